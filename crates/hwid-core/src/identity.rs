@@ -1,0 +1,101 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Arch, PciId, Vendor, naming};
+
+/// What sort of device a name stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU, or a slice of one.
+    Gpu,
+    /// The CPU, or a renderer that runs on it.
+    Software,
+    /// A server's management chip, a virtual display, or WSL's transport device.
+    Display,
+    /// Nothing that the rules know, or a part that is no GPU, such as an NVSwitch.
+    #[default]
+    Unknown,
+}
+
+/// Where a GPU's memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum MemoryClass {
+    /// On the card.
+    Discrete,
+    /// Shared with the host: GB10, Jetson, APUs, Intel's integrated GPUs and Apple's.
+    Unified,
+}
+
+crate::display_as_serialized!(DeviceKind, MemoryClass);
+
+/// What a name or a PCI id says of a product. A field is `None` where that would be a guess.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Who designed the GPU. `None` for anything but a GPU.
+    pub vendor: Option<Vendor>,
+    /// Whether it is a GPU at all.
+    pub kind: DeviceKind,
+    /// One product under all its spellings, such as `rtx-4090-laptop`, in lower-case letters,
+    /// digits, `-` and `.`. `None` for a generic name, or one that lists several products.
+    pub model: Option<String>,
+    /// Its instruction set, such as `sm_89`. `None` for a generation that the rules do not know.
+    pub arch: Option<Arch>,
+    /// Whether it has memory of its own. `None` if the name does not tell.
+    pub memory_class: Option<MemoryClass>,
+    /// Whether it is part of a card: a MIG slice, a vGPU, a virtual function or a time slice.
+    pub is_slice: bool,
+}
+
+impl Identity {
+    /// Combines a device's name and PCI id, either of which may be missing.
+    ///
+    /// The name decides the model, because a vGPU has the id of its whole card. The id decides the
+    /// architecture, because one name may be sold with several chips.
+    pub fn of(name: Option<&str>, id: Option<PciId>) -> Self {
+        let named = name.map(identify).unwrap_or_default();
+        let Some(listed) = id.map(PciId::identity) else { return named };
+        if !matches!(named.kind, DeviceKind::Gpu | DeviceKind::Unknown) {
+            return named;
+        }
+        Self {
+            vendor: listed.vendor.or(named.vendor),
+            kind: if named.kind == DeviceKind::Gpu { named.kind } else { listed.kind },
+            model: named.model.or(listed.model.filter(|_| !named.is_slice)),
+            arch: listed.arch.or(named.arch),
+            memory_class: listed.memory_class.or(named.memory_class),
+            is_slice: named.is_slice || listed.is_slice,
+        }
+    }
+
+    pub(crate) fn gpu(vendor: Vendor) -> Self {
+        Self { vendor: Some(vendor), ..Self::of_kind(DeviceKind::Gpu) }
+    }
+
+    pub(crate) fn of_kind(kind: DeviceKind) -> Self {
+        Self { kind, ..Self::default() }
+    }
+}
+
+/// Classifies a device name from NVML, Vulkan, OpenGL, OpenCL, lspci or a Kubernetes label, or a
+/// PCI id in the form `pci:0x10de:0x2330`.
+///
+/// Models come from rules, so a card newer than this crate gets one too. Its architecture does not:
+///
+/// ```
+/// let future = hwid_core::identify("NVIDIA GeForce RTX 7090 Ti Laptop GPU/PCIe/SSE2");
+/// assert_eq!(future.model.as_deref(), Some("rtx-7090-ti-laptop"));
+/// assert_eq!(future.arch, None);
+/// ```
+///
+/// Text of more than 512 bytes is no device name, and is [`DeviceKind::Unknown`].
+pub fn identify(name: &str) -> Identity {
+    match name.parse::<PciId>() {
+        Ok(id) => id.identity(),
+        Err(_) if name.len() > 512 => Identity::default(),
+        Err(_) => naming::classify(name),
+    }
+}

@@ -1,0 +1,79 @@
+//! Turns any spelling of a GPU into one model and architecture, and holds the ids and hashes that
+//! the other hwid crates share. It never touches the machine.
+//!
+//! ```
+//! use hwid_core::identify;
+//!
+//! for spelling in ["NVIDIA H100 80GB HBM3", "GH100 [H100 SXM5 80GB]", "pci:0x10de:0x2330"] {
+//!     let identity = identify(spelling);
+//!     assert_eq!(identity.model.as_deref(), Some("h100-sxm"));
+//!     assert_eq!(identity.arch.unwrap().to_string(), "sm_90");
+//! }
+//! ```
+//!
+//! - [`identify`] classifies a name or a PCI id.
+//! - [`ids`] gives the gate key, which names a class of machine.
+//! - [`Target`] is a device as one API sees it. The other crates meet in it.
+//! - [`FieldHasher`] makes the hashes that outlive a build.
+//!
+//! # Features
+//!
+//! None.
+#![forbid(unsafe_code)]
+
+mod address;
+mod arch;
+mod error;
+mod hash;
+mod identity;
+pub mod ids;
+mod machine;
+mod naming;
+mod pci;
+mod target;
+pub mod text;
+mod vendor;
+mod workgroup;
+
+pub use address::{PciAddress, Uuid};
+pub use arch::Arch;
+pub use error::ParseError;
+pub use hash::{Digest, FieldHasher, TopologyHash};
+pub use identity::{DeviceKind, Identity, MemoryClass, identify};
+pub use machine::Machine;
+pub use pci::PciId;
+pub use target::{Api, Survey, Target, TargetKind, select_target};
+pub use vendor::Vendor;
+pub use workgroup::{WorkgroupLimits, WorkgroupSize};
+
+/// Stores a type as the text of its `Display` and `FromStr`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(text: D) -> Result<Self, D::Error> {
+                String::deserialize(text)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Displays an enum in its serialized spelling, so that each spelling is written once.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! display_as_serialized {
+    ($($type:ty),+) => {$(
+        impl ::std::fmt::Display for $type {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                ::serde::Serialize::serialize(self, f)
+            }
+        }
+    )+};
+}

@@ -1,0 +1,128 @@
+//! NVIDIA's product names.
+
+use super::{Name, has_digit, look_up, nvidia_arch, split_number};
+use crate::{Arch, Identity, MemoryClass, Vendor};
+
+/// Words that only NVIDIA's names have.
+const MARKS: &[&str] = &[
+    "nvidia", "geforce", "quadro", "tesla", "rtx", "gtx", "titan", "grid", "jetson", "tegra",
+    "nvgpu", "orin", "mig",
+];
+const BRANDS: &[&str] =
+    &["geforce", "quadro", "tesla", "rtx", "gtx", "gt", "titan", "grid", "cmp", "nvs"];
+const BOARDS: &[&str] = &["jetson", "tegra", "orin", "xavier", "thor"];
+const NOISE: &[&str] = &[
+    "nvidia",
+    "geforce",
+    "tesla",
+    "grid",
+    "gpu",
+    "generation",
+    "with",
+    "design",
+    "edition",
+    "refresh",
+    "gddr6x",
+    "jetson",
+    "agx",
+    "developer",
+    "kit",
+];
+
+/// Products that lspci and the driver spell differently.
+const ALIASES: &[(&str, &str)] = &[
+    ("b300", "b300-sxm6-ac b300-sxm6"),
+    ("h100-nvl", "h100l-94gb h100-nvl-94gb"),
+    ("h100-pcie", "h100-pcie-80gb"),
+    ("h100-sxm", "h100-hbm3-80gb h100-sxm5-80gb h100-sxm5 h100-sxm-80gb"),
+    ("h20-3e", "h20-hbm3e"),
+    ("h200", "h200-sxm-141gb h200-sxm"),
+    ("h800-nvl", "h800l-94gb"),
+    ("jetson-tegra-x1", "jetson-tx1"),
+    ("jetson-tegra-x2", "jetson-tx2"),
+    ("titan-x-pascal", "titan-x"),
+    ("v100-sxm3-32gb", "v100-sxm3-h-32gb"),
+];
+
+pub(super) fn read(name: &Name) -> Option<Identity> {
+    let chip = name.words().find_map(nvidia_arch::of_chip);
+    let first = name.words().next()?;
+    let is_nvidia = name.has_any(MARKS)
+        || is_mig_profile(first)
+        || (name.is_listing && chip.is_some())
+        || nvidia_arch::is_known_without_brand(first);
+    if !is_nvidia {
+        return None;
+    }
+    let mut identity = Identity::gpu(Vendor::Nvidia);
+    identity.is_slice = name.words().any(is_mig_profile);
+    let mut arch = None;
+    if let Some(mut product) = name.product(starts_product, NOISE) {
+        let is_board = name.has_any(BOARDS);
+        let slice = product.words.split_off(slice_start(&product.words));
+        identity.is_slice |= !slice.is_empty();
+        arrange(&mut product.words, name.original, is_board);
+        arch = nvidia_arch::of_product(&product.words);
+        let is_specific = is_board || product.words.iter().any(|&w| has_digit(w) || w == "titan");
+        identity.model = product.model().filter(|_| is_specific).map(|card| {
+            let card = look_up(ALIASES, &card).unwrap_or(&card);
+            [&[card], &slice[..]].concat().join("-")
+        });
+    }
+    // Some chips share their names with products, so the chip only decides in lspci's form.
+    let arch = if name.is_listing { chip.or(arch) } else { arch.or(chip) };
+    identity.arch = arch.map(Arch::Sm);
+    identity.memory_class = arch.map(|arch| match nvidia_arch::is_system_on_chip(arch) {
+        true => MemoryClass::Unified,
+        false => MemoryClass::Discrete,
+    });
+    Some(identity)
+}
+
+fn starts_product(word: &str) -> bool {
+    let is_code = split_number(word).is_some_and(|(letters, _, suffix)| {
+        (1..=2).contains(&letters.len()) && suffix.len() <= 3 && !word.contains('.')
+    });
+    BRANDS.contains(&word)
+        || BOARDS.contains(&word)
+        || (is_code && word != "d3d12" && word != "d3d11")
+}
+
+/// `1g.5gb`, or `1c.3g.20gb`.
+fn is_mig_profile(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit()) && word.contains("g.") && word.ends_with("gb")
+}
+
+/// Where the words that name a slice of the card begin.
+fn slice_start(words: &[&str]) -> usize {
+    let is_vgpu_profile = |word| {
+        matches!(split_number(word), Some(("", 0..1000, "a" | "b" | "b4" | "c" | "q" | "cme")))
+    };
+    (0..words.len())
+        .find(|&at| {
+            matches!(words[at], "mig" | "shared")
+                || (is_vgpu_profile(words[at]) && words[..at].iter().any(|word| has_digit(word)))
+        })
+        .unwrap_or(words.len())
+}
+
+/// Puts the words in the one order that all spellings share.
+fn arrange(words: &mut Vec<&str>, original: &str, is_board: bool) {
+    // The driver tells these two laptop parts from the desktop `SUPER` by case alone.
+    let is_laptop_super = original.contains("2070 Super") || original.contains("2080 Super");
+    let is_laptop =
+        is_laptop_super || words.iter().any(|&word| matches!(word, "laptop" | "mobile"));
+    words.retain(|&word| !matches!(word, "laptop" | "mobile"));
+    words.sort_by_key(|&word| matches!(split_number(word), Some(("", _, "gb" | "g"))));
+    if let Some(at) = words.iter().position(|&word| word == "maxq") {
+        words.splice(at..=at, ["max", "q"]);
+    } else if is_laptop {
+        words.push("laptop");
+    }
+    if is_board {
+        if words.iter().any(|word| BOARDS[2..].contains(word)) {
+            words.retain(|&word| word != "tegra");
+        }
+        words.insert(0, "jetson");
+    }
+}

@@ -1,0 +1,194 @@
+//! PCI ids, and the tables that turn them into products.
+
+mod amd;
+mod intel;
+mod nvidia;
+
+use std::{fmt, ops::RangeInclusive, str::FromStr};
+
+use crate::{Arch, DeviceKind, Identity, MemoryClass, ParseError, Vendor, naming};
+
+/// Makers of management chips and virtual displays, none of which makes a GPU.
+const DISPLAY_VENDORS: &[u16] = &[
+    0x1013, // Cirrus Logic, as QEMU and Xen emulate it
+    0x102b, // Matrox
+    0x1234, // QEMU
+    0x126f, // Silicon Motion
+    0x1414, // Microsoft: Hyper-V's display and WSL's transport
+    0x15ad, // VMware
+    0x18ca, // XGI
+    0x19e5, // Huawei
+    0x1a03, // ASPEED
+    0x1ab8, // Parallels
+    0x1ae0, // Google
+    0x1af4, // virtio
+    0x1b36, // QXL
+    0x1d0f, // Amazon
+    0x80ee, // VirtualBox
+];
+
+/// A product's numbers on the PCI bus. Displays as `pci:0x10de:0x2330`.
+///
+/// Parses that, with or without `pci:` and `0x`, and with an optional third number: the revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct PciId {
+    /// Such as `0x1002`.
+    pub vendor: u16,
+    /// Such as `0x744c`.
+    pub device: u16,
+    /// Such as `0xc8`. AMD tells the products of one chip apart by it. `None` if unread.
+    pub revision: Option<u8>,
+}
+
+impl PciId {
+    /// An id with no revision.
+    pub const fn new(vendor: u16, device: u16) -> Self {
+        Self { vendor, device, revision: None }
+    }
+
+    /// Sets the revision.
+    #[must_use]
+    pub const fn with_revision(self, revision: Option<u8>) -> Self {
+        Self { revision, ..self }
+    }
+
+    /// What the tables say. An id past them has a vendor, but is of [`DeviceKind::Unknown`].
+    pub(crate) fn identity(self) -> Identity {
+        // ATI's Rage XL and ES1000 only ever served as server consoles.
+        let is_console = self.vendor == 0x1002 && matches!(self.device, 0x4752 | 0x515e);
+        if DISPLAY_VENDORS.contains(&self.vendor) || is_console {
+            return Identity::of_kind(DeviceKind::Display);
+        }
+        let vendor = Vendor::from_id(self.vendor.into());
+        let (arch, is_unified, model) = match vendor {
+            Some(Vendor::Nvidia) => {
+                let arch = in_range(nvidia::CHIPS, self.device);
+                (
+                    arch.map(Arch::Sm),
+                    arch.map(naming::is_system_on_chip),
+                    nvidia::model(self.device),
+                )
+            }
+            Some(Vendor::Amd) => {
+                let arch = in_range(amd::CHIPS, self.device).map(Arch::Gfx);
+                let is_apu = amd::APUS.contains(&self.device).then_some(true);
+                (arch, is_apu.or(arch.map(naming::is_apu)), amd::model(self.device, self.revision))
+            }
+            Some(Vendor::Intel) => {
+                let chip = in_range(intel::CHIPS, self.device);
+                (
+                    chip.map(|c| Arch::Intel(c.0)),
+                    chip.map(|c| c.1 == MemoryClass::Unified),
+                    intel::model(self.device),
+                )
+            }
+            _ => (None, None, None),
+        };
+        Identity {
+            vendor,
+            kind: if is_unified.is_some() { DeviceKind::Gpu } else { DeviceKind::Unknown },
+            model: model.map(Into::into),
+            arch,
+            memory_class: is_unified
+                .map(|is| if is { MemoryClass::Unified } else { MemoryClass::Discrete }),
+            is_slice: model
+                .is_some_and(|model| model.ends_with("-vf") || model.ends_with("-mxgpu")),
+        }
+    }
+}
+
+fn in_range<T: Copy>(table: &[(RangeInclusive<u16>, T)], device: u16) -> Option<T> {
+    table.iter().find(|(range, _)| range.contains(&device)).map(|row| row.1)
+}
+
+fn listed(table: &[(&'static str, &[u16])], device: u16) -> Option<&'static str> {
+    table.iter().find(|(_, devices)| devices.contains(&device)).map(|row| row.0)
+}
+
+impl fmt::Display for PciId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "pci:{:#06x}:{:#06x}", self.vendor, self.device)
+    }
+}
+
+impl FromStr for PciId {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let lower = text.trim().to_ascii_lowercase();
+        let parts = lower.strip_prefix("pci:").unwrap_or(&lower).split(':').take(4);
+        let numbers: Result<Vec<_>, _> =
+            parts.map(|part| u16::from_str_radix(part.trim_start_matches("0x"), 16)).collect();
+        match numbers.as_deref() {
+            Ok(&[vendor, device]) => Ok(Self::new(vendor, device)),
+            Ok(&[vendor, device, revision @ 0..=255]) => {
+                Ok(Self::new(vendor, device).with_revision(Some(revision as u8)))
+            }
+            _ => Err(ParseError::new(text, "a PCI id such as pci:0x10de:0x2330")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::identify;
+
+    fn rows() -> Vec<(&'static str, PciId)> {
+        let plain = [(0x10de, nvidia::MODELS), (0x1002, amd::MODELS), (0x8086, intel::MODELS)];
+        let mut rows = Vec::new();
+        for (vendor, table) in plain {
+            for (model, devices) in table {
+                rows.extend(devices.iter().map(|&device| (*model, PciId::new(vendor, device))));
+            }
+        }
+        for (model, device, revisions) in amd::MODELS_BY_REVISION {
+            let id = PciId::new(0x1002, *device);
+            rows.extend(
+                revisions.iter().map(|&revision| (*model, id.with_revision(Some(revision)))),
+            );
+        }
+        rows
+    }
+
+    #[test]
+    fn every_row_agrees_with_the_naming_rules() {
+        let mut wrong = Vec::new();
+        for (model, id) in rows() {
+            let listed = id.identity();
+            let brand = if model.starts_with("max-") || model.starts_with("flex-") {
+                "data center gpu"
+            } else {
+                ""
+            };
+            let named = identify(&format!("{} {brand} {model}", listed.vendor.unwrap()));
+            let agrees = listed.kind == DeviceKind::Gpu
+                && listed.model.as_deref() == Some(model)
+                && named.model == listed.model
+                && named.is_slice == listed.is_slice
+                && named.arch.is_none_or(|arch| Some(arch) == listed.arch)
+                && named.memory_class.is_none_or(|class| Some(class) == listed.memory_class);
+            if !agrees {
+                wrong.push(format!("{id} {model}: {listed:?} against {named:?}"));
+            }
+        }
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    }
+
+    #[test]
+    fn ranges_ascend_without_overlap() {
+        fn check<T>(table: &[(RangeInclusive<u16>, T)]) {
+            for pair in table.windows(2) {
+                let (first, next) = (&pair[0].0, &pair[1].0);
+                assert!(
+                    !first.is_empty() && first.end() < next.start(),
+                    "{first:x?} and {next:x?}"
+                );
+            }
+        }
+        check(nvidia::CHIPS);
+        check(amd::CHIPS);
+        check(intel::CHIPS);
+    }
+}

@@ -1,0 +1,175 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{DeviceKind, Identity, PciAddress, PciId, TopologyHash, Uuid, Vendor, identify};
+
+/// The API through which a device is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Api {
+    /// Vulkan, through the device's own driver.
+    Vulkan,
+    /// Metal.
+    Metal,
+    /// Direct3D 12.
+    Dx12,
+    /// OpenCL.
+    OpenCL,
+    /// OpenGL or OpenGL ES.
+    Gl,
+    /// WebGPU in a browser.
+    WebGpu,
+    /// Vulkan translated to Direct3D 12, as on WSL. It is tuned apart from native Vulkan.
+    Dozen,
+    /// Anything else, such as CUDA behind a runner of your own, or an API from a later release.
+    #[serde(other)]
+    Other,
+}
+
+/// What stands behind a [`Target`]. Sorts from the best choice for compute to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum TargetKind {
+    /// A GPU with memory of its own.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// Hardware that is no GPU, such as an FPGA.
+    Accelerator,
+    /// The CPU, such as through lavapipe, WARP or PoCL.
+    Software,
+}
+
+crate::display_as_serialized!(Api, TargetKind);
+
+/// A device as one API sees it.
+///
+/// `forge-profile` and `opencl-info` make targets, `tuner-cache` files records under them, and
+/// `gpu-probe` attaches them to physical GPUs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Target {
+    /// The API that reported it.
+    pub api: Api,
+    /// The driver's name for it, such as `AMD Radeon RX 7900 XTX (RADV NAVI31)`. Untrusted text.
+    pub name: String,
+    /// Whether it is a GPU, and of which sort.
+    pub kind: TargetKind,
+    /// The same for this kind of device through this API, on any machine.
+    pub topology_hash: TopologyHash,
+    /// The PCI or Khronos vendor id, such as `0x10de`. `None` if the API has none (Metal).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vendor_id: Option<u32>,
+    /// The PCI device id, such as `0x2330`. `None` if the API has none (Metal, GL, most OpenCL).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_id: Option<u32>,
+    /// Its place on the bus. `None` if the API gives none that can be trusted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<PciAddress>,
+    /// From OpenCL's `cl_khr_device_uuid`. `None` elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<Uuid>,
+    /// The driver and its version, such as `NVIDIA 580.95.05`. `None` if unreported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver: Option<String>,
+}
+
+impl Target {
+    /// A target with no ids, address or driver. Set those fields afterwards.
+    pub fn new(api: Api, name: impl Into<String>, kind: TargetKind, hash: TopologyHash) -> Self {
+        Self {
+            api,
+            name: name.into(),
+            kind,
+            topology_hash: hash,
+            vendor_id: None,
+            device_id: None,
+            pci_address: None,
+            uuid: None,
+            driver: None,
+        }
+    }
+
+    /// The vendor and device ids, if both are known and are PCI's.
+    pub fn pci_id(&self) -> Option<PciId> {
+        Some(PciId::new(self.vendor_id?.try_into().ok()?, self.device_id?.try_into().ok()?))
+    }
+
+    /// What the name and the ids say of the product.
+    pub fn identity(&self) -> Identity {
+        let mut identity = Identity::of(Some(&self.name), self.pci_id());
+        identity.vendor = self.vendor_id.and_then(Vendor::from_id).or(identity.vendor);
+        identity
+    }
+
+    /// Whether the CPU does the work. Goes by name too, because WARP can claim to be a GPU.
+    pub fn is_software(&self) -> bool {
+        let is_warp = self.pci_id() == Some(PciId::new(0x1414, 0x008c));
+        self.kind == TargetKind::Software
+            || is_warp
+            || identify(&self.name).kind == DeviceKind::Software
+    }
+}
+
+/// The targets that one API found, and why there are not more.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// In the API's own order.
+    pub targets: Vec<Target>,
+    /// What was looked for and what went wrong, for a person. `None` if there is nothing to say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// Whether a driver misbehaved, so that devices may be missing. Having no driver is no failure.
+    pub failed: bool,
+}
+
+impl From<Vec<Target>> for Survey {
+    fn from(targets: Vec<Target>) -> Self {
+        Self { targets, ..Self::default() }
+    }
+}
+
+/// The position of the best target that `selector` matches: discrete before integrated, software
+/// last, and a native driver before a translation layer. `None` if nothing matches.
+///
+/// A selector is an index below 100, a PCI address, or part of a name in any case. A longer number
+/// is part of a name, as in `4090`. With no selector every target matches.
+pub fn select_target(targets: &[Target], selector: Option<&str>) -> Option<usize> {
+    let matches = |index: usize, target: &Target| match selector {
+        None => true,
+        Some(text) => match (text.parse::<usize>(), text.parse::<PciAddress>()) {
+            (Ok(wanted), _) if wanted < 100 => wanted == index,
+            (_, Ok(address)) => target.pci_address == Some(address),
+            _ => !text.is_empty() && target.name.to_lowercase().contains(&text.to_lowercase()),
+        },
+    };
+    (0..targets.len())
+        .filter(|&index| matches(index, &targets[index]))
+        .min_by_key(|&index| (targets[index].kind, targets[index].api))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FieldHasher;
+
+    #[test]
+    fn selection_prefers_native_hardware_and_never_guesses() {
+        let target =
+            |api, name, kind| Target::new(api, name, kind, FieldHasher::new("").finish().into());
+        let mut targets = [
+            target(Api::Vulkan, "llvmpipe", TargetKind::Software),
+            target(Api::Dozen, "Microsoft Direct3D12 (RTX 4090)", TargetKind::Discrete),
+            target(Api::Vulkan, "RTX 4090", TargetKind::Discrete),
+        ];
+        targets[1].pci_address = "01:00.0".parse().ok();
+        let chosen = |selector| select_target(&targets, selector);
+        assert_eq!([chosen(None), chosen(Some("4090"))], [Some(2); 2]);
+        assert_eq!([chosen(Some("0")), chosen(Some("LLVM"))], [Some(0); 2]);
+        assert_eq!(chosen(Some("0000:01:00.0")), Some(1));
+        assert_eq!([chosen(Some("9")), chosen(Some("radeon")), chosen(Some(""))], [None; 3]);
+    }
+}

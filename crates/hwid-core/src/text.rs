@@ -1,0 +1,116 @@
+//! Rules for text that comes from devices, tools and users.
+
+use std::io::{self, Read};
+
+/// Reads UTF-8 text of at most `limit` bytes, less any byte-order mark.
+///
+/// # Errors
+///
+/// The reader's own, or [`io::ErrorKind::FileTooLarge`] as soon as the limit is passed, or
+/// [`io::ErrorKind::InvalidData`] for another encoding.
+pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
+    let mut bytes = Vec::with_capacity(4096);
+    if reader.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
+        let message = format!("larger than the limit of {limit} bytes");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    let mut text = String::from_utf8(bytes).map_err(|error| {
+        io::Error::new(
+            io::ErrorKind::InvalidData,
+            format!("not UTF-8 text, so save it as that: {error}"),
+        )
+    })?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+/// `message` on one line, after the line and column of byte `offset` in `text` if there is one.
+///
+/// ```
+/// let message = hwid_core::text::locate("a = 1\nb = ?", Some(10), "no value");
+/// assert_eq!(message, "line 2, column 5: no value");
+/// ```
+pub fn locate(text: &str, offset: Option<usize>, message: &str) -> String {
+    let message = excerpt(&message.trim().replace('\n', "; "), 500);
+    let Some(before) = offset.and_then(|offset| text.get(..offset)) else { return message };
+    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+    format!("line {}, column {column}: {message}", before.matches('\n').count() + 1)
+}
+
+/// `text` with control characters, line breaks and direction overrides escaped, so that it stays
+/// one line of text in a terminal or a report.
+///
+/// ```
+/// assert_eq!(hwid_core::text::printable("GPU\x1b[2J\n"), r"GPU\u{1b}[2J\n");
+/// ```
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// The first `limit` characters of `text`, made [`printable`], with `…` if there were more.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
+}
+
+/// The words of a device name that survive a driver update: no LLVM, Mesa, DRM or kernel version.
+///
+/// Topology hashes include the result, so these rules never change.
+///
+/// ```
+/// use hwid_core::text::without_versions;
+///
+/// assert_eq!(without_versions("llvmpipe (LLVM 15.0.6, 256 bits)"), "llvmpipe 256 bits");
+/// assert_eq!(without_versions("V3D 7.1.7"), "V3D 7.1.7");
+/// ```
+pub fn without_versions(name: &str) -> String {
+    let mut kept = Vec::new();
+    let mut depth = 0usize;
+    let mut after_software = false;
+    for piece in name.split_inclusive([' ', ',', '/', '(', ')']) {
+        let word = piece.trim_end_matches([' ', ',', '/', '(', ')']);
+        if !word.is_empty() {
+            // Outside brackets a dotted number may be the hardware's own version.
+            let is_version = is_dotted_number(word) && (depth > 0 || after_software);
+            let is_software = matches!(word, "LLVM" | "ACO" | "Mesa" | "DRI" | "DRM");
+            if !is_version && !is_software {
+                kept.push(word);
+            }
+            after_software = is_software || word == "Vulkan";
+        }
+        depth =
+            (depth + usize::from(piece.ends_with('('))).saturating_sub(piece.ends_with(')').into());
+    }
+    kept.join(" ")
+}
+
+fn is_dotted_number(word: &str) -> bool {
+    word.split_once('.').is_some_and(|(major, rest)| {
+        major.parse::<u32>().is_ok() && rest.starts_with(|c: char| c.is_ascii_digit())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_driver_update_keeps_the_name() {
+        let old = "Radeon 890M (radeonsi, gfx1150, LLVM 19.1.0, DRM 3.57, 6.8.0-45-generic)";
+        let new = "Radeon 890M (radeonsi, gfx1150, ACO, DRM 3.64, 6.17.12-300.fc43.x86_64)";
+        assert_eq!(without_versions(old), "Radeon 890M radeonsi gfx1150");
+        assert_eq!(without_versions(new), without_versions(old));
+    }
+}

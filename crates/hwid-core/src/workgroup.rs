@@ -1,0 +1,125 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ParseError;
+
+/// The invocations of one workgroup along x, y and z. No axis is 0.
+///
+/// Displays as `16×16×1`, and is stored as three numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "[u32; 3]", into = "[u32; 3]")]
+pub struct WorkgroupSize([u32; 3]);
+
+impl WorkgroupSize {
+    /// The most invocations that a size may have. Devices stop at a few thousand.
+    pub const MAX_INVOCATIONS: u64 = 1 << 20;
+
+    /// `None` if an axis is 0, or the product is past [`Self::MAX_INVOCATIONS`].
+    ///
+    /// ```
+    /// # use hwid_core::WorkgroupSize;
+    /// const DEFAULT: WorkgroupSize = WorkgroupSize::new([64, 1, 1]).unwrap();
+    /// ```
+    pub const fn new(axes: [u32; 3]) -> Option<Self> {
+        let invocations = Self(axes).invocations();
+        if invocations == 0 || invocations > Self::MAX_INVOCATIONS {
+            None
+        } else {
+            Some(Self(axes))
+        }
+    }
+
+    /// The three axes.
+    pub const fn get(self) -> [u32; 3] {
+        self.0
+    }
+
+    /// The product of the axes.
+    pub const fn invocations(self) -> u64 {
+        (self.0[0] as u64 * self.0[1] as u64).saturating_mul(self.0[2] as u64)
+    }
+
+    /// How many workgroups along each axis cover `items`: the arguments of a dispatch.
+    pub fn groups(self, items: [u32; 3]) -> [u32; 3] {
+        std::array::from_fn(|axis| items[axis].div_ceil(self.0[axis]))
+    }
+
+    /// Whether whole workgroups cover `items` with no invocation to spare.
+    pub fn divides(self, items: [u32; 3]) -> bool {
+        (0..3).all(|axis| items[axis].is_multiple_of(self.0[axis]))
+    }
+}
+
+impl TryFrom<[u32; 3]> for WorkgroupSize {
+    type Error = ParseError;
+
+    fn try_from(axes: [u32; 3]) -> Result<Self, ParseError> {
+        Self::new(axes).ok_or_else(|| {
+            ParseError::new(&format!("{axes:?}"), "a workgroup size of 1 to 2^20 invocations")
+        })
+    }
+}
+
+impl From<WorkgroupSize> for [u32; 3] {
+    fn from(size: WorkgroupSize) -> Self {
+        size.0
+    }
+}
+
+impl fmt::Display for WorkgroupSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [x, y, z] = self.0;
+        f.pad(&format!("{x}×{y}×{z}"))
+    }
+}
+
+/// The largest workgroups that a device, or one kernel on it, can launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct WorkgroupLimits {
+    /// The most invocations along each axis, such as `[1024, 1024, 64]`.
+    pub max_size: [u32; 3],
+    /// The most invocations in all, such as `1024`.
+    pub max_invocations: u32,
+    /// The most workgroups along one axis of a dispatch, such as `65535`. `u32::MAX` if unlimited.
+    pub max_groups: u32,
+}
+
+impl WorkgroupLimits {
+    /// What a wgpu device gets unless it asks for more.
+    pub const WEBGPU: Self = Self::new([256, 256, 64], 256).with_max_groups(65535);
+
+    /// Limits with no bound on the number of workgroups.
+    pub const fn new(max_size: [u32; 3], max_invocations: u32) -> Self {
+        Self { max_size, max_invocations, max_groups: u32::MAX }
+    }
+
+    /// Bounds the workgroups along one axis of a dispatch.
+    #[must_use]
+    pub const fn with_max_groups(self, max_groups: u32) -> Self {
+        Self { max_groups, ..self }
+    }
+
+    /// Whether one workgroup of `size` is within the limits.
+    pub fn allows(&self, size: WorkgroupSize) -> bool {
+        size.invocations() <= self.max_invocations.into()
+            && (0..3).all(|axis| size.0[axis] <= self.max_size[axis])
+    }
+
+    /// Whether a dispatch over `items` in workgroups of `size` is within the limits.
+    pub fn allows_dispatch(&self, size: WorkgroupSize, items: [u32; 3]) -> bool {
+        self.allows(size) && size.groups(items).iter().all(|&groups| groups <= self.max_groups)
+    }
+
+    /// `size` cut down until it is within the limits, by halving its longest axis.
+    pub fn clamp(&self, size: WorkgroupSize) -> WorkgroupSize {
+        let mut axes: [u32; 3] = std::array::from_fn(|i| size.0[i].min(self.max_size[i].max(1)));
+        while WorkgroupSize(axes).invocations() > self.max_invocations.max(1).into() {
+            if let Some(longest) = axes.iter_mut().max() {
+                *longest /= 2;
+            }
+        }
+        WorkgroupSize(axes)
+    }
+}

@@ -1,0 +1,214 @@
+use std::borrow::Cow;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use hwid_core::Target;
+
+use crate::query::{SlotId, slot_id};
+use crate::store::{Store, sync_folder};
+use crate::{Bundle, CacheError, Hint, Query, Record, Turn};
+
+/// A folder of records, an optional bundle behind it, and a memory of what was looked up.
+///
+/// Opening reads nothing, and a look-up reads one small file, once. Share it between threads by
+/// reference or in an `Arc`.
+#[derive(Debug)]
+pub struct TunerCache {
+    pub(crate) store: Option<Store>,
+    /// Whether a folder was wanted but the system has none for this user.
+    is_homeless: bool,
+    bundle_text: Option<Cow<'static, str>>,
+    bundle: OnceLock<Bundle>,
+    slots: RwLock<Slots>,
+}
+
+type Slots = foldhash::HashMap<SlotId, Slot>;
+
+/// What is known of one key on one kind of device. Misses are remembered too.
+#[derive(Debug, Default)]
+pub(crate) struct Slot {
+    pub own: Option<Arc<Record>>,
+    /// Whether `own` is on no disk, so that forgetting it would lose it.
+    pub is_unsaved: bool,
+    /// `None` until they are asked for.
+    pub hints: Option<Vec<Hint>>,
+    pub bundled: OnceLock<Option<Arc<Record>>>,
+}
+
+impl TunerCache {
+    /// A cache in `dir`, which is created with the first record.
+    pub fn open(dir: impl Into<PathBuf>) -> Self {
+        Self { store: Some(Store::new(dir.into())), ..Self::in_memory() }
+    }
+
+    /// The cache that `hwid` uses: in `HWID_CACHE_DIR`, else in `hwid` under the user's cache folder.
+    pub fn for_user() -> Self {
+        let chosen = std::env::var_os("HWID_CACHE_DIR").filter(|dir| !dir.is_empty());
+        match chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("hwid"))) {
+            Some(dir) => Self::open(dir),
+            None => Self { is_homeless: true, ..Self::in_memory() },
+        }
+    }
+
+    /// A cache that never touches a disk.
+    pub fn in_memory() -> Self {
+        Self {
+            store: None,
+            is_homeless: false,
+            bundle_text: None,
+            bundle: OnceLock::new(),
+            slots: RwLock::default(),
+        }
+    }
+
+    /// Puts the text of a [`Bundle`] behind the cache, in place of any other.
+    ///
+    /// It is parsed at the first miss. A malformed one is ignored with a warning, so parse yours in
+    /// a test.
+    #[must_use]
+    pub fn with_bundle(self, text: impl Into<Cow<'static, str>>) -> Self {
+        self.refresh();
+        Self { bundle_text: Some(text.into()), bundle: OnceLock::new(), ..self }
+    }
+
+    /// The folder. `None` for a cache in memory.
+    pub fn dir(&self) -> Option<&Path> {
+        self.store.as_ref().map(|store| store.dir.as_path())
+    }
+
+    /// The record for `query` from the cache, else from the bundle, if the query
+    /// [accepts](Query::accepts) its size. It may be [stale](Record::staleness).
+    ///
+    /// The result is remembered, even a miss: asking again allocates nothing and makes no system
+    /// call. To see what another process has stored since, use [`Self::reload`] or [`Self::refresh`].
+    pub fn get(&self, query: &Query) -> Option<Arc<Record>> {
+        self.with_slot(query, |slot| self.usable(slot, query).map(|(record, _)| record.clone()))
+    }
+
+    /// Like [`Self::get`], but reads the record's file again.
+    pub fn reload(&self, query: &Query) -> Option<Arc<Record>> {
+        let mut slots = self.slots_mut();
+        if slots.get(&query.slot).is_some_and(|slot| !slot.is_unsaved) {
+            slots.remove(&query.slot);
+        }
+        drop(slots);
+        self.get(query)
+    }
+
+    /// Forgets what was looked up, so that later look-ups see other processes' records.
+    pub fn refresh(&self) {
+        self.slots_mut().retain(|_, slot| {
+            (slot.hints, slot.bundled) = (None, OnceLock::new());
+            slot.is_unsaved
+        });
+    }
+
+    /// Stores `record` in place of any with its key and topology hash. Once this returns `Ok`, the
+    /// record survives a crash.
+    ///
+    /// # Errors
+    ///
+    /// Why it was not saved: a read-only or full disk, or a file of a newer version in its place.
+    /// This value still answers with the record, so the error need not fail your work.
+    pub fn insert(&self, record: Record) -> Result<(), CacheError> {
+        let saved = match &self.store {
+            Some(store) => store
+                .write(&record, |_| true)
+                .map(|_| sync_folder(&store.folder(record.target.topology_hash))),
+            None => self.check_home(),
+        };
+        self.remember(record, saved.is_err() || self.store.is_none());
+        saved
+    }
+
+    /// The turn to tune on `target`, or `None` while another thread or process that shares this
+    /// folder has it. Where nothing can be locked, there is always a turn.
+    pub fn try_turn(&self, target: &Target) -> Option<Turn> {
+        let Some(store) = &self.store else { return Some(Turn::UNLOCKED) };
+        let _ = std::fs::create_dir_all(&store.dir);
+        Turn::try_take(&store.folder(target.topology_hash).with_extension("lock"))
+    }
+
+    pub(crate) fn check_home(&self) -> Result<(), CacheError> {
+        if self.is_homeless {
+            let cause = io::Error::new(
+                io::ErrorKind::NotFound,
+                "not set, and this user has no cache folder",
+            );
+            return Err(CacheError::Io { path: "HWID_CACHE_DIR".into(), cause });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remember(&self, record: Record, is_unsaved: bool) {
+        let id = slot_id(record.target.topology_hash, &record.key);
+        self.slots_mut()
+            .insert(id, Slot { own: Some(Arc::new(record)), is_unsaved, ..Slot::default() });
+    }
+
+    pub(crate) fn with_slot<T>(&self, query: &Query, look: impl FnOnce(&Slot) -> T) -> T {
+        if let Some(slot) = self.slots().get(&query.slot) {
+            return look(slot);
+        }
+        let own = self
+            .store
+            .as_ref()
+            .and_then(|store| store.read(query.target.topology_hash, &query.key));
+        // An insert since the read is newer, and stays.
+        look(
+            self.slots_mut()
+                .entry(query.slot)
+                .or_insert(Slot { own: own.map(Arc::new), ..Slot::default() }),
+        )
+    }
+
+    /// The record that answers `query`, and whether it is the bundle's.
+    pub(crate) fn usable<'a>(
+        &self,
+        slot: &'a Slot,
+        query: &Query,
+    ) -> Option<(&'a Arc<Record>, bool)> {
+        let fits = |record: &&Arc<Record>| query.accepts(record.workgroup_size);
+        slot.own.as_ref().filter(fits).map(|record| (record, false)).or_else(|| {
+            let place = || (query.target.topology_hash, query.key.clone());
+            let bundled = slot.bundled.get_or_init(|| self.bundle().records.get(&place()).cloned());
+            bundled.as_ref().filter(fits).map(|record| (record, true))
+        })
+    }
+
+    pub(crate) fn bundle(&self) -> &Bundle {
+        self.bundle.get_or_init(|| {
+            let parsed = self.bundle_text.as_deref().map(str::parse).transpose();
+            parsed
+                .inspect_err(|error| log::warn!("ignoring the bundle: {error}"))
+                .ok()
+                .flatten()
+                .unwrap_or_default()
+        })
+    }
+
+    /// This cache's own records whose keys start with `prefix`, saved or not, in order.
+    pub(crate) fn own_records(&self, prefix: &str) -> Result<Vec<Record>, CacheError> {
+        let stored = self.store.as_ref().map(|store| store.records(prefix)).transpose()?;
+        let slots = self.slots();
+        let unsaved =
+            slots.values().filter(|slot| slot.is_unsaved).filter_map(|slot| slot.own.as_deref());
+        let mut records: Vec<_> =
+            unsaved.filter(|r| r.key.as_str().starts_with(prefix)).cloned().collect();
+        records.extend(stored.into_iter().flatten());
+        records.sort_by(|a, b| {
+            (a.target.topology_hash, &a.key).cmp(&(b.target.topology_hash, &b.key))
+        });
+        records.dedup_by(|a, b| a.key == b.key && a.target.topology_hash == b.target.topology_hash);
+        Ok(records)
+    }
+
+    pub(crate) fn slots(&self) -> RwLockReadGuard<'_, Slots> {
+        self.slots.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn slots_mut(&self) -> RwLockWriteGuard<'_, Slots> {
+        self.slots.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}

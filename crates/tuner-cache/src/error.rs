@@ -1,0 +1,37 @@
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use hwid_core::text::printable;
+
+/// Why something could not be read or saved.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CacheError {
+    /// The file system refused.
+    #[error("{}: {cause}", shown(path))]
+    #[non_exhaustive]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's error.
+        cause: io::Error,
+    },
+    /// A record or bundle is empty, cut short, garbled or impossible, in the way that this says.
+    #[error("{0}")]
+    Malformed(String),
+    /// A record or bundle has this format version, which is newer than this release. It is left alone.
+    #[error("written in format version {0} by a newer release; this one reads version 1")]
+    NewerVersion(u64),
+}
+
+impl CacheError {
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+}
+
+pub(crate) fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}

@@ -1,0 +1,96 @@
+//! OpenCL C's preprocessing tokens.
+
+use super::{number_len, operator_len, prefix_len, starts_number};
+
+/// Stands for the line break on each side of a directive, where one matters.
+pub(crate) const DIRECTIVE_EDGE: &str = "\n";
+/// Stands for a `(` that touches a macro's name, and so opens its parameters.
+const PARAMETERS: &str = " (";
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii()
+}
+
+/// Gives `source` one kind of line break, and joins its continued lines.
+pub(crate) fn join_lines(source: &str) -> String {
+    source
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace("\\\n", "")
+}
+
+/// The tokens of text from [`join_lines`].
+pub(crate) fn tokens(joined: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    let mut rest = joined;
+    while !rest.is_empty() {
+        let mut line = Vec::new();
+        rest = read_line(rest, &mut line);
+        let edge = (line.first() == Some(&"#")).then_some(DIRECTIVE_EDGE);
+        tokens.extend(edge.into_iter().chain(line).chain(edge));
+    }
+    tokens
+}
+
+/// Adds one line's tokens to `line`, and returns what follows. A comment does not end a line.
+fn read_line<'a>(mut rest: &'a str, line: &mut Vec<&'a str>) -> &'a str {
+    loop {
+        if matches!(line[..], ["#", "define", name] if rest.starts_with('(') && name.starts_with(is_word))
+        {
+            line.push(PARAMETERS);
+            rest = &rest[1..];
+        }
+        rest = rest.trim_start_matches([' ', '\t', '\x0b', '\x0c']);
+        if rest.is_empty() || rest.starts_with('\n') || rest.starts_with("//") {
+            return rest.split_once('\n').map_or("", |(_, next)| next);
+        }
+        if let Some((_, after)) =
+            rest.strip_prefix("/*").and_then(|comment| comment.split_once("*/"))
+        {
+            // A comment counts as a space, so a `(` after it opens no parameters.
+            rest = after;
+            if let Some(after) = rest.strip_prefix('(') {
+                line.push("(");
+                rest = after;
+            }
+            continue;
+        }
+        let token;
+        (token, rest) = rest.split_at(token_len(rest, line[..] == ["#", "include"]));
+        line.push(token);
+    }
+}
+
+fn token_len(text: &str, is_header_name: bool) -> usize {
+    let word = prefix_len(text, |_, c| is_word(c));
+    if starts_number(text) {
+        number_len(text, "eEpP")
+    } else if matches!(&text[..word], "" | "L" | "u" | "U" | "u8")
+        && text[word..].starts_with(['"', '\''])
+    {
+        word + quoted_len(&text[word..], text.as_bytes()[word], !is_header_name)
+    } else if word > 0 {
+        word
+    } else if is_header_name && text.starts_with('<') {
+        quoted_len(text, b'>', false)
+    } else if text.starts_with("/*") {
+        // A comment that never ends is an error, so it must not hash like no comment.
+        text.len()
+    } else {
+        operator_len(text)
+    }
+}
+
+/// The length up to and with `closer`, or else to the end of the line.
+fn quoted_len(text: &str, closer: u8, has_escapes: bool) -> usize {
+    let mut is_escaped = false;
+    for (at, byte) in text.bytes().enumerate().skip(1) {
+        match byte {
+            b'\n' => return at,
+            _ if byte == closer && !is_escaped => return at + 1,
+            _ => is_escaped = has_escapes && byte == b'\\' && !is_escaped,
+        }
+    }
+    text.len()
+}

@@ -1,0 +1,125 @@
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use hwid_core::{Digest, FieldHasher};
+
+use crate::{includes, lex};
+
+/// A kernel, reduced to what decides its behaviour.
+///
+/// Comments and layout do not change its [fingerprint](Self::fingerprint). Any change of tokens,
+/// entry point, constants, build options or included files does.
+///
+/// ```
+/// use tuner_cache::Program;
+///
+/// let fingerprint = |source| Program::wgsl(source, "main").fingerprint();
+/// assert_eq!(fingerprint("a - -b"), fingerprint("a /* minus */ -\n-b"));
+/// assert_ne!(fingerprint("a - -b"), fingerprint("a --b"));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    name: String,
+    entry: String,
+    source: Digest,
+    constants: BTreeMap<String, String>,
+    build_options: Vec<String>,
+    /// The operand of each `#include` in the source itself.
+    pub(crate) include_lines: Vec<String>,
+    pub(crate) included: Vec<Digest>,
+}
+
+impl Program {
+    /// A WGSL module and its entry point. It need not compile.
+    pub fn wgsl(source: &str, entry: &str) -> Self {
+        Self::new(hash_tokens("wgsl", &lex::wgsl::tokens(source)), entry)
+    }
+
+    /// OpenCL C source and the name of its kernel.
+    ///
+    /// If the source has `#include` lines, call [`Self::with_included_files`] too, or an edit to a
+    /// header goes unnoticed.
+    pub fn opencl(source: &str, entry: &str) -> Self {
+        let joined = lex::c::join_lines(source);
+        let tokens = lex::c::tokens(&joined);
+        Self {
+            include_lines: includes::operands(&tokens),
+            ..Self::new(hash_tokens("opencl", &tokens), entry)
+        }
+    }
+
+    /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it may
+    /// also be a version that you change with the code.
+    pub fn opaque(code: impl AsRef<[u8]>, entry: &str) -> Self {
+        Self::new(hash_tokens("opaque", &[code]), entry)
+    }
+
+    fn new(source: Digest, entry: &str) -> Self {
+        Self {
+            name: entry.into(),
+            entry: entry.into(),
+            source,
+            constants: BTreeMap::new(),
+            build_options: Vec::new(),
+            include_lines: Vec::new(),
+            included: Vec::new(),
+        }
+    }
+
+    /// Adds a fixed `override` or macro. The order in which constants are added does not count.
+    #[must_use]
+    pub fn with_constant(mut self, name: &str, value: impl Display) -> Self {
+        self.constants.insert(name.into(), value.to_string());
+        self
+    }
+
+    /// Adds compiler options. Their order counts; the spaces between them do not.
+    #[must_use]
+    pub fn with_build_options(mut self, options: &str) -> Self {
+        let mut is_quoted = false;
+        let words = options.split(|c: char| {
+            is_quoted ^= c == '"';
+            c.is_ascii_whitespace() && !is_quoted
+        });
+        self.build_options.extend(words.filter(|word| !word.is_empty()).map(Into::into));
+        self
+    }
+
+    /// Sets the name that records show, which is otherwise the entry point. It is not hashed.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// The name that records show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The hash of everything that decides the kernel's behaviour. The same in every release.
+    pub fn fingerprint(&self) -> Digest {
+        let mut hasher = FieldHasher::new("hwid/program/v1");
+        hasher.bytes(self.source.as_bytes()).bytes(&self.entry).number(self.constants.len() as u64);
+        for (name, value) in &self.constants {
+            hasher.bytes(name).bytes(value);
+        }
+        hasher.number(self.build_options.len() as u64);
+        for option in &self.build_options {
+            hasher.bytes(option);
+        }
+        for file in &self.included {
+            hasher.bytes(file.as_bytes());
+        }
+        hasher.finish()
+    }
+}
+
+pub(crate) fn hash_tokens(language: &str, tokens: &[impl AsRef<[u8]>]) -> Digest {
+    let mut hasher = FieldHasher::new("hwid/tokens/v1");
+    hasher.bytes(language);
+    for token in tokens {
+        hasher.bytes(token);
+    }
+    hasher.finish()
+}
