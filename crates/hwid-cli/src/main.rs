@@ -1,2 +1,26 @@
-//! x
-fn main() {}
+//! The `hwid` command: arguments, child processes and printing. The logic is in the libraries.
+
+mod args;
+mod commands;
+mod devices;
+mod output;
+mod render;
+mod worker;
+
+use std::process::ExitCode;
+
+use args::Cli;
+use output::{Exit, Output};
+
+fn main() -> ExitCode {
+    let cli = Cli::read();
+    let output = Output::new(&cli.global);
+    let result = match cli.command.worker_timeout() {
+        Some(timeout) if !cli.global.worker => worker::supervise(&cli.global, timeout, output),
+        _ => commands::run(&cli, output),
+    };
+    output.finish(result.unwrap_or_else(|error| {
+        output.note(&format!("error: {error:#}"));
+        Exit::Error
+    }))
+}

@@ -48,7 +48,7 @@ pub fn locate(text: &str, offset: Option<usize>, message: &str) -> String {
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if is_unprintable(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
@@ -57,12 +57,45 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// Whether [`printable`] escapes `c`.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// The first `limit` characters of `text`, made [`printable`], with `…` if there were more.
 pub fn excerpt(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => printable(&text[..end]) + "…",
         None => printable(text),
     }
+}
+
+/// A URL less its user and password, for messages that end up in CI logs. Other text is unchanged.
+pub fn without_credentials(url: &str) -> String {
+    match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
+    {
+        Some((scheme, host)) => format!("{scheme}://{host}"),
+        None => url.into(),
+    }
+}
+
+/// A size in GiB, or in a smaller binary unit below one GiB.
+///
+/// ```
+/// assert_eq!(hwid_core::text::memory(81559 << 20), "79.6 GiB");
+/// ```
+pub fn memory(bytes: u64) -> String {
+    match bytes {
+        ..0x400 => format!("{bytes} bytes"),
+        0x400..0x10_0000 => format!("{} KiB", bytes >> 10),
+        0x10_0000..0x4000_0000 => format!("{} MiB", bytes >> 20),
+        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+    }
+}
+
+/// `1 GPU`, or `2 GPUs`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The words of a device name that survive a driver update: no LLVM, Mesa, DRM or kernel version.

@@ -96,10 +96,10 @@ impl TunerCache {
                 (true, true) if record.key == query.key => {
                     reasons.push(Reason::DoesNotFit(record.workgroup_size))
                 }
-                (true, true) => drop(shapes.insert(record.shape)),
+                (true, true) => shapes.extend([record.shape]),
                 (true, false) => was_other_source |= record.kernel == query.kernel,
                 (false, true) => {
-                    drop(devices.insert(format!("{} ({})", record.target.name, record.target.api)))
+                    devices.extend([format!("{} ({})", record.target.name, record.target.api)])
                 }
                 (false, false) => {}
             }

@@ -26,6 +26,7 @@ pub(crate) struct Flat {
     workgroup_size: WorkgroupSize,
     verified: bool,
     provisional: bool,
+    budget_ms: Option<u32>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     imported: bool,
     timer: Timer,
@@ -55,6 +56,9 @@ impl From<Record> for Flat {
             workgroup_size: record.workgroup_size,
             verified: record.verified,
             provisional: record.provisional,
+            budget_ms: record
+                .budget
+                .map(|budget| budget.as_millis().try_into().unwrap_or(u32::MAX)),
             imported: record.imported,
             timer: record.timer,
             measured_at: humantime::format_rfc3339_seconds(
@@ -97,6 +101,7 @@ impl TryFrom<Flat> for Record {
             timer: flat.timer,
             verified: flat.verified,
             provisional: flat.provisional,
+            budget: flat.budget_ms.map(|ms| Duration::from_millis(ms.into())),
             checks: flat.checks,
             max_invocations: flat.max_invocations,
             measured_at,

@@ -48,6 +48,11 @@ impl Program {
         }
     }
 
+    /// The names of the kernels that OpenCL C source declares, as far as it tells without a compiler.
+    pub fn opencl_entries(source: &str) -> Vec<String> {
+        lex::c::kernel_names(&lex::c::tokens(&lex::c::join_lines(source)))
+    }
+
     /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it may
     /// also be a version that you change with the code.
     pub fn opaque(code: impl AsRef<[u8]>, entry: &str) -> Self {

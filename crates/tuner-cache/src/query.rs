@@ -84,6 +84,11 @@ impl Query {
         &self.target
     }
 
+    /// The kernel's name for people.
+    pub fn kernel(&self) -> &str {
+        &self.kernel
+    }
+
     /// The key that the answer is filed under.
     pub fn key(&self) -> &TunerProgramKey {
         &self.key
@@ -97,6 +102,11 @@ impl Query {
     /// The limits that every answer keeps to.
     pub fn limits(&self) -> WorkgroupLimits {
         self.limits
+    }
+
+    /// Whether it accepts only sizes that divide the work items.
+    pub fn is_unguarded(&self) -> bool {
+        self.must_divide
     }
 
     /// Whether `size` can run this problem on this device.

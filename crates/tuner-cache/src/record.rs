@@ -30,6 +30,8 @@ pub struct Record {
     pub verified: bool,
     /// Whether the timings stayed noisy or the budget ran out, so that tuning again may do better.
     pub provisional: bool,
+    /// For a provisional record, the time that its search had. Stored to the millisecond.
+    pub budget: Option<Duration>,
     /// Stands for the inputs, tolerances and candidates that were used. `None` if unrecorded.
     pub checks: Option<Digest>,
     /// The largest workgroup that the search was allowed, in invocations, such as `1024`.
@@ -121,6 +123,7 @@ impl Record {
             timer: Timer::Unknown,
             verified: false,
             provisional: false,
+            budget: None,
             checks: query.checks,
             max_invocations: query.limits().max_invocations,
             measured_at: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds),

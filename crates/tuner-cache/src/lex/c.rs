@@ -94,3 +94,21 @@ fn quoted_len(text: &str, closer: u8, has_escapes: bool) -> usize {
     }
     text.len()
 }
+
+/// The distinct names in `kernel void NAME(`, which attributes may interrupt.
+pub(crate) fn kernel_names(tokens: &[&str]) -> Vec<String> {
+    let mut names = Vec::new();
+    for declaration in tokens.split(|token| matches!(*token, "kernel" | "__kernel")).skip(1) {
+        let mut depth = 0;
+        let outside_brackets = declaration.iter().filter(|token| {
+            depth += i32::from(**token == "(") - i32::from(**token == ")");
+            depth == 0 && !matches!(**token, ")" | "__attribute__")
+        });
+        if let ["void", name] = outside_brackets.copied().take(2).collect::<Vec<_>>()[..]
+            && !names.iter().any(|known| known == name)
+        {
+            names.push(name.to_owned());
+        }
+    }
+    names
+}

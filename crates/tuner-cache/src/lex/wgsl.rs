@@ -86,7 +86,7 @@ impl Templates {
             {
                 self.open.push(self.depth);
             }
-            ">" if self.is_open() => drop(self.open.pop()),
+            ">" if self.is_open() => self.open.truncate(self.open.len() - 1),
             "(" | "[" => self.depth += 1,
             ")" | "]" | "&&" | "||" => {
                 while self.open.pop_if(|depth| *depth >= self.depth).is_some() {}

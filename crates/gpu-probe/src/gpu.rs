@@ -1,0 +1,102 @@
+use hwid_core::{Arch, MemoryClass, PciAddress, Target, Vendor};
+use serde::Serialize;
+
+use crate::ComputeCapability;
+
+/// One physical GPU, with all that every source said of it. What is unknown is `None`, never 0.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Gpu {
+    /// The driver's name for it, such as `NVIDIA H100 PCIe`, else `pci:0x10de:0x2331`. Untrusted
+    /// text: pass it through [`hwid_core::text::printable`] on its way to a terminal.
+    pub name: String,
+    /// Who designed it. `None` for a vendor that this release does not know.
+    pub vendor: Option<Vendor>,
+    /// The product, such as `h100-pcie`. `None` if its name and ids fit several, or none.
+    pub model: Option<String>,
+    /// Its instruction set, such as `sm_90` or `gfx942`, from the driver or else from its ids.
+    pub arch: Option<Arch>,
+    /// The target that ROCm is told it has by `HSA_OVERRIDE_GFX_VERSION`. `None` without that.
+    pub effective_arch: Option<Arch>,
+    /// Its place on the bus. `None` for a GPU that is not on PCI, and on macOS.
+    pub pci_address: Option<PciAddress>,
+    /// As `CUDA_VISIBLE_DEVICES` or `ROCR_VISIBLE_DEVICES` takes it: `GPU-` and hex digits. `None`
+    /// for other vendors and many consumer AMD cards.
+    pub uuid: Option<String>,
+    /// The driver's version, such as `580.95.05`. AMD's is the kernel module's, not ROCm's.
+    pub driver: Option<String>,
+    /// The Linux module bound to it, such as `amdgpu`. `None` if there is none, or no sysfs.
+    pub kernel_driver: Option<String>,
+    /// The newest CUDA that the driver supports, such as `13.0`. It does not show that CUDA is installed.
+    pub cuda_version: Option<String>,
+    /// Whether it has memory of its own. Never inferred from a failed memory query.
+    pub memory_class: Option<MemoryClass>,
+    /// Dedicated memory in bytes, such as `85520809984`. Always `None` for unified memory.
+    pub memory_bytes: Option<u64>,
+    /// How many of `memory_bytes` were free when probed.
+    pub free_memory_bytes: Option<u64>,
+    /// For unified memory, the host's RAM in bytes, such as `130663165952`. `None` otherwise.
+    pub host_memory_bytes: Option<u64>,
+    /// For an AMD APU, the bytes that the firmware sets aside for it, such as `536870912`.
+    pub carve_out_bytes: Option<u64>,
+    /// For an AMD APU, the bytes of host RAM that the kernel lets it map (GTT).
+    pub gtt_bytes: Option<u64>,
+    /// Whether it is a vGPU or a virtual function, and so a share of a card that the host has.
+    pub is_virtual: bool,
+    /// Whether this process may open it. `None` if nothing showed either way.
+    pub accessible: Option<bool>,
+    /// Whether a compute job started here would get it: it is not known to be inaccessible, and no
+    /// `*_VISIBLE_DEVICES` variable hides it. `None` if that cannot be told; `notes` says why.
+    pub visible: Option<bool>,
+    /// Whether its driver is missing or fails, or has lost it. `notes` has the reason.
+    pub broken: bool,
+    /// Why it is broken, inaccessible or hidden, and what else a person should know.
+    pub notes: Vec<String>,
+    /// Its MIG slices or AMD compute partitions. Empty for a whole card.
+    pub partitions: Vec<Partition>,
+    /// Its views through Vulkan, OpenCL and so on, if the probe was given those sources.
+    pub targets: Vec<Target>,
+    #[serde(skip)]
+    pub(crate) placing: Placing,
+    #[serde(skip)]
+    pub(crate) mig_enabled: bool,
+}
+
+/// A MIG slice or an AMD compute partition.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Partition {
+    /// A MIG profile such as `3g.40gb`, or an AMD mode such as `cpx`. `None` if unreported.
+    pub profile: Option<String>,
+    /// Its card's model and its profile, such as `h100-sxm-mig-3g.40gb`. `None` if either is unknown.
+    pub model: Option<String>,
+    /// `MIG-` and hex digits, which last only as long as the slice. `None` for AMD.
+    pub uuid: Option<String>,
+    /// Its memory in bytes, such as `42144366592`. `None` from nvidia-smi, which only has the profile.
+    pub memory_bytes: Option<u64>,
+    /// As [`Gpu::visible`].
+    pub visible: Option<bool>,
+    #[serde(skip)]
+    pub(crate) placing: Placing,
+}
+
+/// Where a GPU or partition stands in its runtime's order.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Placing {
+    /// The KFD node, which orders AMD devices before any variable applies.
+    pub node: Option<u32>,
+    /// Its index after the variables have applied.
+    pub index: Option<usize>,
+}
+
+impl Gpu {
+    /// `arch` as a compute capability. `None` unless this is an NVIDIA GPU of a known generation.
+    pub fn compute_capability(&self) -> Option<ComputeCapability> {
+        ComputeCapability::from_arch(self.arch?)
+    }
+
+    /// Whether a job could get it if only its driver worked, or might get it for all we know.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.broken || self.visible.is_none()
+    }
+}

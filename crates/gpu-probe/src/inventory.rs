@@ -1,0 +1,78 @@
+use std::collections::BTreeSet;
+
+use hwid_core::{Arch, Target, Vendor};
+use serde::Serialize;
+
+use crate::Gpu;
+
+/// What a probe found, and what it could not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Inventory {
+    /// Every physical GPU, usable or not, in the order of their PCI addresses.
+    pub gpus: Vec<Gpu>,
+    /// Targets that run on the CPU. They never count as GPUs.
+    pub software: Vec<Target>,
+    /// Hardware targets that are no GPU, or that could be either of two GPUs.
+    pub unmatched: Vec<Target>,
+    /// How each source ended.
+    pub sources: Vec<Source>,
+    /// Faults that may hide GPUs, each with the one vendor that it concerns, if any.
+    #[serde(skip)]
+    pub(crate) blind_spots: Vec<(Option<Vendor>, String)>,
+}
+
+/// One place where a probe looked.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// `sysfs`, `nvml`, `nvidia-smi`, `rocm-smi`, `amd-smi`, `system_profiler`, or a source of targets.
+    pub name: String,
+    /// How it ended.
+    pub status: SourceStatus,
+    /// What it found, or why not and what to do. Safe to print.
+    pub detail: String,
+}
+
+/// `nvml failed: the NVIDIA kernel driver is not loaded; …`
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}: {}", self.name, self.status, self.detail)
+    }
+}
+
+/// How a [`Source`] ended. Spelled in kebab case: `timed-out`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum SourceStatus {
+    /// It answered, perhaps with no GPU.
+    #[default]
+    Ok,
+    /// It is not on this machine, which is normal.
+    Absent,
+    /// It is there and does not work, or works for only some GPUs.
+    Failed,
+    /// It did not answer within the deadline.
+    TimedOut,
+    /// It was not asked: another source had its facts, or the probe's options ruled it out.
+    Skipped,
+}
+
+hwid_core::display_as_serialized!(SourceStatus);
+
+impl SourceStatus {
+    /// Whether it failed or timed out.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Failed | Self::TimedOut)
+    }
+}
+
+impl Inventory {
+    /// The distinct architectures of all the GPUs, visible or not, in order: what to compile for.
+    ///
+    /// A GPU of a generation that neither its driver nor this release names is left out.
+    pub fn architectures(&self) -> Vec<Arch> {
+        self.gpus.iter().filter_map(|gpu| gpu.arch).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}

@@ -1,0 +1,214 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hwid_core::{Survey, Vendor};
+
+use crate::host::{Driver, Host, Live, Recorder};
+use crate::schedule::{self, Chain};
+use crate::sources::{self, Kind, Report};
+use crate::{Capture, Hardware, Inventory, Source, SourceStatus, anonymize, assemble};
+
+/// Keeps a deadline within what `Instant` can hold.
+pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// A probe and its options.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// // For a build script: no driver is loaded into this process.
+/// let probe = gpu_probe::Probe::new().load_drivers(false).timeout(Duration::from_secs(5));
+/// for arch in probe.detect().architectures() {
+///     println!("{arch}");
+/// }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Probe {
+    timeout: Duration,
+    root: PathBuf,
+    is_passive: bool,
+    loads_drivers: bool,
+    drivers: Vec<(String, Driver)>,
+    replayed: Option<Capture>,
+}
+
+impl Default for Probe {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Probe {
+    /// A probe of this machine, with a deadline of ten seconds.
+    pub fn new() -> Self {
+        let probe = Self {
+            timeout: Duration::from_secs(10),
+            root: "/".into(),
+            is_passive: false,
+            loads_drivers: true,
+            drivers: Vec::new(),
+            replayed: None,
+        };
+        #[cfg(feature = "nvml")]
+        let probe = probe.driver("nvml", Driver::InProcess(Arc::new(sources::nvml_bridge::read)));
+        probe
+    }
+
+    /// The deadline of the whole probe. A healthy but busy node can need several seconds.
+    ///
+    /// A tool that passes it is killed. A library that passes it is left behind on its thread.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(LONGEST_TIMEOUT), ..self }
+    }
+
+    /// Reads `sys`, `proc` and `dev` under `root`. Tools and libraries are still this machine's.
+    pub fn root(self, root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), ..self }
+    }
+
+    /// Whether to read files only, which wakes no sleeping GPU.
+    pub fn passive(self, is_passive: bool) -> Self {
+        Self { is_passive, ..self }
+    }
+
+    /// Whether a driver may be loaded into this process, where a crash in it is your crash. With
+    /// `false`, nvidia-smi stands in for NVML, and only helpers give targets.
+    pub fn load_drivers(self, loads_drivers: bool) -> Self {
+        Self { loads_drivers, ..self }
+    }
+
+    /// Reads `capture` in place of this machine. The other options then have no effect.
+    pub fn replay(self, capture: Capture) -> Self {
+        Self { replayed: Some(capture), ..self }
+    }
+
+    /// Adds a source of targets, such as `forge-profile` or `opencl-info`, to be joined to the GPUs.
+    pub fn targets(self, name: &str, survey: impl Fn() -> Survey + Send + Sync + 'static) -> Self {
+        self.driver(name, Driver::InProcess(Arc::new(move || sources::to_json(&survey()))))
+    }
+
+    /// Asks the source `name` through a [helper](crate::helper) process: `nvml`, or a new source of targets.
+    pub fn helper(
+        self,
+        name: &str,
+        program: impl Into<PathBuf>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        self.driver(
+            name,
+            Driver::Helper {
+                program: program.into(),
+                args: args.into_iter().map(Into::into).collect(),
+            },
+        )
+    }
+
+    fn driver(mut self, name: &str, driver: Driver) -> Self {
+        self.drivers.retain(|(known, _)| known != name);
+        self.drivers.push((name.into(), driver));
+        self
+    }
+
+    /// Takes the inventory. A vendor's tool runs only if NVML or sysfs left facts out.
+    pub fn detect(&self) -> Inventory {
+        let (host, deadline) = self.host();
+        self.detect_on(&host, deadline)
+    }
+
+    /// As [`Hardware::probe`], with these options.
+    pub fn hardware(&self) -> Hardware {
+        self.hardware_and_sources().0
+    }
+
+    /// [`Self::hardware`], and how each of its sources ended.
+    pub fn hardware_and_sources(&self) -> (Hardware, Vec<Source>) {
+        let (host, deadline) = self.host();
+        hardware_on(&host, deadline)
+    }
+
+    /// Records all that [`Self::detect`] and [`Self::hardware`] read, with UUIDs, serial numbers and
+    /// host names replaced.
+    pub fn capture(&self) -> Capture {
+        let (host, deadline) = self.host();
+        let host_name = host.read("/proc/sys/kernel/hostname");
+        let recorder = Arc::new(Recorder::new(host));
+        let host: Arc<dyn Host> = recorder.clone();
+        std::thread::scope(|scope| {
+            let beside =
+                std::thread::Builder::new().spawn_scoped(scope, || hardware_on(&host, deadline));
+            self.detect_on(&host, deadline);
+            if beside.is_err() {
+                hardware_on(&host, deadline);
+            }
+        });
+        Capture::new(
+            self.target_sources(),
+            anonymize::evidence(recorder.evidence(), host_name.as_deref()),
+        )
+    }
+
+    fn host(&self) -> (Arc<dyn Host>, Instant) {
+        if let Some(capture) = &self.replayed {
+            return (Arc::new(capture.evidence.clone()), Instant::now() + LONGEST_TIMEOUT);
+        }
+        let deadline = Instant::now() + self.timeout;
+        let Self { root, is_passive, loads_drivers, drivers, .. } = self.clone();
+        (Arc::new(Live { root, deadline, is_passive, loads_drivers, drivers }), deadline)
+    }
+
+    fn target_sources(&self) -> Vec<String> {
+        match &self.replayed {
+            Some(capture) => capture.target_sources.clone(),
+            None => self
+                .drivers
+                .iter()
+                .map(|(name, _)| name.clone())
+                .filter(|name| name != "nvml")
+                .collect(),
+        }
+    }
+
+    fn detect_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Inventory {
+        let alone = |kind| Chain { sources: vec![kind], suffices: |_| true };
+        let mut chains = vec![
+            Chain {
+                sources: vec![Kind::Sysfs, Kind::RocmSmi, Kind::AmdSmi],
+                suffices: has_amd_facts,
+            },
+            Chain {
+                sources: vec![Kind::Nvml, Kind::NvidiaSmi],
+                suffices: |report| {
+                    report.status == SourceStatus::Ok
+                        || report.sightings.iter().any(|gpu| gpu.name.is_some())
+                },
+            },
+            alone(Kind::SystemProfiler),
+        ];
+        chains.extend(self.target_sources().into_iter().map(|name| alone(Kind::Targets(name))));
+        let reports = schedule::run(host, chains, deadline);
+        assemble::inventory(reports, &**host)
+    }
+}
+
+fn has_amd_facts(report: &Report) -> bool {
+    let mut cards =
+        report.sightings.iter().filter(|gpu| gpu.vendor == Some(Vendor::Amd)).peekable();
+    cards.peek().is_some()
+        && cards.all(|gpu| gpu.memory_bytes.is_some() && gpu.identity().arch.is_some())
+}
+
+fn hardware_on(host: &Arc<dyn Host>, deadline: Instant) -> (Hardware, Vec<Source>) {
+    let sources =
+        vec![Kind::NvidiaSmi, Kind::RocmSmi, Kind::Sysfs, Kind::AmdSmi, Kind::SystemProfiler];
+    let chain = Chain { sources, suffices: |report| Hardware::from_report("", report).is_some() };
+    let reports = schedule::run(host, vec![chain], deadline);
+    let hardware =
+        reports.iter().find_map(|(kind, report)| Hardware::from_report(kind.name(), report));
+    (
+        hardware.unwrap_or_default(),
+        reports.iter().map(|(kind, report)| assemble::source(kind, report)).collect(),
+    )
+}

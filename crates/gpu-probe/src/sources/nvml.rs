@@ -1,0 +1,131 @@
+//! What NVML said. `nvml_bridge` does the asking, perhaps in another process.
+
+use hwid_core::{PciId, Vendor};
+use serde::{Deserialize, Serialize};
+
+use super::{Access, Report, Sighting, linux_driver};
+use crate::host::{Fault, Host, Question};
+use crate::{ComputeCapability, Partition, SourceStatus};
+
+/// Captures store this, so any field added later needs a default.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Reading {
+    pub error: Option<Failure>,
+    pub driver: Option<String>,
+    /// `major * 1000 + minor * 10`.
+    pub cuda_version: Option<i32>,
+    pub devices: Vec<DeviceReading>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct DeviceReading {
+    pub error: Option<Failure>,
+    pub name: Option<String>,
+    pub uuid: Option<String>,
+    pub bus_id: Option<String>,
+    /// The device id in the upper half, and the vendor id in the lower.
+    pub pci_device_id: Option<u32>,
+    pub compute_capability: Option<ComputeCapability>,
+    pub memory_total: Option<u64>,
+    pub memory_free: Option<u64>,
+    pub is_vgpu: bool,
+    pub mig_enabled: bool,
+    pub mig_devices: Vec<DeviceReading>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Failure {
+    NoLibrary,
+    NoDriver,
+    VersionMismatch,
+    NoPermission,
+    Lost,
+    Other(String),
+}
+
+impl Failure {
+    pub(super) fn advice(&self, host: &dyn Host) -> String {
+        match self {
+            Self::NoLibrary => "no NVML library (libnvidia-ml.so.1, nvml.dll)".into(),
+            Self::NoDriver => {
+                "the NVIDIA kernel driver is not loaded; load it, or reinstall it for this kernel"
+                    .into()
+            }
+            Self::VersionMismatch => {
+                let loaded = linux_driver::nvidia_version(host)
+                    .map(|version| format!(" ({version})"))
+                    .unwrap_or_default();
+                format!(
+                    "version mismatch between the library and the loaded kernel driver{loaded}; reboot, or reload the driver"
+                )
+            }
+            Self::NoPermission => {
+                "this process may not open the GPU; check /dev/nvidia* and the container's devices"
+                    .into()
+            }
+            Self::Lost => {
+                "the GPU is lost or needs a reset; look for Xid errors in the kernel log".into()
+            }
+            Self::Other(error) => format!("{error}; look for NVRM errors in the kernel log"),
+        }
+    }
+}
+
+pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+    let reading = match host.ask(Question::Driver("nvml")) {
+        Err(Fault::Absent) => Reading { error: Some(Failure::NoLibrary), ..Reading::default() },
+        reply => serde_json::from_str(&reply?.text)
+            .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))?,
+    };
+    if let Some(failure) = &reading.error {
+        let status = if matches!(failure, Failure::NoLibrary) {
+            SourceStatus::Absent
+        } else {
+            SourceStatus::Failed
+        };
+        return Ok(Report {
+            lacks_driver: matches!(failure, Failure::NoDriver),
+            ..Report::ended(status, failure.advice(host))
+        });
+    }
+    let cuda_version = reading
+        .cuda_version
+        .filter(|&version| version > 0)
+        .map(|v| format!("{}.{}", v / 1000, v % 1000 / 10));
+    let sightings = reading.devices.into_iter().map(|device| Sighting {
+        access: Some(match &device.error {
+            None => Access::Granted,
+            Some(failure @ Failure::NoPermission) => Access::Denied(failure.advice(host)),
+            Some(failure) => Access::Broken(failure.advice(host)),
+        }),
+        name: device.name,
+        uuid: device.uuid,
+        pci_address: device.bus_id.and_then(|id| id.parse().ok()),
+        pci_id: device
+            .pci_device_id
+            .filter(|&id| id != 0)
+            .map(|id| PciId::new(id as u16, (id >> 16) as u16)),
+        arch: device.compute_capability.and_then(ComputeCapability::arch),
+        driver: reading.driver.clone(),
+        cuda_version: cuda_version.clone(),
+        memory_bytes: device.memory_total.filter(|&bytes| bytes != 0),
+        free_memory_bytes: device.memory_free,
+        is_virtual: device.is_vgpu,
+        mig_enabled: device.mig_enabled,
+        partitions: device.mig_devices.into_iter().map(slice).collect(),
+        ..Sighting::listed_by(Vendor::Nvidia)
+    });
+    Ok(Report::found(sightings.collect()).minding_broken_gpus())
+}
+
+fn slice(device: DeviceReading) -> Partition {
+    Partition {
+        profile: device.name.and_then(|name| Some(name.rsplit_once("MIG ")?.1.into())),
+        uuid: device.uuid,
+        memory_bytes: device.memory_total.filter(|&bytes| bytes != 0),
+        ..Partition::default()
+    }
+}

@@ -1,0 +1,149 @@
+//! What one source saw.
+
+use hwid_core::{Arch, Identity, MemoryClass, PciAddress, PciId, Target, Vendor, text};
+
+use crate::host::{Fault, Reply};
+use crate::{Partition, SourceStatus};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Report {
+    pub status: SourceStatus,
+    pub detail: String,
+    pub sightings: Vec<Sighting>,
+    pub targets: Vec<Target>,
+    /// Whether it failed only for want of a driver or a device, which is normal without the hardware.
+    pub lacks_driver: bool,
+    /// Whether it lists the machine's cards whatever the state of their drivers.
+    pub sees_all_cards: bool,
+    pub gpu_count: Option<u32>,
+    pub host_memory_bytes: Option<u64>,
+}
+
+impl Report {
+    pub(crate) fn found(sightings: Vec<Sighting>) -> Self {
+        Self { detail: text::count(sightings.len(), "GPU"), sightings, ..Self::default() }
+    }
+
+    pub(crate) fn ended(status: SourceStatus, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), ..Self::default() }
+    }
+
+    pub(crate) fn failed(detail: impl Into<String>) -> Self {
+        Self::ended(SourceStatus::Failed, detail)
+    }
+
+    /// Says which binary answered, if it was not on PATH.
+    pub(crate) fn by(mut self, reply: &Reply) -> Self {
+        self.detail.extend(reply.found_at.iter().map(|path| format!(" (from {path})")));
+        self
+    }
+
+    /// Fails the source if it lost a GPU, while keeping the healthy ones.
+    pub(crate) fn minding_broken_gpus(mut self) -> Self {
+        let mut reasons: Vec<_> = self.sightings.iter().filter_map(Sighting::breakage).collect();
+        reasons.dedup();
+        if !reasons.is_empty() {
+            (self.status, self.detail) = (SourceStatus::Failed, reasons.join("; "));
+        }
+        self
+    }
+}
+
+impl From<Fault> for Report {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Absent => Self::ended(SourceStatus::Absent, "not installed, or not on PATH"),
+            Fault::Denied => Self::failed("permission denied"),
+            Fault::Failed(cause) => Self::failed(cause),
+            Fault::Skipped(reason) => Self::ended(SourceStatus::Skipped, reason),
+            Fault::TimedOut => Self::ended(
+                SourceStatus::TimedOut,
+                "no answer in time; raise the timeout if the machine is busy, or look in the kernel log for a hung GPU",
+            ),
+        }
+    }
+}
+
+/// Whether this process can use a GPU, and why not.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Access {
+    Granted,
+    Denied(String),
+    Broken(String),
+    Doubtful(String),
+}
+
+/// One GPU as one source saw it, or as several did once they are merged.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sighting {
+    pub vendor: Option<Vendor>,
+    pub name: Option<String>,
+    pub pci_id: Option<PciId>,
+    pub pci_address: Option<PciAddress>,
+    pub uuid: Option<String>,
+    pub arch: Option<Arch>,
+    pub driver: Option<String>,
+    pub kernel_driver: Option<String>,
+    pub cuda_version: Option<String>,
+    pub memory_class: Option<MemoryClass>,
+    /// What the driver calls video memory, which on an APU is the carve-out.
+    pub memory_bytes: Option<u64>,
+    pub free_memory_bytes: Option<u64>,
+    pub gtt_bytes: Option<u64>,
+    pub sm_clock_mhz: Option<f64>,
+    pub kfd_node: Option<u32>,
+    pub access: Option<Access>,
+    pub partitions: Vec<Partition>,
+    pub mig_enabled: bool,
+    pub is_virtual: bool,
+    /// Whether the vendor's own library or tool listed it.
+    pub is_listed_by_driver: bool,
+    pub targets: Vec<Target>,
+}
+
+impl Sighting {
+    pub(crate) fn listed_by(vendor: Vendor) -> Self {
+        Self { vendor: Some(vendor), is_listed_by_driver: true, ..Self::default() }
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        let mut identity = Identity::of(self.name.as_deref(), self.pci_id);
+        identity.vendor = self.vendor.or(identity.vendor);
+        identity.arch = self.arch.or(identity.arch);
+        identity
+    }
+
+    fn breakage(&self) -> Option<&str> {
+        let Some(Access::Broken(reason)) = &self.access else { return None };
+        Some(reason)
+    }
+
+    /// Adds what a later source saw of the same GPU. Later sources are closer to the driver, and win.
+    pub(crate) fn absorb(&mut self, mut later: Self) {
+        macro_rules! prefer_later {
+            ($($field:ident),+) => { $(self.$field = later.$field.take().or(self.$field.take());)+ };
+        }
+        // Only sysfs is sure to have the revision, the true AMD target and the card's own function number.
+        self.pci_id = self.pci_id.or(later.pci_id);
+        self.pci_address = self.pci_address.or(later.pci_address);
+        self.arch = self.arch.or(later.arch);
+        self.kfd_node = self.kfd_node.or(later.kfd_node);
+        prefer_later!(
+            vendor,
+            name,
+            uuid,
+            driver,
+            kernel_driver,
+            cuda_version,
+            memory_class,
+            access
+        );
+        prefer_later!(memory_bytes, free_memory_bytes, gtt_bytes, sm_clock_mhz);
+        if self.partitions.is_empty() {
+            self.partitions = later.partitions;
+        }
+        self.mig_enabled |= later.mig_enabled;
+        self.is_virtual |= later.is_virtual;
+        self.is_listed_by_driver |= later.is_listed_by_driver;
+    }
+}

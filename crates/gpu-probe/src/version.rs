@@ -1,0 +1,38 @@
+use std::{fmt, str::FromStr};
+
+use hwid_core::ParseError;
+
+/// The oldest driver that a [`Requirement`](crate::Requirement) accepts, such as `535.104.05`.
+///
+/// Parts compare as numbers, and missing parts as 0.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DriverVersion {
+    text: String,
+    numbers: Vec<u32>,
+}
+
+impl DriverVersion {
+    /// Whether `found` is at least this version. `None` if it does not start with a version.
+    pub(crate) fn is_met_by(&self, found: &str) -> Option<bool> {
+        let start = found.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+        Some(start.trim_end_matches('.').parse::<Self>().ok()?.numbers >= self.numbers)
+    }
+}
+
+impl FromStr for DriverVersion {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let numbers = text.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>();
+        let mut numbers =
+            numbers.map_err(|_| ParseError::new(text, "a driver version such as 535.104.05"))?;
+        while numbers.pop_if(|last| *last == 0).is_some() {}
+        Ok(Self { text: text.into(), numbers })
+    }
+}
+
+impl fmt::Display for DriverVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}

@@ -1,0 +1,332 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use gpu_probe::{BuildTargets, ComputeCapability, DriverVersion, Vendor};
+
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Long enough for a slow compiler on a busy machine, whatever the budget.
+const LEAST_TUNING_TIMEOUT: Duration = Duration::from_secs(15);
+
+const EXAMPLES: &str = "Examples:
+  hwid                                          list this machine's GPUs
+  hwid require --min-cc 8.0 --min-memory 16GiB  exit 1 if no GPU is good enough
+  hwid gate --baselines baselines results.json  exit 1 if a benchmark got slower here
+  hwid tune saxpy.toml                          find and remember the best workgroup size
+
+Exit status: 0 is success, 1 is a check that said no, and 2 is an error.";
+
+/// What GPUs a machine has, whether they are good enough, and which workgroup size is fastest there.
+#[derive(Parser)]
+#[command(name = "hwid", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "Options of bare `hwid`, which is `hwid probe`")]
+    probe: ProbeArgs,
+    #[command(flatten, next_help_heading = "Options of every command")]
+    global: Global,
+}
+
+pub(crate) struct Cli {
+    pub command: Command,
+    pub global: Global,
+}
+
+impl Cli {
+    pub(crate) fn read() -> Self {
+        let Arguments { command, probe, global } = Arguments::parse();
+        if command.is_some() && probe != ProbeArgs::default() {
+            definition()
+                .error(
+                    ErrorKind::ArgumentConflict,
+                    "put --root, --replay, --passive and --timeout after the command",
+                )
+                .exit();
+        }
+        Self { command: command.unwrap_or(Command::Probe(probe)), global }
+    }
+}
+
+pub(crate) fn definition() -> clap::Command {
+    Arguments::command()
+}
+
+#[derive(Args)]
+pub(crate) struct Global {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Pass on what drivers print, to stderr
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+    /// Where tuning records live [default: HWID_CACHE_DIR, else the user's cache folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// This process is the child that loads the drivers
+    #[arg(long, global = true, hide = true)]
+    pub worker: bool,
+    /// A worker's parent has a terminal that wants colour
+    #[arg(long, global = true, hide = true)]
+    pub worker_colour: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the GPUs, and how each source of facts ended
+    #[command(
+        after_help = "Examples:\n  hwid probe --json\n  hwid probe --passive\n  hwid probe --replay node7.json"
+    )]
+    Probe(ProbeArgs),
+    /// Summarize the hardware in one line
+    #[command(
+        after_help = "Examples:\n  hwid hardware --key\n  hwid hardware --url http://node7:8080 --json"
+    )]
+    Hardware {
+        /// Print the gate key, such as h100
+        #[arg(long)]
+        key: bool,
+        #[command(flatten)]
+        machine: MachineArgs,
+    },
+    /// Turn device names or PCI ids into models and architectures
+    #[command(
+        after_help = "Examples:\n  hwid identify 'NVIDIA H100 80GB HBM3' pci:0x1002:0x74a1\n  lspci -d ::0302 | hwid identify"
+    )]
+    Identify {
+        /// Names, or ids such as pci:0x10de:0x2330 [default: the lines of stdin]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Show a wgpu adapter's profile and topology hash
+    #[command(after_help = "Examples:\n  hwid profile --json\n  hwid profile --device radeon")]
+    Profile {
+        #[command(flatten)]
+        device: DeviceArgs,
+        #[command(flatten)]
+        wait: WaitArgs,
+    },
+    /// List OpenCL platforms and devices
+    #[command(after_help = "Example:\n  hwid opencl --json")]
+    Opencl(WaitArgs),
+    /// Print the machine's raw evidence, anonymized, for --replay
+    #[command(after_help = "Example:\n  hwid capture > node7.json")]
+    Capture(ProbeArgs),
+    /// Find the fastest correct workgroup size, or answer from the cache
+    #[command(
+        after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json"
+    )]
+    Tune(TuneArgs),
+    /// Manage tuning records
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  hwid cache explain saxpy.toml\n  hwid cache export > tuned.toml\n  hwid cache prune --older-than 90d --dry-run"
+    )]
+    Cache(CacheCommand),
+    /// Check that enough visible GPUs each meet every condition
+    #[command(
+        after_help = "Examples:\n  hwid require --min-cc 8.0 --min-memory 16GiB --min-count 2\n  hwid require --runs 'sm_90a,8.0+PTX'\n\nExit status: 0 met, 1 too weak, 2 could not tell."
+    )]
+    Require(RequireArgs),
+    /// Compare benchmark results with this hardware's baselines
+    #[command(
+        after_help = "Examples:\n  hwid gate --baselines baselines target/criterion --update\n  hwid gate --baselines baselines hyperfine.json --format markdown\n\nExit status: 0 passed, 1 regressed, missing or nothing compared, 2 error."
+    )]
+    Gate(GateArgs),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  hwid completions bash > ~/.local/share/bash-completion/completions/hwid"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Answer one source of a probe, in a process of its own
+    #[command(hide = true)]
+    Helper { source: DriverSource },
+}
+
+impl Command {
+    /// For a command that loads drivers, how long its worker may stay silent.
+    pub(crate) fn worker_timeout(&self) -> Option<Duration> {
+        match self {
+            Self::Profile { wait, .. }
+            | Self::Opencl(wait)
+            | Self::Cache(CacheCommand::Explain { wait, .. }) => Some(wait.timeout()),
+            Self::Tune(tune) => Some(tune.timeout.unwrap_or(tune.budget.max(LEAST_TUNING_TIMEOUT))),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum DriverSource {
+    Nvml,
+    Wgpu,
+    Opencl,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub(crate) struct WaitArgs {
+    /// Give up on a tool or driver after this many seconds [default: 10]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+impl WaitArgs {
+    pub(crate) fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+pub(crate) struct ProbeArgs {
+    /// Read sys, proc and dev under this folder
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    /// Read a file from `hwid capture` in place of this machine
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["root", "passive"])]
+    pub replay: Option<PathBuf>,
+    /// Read files only, and wake no sleeping GPU
+    #[arg(long)]
+    pub passive: bool,
+    #[command(flatten)]
+    pub wait: WaitArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct MachineArgs {
+    /// Ask URL/hardware in place of this machine
+    #[arg(long, conflicts_with_all = ["root", "replay", "passive"])]
+    pub url: Option<String>,
+    #[command(flatten)]
+    pub probe: ProbeArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct DeviceArgs {
+    /// An index, a PCI address or part of a name [default: the best GPU]
+    #[arg(long, value_name = "SEL")]
+    pub device: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct TuneArgs {
+    /// TOML files that each describe a kernel and its data
+    #[arg(value_name = "SPEC", required = true)]
+    pub specs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    /// The most seconds to spend on each spec
+    #[arg(long, value_name = "SECS", value_parser = seconds, default_value = "30")]
+    pub budget: Duration,
+    /// Measure even if there is a good record
+    #[arg(long)]
+    pub force: bool,
+    /// Take one build or launch that lasts this many seconds for a hang [default: the budget, at least 15]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum CacheCommand {
+    /// List the records
+    List,
+    /// Say why a spec hits or misses
+    Explain {
+        spec: PathBuf,
+        #[command(flatten)]
+        device: DeviceArgs,
+        #[command(flatten)]
+        wait: WaitArgs,
+    },
+    /// Print every record as one bundle
+    Export,
+    /// Add the records of bundles, keeping those measured here
+    Import {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Remove the records that meet every condition
+    #[command(group = ArgGroup::new("which").required(true).multiple(true))]
+    Prune {
+        /// Measured longer ago than this, such as 90d or 12h
+        #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, group = "which")]
+        older_than: Option<Duration>,
+        /// Part of the device's name, or the first eight or more digits of its topology hash
+        #[arg(long, value_name = "SEL", group = "which", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        device: Option<String>,
+        /// Every record
+        #[arg(long, group = "which", conflicts_with_all = ["older_than", "device"])]
+        all: bool,
+        /// Only list what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct RequireArgs {
+    /// The lowest NVIDIA compute capability, such as 8.0
+    #[arg(long, value_name = "CC")]
+    pub min_cc: Option<ComputeCapability>,
+    /// The least memory that the job can use, such as 16GiB or 16GB
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    pub min_memory: Option<u64>,
+    /// How many GPUs must meet the conditions
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    pub min_count: u32,
+    /// The oldest driver, such as 535.104
+    #[arg(long, value_name = "V")]
+    pub min_driver: Option<DriverVersion>,
+    /// nvidia, amd, intel, apple, …
+    #[arg(long, value_name = "V")]
+    pub vendor: Option<Vendor>,
+    /// The targets of a CUDA build that must run, as nvcc, CMake or PyTorch spells them
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    pub runs: Option<BuildTargets>,
+    #[command(flatten)]
+    pub probe: ProbeArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct GateArgs {
+    /// The folder with one baseline file for each hardware key
+    #[arg(long, value_name = "DIR")]
+    pub baselines: PathBuf,
+    /// criterion's folder, hyperfine's --export-json, or a JSON array of {name, value, unit}
+    #[arg(required = true)]
+    pub results: Vec<PathBuf>,
+    /// Record the results as the baseline
+    #[arg(long)]
+    pub update: bool,
+    /// Use this key in place of the hardware's own
+    #[arg(long, value_name = "KEY")]
+    pub hardware: Option<String>,
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Table, conflicts_with = "json")]
+    pub format: Format,
+    #[command(flatten)]
+    pub machine: MachineArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Format {
+    Table,
+    Markdown,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero() && duration.as_secs() < 1 << 30)
+        .ok_or("expected a number of seconds above 0")
+}
+
+fn memory(text: &str) -> Result<u64, String> {
+    // `--min-memory 16` would pass on any GPU.
+    if !text.ends_with(char::is_alphabetic) {
+        return Err("give a unit, as in 16GiB".into());
+    }
+    text.parse().map(|size: bytesize::ByteSize| size.as_u64())
+}

@@ -1,0 +1,80 @@
+//! `cache` and its subcommands.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use hwid_core::text::{self, count};
+use serde_json::json;
+use tuner_cache::{Bundle, Prune, TunerCache};
+use workgroup_tuner::Spec;
+
+use crate::args::{CacheCommand, DeviceArgs};
+use crate::output::Output;
+use crate::{devices, render};
+
+pub(super) fn run(command: &CacheCommand, cache: &TunerCache, output: Output) -> Result<()> {
+    match command {
+        CacheCommand::List => {
+            let records = cache.records()?;
+            let place = cache
+                .dir()
+                .map(|dir| format!(" in {}", text::printable(&dir.to_string_lossy())))
+                .unwrap_or_default();
+            output.result(&records, || {
+                format!("{}{}{place}", render::records(&records), count(records.len(), "record"))
+            })
+        }
+        CacheCommand::Explain { spec, device, .. } => explain(spec, device, cache, output),
+        CacheCommand::Export => {
+            let bundle = cache.export()?.to_toml()?;
+            output.result(&json!({ "bundle": bundle }), || bundle.trim_end().into())
+        }
+        CacheCommand::Import { files } => import(files, cache, output),
+        CacheCommand::Prune { older_than, device, dry_run, all: _ } => {
+            let prune =
+                older_than.iter().copied().fold(Prune::all().dry_run(*dry_run), Prune::older_than);
+            let records = cache.prune(&device.as_deref().into_iter().fold(prune, Prune::device))?;
+            let verb = if *dry_run { "would remove" } else { "removed" };
+            output.result(&records, || {
+                format!("{}{verb} {}", render::records(&records), count(records.len(), "record"))
+            })
+        }
+    }
+}
+
+fn explain(spec: &Path, device: &DeviceArgs, cache: &TunerCache, output: Output) -> Result<()> {
+    let jobs = devices::jobs(&[Spec::load(spec)?], device, output)?;
+    let query = jobs[0].query();
+    let explanation = cache.explain(query)?;
+    let reasons = explanation.reasons.iter().map(|reason| {
+        let mut json = serde_json::to_value(reason)?;
+        json["message"] = reason.to_string().into();
+        Ok(json)
+    });
+    let json = json!({
+        "hit": explanation.record.is_some(),
+        "key": query.key(),
+        "topology_hash": query.target().topology_hash,
+        "record": explanation.record,
+        "reasons": reasons.collect::<Result<Vec<_>>>()?,
+    });
+    output.result(&json, || render::explanation(query, &explanation))
+}
+
+fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> Result<()> {
+    let read =
+        |path: &PathBuf| Ok(text::read(File::open(path)?, Bundle::MAX_BYTES)?.parse::<Bundle>()?);
+    let named =
+        |path: &PathBuf| Result::<_>::with_context(read(path), || path.display().to_string());
+    // Every file is read before anything is written.
+    let bundles = files.iter().map(named).collect::<Result<Vec<_>>>()?;
+    let imported = cache.import(&bundles.iter().flat_map(Bundle::records).cloned().collect())?;
+    output.result(&imported, || {
+        format!(
+            "imported {}, and kept {} already here",
+            count(imported.written, "record"),
+            imported.kept
+        )
+    })
+}

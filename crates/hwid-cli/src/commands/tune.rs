@@ -1,0 +1,65 @@
+//! `tune`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use tuner_cache::TunerCache;
+use workgroup_tuner::{Outcome, Progress, Session, Spec, Tuner};
+
+use crate::args::TuneArgs;
+use crate::output::Output;
+use crate::worker::{self, Event};
+use crate::{devices, render};
+
+pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result<()> {
+    // Every spec is checked before any is tuned.
+    let specs = args.specs.iter().map(Spec::load).collect::<Result<Vec<_>, _>>()?;
+    let jobs = devices::jobs(&specs, &args.device, output)?;
+    let tuner = Tuner::new(cache).budget(args.budget).force(args.force);
+    let mut answers = Vec::new();
+    for (path, job) in args.specs.iter().zip(jobs) {
+        let query = job.query().clone();
+        let outcome = finish(tuner.start(job), path)?;
+        if let Some(reason) = &outcome.not_saved {
+            output.note(&format!("warning: the answer was not saved: {reason}"));
+        }
+        if !output.is_json {
+            output.line(&format!(
+                "{}{}",
+                if answers.is_empty() { "" } else { "\n" },
+                render::outcome(&query, &outcome)
+            ))?;
+        }
+        let mut answer = serde_json::to_value(outcome)?;
+        answer["spec"] = path.to_string_lossy().into();
+        answer["device"] = query.target().name.as_str().into();
+        answers.push(answer);
+    }
+    if output.is_json { output.result(&answers, String::new) } else { Ok(()) }
+}
+
+/// Steps one sample at a time, so that the parent knows which size hung or crashed.
+fn finish(mut session: Session, path: &Path) -> Result<Outcome> {
+    loop {
+        let progress = session.progress();
+        let what = format!("{}: {}", path.display(), activity(progress));
+        worker::send(&Event::Doing { what, done: progress.tried, of: progress.candidates });
+        if progress.is_waiting {
+            std::thread::sleep(Session::WAIT_BETWEEN_STEPS);
+        }
+        if let Some(outcome) = session.step(Duration::ZERO)? {
+            return Ok(outcome);
+        }
+    }
+}
+
+fn activity(progress: Progress) -> String {
+    match progress.next {
+        _ if progress.is_waiting => "waiting for another process that tunes on this device".into(),
+        Some(size) if progress.tried < progress.candidates => format!("trying {size}"),
+        Some(size) => format!("timing {size}, one of {} contenders", progress.contenders),
+        None if progress.candidates == 0 => "building and running the default".into(),
+        None => "timing the driver's choice".into(),
+    }
+}

@@ -1,0 +1,47 @@
+//! Results as text for a person. Every cell passes through `printable`.
+
+mod api;
+mod inventory;
+mod tuning;
+
+use std::fmt::Display;
+
+pub(crate) use api::{platforms, profile};
+use comfy_table::{ContentArrangement, Table, presets};
+use console::style;
+use hwid_core::text::printable;
+pub(crate) use inventory::inventory;
+pub(crate) use tuning::{explanation, outcome, records};
+
+const WIDTH: u16 = 100;
+
+/// Aligned columns, whose cells wrap to keep within 100. An empty header is left out.
+pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH + 2);
+    if !header.is_empty() {
+        table.set_header(header.iter().copied());
+    }
+    table.add_rows(
+        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
+    );
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    let text = table.trim_fmt();
+    match text.split_once('\n') {
+        Some((first, rest)) if !header.is_empty() => format!("{}\n{rest}", style(first).bold()),
+        _ => text,
+    }
+}
+
+fn pairs<const N: usize>(pairs: [(&str, String); N]) -> String {
+    table(&[], pairs.map(|(label, value)| vec![label.into(), value]))
+}
+
+pub(crate) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}

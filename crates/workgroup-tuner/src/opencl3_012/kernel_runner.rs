@@ -1,0 +1,99 @@
+use std::fmt;
+use std::time::Duration;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::kernel::Kernel;
+use tuner_cache::{Timer, WorkgroupSize};
+
+use super::launch::{self, Range};
+use crate::{Failure, Runner, Setup};
+
+type Step<'a> = Box<dyn FnMut() -> Result<(), String> + 'a>;
+
+/// Times a kernel of your own, on your own queue, at each local size.
+///
+/// Times come from profiling events if the queue has `CL_QUEUE_PROFILING_ENABLE`, and else from the
+/// wall clock.
+#[must_use]
+pub struct KernelRunner<'a> {
+    queue: &'a CommandQueue,
+    kernel: &'a Kernel,
+    range: Range,
+    reset: Step<'a>,
+    verify: Option<Step<'a>>,
+}
+
+impl<'a> KernelRunner<'a> {
+    /// Launches `kernel` over `items`, rounded up to whole work-groups. Trailing axes of 1 are left out.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's arguments must be set and stay alive, and it must stay within them at every size
+    /// that the job allows, and on what an earlier launch left unless you reset that. If it does not
+    /// check its bounds, make the query [`unguarded`](tuner_cache::Query::unguarded).
+    pub unsafe fn new(queue: &'a CommandQueue, kernel: &'a Kernel, items: [u32; 3]) -> Self {
+        let dimensions = items.iter().rposition(|&count| count > 1).map_or(1, |axis| axis + 1);
+        Self {
+            queue,
+            kernel,
+            range: Range { items, dimensions },
+            reset: Box::new(|| Ok(())),
+            verify: None,
+        }
+    }
+
+    /// Restores the kernel's data, untimed, before every launch.
+    ///
+    /// A kernel that works in place needs this. So does verifying, or a size that writes only part
+    /// of its output passes on what an earlier one left.
+    pub fn with_reset(self, reset: impl FnMut() -> Result<(), String> + 'a) -> Self {
+        Self { reset: Box::new(reset), ..self }
+    }
+
+    /// Called after each size's first launch has completed, to say what is wrong with its output.
+    pub fn with_verify(self, verify: impl FnMut() -> Result<(), String> + 'a) -> Self {
+        Self { verify: Some(Box::new(verify)), ..self }
+    }
+}
+
+impl Runner for KernelRunner<'_> {
+    fn set_up(&mut self) -> Result<Setup, String> {
+        launch::setup(self.queue, self.kernel).map_err(|error| error.to_string())
+    }
+
+    fn time(
+        &mut self,
+        size: WorkgroupSize,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        // SAFETY: the caller of `new` vouched for the kernel.
+        unsafe {
+            launch::time(
+                self.queue,
+                self.kernel,
+                (self.range, Some(size)),
+                (repeats, timer),
+                &mut self.reset,
+            )
+        }
+    }
+
+    fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
+        self.time(size, 1, Timer::Wall)?;
+        self.verify.as_mut().map_or(Ok(()), |verify| verify().map_err(Failure::WrongResult))
+    }
+
+    fn verifies(&self) -> bool {
+        self.verify.is_some()
+    }
+}
+
+impl fmt::Debug for KernelRunner<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KernelRunner")
+            .field("kernel", self.kernel)
+            .field("range", &self.range)
+            .finish_non_exhaustive()
+    }
+}

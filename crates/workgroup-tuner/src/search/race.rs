@@ -1,0 +1,171 @@
+//! Decides, from the samples so far, who is out, who leads, and how sure that is.
+
+use std::cmp::Reverse;
+
+use tuner_cache::WorkgroupSize;
+
+use super::stats::{self, BLOCK, Interference, Lag};
+use crate::{Candidate, Failure, Gain, Status};
+
+/// Sizes this close to the leader are tied with it.
+const TIE: f64 = 0.01;
+/// The default stays unless it is at least this much slower.
+const WORTHWHILE: f64 = 0.02;
+/// Nothing within this factor of the best is a clear loser, and the fastest sample cannot judge it.
+const CLEAR_LOSS: f64 = 1.15;
+/// The risk of dropping a size for what was only interference.
+const RISK: f64 = 0.003;
+/// Rounds before differences of a few percent are believed.
+pub(super) const MIN_ROUNDS: usize = 4 * BLOCK;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum State {
+    Untried,
+    Racing,
+    Dropped,
+    Out(Failure),
+}
+
+#[derive(Debug)]
+pub(super) struct Entrant {
+    /// `None` for the driver's own choice, which cannot win.
+    pub size: Option<WorkgroupSize>,
+    pub state: State,
+    /// Nanoseconds for one launch, one for each round.
+    pub samples: Vec<f64>,
+}
+
+#[derive(Debug)]
+pub(super) struct Race {
+    pub entrants: Vec<Entrant>,
+    /// The entrant to beat.
+    pub default: Option<usize>,
+}
+
+impl Race {
+    /// The sizes that are timed and can still win.
+    fn contenders(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.entrants.len()).filter(|&at| {
+            let entrant = &self.entrants[at];
+            entrant.state == State::Racing && entrant.size.is_some() && !entrant.samples.is_empty()
+        })
+    }
+
+    fn lag(&self, at: usize, behind: usize) -> Lag {
+        Lag::between(&self.entrants[at].samples, &self.entrants[behind].samples)
+    }
+
+    /// The contender whose worst comparison is best.
+    fn leader(&self) -> Option<usize> {
+        let worst =
+            |at| self.contenders().map(|rival| self.lag(at, rival).estimate).fold(0.0, f64::max);
+        self.contenders()
+            .map(|at| (at, worst(at)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|best| best.0)
+    }
+
+    /// The default unless it is clearly beaten. Among ties, the fewest invocations, then the widest.
+    pub(super) fn winner(&self) -> Option<usize> {
+        let leader = self.leader()?;
+        let is_unbeaten = |&at: &usize| {
+            self.contenders().any(|other| other == at) && !self.lag(at, leader).exceeds(WORTHWHILE)
+        };
+        self.default.filter(is_unbeaten).or_else(|| {
+            let tied = self.contenders().filter(|&at| self.lag(at, leader).estimate <= TIE);
+            tied.min_by_key(|&at| {
+                self.entrants[at].size.map(|size| (size.invocations(), Reverse(size)))
+            })
+        })
+    }
+
+    /// How much slower than the best contender the winner could be.
+    pub(super) fn doubt(&self) -> f64 {
+        let Some(winner) = self.winner() else { return 0.0 };
+        let lags =
+            self.contenders().filter(|&rival| rival != winner).map(|rival| self.lag(winner, rival));
+        lags.map(|lag| lag.estimate + lag.margin).fold(0.0, f64::max)
+    }
+
+    /// Called after each round.
+    pub(super) fn drop_losers(&mut self, rounds: usize) {
+        let Some(leader) = self.leader() else { return };
+        let best = stats::fastest(&self.entrants[leader].samples);
+        let interference =
+            Interference::of(self.entrants.iter().map(|entrant| &entrant.samples[..]));
+        for at in 0..self.entrants.len() {
+            let Entrant { state: State::Racing, samples, .. } = &self.entrants[at] else {
+                continue;
+            };
+            let slowdown = stats::fastest(samples) / best;
+            // The root leaves room for interference that no sample has yet escaped.
+            let is_hopeless = rounds >= 2
+                && slowdown > CLEAR_LOSS
+                && interference.chance(slowdown.sqrt(), rounds) < RISK;
+            let lag = self.lag(at, leader);
+            let is_beaten = rounds >= MIN_ROUNDS && lag.estimate - 1.5 * lag.margin > WORTHWHILE;
+            // The gain needs a few samples of the default, however slow that is.
+            let is_needed = self.default == Some(at) && rounds < 2 * BLOCK;
+            if (is_hopeless || is_beaten) && !is_needed {
+                self.entrants[at].state = State::Dropped;
+            }
+        }
+    }
+
+    /// Whether every size that still raced has failed, and left only those that it had beaten.
+    pub(super) fn has_only_dropped(&self) -> bool {
+        self.contenders().next().is_none()
+            && self.entrants.iter().any(|e| e.state == State::Dropped && e.size.is_some())
+    }
+
+    pub(super) fn gain(&self, winner: usize) -> Option<Gain> {
+        let default = self.default.filter(|&at| self.entrants[at].is_timed())?;
+        let lag = if default == winner {
+            Lag { estimate: 0.0, margin: 0.0 }
+        } else {
+            self.lag(default, winner)
+        };
+        let speedup = lag.estimate.exp();
+        Some(Gain {
+            over: self.entrants[default].size,
+            speedup,
+            uncertainty: speedup * lag.margin,
+            is_real: lag.exceeds(WORTHWHILE),
+        })
+    }
+
+    /// Fastest first.
+    pub(super) fn candidates(&self) -> Vec<Candidate> {
+        let mut candidates: Vec<_> = self.entrants.iter().filter_map(Entrant::candidate).collect();
+        candidates.sort_by_key(|candidate| {
+            (candidate.median_ns.is_none(), candidate.median_ns, candidate.size)
+        });
+        candidates
+    }
+}
+
+impl Entrant {
+    fn is_timed(&self) -> bool {
+        matches!(self.state, State::Racing | State::Dropped) && !self.samples.is_empty()
+    }
+
+    fn candidate(&self) -> Option<Candidate> {
+        let (status, detail) = match &self.state {
+            State::Out(failure @ Failure::WrongResult(_)) => (Status::WrongResult, Some(failure)),
+            State::Out(failure) => (Status::Failed, Some(failure)),
+            _ if self.is_timed() => (Status::Ok, None),
+            _ => (Status::Untried, None),
+        };
+        let nanoseconds = |statistic: fn(&[f64]) -> f64| {
+            self.is_timed().then(|| statistic(&self.samples).round() as u64)
+        };
+        Some(Candidate {
+            size: self.size?,
+            status,
+            median_ns: nanoseconds(stats::median),
+            spread_ns: nanoseconds(stats::spread),
+            samples: self.samples.len() as u32,
+            detail: detail.map(|failure| hwid_core::text::excerpt(&failure.to_string(), 400)),
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Verification against a reference, the same for every API.
+
+use std::time::Duration;
+
+use tuner_cache::{Timer, WorkgroupSize};
+
+use super::Spec;
+use crate::{Failure, Runner, Setup};
+
+/// The contents of each argument that the kernel can write. `None` for the others.
+pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
+
+/// Runs a spec's kernel on one API. A size of `None` is the driver's choice.
+pub(crate) trait Backend {
+    /// Builds the kernel and its buffers. `initial` makes an argument's bytes.
+    fn open(
+        &mut self,
+        spec: &Spec,
+        default: Option<WorkgroupSize>,
+        initial: &dyn Fn(usize) -> Result<Vec<u8>, String>,
+    ) -> Result<Setup, String>;
+
+    /// Launches once from the initial contents.
+    fn run(&mut self, size: Option<WorkgroupSize>) -> Result<Outputs, Failure>;
+
+    fn time(
+        &mut self,
+        size: Option<WorkgroupSize>,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure>;
+}
+
+pub(super) struct SpecRunner<B> {
+    spec: Spec,
+    default: Option<WorkgroupSize>,
+    backend: B,
+    reference: Outputs,
+}
+
+impl<B: Backend> SpecRunner<B> {
+    pub(super) fn new(spec: Spec, default: Option<WorkgroupSize>, backend: B) -> Self {
+        Self { spec, default, backend, reference: Vec::new() }
+    }
+
+    fn difference(&self, found: &Outputs, expected: &Outputs) -> Option<String> {
+        self.spec.arguments.iter().zip(found.iter().zip(expected)).enumerate().find_map(
+            |(index, (argument, (found, expected)))| {
+                let difference = argument.element.difference(
+                    found.as_ref()?,
+                    expected.as_ref()?,
+                    argument.tolerance,
+                )?;
+                Some(format!("argument {}: {difference}", index + 1))
+            },
+        )
+    }
+
+    /// Runs the default twice, and takes its result wherever there is no `expect`.
+    fn trust_default(&mut self) -> Result<(), String> {
+        let default = self.default.map_or("the driver's choice of size".into(), |size| {
+            format!("the default size {size}")
+        });
+        let mut run = || {
+            self.backend
+                .run(self.default)
+                .map_err(|failure| format!("{default} cannot run: {failure}"))
+        };
+        let (first, second) = (run()?, run()?);
+        if let Some(difference) = self.difference(&first, &self.reference) {
+            return Err(format!("{default} fails `expect`: {difference}"));
+        }
+        if let Some(difference) = self.difference(&second, &first) {
+            return Err(format!(
+                "{default} disagrees with itself on a second run: {difference}; fix the race, raise `rtol`, or set `verify = false`"
+            ));
+        }
+        for (reference, result) in self.reference.iter_mut().zip(first) {
+            *reference = reference.take().or(result);
+        }
+        Ok(())
+    }
+}
+
+impl<B: Backend> Runner for SpecRunner<B> {
+    fn set_up(&mut self) -> Result<Setup, String> {
+        let arguments = &self.spec.arguments;
+        let shortest = arguments
+            .iter()
+            .filter(|argument| argument.is_buffer())
+            .map(|argument| argument.len)
+            .min();
+        let initial = |index: usize| {
+            let bytes = arguments[index].initial(index as u64 + 1, shortest.unwrap_or(1));
+            bytes.map_err(|cause| format!("argument {}: {cause}", index + 1))
+        };
+        let mut setup = self.backend.open(&self.spec, self.default, &initial)?;
+        if !self.spec.verifies {
+            return Ok(setup);
+        }
+        let expected = arguments
+            .iter()
+            .map(|argument| argument.expect.as_ref().map(|file| argument.read(file)).transpose());
+        self.reference = expected.collect::<Result<_, _>>()?;
+        self.default = self.default.or(setup.required_size);
+        if self.default.is_some() || setup.has_automatic_size {
+            self.trust_default()?;
+            setup.launches += 2;
+        }
+        if self.reference.iter().all(Option::is_none) {
+            return Err("there is no result to compare with; set `default` or `expect`, or else `verify = false`".into());
+        }
+        Ok(setup)
+    }
+
+    fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
+        let outputs = self.backend.run(Some(size))?;
+        self.difference(&outputs, &self.reference)
+            .map_or(Ok(()), |difference| Err(Failure::WrongResult(difference)))
+    }
+
+    fn verifies(&self) -> bool {
+        self.spec.verifies
+    }
+
+    fn time(
+        &mut self,
+        size: WorkgroupSize,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        self.backend.time(Some(size), repeats, timer)
+    }
+
+    fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+        self.backend.time(None, repeats, timer)
+    }
+}
