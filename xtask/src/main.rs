@@ -1,2 +1,99 @@
-//! x
-fn main() {}
+//! The project's tasks. This depends on none of its crates, so that it builds in seconds.
+#![allow(clippy::print_stdout, clippy::print_stderr)]
+
+mod alone;
+mod cross;
+mod install;
+mod package;
+mod paths;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use xshell::{Shell, cmd};
+
+const USAGE: &str = "usage: cargo xtask TASK
+
+  demo                          show the inventory, tune a kernel, and show the cached answer
+  ci                            run every check that CI runs
+  fixtures [--bless]            replay the recorded machines, or refresh their expectations
+  stress [--short]              write one cache from many processes, and kill them
+  bench [probe] [cache] [tune]  measure the targets against their peers
+  package                       use and install the crates from outside the checkout
+  cross                         type-check for Windows and macOS
+  msrv                          type-check with the minimum Rust version";
+
+fn main() -> Result<()> {
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?);
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("demo", [])) => demo(&sh),
+        Some(("ci", [])) => ci(&sh),
+        Some((task @ ("fixtures" | "stress"), rest)) => run_test_binary(&sh, task, rest),
+        Some(("bench", groups)) => bench(&sh, groups),
+        Some(("package", [])) => package::run(&sh),
+        Some(("cross", [])) => cross::targets(&sh),
+        Some(("msrv", [])) => cross::minimum_version(&sh),
+        _ => bail!(USAGE),
+    }
+}
+
+fn demo(sh: &Shell) -> Result<()> {
+    install::ensure(sh, &[install::VULKAN, install::OPENCL])?;
+    cmd!(sh, "cargo build --package hwid-cli").run()?;
+    let (hwid, cache) = (target_dir(sh)?.join("debug/hwid"), sh.create_temp_dir()?);
+    let _cache = sh.push_env("HWID_CACHE_DIR", cache.path());
+    let _kernels = sh.push_dir("crates/workgroup-tuner/kernels");
+    for arguments in [&["probe"][..], &["tune", "saxpy-wgsl.toml"], &["tune", "saxpy-wgsl.toml"]] {
+        println!("\n$ hwid {}", arguments.join(" "));
+        cmd!(sh, "{hwid} {arguments...}").quiet().run()?;
+    }
+    Ok(())
+}
+
+fn ci(sh: &Shell) -> Result<()> {
+    install::ensure(sh, &[install::VULKAN, install::OPENCL, install::CLINFO])?;
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    paths::check(sh)?;
+    cmd!(sh, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
+        .run()?;
+    cmd!(sh, "cargo test --locked --workspace --all-features -- --include-ignored").run()?;
+    cmd!(sh, "cargo doc --locked --workspace --all-features --no-deps")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
+    run_test_binary(sh, "fixtures", &[])?;
+    run_test_binary(sh, "stress", &["--short".into()])?;
+    alone::check(sh)
+}
+
+fn run_test_binary(sh: &Shell, name: &str, arguments: &[String]) -> Result<()> {
+    Ok(cmd!(sh, "cargo run --quiet --package workspace-tests --bin {name} -- {arguments...}")
+        .run()?)
+}
+
+fn bench(sh: &Shell, groups: &[String]) -> Result<()> {
+    install::ensure(sh, &[install::VULKAN, install::OPENCL, install::CLINFO, install::VULKANINFO])?;
+    let target = target_dir(sh)?;
+    let (peers, bench) = (target.join("bench-peers"), target.join("release/bench"));
+    let python = peers.join("bin/python");
+    if groups.is_empty() || groups.iter().any(|group| group == "tune") {
+        install::ensure(sh, &[install::PYTHON])?;
+        cmd!(sh, "python3 -m venv {peers}").run()?;
+        cmd!(sh, "{python} -m pip install --quiet kernel_tuner==1.5.0 pyopencl").run()?;
+    }
+    cmd!(
+        sh,
+        "cargo build --release --package hwid-cli --package workspace-tests --bin hwid --bin bench"
+    )
+    .run()?;
+    Ok(cmd!(sh, "{bench} {groups...}").env("PEER_PYTHON", python).run()?)
+}
+
+fn metadata(sh: &Shell) -> Result<serde_json::Value> {
+    Ok(serde_json::from_str(&cmd!(sh, "cargo metadata --format-version 1 --no-deps").read()?)?)
+}
+
+fn target_dir(sh: &Shell) -> Result<std::path::PathBuf> {
+    Ok(metadata(sh)?["target_directory"].as_str().unwrap_or("target").into())
+}

@@ -186,7 +186,7 @@ fn gpu(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
         notes,
         partitions,
         targets: card.targets,
-        placing: Placing { node: card.kfd_node, index: None },
+        placing: Placing { node: card.kfd_node, ..Placing::default() },
         mig_enabled: card.mig_enabled,
     }
 }

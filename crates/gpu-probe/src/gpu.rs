@@ -87,6 +87,8 @@ pub(crate) struct Placing {
     pub node: Option<u32>,
     /// Its index after the variables have applied.
     pub index: Option<usize>,
+    /// Whether it is visible, but only its runtime knows at which index.
+    pub is_open: bool,
 }
 
 impl Gpu {
@@ -95,8 +97,8 @@ impl Gpu {
         ComputeCapability::from_arch(self.arch?)
     }
 
-    /// Whether a job could get it if only its driver worked, or might get it for all we know.
+    /// Whether a job might get it first for all we know, or would if its driver worked.
     pub(crate) fn is_in_doubt(&self) -> bool {
-        self.broken || self.visible.is_none()
+        self.broken || self.visible.is_none() || self.placing.is_open
     }
 }

@@ -144,6 +144,15 @@ pub(crate) enum Command {
     /// Answer one source of a probe, in a process of its own
     #[command(hide = true)]
     Helper { source: DriverSource },
+    /// Compile a share of an OpenCL spec's sizes, while another process tunes it
+    #[command(hide = true)]
+    Precompile {
+        share: usize,
+        shares: usize,
+        spec: PathBuf,
+        #[command(flatten)]
+        device: DeviceArgs,
+    },
 }
 
 impl Command {

@@ -43,6 +43,11 @@ pub(crate) fn choose(
     Ok(index)
 }
 
+pub(crate) fn opencl(wanted: &DeviceArgs, output: Output) -> Result<opencl3::device::Device> {
+    let (platforms, handles) = opencl3_012::enumerate();
+    Ok(handles[choose(&platforms.survey(), "OpenCL", wanted, output)?])
+}
+
 /// One job for each spec. An API is loaded only if a spec needs it.
 pub(crate) fn jobs(
     specs: &[Spec],
@@ -55,10 +60,7 @@ pub(crate) fn jobs(
         choose(&forge_profile::wgpu31::survey(&adapters), "wgpu", wanted, output)
             .map(|index| adapters.swap_remove(index))
     });
-    let device = is_needed(Language::OpenCL).then(|| {
-        let (platforms, handles) = opencl3_012::enumerate();
-        choose(&platforms.survey(), "OpenCL", wanted, output).map(|index| handles[index])
-    });
+    let device = is_needed(Language::OpenCL).then(|| opencl(wanted, output));
     let (adapter, device) = (adapter.transpose()?, device.transpose()?);
     let job = |spec: &Spec| match (spec.language(), &adapter, &device) {
         (Language::Wgsl, Some(adapter), _) => Ok(wgpu31::spec_job(spec, adapter)?),

@@ -6,7 +6,6 @@
 //!
 //! ```
 //! use tuner_cache::*;
-//! # use hwid_core::{Api, FieldHasher, TargetKind};
 //! # let target = Target::new(Api::Vulkan, "Example", TargetKind::Discrete, FieldHasher::new("").finish().into());
 //! # const SHADER: &str = "@compute @workgroup_size(64) fn main() {}";
 //! # const BUNDLE: &str = "version = 1\n[end]\n";
@@ -57,7 +56,9 @@ pub use cache::TunerCache;
 pub use error::CacheError;
 pub use explain::{Explanation, Reason};
 pub use hint::{Hint, Kinship};
-pub use hwid_core::{Target, WorkgroupLimits, WorkgroupSize};
+pub use hwid_core::{
+    Api, Digest, FieldHasher, Target, TargetKind, TopologyHash, WorkgroupLimits, WorkgroupSize,
+};
 pub use key::{StaticProgramShape, TunerProgramKey};
 pub use lock::Turn;
 pub use manage::{Imported, Prune};

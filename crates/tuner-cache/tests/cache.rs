@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use hwid_core::{Api, FieldHasher, TargetKind};
 use tuner_cache::*;
 
 const DEFAULT: WorkgroupSize = WorkgroupSize::new([64, 1, 1]).unwrap();

@@ -21,7 +21,6 @@
 //!     }
 //! }
 //!
-//! # use hwid_core::{Api, FieldHasher, TargetKind};
 //! # let cpu = Target::new(Api::Other, "CPU", TargetKind::Software, FieldHasher::new("").finish().into());
 //! let shape = StaticProgramShape::new([4096, 1, 1]);
 //! let query = Query::new(&cpu, &Program::opaque("v1", "sum"), shape, WorkgroupLimits::WEBGPU);

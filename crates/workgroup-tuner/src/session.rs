@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,14 @@ pub struct Session<'a> {
 
 #[derive(Debug)]
 enum Stage {
-    Waiting { since: Option<Instant> },
+    Waiting {
+        since: Option<Instant>,
+    },
+    /// The cache has missed, and the turn is ours or was given up on.
+    SettingUp {
+        old: Option<Arc<Record>>,
+        turn: Option<Turn>,
+    },
     Searching(Box<Searching>),
     Over(Result<Outcome, TuneError>),
 }
@@ -56,7 +64,9 @@ struct Searching {
 pub struct Progress {
     /// Whether another thread or process has the turn on this device.
     pub is_waiting: bool,
-    /// How many sizes there are. 0 before the first step, and after the last.
+    /// Whether the cache has missed, and the kernel is being built or timed.
+    pub is_measuring: bool,
+    /// How many sizes there are. 0 until the runner is set up, and after the last step.
     pub candidates: usize,
     /// How many of them have had their first launch, or are ruled out.
     pub tried: usize,
@@ -88,7 +98,7 @@ impl<'a> Session<'a> {
             self.advance();
             match &self.stage {
                 Stage::Over(result) => return result.clone().map(Some),
-                Stage::Searching(_) if start.elapsed() < time => {}
+                Stage::SettingUp { .. } | Stage::Searching(_) if start.elapsed() < time => {}
                 _ => return Ok(None),
             }
         }
@@ -109,12 +119,14 @@ impl<'a> Session<'a> {
                 let [untried, contenders, candidates] = searching.search.counts();
                 Progress {
                     is_waiting: false,
+                    is_measuring: true,
                     candidates,
                     tried: candidates - untried,
                     contenders,
                     next: searching.search.next(),
                 }
             }
+            Stage::SettingUp { .. } => Progress { is_measuring: true, ..Progress::default() },
             Stage::Over(_) => Progress::default(),
         }
     }
@@ -122,7 +134,7 @@ impl<'a> Session<'a> {
     /// Stops, and stores the leader so far as provisional. `None` if no size has worked yet.
     pub fn cancel(self) -> Option<Outcome> {
         match &self.stage {
-            Stage::Waiting { .. } => None,
+            Stage::Waiting { .. } | Stage::SettingUp { .. } => None,
             Stage::Searching(searching) => self.store(searching, self.spent).ok(),
             Stage::Over(result) => result.clone().ok(),
         }
@@ -132,7 +144,8 @@ impl<'a> Session<'a> {
         let start = Instant::now();
         let stage = std::mem::replace(&mut self.stage, Stage::Waiting { since: None });
         self.stage = match stage {
-            Stage::Waiting { since } => self.begin(since),
+            Stage::Waiting { since } => self.look_up(since),
+            Stage::SettingUp { old, turn } => self.set_up(old.as_deref(), turn),
             Stage::Searching(searching) => self.search(searching),
             over @ Stage::Over(_) => over,
         };
@@ -141,8 +154,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn begin(&mut self, waiting_since: Option<Instant>) -> Stage {
-        let (tuner, job) = (&self.tuner, &mut self.job);
+    fn look_up(&self, waiting_since: Option<Instant>) -> Stage {
+        let Self { tuner, job, .. } = self;
         let trusted = |record: Option<&Record>| {
             record
                 .filter(|record| tuner.trusts(record, job))
@@ -158,9 +171,11 @@ impl<'a> Session<'a> {
         }
         // Whoever had the turn may have tuned this very job.
         let old = tuner.cache.reload(&job.query);
-        if let Some(over) = trusted(old.as_deref()) {
-            return over;
-        }
+        trusted(old.as_deref()).unwrap_or(Stage::SettingUp { old, turn })
+    }
+
+    fn set_up(&mut self, old: Option<&Record>, turn: Option<Turn>) -> Stage {
+        let Self { tuner, job, .. } = self;
         let setup = match job.runner.set_up() {
             Ok(setup) => setup,
             Err(cause) => {
@@ -173,7 +188,7 @@ impl<'a> Session<'a> {
         let hints: Vec<_> =
             earlier.chain(tuner.cache.hints(&job.query).iter().map(|hint| hint.size)).collect();
         Stage::Searching(Box::new(Searching {
-            search: Search::new(job, &setup, candidates::list(job, &setup, &hints)),
+            search: Search::new(job, &setup, candidates::list(job, &setup, &hints), tuner.budget),
             from: if old.is_some() && !tuner.is_forced {
                 Provenance::Rechecked
             } else {

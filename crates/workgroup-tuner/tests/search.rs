@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use hwid_core::{Api, FieldHasher, TargetKind};
 use workgroup_tuner::cache::*;
 use workgroup_tuner::*;
 

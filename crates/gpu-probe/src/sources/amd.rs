@@ -74,6 +74,6 @@ pub(super) fn split(card: &mut Sighting) {
 }
 
 fn as_partition(entry: &Sighting) -> Partition {
-    let placing = Placing { node: entry.kfd_node, index: None };
+    let placing = Placing { node: entry.kfd_node, ..Placing::default() };
     Partition { memory_bytes: entry.memory_bytes, placing, ..Partition::default() }
 }

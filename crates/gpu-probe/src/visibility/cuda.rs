@@ -8,6 +8,9 @@ use crate::host::Host;
 
 const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
 
+const UNKNOWN_ORDER: &str =
+    "CUDA's order of mixed models is unknown; use UUIDs, or set CUDA_DEVICE_ORDER=PCI_BUS_ID";
+
 /// A card, and the slice of it that was named.
 #[derive(Clone, Copy, PartialEq)]
 struct Choice {
@@ -39,10 +42,9 @@ pub(super) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
     // By default CUDA puts the fastest first, and only CUDA knows which that is.
     let is_order_known = host.variable("CUDA_DEVICE_ORDER").as_deref() == Some("PCI_BUS_ID")
         || cards.iter().all(|gpu| (&gpu.model, gpu.arch) == (&cards[0].model, cards[0].arch));
-    if !is_order_known && !is_uuid(&list) && (1..cards.len()).contains(&chosen.len()) {
-        let reason = format!(
-            "CUDA's order of mixed models is unknown, so {VARIABLE}={list} may mean any; use UUIDs, or set CUDA_DEVICE_ORDER=PCI_BUS_ID"
-        );
+    let is_order_open = !is_order_known && !is_uuid(&list);
+    if is_order_open && (1..cards.len()).contains(&chosen.len()) {
+        let reason = format!("{VARIABLE}={list} may mean any GPU: {UNKNOWN_ORDER}");
         return cards.into_iter().for_each(|gpu| restrict(gpu, None, reason.clone()));
     }
     let with_slice =
@@ -63,6 +65,10 @@ pub(super) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
                 "whether CUDA shows it beside another GPU's MIG slice depends on the driver".into(),
             ),
             None => {}
+        }
+        if is_order_open && gpu.placing.index.take().is_some() {
+            gpu.placing.is_open = true;
+            gpu.notes.push(UNKNOWN_ORDER.into());
         }
     }
 }

@@ -4,6 +4,7 @@ mod cache;
 mod checks;
 mod describe;
 mod machine;
+mod precompile;
 mod tune;
 
 use anyhow::Result;
@@ -26,6 +27,9 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Profile { device, .. } => describe::profile(device, output),
         Command::Opencl(_) => describe::opencl(output),
         Command::Tune(args) => tune::run(args, &cache(), output),
+        Command::Precompile { share, shares, spec, device } => {
+            precompile::run(spec, device, *share, *shares, output)
+        }
         Command::Cache(command) => cache::run(command, &cache(), output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

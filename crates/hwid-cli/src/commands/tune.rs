@@ -7,6 +7,7 @@ use anyhow::Result;
 use tuner_cache::TunerCache;
 use workgroup_tuner::{Outcome, Progress, Session, Spec, Tuner};
 
+use super::precompile::Precompilers;
 use crate::args::TuneArgs;
 use crate::output::Output;
 use crate::worker::{self, Event};
@@ -20,7 +21,9 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
     let mut answers = Vec::new();
     for (path, job) in args.specs.iter().zip(jobs) {
         let query = job.query().clone();
-        let outcome = finish(tuner.start(job), path)?;
+        let outcome = finish(tuner.start(job), path, || {
+            Precompilers::start(query.target(), path, &args.device)
+        })?;
         if let Some(reason) = &outcome.not_saved {
             output.note(&format!("warning: the answer was not saved: {reason}"));
         }
@@ -40,9 +43,21 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
 }
 
 /// Steps one sample at a time, so that the parent knows which size hung or crashed.
-fn finish(mut session: Session, path: &Path) -> Result<Outcome> {
+fn finish(
+    mut session: Session,
+    path: &Path,
+    precompile: impl Fn() -> Precompilers,
+) -> Result<Outcome> {
+    let mut precompilers = None;
     loop {
         let progress = session.progress();
+        if progress.is_measuring
+            && (progress.candidates == 0 || progress.tried < progress.candidates)
+        {
+            precompilers.get_or_insert_with(&precompile);
+        } else {
+            precompilers.take();
+        }
         let what = format!("{}: {}", path.display(), activity(progress));
         worker::send(&Event::Doing { what, done: progress.tried, of: progress.candidates });
         if progress.is_waiting {
@@ -59,6 +74,7 @@ fn activity(progress: Progress) -> String {
         _ if progress.is_waiting => "waiting for another process that tunes on this device".into(),
         Some(size) if progress.tried < progress.candidates => format!("trying {size}"),
         Some(size) => format!("timing {size}, one of {} contenders", progress.contenders),
+        None if !progress.is_measuring => "looking it up".into(),
         None if progress.candidates == 0 => "building and running the default".into(),
         None => "timing the driver's choice".into(),
     }

@@ -1,8 +1,8 @@
 //! Compiles a spec's OpenCL C.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use hwid_core::Digest;
 use opencl3::context::Context;
 use opencl3::kernel::Kernel;
 use tuner_cache::{Program, WorkgroupSize};
@@ -16,6 +16,7 @@ pub(super) struct Recipe {
     constants: String,
     source: String,
     options: String,
+    _open_folders: Vec<File>,
     pub size_defines: Vec<String>,
 }
 
@@ -32,8 +33,14 @@ impl Recipe {
         let with_headers =
             program.clone().with_included_files(&folders).map_err(|error| error.to_string())?;
         let mut options = format!("-cl-kernel-arg-info {other_options}");
+        let mut open_folders = Vec::new();
         if with_headers != program {
-            options += &header_options(&folders, with_headers.fingerprint());
+            for (option, handle) in folders.iter().map(|folder| include_option(folder)) {
+                options += &option;
+                open_folders.extend(handle);
+            }
+            // Some drivers cache builds by source and options, and would miss an edit to a header.
+            options += &format!(" -D HWID_HEADERS_{:.16}", with_headers.fingerprint());
         }
         let recipe = Self {
             entry: entry.clone(),
@@ -45,6 +52,7 @@ impl Recipe {
             // So that the compiler's messages name the file and its own lines.
             source: format!("#line 1 {:?}\n{}", spec.source_name(), spec.source),
             options,
+            _open_folders: open_folders,
             size_defines: spec.size_defines.clone(),
         };
         // One macro on two axes ties them.
@@ -101,13 +109,19 @@ fn include_folders(options: &str, beside: &Path) -> (Vec<PathBuf>, String) {
     (folders, others.join(" "))
 }
 
-fn header_options(folders: &[PathBuf], fingerprint: Digest) -> String {
-    let option = |folder: &PathBuf| match folder.display().to_string() {
-        folder if folder.contains(' ') => format!(" -I \"{folder}\""),
-        folder => format!(" -I {folder}"),
-    };
-    // Some drivers cache builds by source and options, and would miss an edit to a header.
-    folders.iter().map(option).collect::<String>() + &format!(" -D HWID_HEADERS_{fingerprint:.16}")
+/// The `-I` option for a folder, and a handle that must stay open while it is used.
+fn include_option(folder: &Path) -> (String, Option<File>) {
+    let shown = folder.display().to_string();
+    if !shown.contains(' ') {
+        return (format!(" -I {shown}"), None);
+    }
+    // PoCL takes no quoting, so give the folder a name without spaces.
+    #[cfg(target_os = "linux")]
+    if let Ok(handle) = File::open(folder) {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&handle);
+        return (format!(" -I /proc/{}/fd/{descriptor}", std::process::id()), Some(handle));
+    }
+    (format!(" -I \"{shown}\""), None)
 }
 
 fn first_error(log: &str) -> String {

@@ -14,7 +14,7 @@ mod spec_backend;
 pub use kernel_runner::KernelRunner;
 pub use opencl_info::opencl3_012::enumerate;
 use opencl3::device::Device;
-pub use spec_backend::spec_job;
+pub use spec_backend::{precompile, spec_job};
 use tuner_cache::{Program, Query, StaticProgramShape};
 
 use crate::TuneError;

@@ -15,7 +15,7 @@ use super::arguments::{self, DeviceBuffer, Held};
 use super::build::Recipe;
 use super::launch::{self, Range};
 use crate::spec::{Backend, Contents, Outputs};
-use crate::{Failure, Job, Language, Setup, Spec, TuneError};
+use crate::{Failure, Job, Language, Setup, Spec, TuneError, candidates};
 
 /// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
 ///
@@ -46,6 +46,32 @@ pub unsafe fn spec_job(spec: &Spec, device: &Device) -> Result<Job<'static>, Tun
         spec.job(kernel, &info.target(), info.workgroup_limits(), backend)
     };
     make().map_err(|cause| spec.error(cause))
+}
+
+/// Launches every `shares`th candidate once, from the last but `share`, and keeps no result.
+///
+/// PoCL compiles a kernel anew for each size, on one core, into a cache on disk. So other processes
+/// can call this while one tunes, which then finds its later sizes compiled. End them once it has
+/// tried every size, before they disturb its timings. It does nothing for a spec with more than
+/// 256 MiB of data, and leaves errors to the process that tunes.
+///
+/// # Safety
+///
+/// As for [`spec_job`].
+pub unsafe fn precompile(spec: &Spec, device: &Device, share: usize, shares: usize) {
+    let bytes = spec.arguments.iter().map(|argument| argument.bytes()).fold(0, u64::saturating_add);
+    // SAFETY: the caller vouches for the kernel.
+    let job = unsafe { spec_job(&spec.without_verifying(), device) };
+    if let (..=0x1000_0000, Ok(mut job)) = (bytes, job)
+        && let Ok(setup) = job.runner.set_up()
+    {
+        let runnable = candidates::list(&job, &setup, &[])
+            .into_iter()
+            .filter(|(_, obstacle)| obstacle.is_none());
+        for (size, _) in runnable.rev().skip(share).step_by(shares.max(1)) {
+            let _ = job.runner.check(size);
+        }
+    }
 }
 
 fn check_memory(spec: &Spec, device: &OpenCLDevice, largest_buffer: u64) -> Result<(), String> {

@@ -7,8 +7,8 @@ mod stats;
 use std::time::Duration;
 
 use clock::Clock;
-use race::{Entrant, MIN_ROUNDS, Race, State};
-use stats::BLOCK;
+use race::{Entrant, MIN_ROUNDS, REPORTED_ROUNDS, Race, State};
+
 use tuner_cache::{Finalist, Record, Timer, WorkgroupSize};
 
 use crate::{Candidate, Failure, Job, Outcome, Setup, TuneError};
@@ -19,7 +19,9 @@ const SETTLED: f64 = 0.025;
 const ACCEPTABLE: f64 = 0.05;
 /// In time on the device.
 const PATIENCE: Duration = Duration::from_millis(400);
-const MAX_ROUNDS: usize = 60 * BLOCK;
+/// Timings that are still noisy after this, or a tenth of a larger budget, are given up on.
+const LEAST_EFFORT: Duration = Duration::from_secs(3);
+const MAX_ROUNDS: usize = 240;
 const FINALISTS: usize = 4;
 
 #[derive(Debug)]
@@ -29,6 +31,7 @@ pub(crate) struct Search {
     /// The entrants that this round has yet to sample, last first.
     queue: Vec<usize>,
     rounds: usize,
+    effort: Duration,
     order: fastrand::Rng,
     pub is_finished: bool,
 }
@@ -38,6 +41,7 @@ impl Search {
         job: &Job,
         setup: &Setup,
         sizes: Vec<(WorkgroupSize, Option<String>)>,
+        budget: Duration,
     ) -> Self {
         let entrant = |size, state| Entrant { size, state, samples: Vec::new() };
         let state = |obstacle: Option<String>| {
@@ -56,6 +60,7 @@ impl Search {
             clock: Clock::new(setup.has_device_clock, setup.launches.into()),
             queue: Vec::new(),
             rounds: 0,
+            effort: LEAST_EFFORT.max(budget / 10),
             order: fastrand::Rng::with_seed(1),
             is_finished: false,
         };
@@ -123,14 +128,14 @@ impl Search {
     fn has_heard_enough(&self) -> bool {
         let racing =
             self.race.entrants.iter().filter(|entrant| entrant.state == State::Racing).count();
-        if self.race.winner().is_none() || (racing == 1 && self.rounds >= 2 * BLOCK) {
+        if self.race.winner().is_none() || (racing == 1 && self.rounds >= REPORTED_ROUNDS) {
             return true;
         }
         let enough = if self.clock.measured < PATIENCE { SETTLED } else { ACCEPTABLE };
-        self.rounds >= MAX_ROUNDS
-            || (self.rounds >= MIN_ROUNDS
-                && self.rounds.is_multiple_of(BLOCK)
-                && self.race.doubt() <= enough)
+        let is_settled = self.race.doubt() <= enough && !self.race.is_contested(self.rounds);
+        let is_futile = self.rounds >= MAX_ROUNDS
+            || (self.rounds >= 3 * MIN_ROUNDS && self.clock.measured >= self.effort);
+        (self.rounds >= MIN_ROUNDS && is_settled) || is_futile
     }
 
     pub(crate) fn leader(&self) -> Option<WorkgroupSize> {
@@ -166,7 +171,9 @@ impl Search {
             candidates.iter().enumerate().filter(is_kept).filter_map(finalist).collect();
         record.timer = self.clock.timer;
         record.verified = job.runner.verifies();
-        record.provisional = !self.is_finished || self.race.doubt() > ACCEPTABLE;
+        record.provisional = !self.is_finished
+            || self.race.doubt() > ACCEPTABLE
+            || self.race.is_contested(self.rounds);
         let outcome = Outcome {
             launches: self.clock.launches,
             candidates,

@@ -4,19 +4,23 @@ use std::cmp::Reverse;
 
 use tuner_cache::WorkgroupSize;
 
-use super::stats::{self, BLOCK, Interference, Lag};
+use super::stats::{self, Interference, Lag, ROBUST_ROUNDS};
 use crate::{Candidate, Failure, Gain, Status};
 
 /// Sizes this close to the leader are tied with it.
 const TIE: f64 = 0.01;
 /// The default stays unless it is at least this much slower.
 const WORTHWHILE: f64 = 0.02;
-/// Nothing within this factor of the best is a clear loser, and the fastest sample cannot judge it.
+/// Within this factor, the fastest samples of two sizes cannot tell them apart.
 const CLEAR_LOSS: f64 = 1.15;
 /// The risk of dropping a size for what was only interference.
 const RISK: f64 = 0.003;
+/// Widens a margin that is looked at every round, against whichever size was luckiest.
+const CAUTION: f64 = 1.6;
 /// Rounds before differences of a few percent are believed.
-pub(super) const MIN_ROUNDS: usize = 4 * BLOCK;
+pub(super) const MIN_ROUNDS: usize = 8;
+/// Rounds that the winner and the default get at least, for the sake of the figures.
+pub(super) const REPORTED_ROUNDS: usize = 6;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum State {
@@ -84,28 +88,45 @@ impl Race {
         let Some(winner) = self.winner() else { return 0.0 };
         let lags =
             self.contenders().filter(|&rival| rival != winner).map(|rival| self.lag(winner, rival));
-        lags.map(|lag| lag.estimate + lag.margin).fold(0.0, f64::max)
+        // A lucky lead must not excuse a wide margin.
+        lags.map(|lag| {
+            (lag.estimate + lag.margin).max(lag.estimate + CAUTION * lag.margin - WORTHWHILE)
+        })
+        .fold(0.0, f64::max)
     }
 
-    /// Called after each round.
+    /// How much slower the fastest sample of `at` is than that of `rival`, as a factor.
+    fn slowdown(&self, at: usize, rival: usize) -> f64 {
+        stats::fastest(&self.entrants[at].samples) / stats::fastest(&self.entrants[rival].samples)
+    }
+
+    /// Whether a rival was far faster at its best. The winner may then only be the best under load.
+    pub(super) fn is_contested(&self, rounds: usize) -> bool {
+        let is_rivalled =
+            |winner| self.contenders().any(|rival| self.slowdown(winner, rival) > CLEAR_LOSS);
+        rounds < ROBUST_ROUNDS && self.winner().is_some_and(is_rivalled)
+    }
+
+    /// Called after each round. A size must lose both round by round and at its best.
     pub(super) fn drop_losers(&mut self, rounds: usize) {
         let Some(leader) = self.leader() else { return };
-        let best = stats::fastest(&self.entrants[leader].samples);
         let interference =
             Interference::of(self.entrants.iter().map(|entrant| &entrant.samples[..]));
         for at in 0..self.entrants.len() {
-            let Entrant { state: State::Racing, samples, .. } = &self.entrants[at] else {
+            if self.entrants[at].state != State::Racing {
                 continue;
-            };
-            let slowdown = stats::fastest(samples) / best;
+            }
+            let (lag, slowdown) = (self.lag(at, leader), self.slowdown(at, leader));
             // The root leaves room for interference that no sample has yet escaped.
             let is_hopeless = rounds >= 2
-                && slowdown > CLEAR_LOSS
+                && slowdown.min(lag.estimate.exp()) > CLEAR_LOSS
                 && interference.chance(slowdown.sqrt(), rounds) < RISK;
-            let lag = self.lag(at, leader);
-            let is_beaten = rounds >= MIN_ROUNDS && lag.estimate - 1.5 * lag.margin > WORTHWHILE;
+            let is_beaten = rounds >= MIN_ROUNDS
+                && lag.estimate - CAUTION * lag.margin
+                    > if self.default == Some(at) { WORTHWHILE } else { TIE }
+                && (slowdown * CLEAR_LOSS > 1.0 || rounds >= ROBUST_ROUNDS);
             // The gain needs a few samples of the default, however slow that is.
-            let is_needed = self.default == Some(at) && rounds < 2 * BLOCK;
+            let is_needed = self.default == Some(at) && rounds < REPORTED_ROUNDS;
             if (is_hopeless || is_beaten) && !is_needed {
                 self.entrants[at].state = State::Dropped;
             }

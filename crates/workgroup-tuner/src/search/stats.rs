@@ -1,10 +1,13 @@
 //! Robust statistics over timings.
 //!
-//! Interference only ever adds time, so the fastest of a few samples is the best reading. Drift
-//! changes all sizes alike, so sizes are compared only within the rounds that they shared.
+//! Drift changes all sizes alike, so sizes are compared only within the rounds that they shared.
+//! Interference only ever adds time, so once there are rounds to spare, the fastest of a few counts.
 
-/// Rounds from which the fastest sample is taken.
-pub(super) const BLOCK: usize = 3;
+/// A comparison keeps at least this many pairs before it merges rounds.
+const PAIRS: usize = 16;
+const LARGEST_BLOCK: usize = 3;
+/// The rounds from which comparisons are at their most robust.
+pub(super) const ROBUST_ROUNDS: usize = PAIRS * LARGEST_BLOCK;
 
 pub(super) fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
@@ -37,7 +40,7 @@ impl Lag {
     /// Of `samples` behind `rival`, neither of which is empty.
     pub(super) fn between(samples: &[f64], rival: &[f64]) -> Self {
         let shared = samples.len().min(rival.len());
-        let block = if shared >= 2 * BLOCK { BLOCK } else { 1 };
+        let block = (shared / PAIRS).clamp(1, LARGEST_BLOCK);
         let pairs = samples[..shared].chunks_exact(block).zip(rival.chunks_exact(block));
         let mut lags: Vec<_> =
             pairs.map(|(own, other)| (fastest(own) / fastest(other)).ln()).collect();

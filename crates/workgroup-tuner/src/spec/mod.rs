@@ -94,6 +94,11 @@ impl Spec {
         self.language
     }
 
+    #[cfg(feature = "opencl")]
+    pub(crate) fn without_verifying(&self) -> Self {
+        Self { verifies: false, ..self.clone() }
+    }
+
     pub(crate) fn error(&self, cause: impl std::fmt::Display) -> TuneError {
         TuneError::Spec(format!("{}: {cause}", self.path.display()))
     }

@@ -1,0 +1,76 @@
+//! Files of format version 1 open whole. The samples never change.
+
+use std::fs;
+
+use perf_gate::{Gate, Machine, Measurement, Results};
+use tuner_cache::{Bundle, Timer, TunerCache};
+use workspace_tests::in_repository;
+
+use crate::support::Scratch;
+
+fn sample(name: &str) -> std::path::PathBuf {
+    in_repository("tests/fixtures/formats/v1").join(name)
+}
+
+#[test]
+fn records_and_their_bundle() {
+    let cache = TunerCache::open(sample("cache"));
+    let records = cache.records().unwrap();
+    let summary: Vec<_> = records
+        .iter()
+        .map(|r| format!("{} {} {} {}", r.kernel, r.shape(), r.target().api, r.provisional))
+        .collect();
+    assert_eq!(
+        summary,
+        ["saxpy.wgsl:main 1048576 vulkan false", "stencil.cl:stencil 1024×1024 opencl true"]
+    );
+    assert!(records.iter().all(|r| r.verified
+        && r.timer == Timer::Device
+        && r.checks.is_some()
+        && r.finalists[0].median_ns > 0));
+    let text = fs::read_to_string(sample("bundle.toml")).unwrap();
+    assert_eq!(text.parse::<Bundle>().unwrap(), cache.export().unwrap());
+    assert_eq!(cache.export().unwrap().to_toml().unwrap(), text);
+}
+
+#[test]
+fn a_baseline() {
+    let results = Results::new([
+        Measurement::new("matmul/1024", 1.23, "ms"),
+        Measurement::new("copy", 2.5, "TB/s"),
+    ])
+    .unwrap();
+    let report =
+        Gate::new(sample("baselines"), Machine::new("NVIDIA H100 PCIe")).check(&results).unwrap();
+    assert!(
+        report.passed && report.benchmarks.iter().all(|benchmark| benchmark.change == Some(0.0))
+    );
+}
+
+#[test]
+fn the_cache_commands_need_no_driver() {
+    let scratch = Scratch::bare();
+    let bundle = fs::read_to_string(sample("bundle.toml")).unwrap();
+    scratch.write("good.toml", format!("\u{feff}{}", bundle.replace('\n', "\r\n")));
+    scratch.write("cut.toml", &bundle[..bundle.len() / 2]);
+    scratch.refuses("cache import good.toml cut.toml", &["cut.toml"]);
+    assert_eq!(
+        [
+            scratch.json("cache import good.toml")["written"].clone(),
+            scratch.json("cache import good.toml")["written"].clone()
+        ],
+        [2, 0]
+    );
+    assert_eq!(scratch.run("cache export").stdout, bundle);
+    assert!(scratch.run("cache list").stdout.contains("saxpy.wgsl:main"));
+    assert_eq!(scratch.run("cache prune").code, Some(2));
+    for (command, left) in [
+        ("--device llvmpipe --dry-run", 2),
+        ("--older-than 500y", 2),
+        ("--device llvmpipe", 1),
+        ("--all", 0),
+    ] {
+        scratch.json(&format!("cache prune {command}"));
+        assert_eq!(scratch.json("cache list").as_array().unwrap().len(), left, "{command}");
+    }
+}

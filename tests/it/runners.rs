@@ -1,0 +1,137 @@
+//! The runners on a caller's own device, queue and kernel.
+
+use std::cell::RefCell;
+use std::ptr;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::CL_BLOCKING;
+use workgroup_tuner::cache::{Program, StaticProgramShape, Timer, TunerCache, WorkgroupSize};
+use workgroup_tuner::{Job, Status, Tuner, opencl3_012, wgpu31};
+
+fn size(x: u32, y: u32) -> WorkgroupSize {
+    WorkgroupSize::new([x, y, 1]).unwrap()
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_texture_on_a_device_with_default_limits_and_no_timestamps() {
+    let adapter = wgpu31::adapters().remove(0);
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    let texture = device.create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: wgpu::TextureFormat::R32Uint,
+        usage: wgpu::TextureUsages::STORAGE_BINDING,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    });
+    let view = texture.create_view(&Default::default());
+    let source = |size: WorkgroupSize| {
+        let [x, y, _] = size.get();
+        let body = if x == 4 { "not WGSL" } else { "textureStore(image, id.xy, vec4(id.x));" };
+        format!(
+            "@group(0) @binding(0) var image: texture_storage_2d<r32uint, write>;
+            @compute @workgroup_size({x}, {y}) fn main(@builtin(global_invocation_id) id: vec3u) {{ {body} }}"
+        )
+    };
+    let build = |size| {
+        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(source(size).into()),
+        });
+        let descriptor = wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        };
+        let pipeline = device.create_compute_pipeline(&descriptor);
+        let (layout, entries) = (
+            &pipeline.get_bind_group_layout(0),
+            &[wgpu::BindGroupEntry {
+                binding: 0,
+                resource: wgpu::BindingResource::TextureView(&view),
+            }],
+        );
+        (
+            pipeline,
+            device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
+        )
+    };
+    let runner =
+        wgpu31::PassRunner::new(&device, &queue, build, |pass, (pipeline, group), size| {
+            let [x, y, z] = size.groups([64, 64, 1]);
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, group, &[]);
+            pass.dispatch_workgroups(x, y, z);
+        });
+    let query = wgpu31::query(
+        &adapter,
+        &device,
+        &Program::wgsl(&source(size(8, 8)), "main"),
+        StaticProgramShape::new([64, 64, 1]),
+    );
+    let job = Job::new(query, runner).with_candidates([size(4, 4), size(8, 8), size(32, 32)]);
+    let outcome = Tuner::new(&TunerCache::in_memory()).tune(job).unwrap();
+    assert_eq!(
+        (outcome.workgroup_size, outcome.timer, outcome.verified),
+        (size(8, 8), Timer::Wall, false)
+    );
+    assert_eq!(
+        outcome.candidates.iter().map(|candidate| candidate.status).collect::<Vec<_>>(),
+        [Status::Ok, Status::Failed, Status::Failed]
+    );
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+#[allow(unsafe_code, deprecated)]
+fn an_in_place_kernel_on_a_queue_without_profiling() {
+    const SOURCE: &str = "kernel void k(global int *data) { if (get_local_id(0) < 16) data[get_global_id(0)] += 1; }";
+    let device = opencl3_012::enumerate().1[0];
+    let context = Context::from_device(&device).unwrap();
+    let queue = CommandQueue::create_default(&context, 0).unwrap();
+    let program =
+        opencl3::program::Program::create_and_build_from_source(&context, SOURCE, "").unwrap();
+    let kernel = Kernel::create(&program, "k").unwrap();
+    // SAFETY: the buffer, every copy and the launch all have 256 elements, and every copy blocks.
+    let outcome = unsafe {
+        let data = RefCell::new(
+            Buffer::<i32>::create(&context, CL_MEM_READ_WRITE, 256, ptr::null_mut()).unwrap(),
+        );
+        kernel.set_arg(0, &data.borrow().get()).unwrap();
+        let runner = opencl3_012::KernelRunner::new(&queue, &kernel, [256, 1, 1])
+            .with_reset(|| {
+                queue
+                    .enqueue_write_buffer(&mut data.borrow_mut(), CL_BLOCKING, 0, &[6; 256], &[])
+                    .map(drop)
+                    .map_err(String::from)
+            })
+            .with_verify(|| {
+                let mut found = [0; 256];
+                queue.enqueue_read_buffer(&data.borrow(), CL_BLOCKING, 0, &mut found, &[])?;
+                if found == [7; 256] { Ok(()) } else { Err("not all sevens".into()) }
+            });
+        let query = opencl3_012::query(
+            &device,
+            &Program::opencl(SOURCE, "k"),
+            StaticProgramShape::new([256, 1, 1]),
+        )
+        .unwrap();
+        let job = Job::new(query.unguarded(), runner).with_candidates([size(32, 1), size(16, 1)]);
+        Tuner::new(&TunerCache::in_memory()).tune(job).unwrap()
+    };
+    assert_eq!(
+        (outcome.workgroup_size, outcome.timer, outcome.verified),
+        (size(16, 1), Timer::Wall, true)
+    );
+    assert_eq!(outcome.candidates[1].status, Status::WrongResult);
+}

@@ -1,0 +1,173 @@
+//! A scratch machine to run `hwid` on, and edits to recorded machines.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use gpu_probe::{Inventory, Probe};
+use serde_json::Value;
+use workspace_tests::{in_repository, machines};
+
+pub(crate) struct Scratch {
+    dir: tempfile::TempDir,
+    env: HashMap<&'static str, OsString>,
+}
+
+pub(crate) struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Scratch {
+    /// This machine's drivers, with a cache of its own.
+    pub(crate) fn new() -> Self {
+        // The space is on purpose: people's paths have them.
+        let dir = tempfile::Builder::new().prefix("hwid test ").tempdir().unwrap();
+        Self { env: [("HWID_CACHE_DIR", dir.path().join("cache").into())].into(), dir }
+    }
+
+    /// No driver, and only the tools and the `root` folder that a test adds.
+    pub(crate) fn bare() -> Self {
+        let mut scratch = Self::new();
+        fs::create_dir_all(scratch.path("root/sys/bus/pci/devices")).unwrap();
+        for (variable, path) in
+            [("PATH", "bin"), ("VK_ICD_FILENAMES", "none"), ("OCL_ICD_VENDORS", "none")]
+        {
+            scratch.set(variable, scratch.path(path));
+        }
+        scratch
+    }
+
+    pub(crate) fn set(&mut self, variable: &'static str, value: impl Into<OsString>) {
+        self.env.insert(variable, value.into());
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn tool(&self, name: &str, script: &str) {
+        // Written by another process, because a descriptor that a sibling test's child inherited
+        // would make the file busy.
+        self.write("bin/.keep", "");
+        let install = r#"printf '#!/bin/sh\nPATH=/usr/bin:/bin\n%s\n' "$1" > "$0"; chmod +x "$0""#;
+        assert!(
+            Command::new("sh")
+                .args(["-c", install])
+                .arg(self.path(&format!("bin/{name}")))
+                .arg(script)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn pci_card(&self, address: &str, vendor: &str, device: &str, driver: &str) {
+        for (file, text) in [
+            ("class", "0x030200"),
+            ("vendor", vendor),
+            ("device", device),
+            ("uevent", &format!("DRIVER={driver}")),
+        ] {
+            self.write(&format!("root/sys/bus/pci/devices/{address}/{file}"), text);
+        }
+    }
+
+    /// Copies a bundled kernel and its spec in.
+    pub(crate) fn kernel(&self, name: &str, language: &str) {
+        for file in [format!("{name}.{language}"), format!("{name}-{language}.toml")] {
+            fs::copy(in_repository("crates/workgroup-tuner/kernels").join(&file), self.path(&file))
+                .unwrap();
+        }
+    }
+
+    pub(crate) fn edit(&self, name: &str, from: &str, to: &str) {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(from), "{name} has no {from}");
+        self.write(name, text.replace(from, to));
+    }
+
+    /// `arguments` are split at spaces.
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(workspace_tests::hwid());
+        command
+            .args(arguments.split(' '))
+            .current_dir(&self.dir)
+            .envs(&self.env)
+            .env_remove("CUDA_VISIBLE_DEVICES");
+        command
+    }
+
+    pub(crate) fn run(&self, arguments: &str) -> Ran {
+        let output = self.command(arguments).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { code: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self, arguments: &str) -> Value {
+        let ran = self.run(&format!("{arguments} --json"));
+        assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+        serde_json::from_str(&ran.stdout).unwrap()
+    }
+
+    /// Expects exit 2, one error that holds each of `words`, and no record.
+    #[track_caller]
+    pub(crate) fn refuses(&self, arguments: &str, words: &[&str]) {
+        let Ran { code, stdout, stderr } = self.run(arguments);
+        let errors: Vec<_> = stderr.lines().filter(|line| !line.starts_with("note: ")).collect();
+        assert_eq!((code, stdout.as_str(), errors.len()), (Some(2), "", 1), "{words:?}: {stderr}");
+        assert!(words.iter().all(|word| errors[0].contains(word)), "{words:?}: {stderr}");
+        assert_eq!(self.json("cache list"), serde_json::json!([]));
+    }
+
+    /// Copies a recorded machine in, as `NAME.json`.
+    pub(crate) fn machine(&self, name: &str) {
+        fs::copy(machines::folder(name).join("capture.json"), self.path(&format!("{name}.json")))
+            .unwrap();
+    }
+}
+
+pub(crate) fn detect(machine: &str) -> Inventory {
+    machines::replay(machine).unwrap().detect()
+}
+
+pub(crate) fn capture_of(machine: &str) -> Value {
+    serde_json::from_slice(&fs::read(machines::folder(machine).join("capture.json")).unwrap())
+        .unwrap()
+}
+
+pub(crate) fn replay(capture: &Value) -> Probe {
+    Probe::new().replay(capture.to_string().parse().unwrap())
+}
+
+/// The machine with these variables set.
+pub(crate) fn with_variables(machine: &str, variables: &[(&str, &str)]) -> Probe {
+    let mut capture = capture_of(machine);
+    for (name, value) in variables {
+        capture["evidence"][format!("env {name}")] = (*value).into();
+    }
+    replay(&capture)
+}
+
+/// `status: detail` of one source in an inventory's JSON.
+pub(crate) fn source(inventory: &Value, name: &str) -> String {
+    let source = inventory["sources"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|source| source["name"] == name)
+        .unwrap();
+    format!("{}: {}", source["status"].as_str().unwrap(), source["detail"].as_str().unwrap())
+}

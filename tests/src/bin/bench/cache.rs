@@ -1,0 +1,130 @@
+//! The cache at 10,000 and 100,000 records.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::HashMap;
+use std::hint::black_box;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result, ensure};
+use tuner_cache::{Bundle, Origin, Query, TunerCache};
+use workspace_tests::synthetic;
+
+use crate::measure::{Targets, interleaved, seconds};
+
+const SIZES: [u32; 2] = [10_000, 100_000];
+/// Linear is 10 and quadratic 100. The rest allows for the disk.
+const LINEAR: f64 = 15.0;
+
+struct Counting;
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+#[allow(unsafe_code)]
+// SAFETY: every call is passed on unchanged to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the caller keeps this method's contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller keeps this method's contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+pub(crate) fn run(targets: &mut Targets) -> Result<()> {
+    let dirs = [tempfile::tempdir()?, tempfile::tempdir()?];
+    let [small, large] = dirs.each_ref().map(|dir| dir.path());
+    let ([import_small, export_small], [import_large, export_large]) =
+        (fill(small, SIZES[0])?, fill(large, SIZES[1])?);
+
+    let queries: Vec<_> = (0..SIZES[0]).map(synthetic::query).collect();
+    let first = |dir, round: u32| {
+        TunerCache::open(dir).get(&queries[round as usize]).map(drop).context("a record is missing")
+    };
+    let [open_small, open_large] =
+        interleaved(2001, [&mut |round| first(small, round), &mut |round| first(large, round)])?;
+    targets.at_most(0.2, open_small * 1e3, "ms to open and look up, at 10,000 records");
+    targets.at_most(1.5, open_large / open_small, "the same at 100,000, over that");
+
+    repeated(targets, small, &queries)?;
+
+    let insert =
+        |dir, round| Ok(TunerCache::open(dir).insert(synthetic::record(SIZES[1] + round))?);
+    let [insert_small, insert_large] =
+        interleaved(301, [&mut |round| insert(small, round), &mut |round| insert(large, round)])?;
+    let both = |what, small: f64, large: f64, unit| {
+        format!("{what} at 100,000 records ({large:.2} {unit}), over 10,000 ({small:.2} {unit})")
+    };
+    targets.at_most(
+        1.25,
+        insert_large / insert_small,
+        &both("an insert", insert_small * 1e3, insert_large * 1e3, "ms"),
+    );
+    targets.at_most(
+        LINEAR,
+        export_large / export_small,
+        &both("export", export_small, export_large, "s"),
+    );
+    targets.at_most(
+        LINEAR,
+        import_large / import_small,
+        &both("import", import_small, import_large, "s"),
+    );
+    Ok(())
+}
+
+/// The seconds to import `count` records from text, and to export them to text.
+fn fill(dir: &Path, count: u32) -> Result<[f64; 2]> {
+    let text = (0..count).map(synthetic::record).collect::<Bundle>().to_toml()?;
+    let cache = TunerCache::open(dir);
+    let (import, imported) = seconds(|| cache.import(&text.parse()?));
+    let (export, exported) = seconds(|| cache.export()?.to_toml());
+    ensure!(
+        imported?.written == count as usize && exported? == text,
+        "the round trip changed the bundle"
+    );
+    Ok([import, export])
+}
+
+fn repeated(targets: &mut Targets, dir: &Path, queries: &[Query]) -> Result<()> {
+    const LOOKUPS: usize = 100_000;
+    let (cache, default) = (TunerCache::open(dir), synthetic::size(0));
+    let peer: HashMap<String, _> = queries
+        .iter()
+        .map(|query| (query.key().to_string(), cache.answer(query, default).size))
+        .collect();
+    // With the folder gone, a look-up that went to the disk would miss.
+    let moved = dir.with_extension("moved");
+    std::fs::rename(dir, &moved)?;
+    let before = ALLOCATIONS.load(Ordering::Relaxed);
+    let is_remembered = queries.iter().all(|query| {
+        cache.answer(query, default).origin == Origin::Cache && cache.get(query).is_some()
+    });
+    let allocations = ALLOCATIONS.load(Ordering::Relaxed) - before;
+    std::fs::rename(&moved, dir)?;
+    ensure!(is_remembered, "a repeated look-up went to the disk");
+    targets.at_most(0.0, allocations as f64, "allocations in 20,000 repeated look-ups");
+    for working_set in [16, queries.len()] {
+        let cycle = || queries[..working_set].iter().cycle().take(LOOKUPS).map(black_box);
+        let [ours, theirs] = interleaved(
+            51,
+            [
+                &mut |_| Ok(cycle().for_each(|query| _ = black_box(cache.answer(query, default)))),
+                &mut |_| {
+                    Ok(cycle()
+                        .for_each(|query| _ = black_box(peer.get(query.key().as_str()).copied())))
+                },
+            ],
+        )?;
+        let each = |time| time * 1e9 / LOOKUPS as f64;
+        targets.at_most(1.0, ours / theirs, &format!("a repeated look-up of {working_set} keys ({:.0} ns), over HashMap<String, _> ({:.0} ns)", each(ours), each(theirs)));
+    }
+    Ok(())
+}

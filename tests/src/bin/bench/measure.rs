@@ -1,0 +1,58 @@
+//! Timing, and the tally of targets.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+#[derive(Default)]
+pub(crate) struct Targets {
+    pub missed: usize,
+}
+
+impl Targets {
+    pub(crate) fn at_most(&mut self, limit: f64, found: f64, what: &str) {
+        self.missed += usize::from(found > limit);
+        println!(
+            "  {}  {found:.3}, against at most {limit}: {what}",
+            if found > limit { "MISSED" } else { "met   " }
+        );
+    }
+}
+
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+pub(crate) fn seconds<T>(work: impl FnOnce() -> T) -> (f64, T) {
+    let start = Instant::now();
+    let value = std::hint::black_box(work());
+    (start.elapsed().as_secs_f64(), value)
+}
+
+/// The median seconds of each piece of work, which take turns so that drift favours none.
+pub(crate) fn interleaved<const N: usize>(
+    rounds: u32,
+    mut work: [&mut dyn FnMut(u32) -> Result<()>; N],
+) -> Result<[f64; N]> {
+    let mut times = [const { Vec::new() }; N];
+    for round in 0..rounds {
+        for (work, times) in work.iter_mut().zip(&mut times) {
+            let (time, result) = seconds(|| work(round));
+            result?;
+            times.push(time);
+        }
+    }
+    Ok(times.map(median))
+}
+
+pub(crate) fn stdout_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output()?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(output.stdout)
+}

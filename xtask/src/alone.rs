@@ -1,0 +1,138 @@
+//! Checks each library by itself, because a workspace build merges features and hides coupling.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+/// The dependencies that the architecture rules on, for one library.
+struct Rule {
+    name: &'static str,
+    /// Its direct dependencies with no features, beyond [`ANYWHERE`].
+    always: &'static [&'static str],
+    /// Those that its default features add, and those that the others add.
+    by_default: &'static [&'static str],
+    opt_in: &'static [&'static str],
+    /// Whether it keeps to [`MOST_PACKAGES`] with no features.
+    is_lean: bool,
+}
+
+const ANYWHERE: &[&str] = &["serde", "thiserror", "log"];
+const GPU_APIS: &[&str] = &["wgpu", "opencl3", "nvml-wrapper"];
+const MOST_PACKAGES: usize = 40;
+
+const RULES: &[Rule] = &[
+    Rule { name: "hwid-core", always: &["blake3"], by_default: &[], opt_in: &[], is_lean: true },
+    Rule {
+        name: "gpu-probe",
+        always: &["hwid-core", "serde_json", "rustix"],
+        by_default: &["nvml-wrapper"],
+        opt_in: &["ureq"],
+        is_lean: true,
+    },
+    Rule {
+        name: "forge-profile",
+        always: &["hwid-core", "serde_json"],
+        by_default: &["wgpu", "pollster"],
+        opt_in: &[],
+        is_lean: true,
+    },
+    Rule {
+        name: "opencl-info",
+        always: &["hwid-core"],
+        by_default: &["opencl3"],
+        opt_in: &[],
+        is_lean: true,
+    },
+    Rule {
+        name: "tuner-cache",
+        always: &["hwid-core", "toml", "dirs", "foldhash", "humantime", "tempfile"],
+        by_default: &[],
+        opt_in: &[],
+        is_lean: true,
+    },
+    Rule {
+        name: "workgroup-tuner",
+        always: &["hwid-core", "tuner-cache", "fastrand"],
+        by_default: &[],
+        opt_in: &["forge-profile", "wgpu", "naga", "pollster", "opencl-info", "opencl3", "toml"],
+        is_lean: false,
+    },
+    Rule {
+        name: "perf-gate",
+        always: &["hwid-core", "toml", "serde_json", "toml_edit", "tempfile", "comfy-table"],
+        by_default: &[],
+        opt_in: &[],
+        is_lean: false,
+    },
+];
+
+pub(crate) fn libraries() -> impl Iterator<Item = &'static str> {
+    RULES.iter().map(|rule| rule.name)
+}
+
+pub(crate) fn check(sh: &Shell) -> Result<()> {
+    for rule in RULES {
+        let Rule { name, always, by_default, opt_in, .. } = *rule;
+        let sets = [
+            ("--no-default-features", vec![always]),
+            ("--features=", vec![always, by_default]),
+            ("--all-features", vec![always, by_default, opt_in]),
+        ];
+        for (features, allowed) in sets {
+            cmd!(sh, "cargo clippy --quiet --package {name} {features} -- -D warnings").run()?;
+            let allowed = [&allowed.concat(), ANYWHERE, &[name]].concat();
+            let direct = packages(sh, name, &[features, "--edges=normal", "--depth=1"])?;
+            let stray: Vec<_> =
+                direct.iter().filter(|package| !allowed.contains(&name_of(package))).collect();
+            ensure!(
+                stray.is_empty(),
+                "{name} with {features} depends on {stray:?}, which docs/architecture.md rules out"
+            );
+        }
+        check_weight(sh, rule)?;
+    }
+    for feature in ["wgpu", "opencl"] {
+        cmd!(
+            sh,
+            "cargo clippy --quiet --package workgroup-tuner --features {feature} -- -D warnings"
+        )
+        .run()?;
+    }
+    Ok(())
+}
+
+fn check_weight(sh: &Shell, Rule { name, is_lean, .. }: &Rule) -> Result<()> {
+    let bare = packages(sh, name, &["--no-default-features", "--edges=normal,build"])?;
+    println!("{name} pulls in {} packages with no features", bare.len() - 1);
+    ensure!(
+        bare.iter().all(|package| !GPU_APIS.contains(&name_of(package))),
+        "{name} pulls in a GPU API with no features"
+    );
+    ensure!(
+        !is_lean || bare.len() - 1 <= MOST_PACKAGES,
+        "{name} pulls in more than {MOST_PACKAGES} packages"
+    );
+    let format = "--format={p}:{f}";
+    let features = cmd!(
+        sh,
+        "cargo tree --package {name} --all-features --edges=normal --prefix=none {format}"
+    )
+    .read()?;
+    let wgpu = features.lines().find(|line| line.starts_with("wgpu v")).unwrap_or_default();
+    ensure!(
+        !["vulkan", "metal", "dx12", "gles"].iter().any(|backend| wgpu.contains(backend)),
+        "{name} chooses a back end: {wgpu}"
+    );
+    Ok(())
+}
+
+/// Each as `name version`, the library itself among them.
+fn packages(sh: &Shell, name: &str, options: &[&str]) -> Result<BTreeSet<String>> {
+    let tree = cmd!(sh, "cargo tree --package {name} --prefix=none {options...}").read()?;
+    Ok(tree.lines().map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect())
+}
+
+fn name_of(package: &str) -> &str {
+    package.split(' ').next().unwrap_or(package)
+}

@@ -1,0 +1,115 @@
+//! Uses the committed crates as a user would, from outside the checkout.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::{alone, install};
+
+/// For each library, what else its user's manifest needs. Its program is in `xtask/users`.
+fn other_dependencies(library: &str) -> &'static str {
+    match library {
+        "forge-profile" => {
+            r#"wgpu = { version = "31", default-features = false, features = ["vulkan", "metal", "dx12"] }"#
+        }
+        _ => "",
+    }
+}
+
+pub(crate) fn run(sh: &Shell) -> Result<()> {
+    install::ensure(sh, &[install::VULKAN, install::OPENCL])?;
+    ensure!(
+        cmd!(sh, "git status --porcelain").read()?.is_empty(),
+        "commit first: a git URL sees only commits"
+    );
+    let (root, scratch, target) =
+        (sh.current_dir(), sh.create_temp_dir()?, crate::target_dir(sh)?.join("outside"));
+    let url = format!("file://{}", root.display());
+    let _target = sh.push_env("CARGO_TARGET_DIR", &target);
+    let _no_debug_info = sh.push_env("CARGO_PROFILE_DEV_DEBUG", "false");
+    let _cache = sh.push_env("HWID_CACHE_DIR", scratch.path().join("cache"));
+    let version = crate::metadata(sh)?["packages"][0]["version"]
+        .as_str()
+        .context("the workspace has no version")?
+        .to_owned();
+    // The two installs below are the verification.
+    cmd!(
+        sh,
+        "cargo package --quiet --no-verify --workspace --exclude xtask --exclude workspace-tests"
+    )
+    .run()?;
+    let _outside = sh.push_dir(scratch.path());
+
+    for library in alone::libraries() {
+        let features = if library == "workgroup-tuner" { r#", features = ["opencl"]"# } else { "" };
+        let manifest = format!(
+            "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n\n[dependencies]\n{library} = {{ git = \"{url}\"{features} }}\n{}\n",
+            other_dependencies(library)
+        );
+        sh.write_file(format!("{library}/Cargo.toml"), manifest)?;
+        sh.write_file(
+            format!("{library}/src/main.rs"),
+            sh.read_file(root.join(format!("xtask/users/{library}.rs")))?,
+        )?;
+        let kernels = root.join("crates/workgroup-tuner/kernels");
+        cmd!(sh, "cargo run --quiet --manifest-path {library}/Cargo.toml -- {kernels}").run()?;
+    }
+
+    let mut patches = Vec::new();
+    for name in alone::libraries().chain(["hwid-cli"]) {
+        let archive = target.join(format!("package/{name}-{version}.crate"));
+        cmd!(sh, "tar -xzf {archive}").run()?;
+        let unpacked = scratch.path().join(format!("{name}-{version}"));
+        patches.extend(
+            (name != "hwid-cli")
+                .then(|| format!("--config=patch.crates-io.{name}.path='{}'", unpacked.display())),
+        );
+    }
+    let kernels = scratch.path().join(format!("workgroup-tuner-{version}/kernels"));
+    install_and_tune(sh, "from-git", &["--git".into(), url, "hwid-cli".into()], &kernels)?;
+    let unpacked = format!("hwid-cli-{version}");
+    check_gpu_probe_is_ours(sh, &unpacked, &version, &patches)?;
+    install_and_tune(
+        sh,
+        "from-package",
+        &[&["--path".into(), unpacked], &patches[..]].concat(),
+        &kernels,
+    )
+}
+
+/// crates.io has an unrelated `gpu-probe`, which only the exact version keeps out.
+fn check_gpu_probe_is_ours(
+    sh: &Shell,
+    unpacked: &str,
+    version: &str,
+    patches: &[String],
+) -> Result<()> {
+    let manifest = sh.read_file(format!("{unpacked}/Cargo.toml"))?;
+    ensure!(
+        manifest.contains(&format!("[dependencies.gpu-probe]\nversion = \"={version}\"")),
+        "gpu-probe is not pinned exactly"
+    );
+    let tree = cmd!(
+        sh,
+        "cargo tree --manifest-path {unpacked}/Cargo.toml --depth 1 --prefix none {patches...}"
+    )
+    .read()?;
+    let resolved = tree.lines().find(|line| line.starts_with("gpu-probe ")).unwrap_or_default();
+    ensure!(
+        resolved.ends_with(&format!("gpu-probe-{version})")),
+        "gpu-probe resolves to `{resolved}`, which is not ours"
+    );
+    Ok(())
+}
+
+fn install_and_tune(sh: &Shell, root: &str, source: &[String], kernels: &Path) -> Result<()> {
+    cmd!(sh, "cargo install --quiet --debug --root {root} {source...}").run()?;
+    let (hwid, spec) =
+        (sh.current_dir().join(root).join("bin/hwid"), kernels.join("saxpy-wgsl.toml"));
+    let answer: serde_json::Value =
+        serde_json::from_str(&cmd!(sh, "{hwid} tune --json --force {spec}").read()?)?;
+    ensure!(answer[0]["from"] == "measured", "the hwid {root} did not tune: {answer}");
+    println!("the hwid {root} tuned saxpy to {}", answer[0]["workgroup_size"]);
+    Ok(())
+}

@@ -1,0 +1,3 @@
+fn main() {
+    println!("{}", opencl_info::platforms().devices().next().unwrap().device.name);
+}

@@ -1,0 +1,11 @@
+use tuner_cache::*;
+
+fn main() {
+    let hash = FieldHasher::new("outside").finish().into();
+    let target = Target::new(Api::Other, "synthetic", TargetKind::Discrete, hash);
+    let shape = StaticProgramShape::new([1024, 1, 1]);
+    let query = Query::new(&target, &Program::wgsl("", "main"), shape, WorkgroupLimits::WEBGPU);
+    let size = WorkgroupSize::new([128, 1, 1]).unwrap();
+    TunerCache::for_user().insert(Record::new(&query, size)).unwrap();
+    assert_eq!(TunerCache::for_user().get(&query).unwrap().workgroup_size, size);
+}
