@@ -171,7 +171,8 @@ fn a_literal_size_is_replaced_and_only_divisors_are_tried() {
 fn opencl_takes_headers_defines_options_and_local_memory() {
     let scratch = Scratch::new();
     scratch.write("scale.h", "#include <deep.h>\n#define SCALE(x) (FACTOR * (x) + OFFSET + DEEP)");
-    scratch.write("more/deep.h", "#define DEEP 1");
+    scratch.write("more/deep.h", "#pragma once\n#define DEEP 1");
+
     scratch.write(
         "k.cl",
         "#include \"scale.h\"

@@ -70,6 +70,16 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// The words of compiler options: split at white space, except within double quotes.
+pub fn options(options: &str) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    let words = options.split(move |c: char| {
+        is_quoted ^= c == '"';
+        c.is_ascii_whitespace() && !is_quoted
+    });
+    words.filter(|word| !word.is_empty())
+}
+
 /// A URL less its user and password, for messages that end up in CI logs. Other text is unchanged.
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))

@@ -59,6 +59,7 @@ pub use hint::{Hint, Kinship};
 pub use hwid_core::{
     Api, Digest, FieldHasher, Target, TargetKind, TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
+pub use includes::inline_includes;
 pub use key::{StaticProgramShape, TunerProgramKey};
 pub use lock::Turn;
 pub use manage::{Imported, Prune};

@@ -3,12 +3,12 @@ use std::fmt::Display;
 
 use hwid_core::{Digest, FieldHasher};
 
-use crate::{includes, lex};
+use crate::lex;
 
 /// A kernel, reduced to what decides its behaviour.
 ///
 /// Comments and layout do not change its [fingerprint](Self::fingerprint). Any change of tokens,
-/// entry point, constants, build options or included files does.
+/// entry point, constants or build options does.
 ///
 /// ```
 /// use tuner_cache::Program;
@@ -24,9 +24,6 @@ pub struct Program {
     source: Digest,
     constants: BTreeMap<String, String>,
     build_options: Vec<String>,
-    /// The operand of each `#include` in the source itself.
-    pub(crate) include_lines: Vec<String>,
-    pub(crate) included: Vec<Digest>,
 }
 
 impl Program {
@@ -37,15 +34,10 @@ impl Program {
 
     /// OpenCL C source and the name of its kernel.
     ///
-    /// If the source has `#include` lines, call [`Self::with_included_files`] too, or an edit to a
-    /// header goes unnoticed.
+    /// If the source has `#include` lines, pass it through [`inline_includes`](crate::inline_includes)
+    /// first, or an edit to a header goes unnoticed.
     pub fn opencl(source: &str, entry: &str) -> Self {
-        let joined = lex::c::join_lines(source);
-        let tokens = lex::c::tokens(&joined);
-        Self {
-            include_lines: includes::operands(&tokens),
-            ..Self::new(hash_tokens("opencl", &tokens), entry)
-        }
+        Self::new(hash_tokens("opencl", &lex::c::tokens(&lex::c::join_lines(source))), entry)
     }
 
     /// The names of the kernels that OpenCL C source declares, as far as it tells without a compiler.
@@ -66,8 +58,6 @@ impl Program {
             source,
             constants: BTreeMap::new(),
             build_options: Vec::new(),
-            include_lines: Vec::new(),
-            included: Vec::new(),
         }
     }
 
@@ -81,12 +71,7 @@ impl Program {
     /// Adds compiler options. Their order counts; the spaces between them do not.
     #[must_use]
     pub fn with_build_options(mut self, options: &str) -> Self {
-        let mut is_quoted = false;
-        let words = options.split(|c: char| {
-            is_quoted ^= c == '"';
-            c.is_ascii_whitespace() && !is_quoted
-        });
-        self.build_options.extend(words.filter(|word| !word.is_empty()).map(Into::into));
+        self.build_options.extend(hwid_core::text::options(options).map(Into::into));
         self
     }
 
@@ -113,14 +98,12 @@ impl Program {
         for option in &self.build_options {
             hasher.bytes(option);
         }
-        for file in &self.included {
-            hasher.bytes(file.as_bytes());
-        }
+
         hasher.finish()
     }
 }
 
-pub(crate) fn hash_tokens(language: &str, tokens: &[impl AsRef<[u8]>]) -> Digest {
+fn hash_tokens(language: &str, tokens: &[impl AsRef<[u8]>]) -> Digest {
     let mut hasher = FieldHasher::new("hwid/tokens/v1");
     hasher.bytes(language);
     for token in tokens {

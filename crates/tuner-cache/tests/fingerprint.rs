@@ -113,17 +113,21 @@ fn included_files_count_at_any_depth() {
     let dir = tempfile::tempdir().unwrap();
     std::fs::create_dir(dir.path().join("lib")).unwrap();
     std::fs::write(dir.path().join("lib/a.h"), "#include \"b.h\"\n#include \"a.h\"").unwrap();
-    let with_header = |text: &str| {
-        std::fs::write(dir.path().join("lib/b.h"), text).unwrap();
-        Program::opencl("#include <lib/a.h>", "k")
-            .with_included_files(&[dir.path()])
-            .unwrap()
-            .fingerprint()
+    let inlined = |source: &str, header: &str| {
+        std::fs::write(dir.path().join("lib/b.h"), header).unwrap();
+        tuner_cache::inline_includes(source, "k.cl", &[dir.path()])
     };
-    assert_eq!(with_header("int a;"), with_header("int a; // same"));
+    let with_header = |header| opencl(&inlined("#include <lib/a.h>", header).unwrap());
+    assert_eq!(with_header("int a;"), opencl("int a;"));
+    assert_eq!(
+        with_header("#pragma once\nint a;"),
+        with_header("\n#pragma once // same\n\nint a;")
+    );
     assert_ne!(with_header("int a;"), with_header("int b;"));
-    let computed = Program::opencl("#include HEADER", "k").with_included_files(&[dir.path()]);
-    assert!(computed.unwrap_err().to_string().contains("HEADER"));
+    assert!(inlined("#include HEADER", "").unwrap_err().to_string().contains("HEADER"));
+    let source = "a \\\nb\n/*\n#include \"lib/b.h\"\n*/\n#include \"absent.h\"\nc";
+    let ending = "#include \"lib/b.h\"\n*/\n#error cannot find the header \"absent.h\"\n#line 7 \"k.cl\"\nc\n";
+    assert!(inlined(source, "int a;").unwrap().ends_with(ending));
 }
 
 fn tokens() -> impl Strategy<Value = Vec<&'static str>> {

@@ -22,8 +22,7 @@ fn gpus(inventory: &Inventory) -> String {
         };
     }
     let rows = inventory.gpus.iter().enumerate().flat_map(|(index, gpu)| {
-        // Sysfs knows a card only by its ids, and its model says more than those.
-        let name = gpu.model.as_ref().filter(|_| gpu.name.starts_with("pci:")).unwrap_or(&gpu.name);
+        let name = gpu.model.as_ref().filter(|_| is_nameless(gpu)).unwrap_or(&gpu.name);
         let card = [
             index.to_string(),
             name.clone(),
@@ -39,6 +38,11 @@ fn gpus(inventory: &Inventory) -> String {
         [card.into()].into_iter().chain(alike.map(partitions))
     });
     table(&["#", "GPU", "arch", "memory", "PCI address", "driver", "state"], rows)
+}
+
+/// Sysfs may know a card only by its ids. Its model then stands in for its name.
+fn is_nameless(gpu: &Gpu) -> bool {
+    gpu.name.starts_with("pci:")
 }
 
 fn partitions(alike: &[Partition]) -> Vec<String> {
@@ -93,7 +97,7 @@ fn facts(gpu: &Gpu) -> String {
     let mut apis: Vec<_> = gpu.targets.iter().map(|target| target.api.to_string()).collect();
     apis.dedup();
     let facts = [
-        gpu.model.as_ref().map(|model| format!("model {model}")),
+        gpu.model.as_ref().filter(|_| !is_nameless(gpu)).map(|model| format!("model {model}")),
         gpu.cuda_version.as_ref().map(|version| format!("CUDA {version}")),
         (!apis.is_empty()).then(|| format!("through {}", apis.join(", "))),
         gpu.host_memory_bytes.map(|bytes| format!("host RAM {}", memory(bytes))),

@@ -3,7 +3,7 @@
 use super::{number_len, operator_len, prefix_len, starts_number};
 
 /// Stands for the line break on each side of a directive, where one matters.
-pub(crate) const DIRECTIVE_EDGE: &str = "\n";
+const DIRECTIVE_EDGE: &str = "\n";
 /// Stands for a `(` that touches a macro's name, and so opens its parameters.
 const PARAMETERS: &str = " (";
 
@@ -11,22 +11,34 @@ fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii()
 }
 
-/// Gives `source` one kind of line break, and joins its continued lines.
+/// Gives `source` one kind of line break, and joins its continued lines. The breaks that go are
+/// put back after the joined line, so that later lines keep their numbers.
 pub(crate) fn join_lines(source: &str) -> String {
-    source
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .replace("\\\n", "")
+    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let (mut joined, mut owed) = (String::with_capacity(source.len()), 0);
+    for line in source.split_inclusive('\n') {
+        match line.strip_suffix("\\\n") {
+            Some(start) => (joined, owed) = (joined + start, owed + 1),
+            None => (joined, owed) = (joined + line + &"\n".repeat(owed), 0),
+        }
+    }
+    joined
 }
 
-/// The tokens of text from [`join_lines`].
+/// Each line of text from [`join_lines`], with its tokens.
+pub(crate) fn lines(mut rest: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
+    std::iter::from_fn(move || {
+        let mut tokens = Vec::new();
+        let line;
+        (line, rest) = rest.split_at(rest.len() - read_line(rest, &mut tokens).len());
+        (!line.is_empty()).then_some((line, tokens))
+    })
+}
+
+/// The tokens of text from [`join_lines`]. `#line` is layout, and is left out.
 pub(crate) fn tokens(joined: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
-    let mut rest = joined;
-    while !rest.is_empty() {
-        let mut line = Vec::new();
-        rest = read_line(rest, &mut line);
+    for (_, line) in lines(joined).filter(|(_, line)| !line.starts_with(&["#", "line"])) {
         let edge = (line.first() == Some(&"#")).then_some(DIRECTIVE_EDGE);
         tokens.extend(edge.into_iter().chain(line).chain(edge));
     }
