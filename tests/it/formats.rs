@@ -63,7 +63,9 @@ fn the_cache_commands_need_no_driver() {
     );
     assert_eq!(scratch.run("cache export").stdout, bundle);
     assert!(scratch.run("cache list").stdout.contains("saxpy.wgsl:main"));
-    assert_eq!(scratch.run("cache prune").code, Some(2));
+    for vague in ["", " --device 0", " --device absent"] {
+        assert_eq!(scratch.run(&format!("cache prune{vague}")).code, Some(2), "{vague}");
+    }
     for (command, left) in [
         ("--device llvmpipe --dry-run", 2),
         ("--older-than 500y", 2),

@@ -51,10 +51,9 @@ fn a_server_s_hardware_is_read_and_names_the_baseline() {
 
 #[test]
 fn every_failure_has_its_cause_and_gives_unknown_hardware() {
-    let closed = format!(
-        "http://user:secret@{}",
-        TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
-    );
+    // A client's own port is reserved, and nothing listens on it.
+    let client = TcpStream::connect(serve(|stream| answer(stream, ""))).unwrap();
+    let closed = format!("http://user:secret@{}", client.local_addr().unwrap());
     let endless = serve(|mut stream| {
         answer(&stream, OK)?;
         (0..100_000).try_for_each(|_| stream.write_all(&[b' '; 4096]))

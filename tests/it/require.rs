@@ -64,7 +64,16 @@ fn a_build_runs_by_the_rules_for_cubin_ptx_suffixes_and_tegra() {
     let gpus =
         ["7.5", "8.0", "8.6", "8.7", "8.9", "9.0", "10.0", "10.1", "10.3", "11.0", "12.0", "12.1"];
     for (lists, expected) in [
-        (&["sm_80", "8.0", "80-real", "-gencode arch=compute_80,code=sm_80"][..], "8.0 8.6 8.9"),
+        (
+            &[
+                "sm_80",
+                "8.0",
+                "80-real",
+                "-arch=compute_80 -code=sm_80",
+                "-gencode arch=compute_80,code=sm_80",
+            ][..],
+            "8.0 8.6 8.9",
+        ),
         (&["sm_87"], "8.7"),
         (&["sm_90a", "9.0a", "compute_90a", "90a", "9.0a+PTX"], "9.0"),
         (&["sm_100", "sm_100f", "compute_100f", "100f-real"], "10.0 10.3"),

@@ -73,6 +73,12 @@ fn wgsl_that_is_wrong_or_does_not_fit() {
             ("toml", "len = 1048576", "len = 1099511627776", &["argument 1", "memory"]),
             ("toml", "guarded = true", "entry = 'absent'", &["`absent`", "main"]),
             ("toml", "guarded = true", "default = [65536]", &["65536", "limits"]),
+            (
+                "wgsl",
+                "override WG: u32 = 64;",
+                "override WG: u32;",
+                &["argument 2", "`default` or `expect`"],
+            ),
             ("toml", "guarded = true", "constants = { ABSENT = 1 }", &["`ABSENT`"]),
             ("toml", "# y\n", "\nexpect = 'zeros.bin'\n", &["fails `expect`", "argument 2"]),
         ],
@@ -85,6 +91,7 @@ fn opencl_that_is_wrong_or_does_not_fit() {
     check(
         "cl",
         &[
+            ("cl", "kernel void", "#include <absent.h>\nkernel void", &["saxpy.cl:3:", "absent.h"]),
             ("cl", "a * x", "b * x", &["saxpy.cl:6:", "'b'"]),
             ("toml", "# a\ntype = \"f32\"", "\ntype = \"f64\"", &["argument 3", "`float a`"]),
             ("toml", "value = 2.5", "len = 4", &["argument 3", "`value`"]),

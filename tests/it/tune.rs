@@ -243,3 +243,35 @@ fn a_kernel_that_hangs_or_crashes_ends_in_a_message() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn integers_in_a_struct_compare_exactly_and_overrides_are_checked() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.wgsl",
+        "override HALF: u32; override WG: u32 = 2 * HALF; struct Pair { a: f32, b: u32 }
+        @group(0) @binding(0) var<storage, read_write> pairs: array<Pair>;
+        @compute @workgroup_size(WG) fn k(@builtin(global_invocation_id) id: vec3u) { pairs[id.x].b = WG; }",
+    );
+    scratch.write("k.toml", "source = 'k.wgsl'\nsize = [256]\ncandidates = [64]\nconstants = { HALF = 8.5 }\n[[arg]]\ntype = 'f32'\nlen = 512\n");
+    scratch.refuses("tune k.toml", &["`HALF`", "8.5"]);
+    scratch.edit("k.toml", "8.5", "8");
+    assert_eq!(statuses(&scratch.json("tune k.toml")[0]), ["16 ok", "64 wrong-result"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn with_no_default_a_first_candidate_that_does_not_build_ends_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("k.cl", "#if SIZE == 2\n#error\n#endif\nkernel void k(global uchar *out) { out[get_global_id(0)] = 7; }");
+    scratch.write("sevens.bin", [7; 4]);
+    let argument = "[[arg]]\ntype = 'u8'\nlen = 4\nexpect = 'sevens.bin'";
+    scratch.write(
+        "k.toml",
+        format!(
+            "source = 'k.cl'\nsize = [4]\nsize_defines = ['SIZE']\ncandidates = [2, 4]\n{argument}"
+        ),
+    );
+    assert_eq!(statuses(&scratch.json("tune k.toml")[0]), ["2 failed", "4 ok"]);
+}

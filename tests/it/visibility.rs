@@ -1,6 +1,8 @@
 //! Each runtime's rules for hiding GPUs.
 
-use crate::support::{detect, with_variables};
+use serde_json::json;
+
+use crate::support::{capture_of, detect, replay, with_variables};
 
 /// The positions in the inventory of what a job gets, in its order.
 fn visible(machine: &str, variables: &[(&str, &str)]) -> Vec<usize> {
@@ -86,4 +88,23 @@ fn rocr_then_hip() {
 fn a_laptop_s_job_gets_the_discrete_gpu() {
     assert_eq!(detect("laptop-asleep-passive").machine().unwrap().keys()[0], "rtx-4060-laptop");
     assert!(detect("arc-and-unbound-nvidia").machine().is_err());
+}
+
+#[test]
+fn what_could_not_be_read_is_unknown_and_not_hidden() {
+    let by_uuid = with_variables("laptop-asleep-passive", &[("CUDA_VISIBLE_DEVICES", "GPU-1234")]);
+    assert_eq!(by_uuid.detect().gpus[1].visible, None);
+
+    let mut capture = capture_of("a100-mig-without-nvml");
+    capture["evidence"]["run nvidia-smi list"] = json!({ "stdout": "", "exit": 255 });
+    assert_eq!(replay(&capture).detect().gpus[0].visible, None);
+
+    // With files alone, a card that is cut into slices must not pass for a whole one.
+    let evidence = &mut capture["evidence"];
+    evidence["run nvidia-smi query"] = json!({ "fault": "skipped", "detail": "passive" });
+    evidence["read /proc/driver/nvidia/gpus/0000:07:00.0/information"] = "Device Minor: 0".into();
+    evidence["open /dev/nvidia0"] = "".into();
+    assert!(replay(&capture).detect().machine().is_ok());
+    capture["evidence"]["list /proc/driver/nvidia/capabilities/gpu0/mig"] = json!(["gi1", "gi2"]);
+    assert!(replay(&capture).detect().machine().unwrap_err().to_string().contains("MIG"));
 }

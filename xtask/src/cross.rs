@@ -20,8 +20,9 @@ pub(crate) fn targets(sh: &Shell) -> Result<()> {
             .then(|| from_conda(sh, version, Some(&standard_library), &remedy))
             .transpose()?;
         // Checking links nothing, so the C in blake3 and aws-lc, which would need a cross compiler, is skipped.
-        let skips = links_of(sh, "aws-lc-sys")?
-            .map(|links| format!("--config=target.{target}.{links}.include=''"));
+        let links = links_of(sh, "aws-lc-sys")?.context("aws-lc-sys is no dependency")?;
+        let skips = ["include=''".into(), format!("rustc-cfg=['{}']", target.replace('-', "_"))]
+            .map(|key| format!("--config=target.{target}.{links}.{key}"));
         let _pure = sh.push_env("CARGO_FEATURE_PURE", "1");
         let _no_neon = sh.push_env("CARGO_FEATURE_NO_NEON", "1");
         check(sh, rustc, &[&["--target".into(), target.into()], skips.as_slice()].concat())?;

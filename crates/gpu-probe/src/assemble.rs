@@ -97,6 +97,14 @@ fn access(card: &Sighting, reports: &Reports) -> Option<Access> {
             });
         }
     }
+    let hides_slices = card.mig_enabled
+        && !card.is_listed_by_driver
+        && matches!(card.access, None | Some(Access::Granted));
+    if hides_slices {
+        return Some(Access::Doubtful(
+            "it has MIG slices, which only NVML or nvidia-smi can describe".into(),
+        ));
+    }
     card.access.clone()
 }
 
@@ -150,13 +158,15 @@ fn gpu(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
         model => model,
     };
     let mut partitions = card.partitions;
+    let share = format!("1of{}", partitions.len());
     for partition in &mut partitions {
         let kind = if card.mig_enabled { "mig-" } else { "" };
         let profile = partition.profile.as_ref().map(|p| {
             p.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-")
         });
-        partition.model =
-            model.as_ref().zip(profile).map(|(model, profile)| format!("{model}-{kind}{profile}"));
+        partition.model = model
+            .as_ref()
+            .map(|model| format!("{model}-{kind}{}", profile.as_ref().unwrap_or(&share)));
         partition.visible = visible;
     }
     Gpu {

@@ -75,7 +75,8 @@ impl Code {
     }
 }
 
-fn parse_entry(entry: &str) -> Option<Vec<Code>> {
+/// `has_code` is whether the list has nvcc's `-code`, which then alone says what is kept.
+fn parse_entry(entry: &str, has_code: bool) -> Option<Vec<Code>> {
     const BOTH: &[Form] = &[Form::Cubin, Form::Ptx];
     let (option, value) = entry.rsplit_once('=').unwrap_or(("", entry));
     let (forms, rest): (&[Form], _) = if let Some(rest) = value.strip_prefix("sm_") {
@@ -91,7 +92,8 @@ fn parse_entry(entry: &str) -> Option<Vec<Code>> {
     };
     let (forms, rest) = rest.strip_suffix("+ptx").map_or((forms, rest), |rest| (BOTH, rest));
     let forms = match option {
-        "" | "code" => forms,
+        "" | "code" | "-code" | "--gpu-code" => forms,
+        "-arch" | "--gpu-architecture" if has_code => &[],
         "-arch" | "--gpu-architecture" if forms == [Form::Cubin] => BOTH,
         "-arch" | "--gpu-architecture" => forms,
         // Within -gencode, `arch` is what the source is compiled as. Only `code` is kept.
@@ -114,12 +116,15 @@ impl FromStr for BuildTargets {
 
     fn from_str(list: &str) -> Result<Self, ParseError> {
         let bare = list.replace(['[', ']', '"', '\''], "").replace("-arch ", "-arch=");
+        let has_code = bare
+            .split_whitespace()
+            .any(|word| word.starts_with("-code=") || word.starts_with("--gpu-code="));
         let mut codes = Vec::new();
         for entry in bare.split(|c: char| c == ';' || c == ',' || c.is_whitespace()) {
             if !matches!(entry, "" | "-gencode" | "--generate-code") {
                 let expected = "a build target such as sm_90a, compute_80, 90-real or 8.6+PTX";
                 codes.extend(
-                    parse_entry(&entry.to_ascii_lowercase())
+                    parse_entry(&entry.to_ascii_lowercase(), has_code)
                         .ok_or_else(|| ParseError::new(entry, expected))?,
                 );
             }

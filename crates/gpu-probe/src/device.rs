@@ -69,12 +69,11 @@ impl Inventory {
             self.devices().filter(|device| device.visible() == Some(true)).collect();
         devices.sort_by_key(|device| {
             let placing = device.partition.map_or(device.gpu.placing, |part| part.placing);
-            (
-                is_integrated(device.gpu),
-                device.gpu.vendor.is_none(),
-                device.gpu.vendor,
-                placing.index,
-            )
+            let is_alike = |other: &Gpu| {
+                (other.vendor, is_integrated(other))
+                    == (device.gpu.vendor, is_integrated(device.gpu))
+            };
+            (is_integrated(device.gpu), self.gpus.iter().position(is_alike), placing.index)
         });
         devices
     }

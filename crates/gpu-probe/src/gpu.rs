@@ -68,7 +68,8 @@ pub struct Gpu {
 pub struct Partition {
     /// A MIG profile such as `3g.40gb`, or an AMD mode such as `cpx`. `None` if unreported.
     pub profile: Option<String>,
-    /// Its card's model and its profile, such as `h100-sxm-mig-3g.40gb`. `None` if either is unknown.
+    /// Its card's model and its profile, such as `h100-sxm-mig-3g.40gb`, or `mi300x-1of4` with no
+    /// profile. `None` if the card's is unknown.
     pub model: Option<String>,
     /// `MIG-` and hex digits, which last only as long as the slice. `None` for AMD.
     pub uuid: Option<String>,

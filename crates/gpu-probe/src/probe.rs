@@ -172,25 +172,21 @@ impl Probe {
     }
 
     fn detect_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Inventory {
-        let alone = |kind| Chain { sources: vec![kind], suffices: |_| true };
+        let alone = |kind| Chain::new([kind], |_| true);
         let mut chains = vec![
-            Chain {
-                sources: vec![Kind::Sysfs, Kind::RocmSmi, Kind::AmdSmi],
-                suffices: has_amd_facts,
-            },
-            Chain {
-                sources: vec![Kind::Nvml, Kind::NvidiaSmi],
-                suffices: |report| {
-                    report.status == SourceStatus::Ok
-                        || report.sightings.iter().any(|gpu| gpu.name.is_some())
-                },
-            },
+            Chain::new([Kind::Sysfs, Kind::RocmSmi, Kind::AmdSmi], has_amd_facts),
+            Chain::new([Kind::Nvml, Kind::NvidiaSmi], has_nvidia_facts),
             alone(Kind::SystemProfiler),
         ];
         chains.extend(self.target_sources().into_iter().map(|name| alone(Kind::Targets(name))));
-        let reports = schedule::run(host, chains, deadline);
+        let reports = schedule::run(host, &chains, deadline);
         assemble::inventory(reports, &**host)
     }
+}
+
+/// nvidia-smi asks the same library, so it would lose the same GPUs.
+fn has_nvidia_facts(report: &Report) -> bool {
+    report.status == SourceStatus::Ok || report.sightings.iter().any(|gpu| gpu.name.is_some())
 }
 
 fn has_amd_facts(report: &Report) -> bool {
@@ -201,10 +197,9 @@ fn has_amd_facts(report: &Report) -> bool {
 }
 
 fn hardware_on(host: &Arc<dyn Host>, deadline: Instant) -> (Hardware, Vec<Source>) {
-    let sources =
-        vec![Kind::NvidiaSmi, Kind::RocmSmi, Kind::Sysfs, Kind::AmdSmi, Kind::SystemProfiler];
-    let chain = Chain { sources, suffices: |report| Hardware::from_report("", report).is_some() };
-    let reports = schedule::run(host, vec![chain], deadline);
+    let sources = [Kind::NvidiaSmi, Kind::RocmSmi, Kind::Sysfs, Kind::AmdSmi, Kind::SystemProfiler];
+    let chain = Chain::new(sources, |report| Hardware::from_report("", report).is_some());
+    let reports = schedule::run(host, &[chain], deadline);
     let hardware =
         reports.iter().find_map(|(kind, report)| Hardware::from_report(kind.name(), report));
     (

@@ -1,7 +1,9 @@
 //! Runs sources side by side, under one deadline.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,98 +15,88 @@ const GRACE: Duration = Duration::from_millis(100);
 
 /// Sources in order of preference. One is skipped once an earlier one `suffices`.
 pub(crate) struct Chain {
-    pub sources: Vec<Kind>,
-    pub suffices: fn(&Report) -> bool,
+    sources: Vec<(Kind, OnceLock<Report>)>,
+    suffices: fn(&Report) -> bool,
+    started: AtomicUsize,
 }
 
-struct Progress {
-    chain: Chain,
-    reports: Vec<Option<Report>>,
-    started: usize,
-    /// When to start the next source although the last has not answered, so that a hang costs one
-    /// source and not the rest of its chain.
-    patience: Instant,
-}
+impl Chain {
+    pub(crate) fn new(
+        kinds: impl IntoIterator<Item = Kind>,
+        suffices: fn(&Report) -> bool,
+    ) -> Arc<Self> {
+        let sources = kinds.into_iter().map(|kind| (kind, OnceLock::new())).collect();
+        Arc::new(Self { sources, suffices, started: AtomicUsize::new(0) })
+    }
 
-impl Progress {
     /// The first source that suffices.
     fn winner(&self) -> Option<usize> {
-        self.reports.iter().position(|report| report.as_ref().is_some_and(self.chain.suffices))
-    }
-
-    fn has_next(&self) -> bool {
-        self.started < self.reports.len() && self.winner().is_none()
-    }
-
-    fn is_next_due(&self) -> bool {
-        self.has_next()
-            && (self.reports[..self.started].last().is_none_or(Option::is_some)
-                || Instant::now() >= self.patience)
+        self.sources.iter().position(|(_, report)| report.get().is_some_and(self.suffices))
     }
 
     fn is_done(&self) -> bool {
-        self.reports[..self.winner().unwrap_or(self.reports.len())].iter().all(Option::is_some)
+        self.sources[..self.winner().unwrap_or(self.sources.len())]
+            .iter()
+            .all(|(_, report)| report.get().is_some())
     }
 
-    fn finish(self) -> impl Iterator<Item = (Kind, Report)> {
-        let winner = self
-            .winner()
-            .map(|at| (at, format!("{} gave its facts", self.chain.sources[at].name())));
-        self.chain.sources.into_iter().zip(self.reports).enumerate().map(
-            move |(at, (kind, report))| {
-                let report = match &winner {
-                    Some((first, reason)) if at > *first => {
-                        Report::from(Fault::Skipped(reason.clone()))
-                    }
-                    _ => report.unwrap_or(Fault::TimedOut.into()),
-                };
-                (kind, report)
-            },
-        )
+    /// The next source, for the caller alone to read. `None` if no more are needed.
+    fn claim(&self) -> Option<&(Kind, OnceLock<Report>)> {
+        self.winner().is_none().then(|| self.sources.get(self.started.fetch_add(1, SeqCst)))?
+    }
+
+    /// Starts a thread that reads the sources that nobody has begun, one after another.
+    fn advance(self: &Arc<Self>, host: &Arc<dyn Host>, wake: &Sender<()>) {
+        let (chain, host, wake) = (self.clone(), host.clone(), wake.clone());
+        let spawned = thread::Builder::new().spawn(move || {
+            while let Some((kind, report)) = chain.claim() {
+                let read = panic::catch_unwind(AssertUnwindSafe(|| kind.read(&*host)));
+                report.get_or_init(|| read.unwrap_or_else(|_| Report::failed("it panicked")));
+                if chain.is_done() {
+                    let _ = wake.send(());
+                }
+            }
+        });
+        if let Err(error) = spawned {
+            while let Some((_, report)) = self.claim() {
+                report.get_or_init(|| Report::failed(format!("cannot start a thread: {error}")));
+            }
+        }
+    }
+
+    fn reports(&self) -> impl Iterator<Item = (Kind, Report)> {
+        let winner = self.winner();
+        self.sources.iter().enumerate().map(move |(at, (kind, report))| {
+            let report = match winner.filter(|&first| first < at) {
+                Some(first) => {
+                    Fault::Skipped(format!("{} gave its facts", self.sources[first].0.name()))
+                        .into()
+                }
+                None => report.get().cloned().unwrap_or(Fault::TimedOut.into()),
+            };
+            (kind.clone(), report)
+        })
     }
 }
 
 /// A source that is still running at the deadline is left behind on its thread.
 pub(crate) fn run(
     host: &Arc<dyn Host>,
-    chains: Vec<Chain>,
+    chains: &[Arc<Chain>],
     deadline: Instant,
 ) -> Vec<(Kind, Report)> {
-    let (sender, finished) = mpsc::channel();
-    let begin = |chain: Chain| Progress {
-        reports: vec![None; chain.sources.len()],
-        chain,
-        started: 0,
-        patience: deadline,
-    };
-    let mut chains: Vec<_> = chains.into_iter().map(begin).collect();
-    while !chains.iter().all(Progress::is_done) && Instant::now() < deadline + GRACE {
-        for (chain, progress) in
-            chains.iter_mut().enumerate().filter(|(_, progress)| progress.is_next_due())
-        {
-            let (at, host, sender) = (progress.started, host.clone(), sender.clone());
-            let kind = progress.chain.sources[at].clone();
-            let spawned = thread::Builder::new().spawn(move || {
-                let report = panic::catch_unwind(AssertUnwindSafe(|| kind.read(&*host)));
-                let _ = sender.send((chain, at, report.unwrap_or(Report::failed("it panicked"))));
-            });
-            if let Err(error) = spawned {
-                progress.reports[at] =
-                    Some(Report::failed(format!("cannot start a thread: {error}")));
-            }
-            progress.started += 1;
-            progress.patience =
-                Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
-        }
-        let next_start = chains
-            .iter()
-            .filter(|progress| progress.has_next())
-            .map(|progress| progress.patience)
-            .min();
-        let wait = next_start.unwrap_or(deadline + GRACE).saturating_duration_since(Instant::now());
-        if let Ok((chain, at, report)) = finished.recv_timeout(wait) {
-            chains[chain].reports[at] = Some(report);
-        }
+    let (wake, woken) = mpsc::channel();
+    let unfinished = || chains.iter().filter(|chain| !chain.is_done());
+    let longest = chains.iter().map(|chain| chain.sources.len()).max().unwrap_or(0);
+    // Each time half of what is left has passed, a chain that is stuck gets another thread. So a
+    // hang costs one source, and not those behind it.
+    for threads in 1..=longest {
+        unfinished().for_each(|chain| chain.advance(host, &wake));
+        let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+        let until = if threads == longest { deadline + GRACE } else { halfway };
+        while unfinished().next().is_some()
+            && woken.recv_timeout(until.saturating_duration_since(Instant::now())).is_ok()
+        {}
     }
-    chains.into_iter().flat_map(Progress::finish).collect()
+    chains.iter().flat_map(|chain| chain.reports()).collect()
 }

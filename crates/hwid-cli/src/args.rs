@@ -263,7 +263,7 @@ pub(crate) enum CacheCommand {
         #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, group = "which")]
         older_than: Option<Duration>,
         /// Part of the device's name, or the first eight or more digits of its topology hash
-        #[arg(long, value_name = "SEL", group = "which", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        #[arg(long, value_name = "NAME", group = "which", value_parser = clap::builder::NonEmptyStringValueParser::new())]
         device: Option<String>,
         /// Every record
         #[arg(long, group = "which", conflicts_with_all = ["older_than", "device"])]

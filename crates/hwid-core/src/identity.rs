@@ -61,10 +61,17 @@ impl Identity {
         if !matches!(named.kind, DeviceKind::Gpu | DeviceKind::Unknown) {
             return named;
         }
+        // Before Ampere, the driver gave laptop parts the names of desktop ones.
+        let is_unmarked_laptop = named.model.is_some()
+            && listed.model.as_ref().and_then(|model| model.strip_suffix("-laptop"))
+                == named.model.as_deref();
         Self {
             vendor: listed.vendor.or(named.vendor),
             kind: if named.kind == DeviceKind::Gpu { named.kind } else { listed.kind },
-            model: named.model.or(listed.model.filter(|_| !named.is_slice)),
+            model: named
+                .model
+                .filter(|_| !is_unmarked_laptop)
+                .or(listed.model.filter(|_| !named.is_slice)),
             arch: listed.arch.or(named.arch),
             memory_class: listed.memory_class.or(named.memory_class),
             is_slice: named.is_slice || listed.is_slice,

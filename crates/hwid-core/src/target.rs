@@ -21,8 +21,7 @@ pub enum Api {
     WebGpu,
     /// Vulkan translated to Direct3D 12, as on WSL. It is tuned apart from native Vulkan.
     Dozen,
-    /// Anything else, such as CUDA behind a runner of your own, or an API from a later release.
-    #[serde(other)]
+    /// Anything else, such as CUDA behind a runner of your own.
     Other,
 }
 

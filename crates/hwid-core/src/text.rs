@@ -1,4 +1,5 @@
 //! Rules for text that comes from devices, tools and users.
+// The hidden functions are shared by the hwid crates, and are no API for others.
 
 use std::io::{self, Read};
 
@@ -8,6 +9,7 @@ use std::io::{self, Read};
 ///
 /// The reader's own, or [`io::ErrorKind::FileTooLarge`] as soon as the limit is passed, or
 /// [`io::ErrorKind::InvalidData`] for another encoding.
+#[doc(hidden)]
 pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::with_capacity(4096);
     if reader.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
@@ -32,6 +34,7 @@ pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
 /// let message = hwid_core::text::locate("a = 1\nb = ?", Some(10), "no value");
 /// assert_eq!(message, "line 2, column 5: no value");
 /// ```
+#[doc(hidden)]
 pub fn locate(text: &str, offset: Option<usize>, message: &str) -> String {
     let message = excerpt(&message.trim().replace('\n', "; "), 500);
     let Some(before) = offset.and_then(|offset| text.get(..offset)) else { return message };
@@ -58,11 +61,13 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Whether [`printable`] escapes `c`.
+#[doc(hidden)]
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The first `limit` characters of `text`, made [`printable`], with `…` if there were more.
+#[doc(hidden)]
 pub fn excerpt(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => printable(&text[..end]) + "…",
@@ -71,6 +76,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 }
 
 /// The words of compiler options: split at white space, except within double quotes.
+#[doc(hidden)]
 pub fn options(options: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
     let words = options.split(move |c: char| {
@@ -81,6 +87,7 @@ pub fn options(options: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A URL less its user and password, for messages that end up in CI logs. Other text is unchanged.
+#[doc(hidden)]
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
     {
@@ -94,6 +101,7 @@ pub fn without_credentials(url: &str) -> String {
 /// ```
 /// assert_eq!(hwid_core::text::memory(81559 << 20), "79.6 GiB");
 /// ```
+#[doc(hidden)]
 pub fn memory(bytes: u64) -> String {
     match bytes {
         ..0x400 => format!("{bytes} bytes"),
@@ -104,6 +112,7 @@ pub fn memory(bytes: u64) -> String {
 }
 
 /// `1 GPU`, or `2 GPUs`.
+#[doc(hidden)]
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

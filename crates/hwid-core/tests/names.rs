@@ -182,3 +182,13 @@ proptest! {
         prop_assert!(!text::printable(&text::without_versions(&name)).contains(char::is_control));
     }
 }
+
+#[test]
+fn an_id_tells_a_laptop_part_from_the_desktop_card_of_its_name() {
+    let model =
+        |name, device| Identity::of(Some(name), Some(PciId::new(0x10de, device))).model.unwrap();
+    assert_eq!(model("NVIDIA GeForce RTX 2060", 0x1f11), "rtx-2060-laptop");
+    assert_eq!(model("NVIDIA GeForce RTX 2060", 0x1f08), "rtx-2060");
+    assert_eq!(model("NVIDIA GeForce RTX 2060 with Max-Q Design", 0x1f12), "rtx-2060-max-q");
+    check("? sm_110", &["GB10B"]);
+}

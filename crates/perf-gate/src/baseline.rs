@@ -47,7 +47,9 @@ impl Entry {
     }
 
     fn check(&self) -> Result<(), String> {
-        if !(self.tolerance().is_finite() && self.tolerance() >= 0.0) {
+        // Where higher is better, a whole tolerance could never fail.
+        let most = if self.better() == Some(Better::Higher) { 1.0 } else { f64::INFINITY };
+        if !(0.0..most).contains(&self.tolerance()) {
             return Err(format!(
                 "its tolerance {} is not a fraction such as 0.05",
                 self.tolerance()

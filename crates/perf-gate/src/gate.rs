@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use hwid_core::Machine;
 
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, Entry};
 use crate::error::about;
 use crate::{GateError, Report, Results, Verdict, compare, update};
 
@@ -89,9 +89,7 @@ impl Gate {
         let (path, baseline) = (self.path(key), baseline.unwrap_or_default());
         let mut report = self.compare(key, &baseline, results)?;
         update::edit(&baseline.text, &self.machine, &report.benchmarks)
-            .and_then(|text| {
-                update::write(&self.folder, &path, &text).map_err(|error| error.to_string())
-            })
+            .and_then(|text| update::write(&path, &text).map_err(|error| error.to_string()))
             .map_err(|cause| GateError::Baseline(about(&path, cause)))?;
         if report.benchmarks.iter().any(|benchmark| benchmark.verdict == Verdict::Missing) {
             report.notes.push(format!(
@@ -168,7 +166,22 @@ impl Gate {
             changed("model", &then.model, &now.model),
             changed("driver", &then.driver, &now.driver),
         ];
-        let notes = changes.into_iter().flatten().chain(ignored).collect();
+        let is_lax = |(_, entry): &(_, &Entry)| entry.tolerance() >= 1.0;
+        let is_unnamed = now.model.is_none() && now.keys().iter().any(|own| own == key);
+        let doubts = [
+            then.gpu_count.filter(|_| now.gpu_count.is_none()).map(|count| {
+                format!(
+                    "the baseline's GPU count of {count} was not checked, as this job's is unknown"
+                )
+            }),
+            is_unnamed.then(|| {
+                format!("the GPU's product is not known, so other products may share the key {key}")
+            }),
+            baseline.benchmarks.iter().find(is_lax).map(|(name, _)| {
+                format!("`{name}` has a tolerance of 100% or more; 5% is written 0.05")
+            }),
+        ];
+        let notes = changes.into_iter().chain(doubts).flatten().chain(ignored).collect();
         Ok(Report {
             key: key.into(),
             passed: false,

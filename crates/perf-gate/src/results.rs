@@ -54,7 +54,8 @@ pub struct Results(Vec<Measurement>);
 impl Results {
     /// # Errors
     ///
-    /// If a name is empty or repeated, or a value is not finite, or is a negative time, size or rate.
+    /// If a name is empty or repeated, or a value is not finite, or is a negative size or rate,
+    /// or a time that is not above 0.
     pub fn new(measurements: impl IntoIterator<Item = Measurement>) -> Result<Self, GateError> {
         let measurements: Vec<_> = measurements.into_iter().collect();
         let mut names = HashSet::new();
@@ -96,6 +97,8 @@ pub(crate) fn check_value(value: f64, unit: &str) -> Result<(), String> {
         Err("its value is NaN, infinite or null".into())
     } else if value < 0.0 && Unit::new(unit).better().is_some() {
         Err(format!("{value} {unit} is negative"))
+    } else if value == 0.0 && Unit::new(unit).convert(value, &Unit::new("s")).is_some() {
+        Err("a time of 0 is no measurement".into())
     } else {
         Ok(())
     }

@@ -71,7 +71,10 @@ fn set(table: &mut dyn TableLike, key: &str, value: Option<impl Into<Value>>) {
 }
 
 /// A reader sees the old file or the new one, whenever this is killed.
-pub(crate) fn write(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn write(path: &Path, text: &str) -> io::Result<()> {
+    // Two keys may share one file through a link, which a rename would cut.
+    let path = &fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(path);
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     if let Ok(old) = fs::metadata(path) {
         file.as_file().set_permissions(old.permissions())?;

@@ -68,6 +68,8 @@ fn bad_results_are_refused_by_name() {
         (r#"[{"name": "a", "value": null, "unit": "ms"}]"#, "not a finite number"),
         (r#"[{"name": "a", "value": -1, "unit": "ms"}]"#, "negative"),
         (r#"[{"name": "a", "value": 1}]"#, "unit"),
+        (r#"[{"name": "a", "value": 0, "unit": "ms"}]"#, "no measurement"),
+        (r#"{"results": [{"command": "a", "mean": 0.001, "exit_codes": [0, 139]}]}"#, "crashed"),
         (r#"[{"name": "a", "value": 1, "unit": "ms", "better": "higher"}]"#, "baseline says lower"),
         (
             r#"[{"name": "a", "value": 1, "unit": "s"}, {"name": "a", "value": 1, "unit": "s"}]"#,
@@ -145,6 +147,7 @@ fn a_malformed_or_newer_baseline_is_an_error_and_stays() {
     for (text, cause) in [
         ("", "version"),
         ("version = 2\n", "version 2"),
+        ("version = 1\n[benchmarks.a]\nvalue = 1\nunit = \"B/s\"\ntolerance = 5\n", "fraction"),
         ("version = 1\n[benchmarks.a]\nvalue = oops\n", "line 3"),
         ("version = 1\n[benchmarks.a]\nvalue = nan\nunit = \"s\"\n", "NaN"),
         ("version = 1\n[benchmarks.a]\nvalue = 1\nunit = \"s\"\ntolerance = nan\n", "tolerance"),

@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 64;
 /// the key, and no driver's own search can build another header than the one that was hashed.
 ///
 /// A file is sought beside the header that names it, then in `folders`. One that is nowhere becomes
-/// an `#error`, which counts only if it is reached, unless it is in `<>` and so may be built in.
+/// an `#error`, which counts only if it is reached.
 /// `name` is what the compiler's messages call `source`.
 ///
 /// # Errors
@@ -57,6 +57,7 @@ impl Inliner<'_> {
         for (line, tokens) in c::lines(&joined) {
             number += line.matches('\n').count();
             match tokens[..] {
+                ["#", "include_next" | "import", ..] => self.include(line.trim())?,
                 ["#", "include", operand, ..] => self.include(operand)?,
                 _ if is_once(&tokens) => {}
                 _ => {
@@ -72,10 +73,13 @@ impl Inliner<'_> {
 
     fn include(&mut self, operand: &str) -> Result<(), CacheError> {
         let refused = |cause| {
-            Err(CacheError::Malformed(format!("`#include {}` {cause}", text::excerpt(operand, 80))))
+            Err(CacheError::Malformed(format!(
+                "the include `{}` {cause}",
+                text::excerpt(operand, 80)
+            )))
         };
         if !operand.starts_with(['"', '<']) {
-            return refused("cannot be followed; name the file itself");
+            return refused("cannot be followed; use a plain #include that names the file");
         }
         if self.open.len() > MAX_DEPTH || self.out.len() > MAX_BYTES {
             return refused("makes the source too deep or too large");
@@ -101,7 +105,7 @@ impl Inliner<'_> {
                 self.add(&source, name)?;
                 self.open.pop();
             }
-            None if operand.starts_with('<') => self.out += &format!("#include {operand}"),
+
             None => self.out += &format!("#error cannot find the header {operand}"),
         }
         Ok(())

@@ -26,7 +26,7 @@ pub struct Imported {
 }
 
 /// Which records [`TunerCache::prune`] removes: those that meet every condition that is set.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Prune {
     older_than: Option<Duration>,
     device: Option<String>,
@@ -36,7 +36,7 @@ pub struct Prune {
 impl Prune {
     /// Every record.
     pub fn all() -> Self {
-        Self::default()
+        Self { older_than: None, device: None, is_dry_run: false }
     }
 
     /// Only records measured longer ago than `age`.

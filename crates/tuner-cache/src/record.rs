@@ -72,8 +72,7 @@ pub enum Timer {
     Device,
     /// The host's clock, around submitting and waiting.
     Wall,
-    /// None was recorded, or it is one that this release does not know.
-    #[serde(other)]
+    /// None was recorded.
     Unknown,
 }
 

@@ -10,7 +10,7 @@ const MOST_HINTS: usize = 5;
 /// No device has a longer axis, and a wild limit must not cost time.
 const LONGEST_AXIS: u32 = 1 << 14;
 
-/// The default, the hints, then the rest from the likeliest. A size that the job lists but that
+/// The hints, the default, then the rest from the likeliest. A size that the job lists but that
 /// cannot run comes with the reason.
 pub(crate) fn list(
     job: &Job,
@@ -23,7 +23,7 @@ pub(crate) fn list(
         .filter(|&size| job.permits(size) && obstacle(job, setup, size).is_none());
     let rest = job.candidates.clone().unwrap_or_else(|| generate(job, setup));
     let mut sizes = Vec::new();
-    for size in job.default.into_iter().chain(hints.take(MOST_HINTS)).chain(rest) {
+    for size in hints.take(MOST_HINTS).chain(job.default).chain(rest) {
         if sizes.iter().all(|(known, _)| *known != size) {
             sizes.push((size, obstacle(job, setup, size)));
         }
@@ -55,7 +55,9 @@ pub(crate) fn obstacle(job: &Job, setup: &Setup, size: WorkgroupSize) -> Option<
         } else if !(job.filter)(size)
             || setup.required_size.is_some_and(|required| required != size)
         {
-            Some("the kernel does not support it".into())
+            Some(
+                "it breaks an axis that the kernel fixes or ties, or that `size` leaves out".into(),
+            )
         } else {
             None
         }

@@ -39,9 +39,10 @@ impl<'a> Job<'a> {
         Self { candidates: Some(sizes.into_iter().collect()), ..self }
     }
 
-    /// Tries only the sizes that the kernel `supports`, such as square ones.
+    /// Tries only the sizes that the kernel `supports`, such as square ones. Filters add up.
     pub fn with_filter(self, supports: impl Fn(WorkgroupSize) -> bool + 'a) -> Self {
-        Self { filter: Box::new(supports), ..self }
+        let earlier = self.filter;
+        Self { filter: Box::new(move |size| earlier(size) && supports(size)), ..self }
     }
 
     /// What the answer is filed under.

@@ -32,12 +32,15 @@ pub trait Runner {
     }
 
     /// Launches `size` once from the initial data, and compares its output if it [`Self::verifies`].
-    /// Called once for each size before it is timed, so it is also the warm-up.
+    /// Called for each size before it is timed, as its warm-up, and again for the winner.
     ///
     /// # Errors
     ///
     /// Why this size must not win.
     fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
+        if self.verifies() {
+            return Err(Failure::Failed("a runner that `verifies` must implement `check`".into()));
+        }
         self.time(size, 1, Timer::Wall).map(drop)
     }
 

@@ -63,6 +63,11 @@ impl<'a> Tuner<'a> {
         Session::new(self, job)
     }
 
+    /// Whether tuning `job` would launch anything, as the cache stands.
+    pub fn would_measure(&self, job: &Job) -> bool {
+        self.cache.reload(&job.query).is_none_or(|record| !self.trusts(&record, job))
+    }
+
     /// Whether `record` answers `job` with no more measuring.
     pub(crate) fn trusts(&self, record: &Record, job: &Job) -> bool {
         let could_improve = record

@@ -294,3 +294,45 @@ fn cancelling_keeps_the_leader_and_an_unwritable_cache_keeps_the_answer() {
         5
     );
 }
+
+#[test]
+fn a_winner_that_is_only_sometimes_right_is_caught() {
+    struct Racy<'a>(Simulation<'a>);
+    impl Runner for Racy<'_> {
+        fn time(
+            &mut self,
+            size: WorkgroupSize,
+            repeats: u32,
+            timer: Timer,
+        ) -> Result<Duration, Failure> {
+            self.0.time(size, repeats, timer)
+        }
+        fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
+            let result = self.0.check(size);
+            if size.get()[0] == 128 {
+                self.0.faults.insert(128, Failure::WrongResult("a race".into()));
+            }
+            result
+        }
+        fn verifies(&self) -> bool {
+            true
+        }
+    }
+    let log = Log::default();
+    let job = Job::new(query([4096, 1, 1]), Racy(Simulation::new(1, &log)));
+    assert_eq!(tune(job.with_candidates([8, 128, 512].map(size))).workgroup_size, size(512));
+}
+
+#[test]
+fn a_recheck_that_is_cut_short_keeps_the_old_winner() {
+    let (log, cache) = (Log::default(), TunerCache::in_memory());
+    let job = |driver| {
+        Job::new(query_with_driver([4096, 1, 1], driver), Simulation::new(1, &log))
+            .with_default(size(32))
+    };
+    assert_eq!(Tuner::new(&cache).tune(job("1")).unwrap().workgroup_size, size(128));
+    assert_eq!(
+        Tuner::new(&cache).budget(Duration::ZERO).tune(job("2")).unwrap().workgroup_size,
+        size(128)
+    );
+}

@@ -33,7 +33,7 @@ fn is_asleep(host: &dyn Host, folder: &str) -> bool {
         .is_some_and(|status| status.starts_with("suspend"))
 }
 
-/// Adds the name and UUID, and returns the number of its /dev/nvidia file.
+/// Adds the name, the UUID and whether it has MIG instances, and returns the number of its /dev/nvidia file.
 pub(super) fn add_nvidia(host: &dyn Host, folder: &str, card: &mut Sighting) -> Option<u32> {
     let address = card.pci_address.filter(|_| !is_asleep(host, folder))?;
     let information = host.read(&format!("/proc/driver/nvidia/gpus/{address}/information"))?;
@@ -42,7 +42,11 @@ pub(super) fn add_nvidia(host: &dyn Host, folder: &str, card: &mut Sighting) -> 
     };
     card.name = get("Model").map(Into::into);
     card.uuid = get("GPU UUID").map(Into::into);
-    get("Device Minor")?.parse().ok()
+    let minor = get("Device Minor")?.parse().ok()?;
+    let capabilities =
+        host.list(&format!("/proc/driver/nvidia/capabilities/gpu{minor}/mig")).unwrap_or_default();
+    card.mig_enabled = capabilities.iter().any(|name| name.starts_with("gi"));
+    Some(minor)
 }
 
 pub(super) fn add_amdgpu(host: &dyn Host, folder: &str, card: &mut Sighting) {

@@ -32,6 +32,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
             versions.ok().and_then(|thread| thread.join().ok()?.ok()),
         )
     });
+    let is_listing_whole = listing.as_ref().is_ok_and(|reply| reply.exit == 0);
     let listing = listing.map(|reply| reply.text).unwrap_or_default();
     let listed = nvidia_listing::parse(&listing);
     if !lost.is_empty() && rows(&answer.text).is_empty() && !listed.is_empty() {
@@ -54,6 +55,11 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
         .find(|v| v.parse::<f32>().is_ok());
     for sighting in &mut sightings {
         sighting.cuda_version = cuda_version.map(Into::into);
+        if sighting.mig_enabled && sighting.partitions.is_empty() && !is_listing_whole {
+            sighting.access = Some(Access::Doubtful(
+                "MIG is on, and `nvidia-smi -L` failed to list its slices".into(),
+            ));
+        }
     }
     sightings.extend(lost);
     let report =

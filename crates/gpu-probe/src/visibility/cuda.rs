@@ -47,15 +47,21 @@ pub(super) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
         let reason = format!("{VARIABLE}={list} may mean any GPU: {UNKNOWN_ORDER}");
         return cards.into_iter().for_each(|gpu| restrict(gpu, None, reason.clone()));
     }
+    let is_any_uuid_unread = cards.iter().any(|gpu| gpu.uuid.is_none() || gpu.visible.is_none());
+    let may_be_named =
+        is_uuid(&list) && is_any_uuid_unread && chosen.len() < list.split(',').count();
     let with_slice =
         chosen.iter().find(|choice| !cards[choice.card].partitions.is_empty()).copied();
     for (at, gpu) in cards.iter_mut().enumerate() {
         gpu.placing.index = chosen.iter().position(|choice| choice.card == at);
         match with_slice {
+            _ if gpu.placing.index.is_none() && may_be_named => {
+                restrict(gpu, None, format!("{VARIABLE} names a UUID, and not all could be read"))
+            }
             _ if gpu.placing.index.is_none() => {
                 restrict(gpu, Some(false), format!("hidden by {VARIABLE}={list}"))
             }
-            _ if gpu.mig_enabled && gpu.partitions.is_empty() => {
+            _ if gpu.mig_enabled && gpu.partitions.is_empty() && gpu.visible.is_some() => {
                 restrict(gpu, Some(false), "MIG is on, but it has no slice".into())
             }
             Some(choice) if choice.card == at => keep_one_slice(gpu, choice.slice),

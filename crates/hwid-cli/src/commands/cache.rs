@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hwid_core::text::{self, count};
 use serde_json::json;
 use tuner_cache::{Bundle, Prune, TunerCache};
-use workgroup_tuner::Spec;
+use workgroup_tuner::{Spec, Tuner};
 
 use crate::args::{CacheCommand, DeviceArgs};
 use crate::output::Output;
@@ -32,6 +32,17 @@ pub(super) fn run(command: &CacheCommand, cache: &TunerCache, output: Output) ->
         }
         CacheCommand::Import { files } => import(files, cache, output),
         CacheCommand::Prune { older_than, device, dry_run, all: _ } => {
+            if let Some(device) = device {
+                ensure!(
+                    device.parse::<u8>().map_or(true, |index| index >= 100),
+                    "records have no device index; give part of a name, or a topology hash"
+                );
+                let known = cache.prune(&Prune::all().device(device).dry_run(true))?;
+                ensure!(
+                    !known.is_empty(),
+                    "no record's device matches `{device}`; `hwid cache list` shows them"
+                );
+            }
             let prune =
                 older_than.iter().copied().fold(Prune::all().dry_run(*dry_run), Prune::older_than);
             let records = cache.prune(&device.as_deref().into_iter().fold(prune, Prune::device))?;
@@ -47,6 +58,7 @@ fn explain(spec: &Path, device: &DeviceArgs, cache: &TunerCache, output: Output)
     let jobs = devices::jobs(&[Spec::load(spec)?], device, output)?;
     let query = jobs[0].query();
     let explanation = cache.explain(query)?;
+    let would_measure = Tuner::new(cache).would_measure(&jobs[0]);
     let reasons = explanation.reasons.iter().map(|reason| {
         let mut json = serde_json::to_value(reason)?;
         json["message"] = reason.to_string().into();
@@ -54,12 +66,13 @@ fn explain(spec: &Path, device: &DeviceArgs, cache: &TunerCache, output: Output)
     });
     let json = json!({
         "hit": explanation.record.is_some(),
+        "would_measure": would_measure,
         "key": query.key(),
         "topology_hash": query.target().topology_hash,
         "record": explanation.record,
         "reasons": reasons.collect::<Result<Vec<_>>>()?,
     });
-    output.result(&json, || render::explanation(query, &explanation))
+    output.result(&json, || render::explanation(query, &explanation, would_measure))
 }
 
 fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> Result<()> {

@@ -33,7 +33,7 @@ fn gpus(inventory: &Inventory) -> String {
             state(gpu).into(),
         ];
         let alike = gpu.partitions.chunk_by(|a, b| {
-            (&a.profile, a.memory_bytes, a.visible) == (&b.profile, b.memory_bytes, b.visible)
+            partitions(std::slice::from_ref(a)) == partitions(std::slice::from_ref(b))
         });
         [card.into()].into_iter().chain(alike.map(partitions))
     });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use console::style;
 use hwid_core::text::printable;
 use tuner_cache::{Explanation, Query, Record, StaticProgramShape};
-use workgroup_tuner::{Candidate, Gain, Outcome, Provenance};
+use workgroup_tuner::{Candidate, Gain, Outcome, Provenance, Status};
 
 use super::{or_dash, table};
 
@@ -88,7 +88,11 @@ fn against_default(gain: Gain, outcome: &Outcome) -> String {
     let default =
         gain.over.map_or("the driver's choice".into(), |size| format!("the default {size}"));
     let figure = format!("{:.2}× ± {:.2}", gain.speedup, gain.uncertainty);
-    if gain.over == Some(outcome.workgroup_size) {
+    if gain.over == Some(outcome.workgroup_size)
+        && outcome.candidates.iter().any(|candidate| candidate.status == Status::Untried)
+    {
+        ", the default; not every size was tried".into()
+    } else if gain.over == Some(outcome.workgroup_size) {
         ", the default; no other size gives a real gain".into()
     } else if gain.is_real {
         format!(", {figure} as fast as {default}")
@@ -145,7 +149,7 @@ pub(crate) fn records(records: &[Record]) -> String {
         .collect()
 }
 
-pub(crate) fn explanation(query: &Query, explanation: &Explanation) -> String {
+pub(crate) fn explanation(query: &Query, explanation: &Explanation, would_measure: bool) -> String {
     let verdict = match &explanation.record {
         Some(record) => format!(
             "hit: {}, measured at {}",
@@ -156,5 +160,6 @@ pub(crate) fn explanation(query: &Query, explanation: &Explanation) -> String {
     };
     let reasons: String =
         explanation.reasons.iter().map(|reason| format!("\n  {reason}")).collect();
-    format!("{}\n{verdict}{reasons}", title(query))
+    let next = if would_measure { "measure it" } else { "launch nothing" };
+    format!("{}\n{verdict}{reasons}\n`hwid tune` would {next}", title(query))
 }

@@ -31,7 +31,7 @@ fn generation(words: &[&str]) -> (Option<&'static str>, Option<MemoryClass>) {
     let unified = |generation| (generation, Some(MemoryClass::Unified));
     match (words, words.iter().find_map(|word| split_number(word))) {
         (["max", ..], Some(("", 1100..=1550, _))) => discrete("xe-hpc"),
-        (["flex", ..], Some(("", 140..=170, _))) | (["arc", ..], Some(("a", _, _))) => {
+        (["flex", ..], Some(("", 140..=170, _))) | (["arc" | "iris", ..], Some(("a", _, _))) => {
             discrete("xe-hpg")
         }
         (["arc", ..], Some(("b", 370 | 390, _))) => unified(Some("xe3")),

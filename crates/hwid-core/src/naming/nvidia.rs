@@ -26,12 +26,16 @@ const NOISE: &[&str] = &[
     "jetson",
     "agx",
     "developer",
+    "converged",
+    "accelerator",
     "kit",
 ];
 
 /// Products that lspci and the driver spell differently.
 const ALIASES: &[(&str, &str)] = &[
+    ("a30", "a30-pcie"),
     ("b300", "b300-sxm6-ac b300-sxm6"),
+    ("h100", "h100-sxm5-94gb"),
     ("h100-nvl", "h100l-94gb h100-nvl-94gb"),
     ("h100-pcie", "h100-pcie-80gb"),
     ("h100-sxm", "h100-hbm3-80gb h100-sxm5-80gb h100-sxm5 h100-sxm-80gb"),
@@ -49,7 +53,7 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
     let first = name.words().next()?;
     let is_nvidia = name.has_any(MARKS)
         || is_mig_profile(first)
-        || (name.is_listing && chip.is_some())
+        || (chip.is_some() && (name.is_listing || name.words().count() == 1))
         || nvidia_arch::is_known_without_brand(first);
     if !is_nvidia {
         return None;
@@ -63,8 +67,10 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
         identity.is_slice |= !slice.is_empty();
         arrange(&mut product.words, name.original, is_board);
         arch = nvidia_arch::of_product(&product.words);
+        // A chip's name alone fits all of its products.
+        let is_chip = matches!(product.words[..], [word] if nvidia_arch::of_chip(word).is_some() && arch.is_none());
         let is_specific = is_board || product.words.iter().any(|&w| has_digit(w) || w == "titan");
-        identity.model = product.model().filter(|_| is_specific).map(|card| {
+        identity.model = product.model().filter(|_| is_specific && !is_chip).map(|card| {
             let card = look_up(ALIASES, &card).unwrap_or(&card);
             [&[card], &slice[..]].concat().join("-")
         });

@@ -76,7 +76,8 @@ pub(super) fn is_known_without_brand(word: &str) -> bool {
 fn of_data_centre(word: &str) -> Option<u32> {
     // Letters after the number mark a variant of the same chip: `l40s`, `h100xm`.
     let (_, _, variant) = split_number(word)?;
-    look_up(DATA_CENTRE, &word[..word.len() - variant.len()])
+    // GB10B is no variant of the GB10, but Thor's chip.
+    look_up(DATA_CENTRE, &word[..word.len() - variant.len()]).filter(|_| word != "gb10b")
 }
 
 pub(super) fn of_product(words: &[&str]) -> Option<u32> {

@@ -19,6 +19,15 @@ pub(super) fn read(export: &Value) -> Result<Vec<Measurement>, String> {
             .as_str()
             .or(result["command"].as_str())
             .ok_or("a result has no `command`")?;
+        // With --ignore-failure, hyperfine times a crash too. It records a signal as 128 or more, or null.
+        let runs =
+            result["measurements"].as_array().into_iter().flatten().map(|run| &run["exit_code"]);
+        let mut codes = result["exit_codes"].as_array().into_iter().flatten().chain(runs);
+        if let Some(code) = codes.find(|code| !matches!(code.as_u64(), Some(..126))) {
+            return Err(format!(
+                "benchmark `{name}`: it crashed or did not start (exit code {code})"
+            ));
+        }
         let summary = if version == 2 { &result["summary"][metric] } else { result };
         let (name, unit) = match (metric, summary["unit"].as_str()) {
             (WALL_TIME, _) => (name.into(), "s"),

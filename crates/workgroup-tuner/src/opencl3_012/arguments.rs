@@ -7,12 +7,12 @@ use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{
     CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_LOCAL,
-    CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel, set_kernel_arg,
+    CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_CONST, Kernel, set_kernel_arg,
 };
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
-use crate::spec::{Argument, Contents, Element};
+use crate::spec::{Argument, Contents, Element, Role};
 
 const TYPES: [(&str, Element); 10] = [
     ("float", Element::F32),
@@ -116,6 +116,18 @@ fn address_space(kernel: &Kernel, index: u32, argument: &Argument) -> Result<u32
         index + 1,
         kernel.get_arg_name(index).unwrap_or_default()
     ))
+}
+
+/// Where the driver keeps no information on arguments, every buffer counts as an output.
+pub(super) fn role(kernel: &Kernel, index: u32, argument: &Argument) -> Role {
+    let is_global = kernel
+        .get_arg_address_qualifier(index)
+        .map_or(argument.is_buffer(), |space| space == CL_KERNEL_ARG_ADDRESS_GLOBAL);
+    let is_const = kernel
+        .get_arg_type_qualifier(index)
+        .is_ok_and(|qualifiers| qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0);
+    let is_struct = kernel.get_arg_type_name(index).is_ok_and(|name| name.starts_with("struct "));
+    Role { is_output: is_global && !is_const, is_mixed: is_struct }
 }
 
 pub(super) fn bind(kernel: &Kernel, arguments: &[Held]) -> Result<(), String> {

@@ -50,7 +50,7 @@ impl<'a> KernelRunner<'a> {
         Self { reset: Box::new(reset), ..self }
     }
 
-    /// Called after each size's first launch has completed, to say what is wrong with its output.
+    /// Called after a launch from reset data has completed, to say what is wrong with its output.
     pub fn with_verify(self, verify: impl FnMut() -> Result<(), String> + 'a) -> Self {
         Self { verify: Some(Box::new(verify)), ..self }
     }

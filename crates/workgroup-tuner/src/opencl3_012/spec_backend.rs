@@ -14,7 +14,7 @@ use tuner_cache::{Timer, WorkgroupSize};
 use super::arguments::{self, DeviceBuffer, Held};
 use super::build::Recipe;
 use super::launch::{self, Range};
-use crate::spec::{Backend, Contents, Outputs};
+use crate::spec::{Backend, Contents, Outputs, Role};
 use crate::{Failure, Job, Language, Setup, Spec, TuneError, candidates};
 
 /// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
@@ -58,6 +58,7 @@ pub unsafe fn spec_job(spec: &Spec, device: &Device) -> Result<Job<'static>, Tun
 /// # Safety
 ///
 /// As for [`spec_job`].
+#[doc(hidden)]
 pub unsafe fn precompile(spec: &Spec, device: &Device, share: usize, shares: usize) {
     let bytes = spec.arguments.iter().map(|argument| argument.bytes()).fold(0, u64::saturating_add);
     // SAFETY: the caller vouches for the kernel.
@@ -128,6 +129,34 @@ impl SpecBackend {
         size.filter(|_| !self.recipe.size_defines.is_empty())
     }
 
+    /// Any build, to learn the kernel's parameters from. Without a default, some sizes may not build.
+    fn first_build(
+        &self,
+        context: &Context,
+        spec: &Spec,
+        default: Option<WorkgroupSize>,
+    ) -> Result<(Option<WorkgroupSize>, Kernel), String> {
+        let build = |size| {
+            self.recipe
+                .build(context, self.build_key(size))
+                .map(|kernel| (self.build_key(size), kernel))
+        };
+        if default.is_some() || self.recipe.size_defines.is_empty() {
+            return build(default);
+        }
+        let usual = || {
+            [[1, 1, 1], [16, 16, 1], [64, 1, 1]]
+                .into_iter()
+                .filter_map(WorkgroupSize::new)
+                .collect()
+        };
+        let sizes: Vec<_> = spec.candidates.clone().unwrap_or_else(usual);
+        sizes
+            .iter()
+            .find_map(|&size| build(Some(size)).ok())
+            .map_or_else(|| build(sizes.first().copied()), Ok)
+    }
+
     fn launch(
         &mut self,
         size: Option<WorkgroupSize>,
@@ -175,7 +204,7 @@ impl Backend for SpecBackend {
         spec: &Spec,
         default: Option<WorkgroupSize>,
         initial: &dyn Fn(usize) -> Result<Vec<u8>, String>,
-    ) -> Result<Setup, String> {
+    ) -> Result<(Setup, Vec<Role>), String> {
         let refused = |error| format!("cannot open the device: {error}");
         let context = Context::from_device(&self.device).map_err(refused)?;
         // The newer call is missing from OpenCL 1.2, which is all that macOS has.
@@ -183,12 +212,11 @@ impl Backend for SpecBackend {
         let queue =
             CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).map_err(refused)?;
         let is_size_compiled_in = !self.recipe.size_defines.is_empty();
-        let key = self.build_key(
-            default
-                .or(spec.candidates.iter().flatten().next().copied())
-                .or(WorkgroupSize::new([1; 3])),
-        );
-        let kernel = self.recipe.build(&context, key)?;
+        let (key, kernel) = self.first_build(&context, spec, default)?;
+        let roles = (0..)
+            .zip(&spec.arguments)
+            .map(|(index, argument)| arguments::role(&kernel, index, argument))
+            .collect();
         let arguments = arguments::hold(&context, &kernel, &spec.arguments, initial)?;
         arguments::bind(&kernel, &arguments)?;
         let mut setup = launch::setup(&queue, &kernel).map_err(refused)?;
@@ -199,7 +227,7 @@ impl Backend for SpecBackend {
         setup.has_automatic_size = !is_size_compiled_in && setup.required_size.is_none();
         self.open =
             Some(Open { kernels: HashMap::from([(key, kernel)]), arguments, queue, context });
-        Ok(setup)
+        Ok((setup, roles))
     }
 
     /// Every buffer is restored and read, because `const` can be cast away.

@@ -22,6 +22,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 /// Timings that are still noisy after this, or a tenth of a larger budget, are given up on.
 const LEAST_EFFORT: Duration = Duration::from_secs(3);
 const MAX_ROUNDS: usize = 240;
+const CONFIRMATIONS: usize = 2;
 const FINALISTS: usize = 4;
 
 #[derive(Debug)]
@@ -88,7 +89,7 @@ impl Search {
             return self.restart();
         }
         self.race.drop_losers(self.rounds);
-        self.is_finished = self.has_heard_enough();
+        self.is_finished = self.has_heard_enough() && self.confirm_winner(job);
         self.start_round();
     }
 
@@ -100,6 +101,23 @@ impl Search {
             entrant.state = State::Racing;
         }
         self.clock.sample(&mut *job.runner, entrant.size)
+    }
+
+    /// Checks the winner again, because a race in a kernel need not show on every launch.
+    fn confirm_winner(&mut self, job: &mut Job) -> bool {
+        let (Some(at), Some(size), true) =
+            (self.race.winner(), self.leader(), job.runner.verifies())
+        else {
+            return true;
+        };
+        let failure = (0..CONFIRMATIONS).find_map(|_| {
+            self.clock.launches += 1;
+            job.runner.check(size).err()
+        });
+        let Some(failure) = failure else { return true };
+        self.race.entrants[at].state = State::Out(failure);
+        self.restart();
+        false
     }
 
     /// Forgets every sample, but not which sizes are checked or out.

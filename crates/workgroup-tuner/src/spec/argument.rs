@@ -148,7 +148,7 @@ impl Argument {
         }
     }
 
-    pub(super) fn is_buffer(&self) -> bool {
+    pub(crate) fn is_buffer(&self) -> bool {
         matches!(self.contents, Contents::Random(_) | Contents::Zero | Contents::File(_))
     }
 

@@ -128,21 +128,23 @@ impl Element {
         }
     }
 
-    /// How `found` differs from `expected`, if it does. Integers compare exactly.
+    /// How `found` differs from `expected`, if it does. Integers compare exactly, and so
+    /// do floats with no `tolerance`.
     pub(crate) fn difference(
         self,
         found: &[u8],
         expected: &[u8],
-        tolerance: Tolerance,
+        tolerance: Option<Tolerance>,
     ) -> Option<String> {
         if found == expected {
             return None;
         }
-        let agree = |pair: (Number, Number)| match pair {
-            (Number::Float(a), Number::Float(b)) if b.is_finite() => {
+        let agree = |pair: (Number, Number)| match (pair, tolerance) {
+            (_, None) => false,
+            ((Number::Float(a), Number::Float(b)), Some(tolerance)) if b.is_finite() => {
                 (a - b).abs() <= tolerance.absolute + tolerance.relative * b.abs()
             }
-            (a, b) => a == b || (a.as_f64().is_nan() && b.as_f64().is_nan()),
+            ((a, b), _) => a == b || (a.as_f64().is_nan() && b.as_f64().is_nan()),
         };
         let pairs =
             found.chunks_exact(self.width()).zip(expected.chunks_exact(self.width())).enumerate();
@@ -163,7 +165,7 @@ impl Element {
 mod tests {
     use super::*;
 
-    const USUAL: Tolerance = Tolerance { relative: 1e-5, absolute: 1e-6 };
+    const USUAL: Option<Tolerance> = Some(Tolerance { relative: 1e-5, absolute: 1e-6 });
 
     #[test]
     fn floats_compare_within_tolerance_and_nan_hides_nothing() {

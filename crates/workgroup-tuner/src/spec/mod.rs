@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use argument::{Argument, Contents};
 pub(crate) use element::Element;
+#[cfg(feature = "wgpu")]
+pub(crate) use element::Number;
 use hwid_core::{Digest, FieldHasher};
 use runner::SpecRunner;
-pub(crate) use runner::{Backend, Outputs};
+pub(crate) use runner::{Backend, Outputs, Role};
 use tuner_cache::{Program, Query, StaticProgramShape, Target, WorkgroupLimits, WorkgroupSize};
 
 use crate::{Job, Setup, TuneError, candidates};

@@ -10,6 +10,14 @@ use crate::{Failure, Runner, Setup};
 /// The contents of each argument that the kernel can write. `None` for the others.
 pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
 
+/// What a kernel's declaration says of one argument.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Role {
+    pub is_output: bool,
+    /// Whether it may hold several types. Integers would pass for tiny floats, so it compares exactly.
+    pub is_mixed: bool,
+}
+
 /// Runs a spec's kernel on one API. A size of `None` is the driver's choice.
 pub(crate) trait Backend {
     /// Builds the kernel and its buffers. `initial` makes an argument's bytes.
@@ -18,7 +26,7 @@ pub(crate) trait Backend {
         spec: &Spec,
         default: Option<WorkgroupSize>,
         initial: &dyn Fn(usize) -> Result<Vec<u8>, String>,
-    ) -> Result<Setup, String>;
+    ) -> Result<(Setup, Vec<Role>), String>;
 
     /// Launches once from the initial contents.
     fn run(&mut self, size: Option<WorkgroupSize>) -> Result<Outputs, Failure>;
@@ -36,21 +44,20 @@ pub(super) struct SpecRunner<B> {
     default: Option<WorkgroupSize>,
     backend: B,
     reference: Outputs,
+    roles: Vec<Role>,
 }
 
 impl<B: Backend> SpecRunner<B> {
     pub(super) fn new(spec: Spec, default: Option<WorkgroupSize>, backend: B) -> Self {
-        Self { spec, default, backend, reference: Vec::new() }
+        Self { spec, default, backend, reference: Vec::new(), roles: Vec::new() }
     }
 
     fn difference(&self, found: &Outputs, expected: &Outputs) -> Option<String> {
         self.spec.arguments.iter().zip(found.iter().zip(expected)).enumerate().find_map(
             |(index, (argument, (found, expected)))| {
-                let difference = argument.element.difference(
-                    found.as_ref()?,
-                    expected.as_ref()?,
-                    argument.tolerance,
-                )?;
+                let tolerance = Some(argument.tolerance).filter(|_| !self.roles[index].is_mixed);
+                let difference =
+                    argument.element.difference(found.as_ref()?, expected.as_ref()?, tolerance)?;
                 Some(format!("argument {}: {difference}", index + 1))
             },
         )
@@ -94,7 +101,8 @@ impl<B: Backend> Runner for SpecRunner<B> {
             let bytes = arguments[index].initial(index as u64 + 1, shortest.unwrap_or(1));
             bytes.map_err(|cause| format!("argument {}: {cause}", index + 1))
         };
-        let mut setup = self.backend.open(&self.spec, self.default, &initial)?;
+        let mut setup;
+        (setup, self.roles) = self.backend.open(&self.spec, self.default, &initial)?;
         if !self.spec.verifies {
             return Ok(setup);
         }
@@ -107,8 +115,20 @@ impl<B: Backend> Runner for SpecRunner<B> {
             self.trust_default()?;
             setup.launches += 2;
         }
+        if let Some(index) = self
+            .roles
+            .iter()
+            .zip(&self.reference)
+            .position(|(role, reference)| role.is_output && reference.is_none())
+        {
+            let remedy = "set `default` or `expect`, or else `verify = false`";
+            return Err(format!(
+                "argument {} can be written, and there is no result to compare it with; {remedy}",
+                index + 1
+            ));
+        }
         if self.reference.iter().all(Option::is_none) {
-            return Err("there is no result to compare with; set `default` or `expect`, or else `verify = false`".into());
+            return Err("the kernel has no output to verify; set `verify = false`".into());
         }
         Ok(setup)
     }

@@ -6,7 +6,7 @@ use naga::{
     TypeInner,
 };
 
-use crate::spec::{Argument, Contents, Element};
+use crate::spec::{Argument, Contents, Element, Role};
 
 /// A buffer that the entry point uses, and the argument that fills it.
 pub(super) struct Slot {
@@ -14,7 +14,7 @@ pub(super) struct Slot {
     pub group: u32,
     pub binding: u32,
     pub is_uniform: bool,
-    pub is_writable: bool,
+    pub role: Role,
     pub bytes: u64,
     /// The argument's numbers, each at its member's offset and in its member's type.
     pub laid_out: Option<Vec<u8>>,
@@ -57,7 +57,17 @@ pub(super) fn match_arguments(
             if argument.expect.is_some() && !is_writable {
                 return Err("it has `expect`, but the binding is read-only".into());
             }
-            let laid_out = check_layout(module, global.ty, argument)?;
+            let mut layout = Layout::default();
+            layout.add(module, global.ty, 0, argument.numbers().map_or(0, |numbers| numbers.len()));
+            let role = Role {
+                is_output: is_writable,
+                is_mixed: layout.scalars.windows(2).any(|pair| pair[0].1 != pair[1].1),
+            };
+            let laid_out = check_layout(
+                layout,
+                module.types[global.ty].inner.size(module.to_ctx()).into(),
+                argument,
+            )?;
             let bytes = laid_out.as_ref().map_or(argument.bytes(), |bytes| bytes.len() as u64);
             let is_uniform = global.space == AddressSpace::Uniform;
             Ok(Slot {
@@ -65,7 +75,7 @@ pub(super) fn match_arguments(
                 group: place.group,
                 binding: place.binding,
                 is_uniform,
-                is_writable,
+                role,
                 bytes,
                 laid_out,
             })
@@ -130,7 +140,7 @@ impl Layout {
     }
 }
 
-fn element(scalar: naga::Scalar) -> Option<Element> {
+pub(super) fn element(scalar: naga::Scalar) -> Option<Element> {
     Some(match (scalar.kind, scalar.width) {
         (ScalarKind::Float, 4) => Element::F32,
         (ScalarKind::Float, 8) => Element::F64,
@@ -145,14 +155,8 @@ fn element(scalar: naga::Scalar) -> Option<Element> {
 }
 
 /// Returns the bytes of `value` or `values` if they fill a type of fixed size.
-fn check_layout(
-    module: &Module,
-    ty: Handle<Type>,
-    argument: &Argument,
-) -> Result<Option<Vec<u8>>, String> {
-    let mut layout = Layout::default();
-    layout.add(module, ty, 0, argument.numbers().map_or(0, |numbers| numbers.len()));
-    let (given, span) = (argument.element, u64::from(module.types[ty].inner.size(module.to_ctx())));
+fn check_layout(layout: Layout, span: u64, argument: &Argument) -> Result<Option<Vec<u8>>, String> {
+    let given = argument.element;
     // WGSL has no narrow integers, so kernels pack them into u32, and a spec gives f16 as its bits.
     let takes = |scalar: Option<Element>| match scalar {
         Some(Element::U32) if given.width() < 4 => argument.numbers().is_none(),

@@ -187,9 +187,17 @@ pub(super) fn describe(error: &dyn Error) -> String {
         .iter()
         .filter(|message| chain.len() == 1 || !message.contains("Validation Error"))
         .collect();
+    // wgpu leads some messages with a dump of its stage flags.
     let innermost = telling[telling.len().saturating_sub(2)..].iter();
     innermost
-        .map(|message| message.split_whitespace().collect::<Vec<_>>().join(" "))
+        .map(|message| {
+            message
+                .rsplit_once("} shader: ")
+                .map_or(message.as_str(), |(_, rest)| rest)
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
         .collect::<Vec<_>>()
         .join(": ")
 }

@@ -4,7 +4,9 @@
 //! Both block on the device, so neither works in a browser; ship a bundle there.
 
 mod bindings;
+mod dependence;
 mod gpu;
+mod overrides;
 mod pass_runner;
 mod shader;
 mod spec_backend;

@@ -65,7 +65,7 @@ impl<'a, P> PassRunner<'a, P> {
         Self { reset: Some(Box::new(reset)), ..self }
     }
 
-    /// Called after each size's first launch has completed, to say what is wrong with its output.
+    /// Called after a launch from reset data has completed, to say what is wrong with its output.
     /// [`read_buffer`](super::read_buffer) helps.
     pub fn with_verify(self, verify: impl FnMut() -> Result<(), String> + 'a) -> Self {
         Self { verify: Some(Box::new(verify)), ..self }

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use hwid_core::text;
-use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
-use naga::{
-    AddressSpace, Binding, BuiltIn, Expression, Handle, Literal, Module, Override, TypeInner,
-};
+use naga::Module;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 use tuner_cache::{Program, WorkgroupSize};
 
 use super::bindings::{self, Slot};
+use super::dependence::size_dependence;
 use super::gpu::describe;
+use super::overrides::{constant, initial_value, key, size_overrides};
 use crate::spec::{Axis, Kernel, Spec};
 
 pub(super) struct Shader {
@@ -69,18 +69,18 @@ impl Shader {
             None if is_literal => Axis::Tuned(axis),
             None => Axis::Fixed(point.workgroup_size[axis]),
         });
-        let length = |axis: usize| {
-            overrides[axis].map_or(Some(point.workgroup_size[axis]), |handle| {
-                number(&module, module.overrides[handle].init?)
-            })
-        };
-        let declared = (|| WorkgroupSize::new([length(0)?, length(1)?, length(2)?]))();
         let size_keys = overrides.map(|handle| key(&module.overrides[handle?]));
-        let constants = spec
+        let constants: Vec<_> = spec
             .constants
             .iter()
             .map(|(name, value)| constant(&module, &size_keys, name, value))
             .collect::<Result<_, _>>()?;
+        let length = |axis: usize| {
+            overrides[axis].map_or(Some(point.workgroup_size[axis]), |handle| {
+                initial_value(&module, &constants, handle)
+            })
+        };
+        let declared = (|| WorkgroupSize::new([length(0)?, length(1)?, length(2)?]))();
         let slots = bindings::match_arguments(&module, usage, &spec.arguments)?;
         let kernel =
             Kernel { program: Program::wgsl(&spec.source, &name), entry: name, axes, declared };
@@ -121,93 +121,4 @@ impl Shader {
             cache: None,
         })
     }
-}
-
-/// An override with an `@id` answers only to that.
-fn key(declared: &Override) -> Option<String> {
-    declared.id.map(|id| id.to_string()).or(declared.name.clone())
-}
-
-fn constant(
-    module: &Module,
-    size_keys: &[Option<String>],
-    name: &str,
-    value: &str,
-) -> Result<(String, f64), String> {
-    let mut overrides = module.overrides.iter().map(|(_, declared)| declared);
-    let found = overrides.find(|declared| {
-        declared.name.as_deref() == Some(name) || key(declared).as_deref() == Some(name)
-    });
-    match (found.and_then(key), value.parse()) {
-        (key @ Some(_), _) if size_keys.contains(&key) => {
-            Err(format!("the constant `{name}` is the workgroup size; set `default` instead"))
-        }
-        (Some(key), Ok(value)) => Ok((key, value)),
-        _ => Err(format!("the constant `{name}` is no `override` of the shader")),
-    }
-}
-
-fn size_overrides(
-    module: &Module,
-    point: &naga::EntryPoint,
-) -> Result<[Option<Handle<Override>>; 3], &'static str> {
-    let mut overrides = [None; 3];
-    for (slot, expression) in
-        overrides.iter_mut().zip(point.workgroup_size_overrides.unwrap_or_default())
-    {
-        let Some(mut expression) = expression else { continue };
-        while let Expression::As { expr, .. } = module.global_expressions[expression] {
-            expression = expr;
-        }
-        let Expression::Override(handle) = module.global_expressions[expression] else {
-            return Err(
-                "an axis of `@workgroup_size` is computed from overrides; give it an `override` of its own, and compute the others from that",
-            );
-        };
-        *slot = Some(handle);
-    }
-    Ok(overrides)
-}
-
-fn number(module: &Module, expression: Handle<Expression>) -> Option<u32> {
-    match module.global_expressions[expression] {
-        Expression::Literal(Literal::U32(number)) => Some(number),
-        Expression::Literal(Literal::I32(number)) => number.try_into().ok(),
-        Expression::Constant(constant) => number(module, module.constants[constant].init),
-        _ => None,
-    }
-}
-
-/// What could make the entry point's result depend on its workgroup size.
-fn size_dependence(
-    module: &Module,
-    point: &naga::EntryPoint,
-    usage: &FunctionInfo,
-) -> Option<&'static str> {
-    let mut globals = module.global_variables.iter();
-    if globals.any(|(handle, global)| {
-        global.space == AddressSpace::WorkGroup && !usage[handle].is_empty()
-    }) {
-        return Some("workgroup memory");
-    }
-    let mut inputs = point.function.arguments.iter().flat_map(|argument| {
-        match &module.types[argument.ty].inner {
-            TypeInner::Struct { members, .. } => {
-                members.iter().map(|member| &member.binding).collect()
-            }
-            _ => vec![&argument.binding],
-        }
-    });
-    if inputs.any(|binding| *binding != Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId))) {
-        return Some("a local, workgroup or subgroup builtin");
-    }
-    let functions = module.functions.iter().map(|(_, function)| function).chain([&point.function]);
-    let mut expressions = functions.flat_map(|function| function.expressions.iter());
-    let is_collective = |expression: &Expression| {
-        matches!(
-            expression,
-            Expression::SubgroupBallotResult | Expression::SubgroupOperationResult { .. }
-        )
-    };
-    expressions.any(|(_, expression)| is_collective(expression)).then_some("a subgroup operation")
 }

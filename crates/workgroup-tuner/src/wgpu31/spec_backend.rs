@@ -11,7 +11,7 @@ use super::PassRunner;
 use super::bindings::Slot;
 use super::gpu::{Gpu, describe};
 use super::shader::Shader;
-use crate::spec::{Backend, Outputs};
+use crate::spec::{Backend, Outputs, Role};
 use crate::{Failure, Job, Language, Runner, Setup, Spec, TuneError};
 
 /// A job that tunes a WGSL spec on `adapter`. On a cache miss it opens a device with the adapter's
@@ -109,7 +109,7 @@ fn allocate(gpu: &Gpu, slot: &Slot) -> Buffers {
     let usage = if slot.is_uniform { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
     (
         gpu.buffer(slot.bytes, usage | copies),
-        slot.is_writable.then(|| gpu.buffer(slot.bytes, copies)),
+        slot.role.is_output.then(|| gpu.buffer(slot.bytes, copies)),
     )
 }
 
@@ -148,7 +148,7 @@ impl Backend for SpecBackend {
         spec: &Spec,
         _: Option<WorkgroupSize>,
         initial: &dyn Fn(usize) -> Result<Vec<u8>, String>,
-    ) -> Result<Setup, String> {
+    ) -> Result<(Setup, Vec<Role>), String> {
         let (gpu, shader) = (self.open_device()?, self.shader.clone());
         // wgpu does not tell a device's memory, so ask it for everything before making any data.
         let buffers: Rc<[Buffers]> =
@@ -156,10 +156,12 @@ impl Backend for SpecBackend {
                 |cause| format!("the device has too little memory for its arguments: {cause}"),
             )?;
         let mut outputs = vec![None; spec.arguments.len()];
+        let mut roles = vec![Role::default(); spec.arguments.len()];
         for (slot, (buffer, pristine)) in shader.slots.iter().zip(buffers.iter()) {
             let bytes = slot.laid_out.clone().map_or_else(|| initial(slot.argument), Ok)?;
             gpu.submit(|_| gpu.queue.write_buffer(pristine.as_ref().unwrap_or(buffer), 0, &bytes))?;
-            outputs[slot.argument] = slot.is_writable.then(|| buffer.clone());
+            roles[slot.argument] = slot.role;
+            outputs[slot.argument] = slot.role.is_output.then(|| buffer.clone());
         }
         let (device, to_bind, items) = (gpu.device.clone(), buffers.clone(), spec.items);
         let encode = move |pass: &mut wgpu::ComputePass<'_>,
@@ -183,7 +185,7 @@ impl Backend for SpecBackend {
                 });
             }
         });
-        self.open.insert(Open { gpu, runner, outputs }).runner.set_up()
+        Ok((self.open.insert(Open { gpu, runner, outputs }).runner.set_up()?, roles))
     }
 
     fn run(&mut self, size: Option<WorkgroupSize>) -> Result<Outputs, Failure> {
