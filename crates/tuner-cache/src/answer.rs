@@ -1,6 +1,7 @@
 use hwid_core::WorkgroupSize;
 use serde::Serialize;
 
+use crate::cache::Slot;
 use crate::{Hint, Kinship, Query, Staleness, TunerCache};
 
 /// A size to use now, and where it came from.
@@ -44,20 +45,29 @@ impl TunerCache {
             };
             Answer { size, origin, staleness: None }
         };
-        let remembered = self.with_slot(query, |slot| match self.usable(slot, query) {
-            Some((record, is_bundled)) => Some(Answer {
-                size: record.workgroup_size,
-                origin: if is_bundled { Origin::Bundle } else { Origin::Cache },
-                staleness: record.staleness(query),
-            }),
+        let remembered = self.with_slot(query, |slot| match self.recorded(slot, query) {
             None if query.allows_hints => slot.hints.as_deref().map(hinted),
-            None => Some(hinted(&[])),
+            recorded => recorded.or_else(|| Some(hinted(&[]))),
         });
         remembered.unwrap_or_else(|| {
             let hints = self.all_hints(query);
             let answer = hinted(&hints);
-            self.slots_mut().entry(query.slot).and_modify(|slot| slot.hints = Some(hints));
+            self.slots_mut().entry(query.ids.slot).and_modify(|slot| slot.hints = Some(hints));
             answer
         })
+    }
+
+    fn recorded(&self, slot: &Slot, query: &Query) -> Option<Answer> {
+        if let Some(&(_, answer)) =
+            slot.answer.get().filter(|(known, _)| *known == query.ids.circumstances)
+        {
+            return Some(answer);
+        }
+        let (record, is_bundled) = self.usable(slot, query)?;
+        let origin = if is_bundled { Origin::Bundle } else { Origin::Cache };
+        let answer =
+            Answer { size: record.workgroup_size, origin, staleness: record.staleness(query) };
+        let _ = slot.answer.set((query.ids.circumstances, answer));
+        Some(answer)
     }
 }

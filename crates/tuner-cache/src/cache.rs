@@ -7,7 +7,7 @@ use hwid_core::Target;
 
 use crate::query::{SlotId, slot_id};
 use crate::store::{Store, sync_folder};
-use crate::{Bundle, CacheError, Hint, Query, Record, Turn};
+use crate::{Answer, Bundle, CacheError, Hint, Query, Record, Turn};
 
 /// A folder of records, an optional bundle behind it, and a memory of what was looked up.
 ///
@@ -28,6 +28,8 @@ type Slots = foldhash::HashMap<SlotId, Slot>;
 /// What is known of one key on one kind of device. Misses are remembered too.
 #[derive(Debug, Default)]
 pub(crate) struct Slot {
+    /// The first answer from a record, and its query's circumstances. Repeating it follows no pointer.
+    pub answer: OnceLock<(u64, Answer)>,
     pub own: Option<Arc<Record>>,
     /// Whether `own` is on no disk, so that forgetting it would lose it.
     pub is_unsaved: bool,
@@ -89,8 +91,8 @@ impl TunerCache {
     /// Like [`Self::get`], but reads the record's file again.
     pub fn reload(&self, query: &Query) -> Option<Arc<Record>> {
         let mut slots = self.slots_mut();
-        if slots.get(&query.slot).is_some_and(|slot| !slot.is_unsaved) {
-            slots.remove(&query.slot);
+        if slots.get(&query.ids.slot).is_some_and(|slot| !slot.is_unsaved) {
+            slots.remove(&query.ids.slot);
         }
         drop(slots);
         self.get(query)
@@ -99,7 +101,7 @@ impl TunerCache {
     /// Forgets what was looked up, so that later look-ups see other processes' records.
     pub fn refresh(&self) {
         self.slots_mut().retain(|_, slot| {
-            (slot.hints, slot.bundled) = (None, OnceLock::new());
+            *slot = Slot { own: slot.own.take(), is_unsaved: slot.is_unsaved, ..Slot::default() };
             slot.is_unsaved
         });
     }
@@ -148,7 +150,7 @@ impl TunerCache {
     }
 
     pub(crate) fn with_slot<T>(&self, query: &Query, look: impl FnOnce(&Slot) -> T) -> T {
-        if let Some(slot) = self.slots().get(&query.slot) {
+        if let Some(slot) = self.slots().get(&query.ids.slot) {
             return look(slot);
         }
         let own = self
@@ -158,7 +160,7 @@ impl TunerCache {
         // An insert since the read is newer, and stays.
         look(
             self.slots_mut()
-                .entry(query.slot)
+                .entry(query.ids.slot)
                 .or_insert(Slot { own: own.map(Arc::new), ..Slot::default() }),
         )
     }

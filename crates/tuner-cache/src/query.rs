@@ -1,3 +1,6 @@
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use hwid_core::{Digest, FieldHasher, Target, TopologyHash, WorkgroupLimits, WorkgroupSize};
 
 use crate::{Program, StaticProgramShape, TunerProgramKey};
@@ -11,12 +14,21 @@ pub struct Query {
     /// The shape in the key, which may be a bucket.
     pub(crate) shape: StaticProgramShape,
     pub(crate) key: TunerProgramKey,
-    pub(crate) slot: SlotId,
+    pub(crate) ids: Ids,
     pub(crate) checks: Option<Digest>,
     pub(crate) allows_hints: bool,
     items: [u32; 3],
     limits: WorkgroupLimits,
     must_divide: bool,
+}
+
+/// All that a repeated look-up reads of a query, in one cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub(crate) struct Ids {
+    pub slot: SlotId,
+    /// Stands for everything else that decides whether a record fits and is fresh.
+    pub circumstances: u64,
 }
 
 /// Stands for a device and a key in memory, and is cheaper than both to hash and compare.
@@ -42,7 +54,7 @@ impl Query {
             kernel: program.name().into(),
             fingerprint: program.fingerprint(),
             shape,
-            slot: slot_id(target.topology_hash, &key),
+            ids: Ids::default(),
             key,
             checks: None,
             allows_hints: false,
@@ -50,6 +62,20 @@ impl Query {
             limits,
             must_divide: false,
         }
+        .with_ids()
+    }
+
+    fn with_ids(self) -> Self {
+        let Self { target, checks, items, limits, must_divide, .. } = &self;
+        let circumstances = FixedState::default().hash_one((
+            &target.name,
+            &target.driver,
+            checks,
+            items,
+            limits,
+            must_divide,
+        ));
+        Self { ids: Ids { slot: slot_id(target.topology_hash, &self.key), circumstances }, ..self }
     }
 
     /// Files the answer under the [bucketed](StaticProgramShape::bucketed) shape, while still
@@ -58,13 +84,13 @@ impl Query {
     pub fn bucketed(self) -> Self {
         let shape = self.shape.bucketed();
         let key = TunerProgramKey::from_fingerprint(self.fingerprint, shape);
-        Self { shape, slot: slot_id(self.target.topology_hash, &key), key, ..self }
+        Self { shape, key, ..self }.with_ids()
     }
 
     /// Accepts only sizes that divide the work items, for a kernel that does not check its bounds.
     #[must_use]
     pub fn unguarded(self) -> Self {
-        Self { must_divide: true, ..self }
+        Self { must_divide: true, ..self }.with_ids()
     }
 
     /// Lets [`TunerCache::answer`](crate::TunerCache::answer) fall back on a [`Hint`](crate::Hint).
@@ -76,7 +102,7 @@ impl Query {
     /// Marks a record as stale unless it was checked in the way that `checks` stands for.
     #[must_use]
     pub fn with_checks(self, checks: Digest) -> Self {
-        Self { checks: Some(checks), ..self }
+        Self { checks: Some(checks), ..self }.with_ids()
     }
 
     /// The device.

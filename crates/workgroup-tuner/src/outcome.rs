@@ -22,6 +22,8 @@ pub struct Outcome {
     pub verified: bool,
     /// Whether the timings stayed noisy or the search was cut short.
     pub provisional: bool,
+    /// Whether other programs competed for a CPU device while it was timed. `false` from the cache.
+    pub under_load: bool,
     /// Every size that was considered, fastest first. From the cache, only the stored finalists.
     pub candidates: Vec<Candidate>,
     /// The winner against the default. `None` from the cache, or if there is no default that works.
@@ -112,6 +114,7 @@ impl Outcome {
             timer: record.timer,
             verified: record.verified,
             provisional: record.provisional,
+            under_load: false,
             candidates: finalists.collect(),
             gain: None,
             not_saved: None,

@@ -24,6 +24,9 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
         let outcome = finish(tuner.start(job), path, || {
             Precompilers::start(query.target(), path, &args.device)
         })?;
+        if outcome.under_load {
+            output.note("note: other programs were using the CPU; on an idle machine, --force may find a faster size");
+        }
         if let Some(reason) = &outcome.not_saved {
             output.note(&format!("warning: the answer was not saved: {reason}"));
         }

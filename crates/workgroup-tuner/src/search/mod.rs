@@ -1,12 +1,14 @@
 //! The search, as a machine that advances by one sample at a time.
 
 mod clock;
+mod load;
 mod race;
 mod stats;
 
 use std::time::Duration;
 
 use clock::Clock;
+use load::Load;
 use race::{Entrant, MIN_ROUNDS, REPORTED_ROUNDS, Race, State};
 
 use tuner_cache::{Finalist, Record, Timer, WorkgroupSize};
@@ -29,6 +31,8 @@ const FINALISTS: usize = 4;
 pub(crate) struct Search {
     race: Race,
     clock: Clock,
+    /// `None` unless the device is the CPU.
+    load: Option<Load>,
     /// The entrants that this round has yet to sample, last first.
     queue: Vec<usize>,
     rounds: usize,
@@ -57,7 +61,8 @@ impl Search {
         }
         let default = entrants.iter().position(|entrant| entrant.size == job.default);
         let mut search = Self {
-            race: Race { entrants, default },
+            race: Race { entrants, default, is_shared: false },
+            load: job.query.target().is_software().then(Load::default),
             clock: Clock::new(setup.has_device_clock, setup.launches.into()),
             queue: Vec::new(),
             rounds: 0,
@@ -80,6 +85,10 @@ impl Search {
                 }
                 Err(failure) => self.race.entrants[at].state = State::Out(failure),
             }
+        }
+        if let Some(load) = &mut self.load {
+            load.look();
+            self.race.is_shared = load.is_shared();
         }
         if !self.queue.is_empty() {
             return;
@@ -150,7 +159,9 @@ impl Search {
             return true;
         }
         let enough = if self.clock.measured < PATIENCE { SETTLED } else { ACCEPTABLE };
-        let is_settled = self.race.doubt() <= enough && !self.race.is_contested(self.rounds);
+        let is_settled = self.race.doubt() <= enough
+            && !self.race.is_contested(self.rounds)
+            && !self.race.awaits_quiet(self.rounds);
         let is_futile = self.rounds >= MAX_ROUNDS
             || (self.rounds >= 3 * MIN_ROUNDS && self.clock.measured >= self.effort);
         (self.rounds >= MIN_ROUNDS && is_settled) || is_futile
@@ -172,7 +183,7 @@ impl Search {
         [count(State::Untried), count(State::Racing), sizes().count()]
     }
 
-    /// The record so far, and an outcome that says it was taken from the cache.
+    /// The record so far, and its outcome but for where that came from.
     pub(crate) fn result(&self, job: &Job) -> Result<(Record, Outcome), TuneError> {
         let candidates = self.race.candidates();
         let (Some(winner), Some(size)) = (self.race.winner(), self.leader()) else {
@@ -196,6 +207,7 @@ impl Search {
             launches: self.clock.launches,
             candidates,
             gain: self.race.gain(winner),
+            under_load: self.race.is_shared,
             ..Outcome::of_record(&record)
         };
         Ok((record, outcome))

@@ -13,6 +13,8 @@ const TIE: f64 = 0.01;
 const WORTHWHILE: f64 = 0.02;
 /// Within this factor, the fastest samples of two sizes cannot tell them apart.
 const CLEAR_LOSS: f64 = 1.15;
+/// On a shared device, sizes this close are kept until their fastest samples can tell them apart.
+const CLOSE: f64 = 0.12;
 /// The risk of dropping a size for what was only interference.
 const RISK: f64 = 0.003;
 /// Widens a margin that is looked at every round, against whichever size was luckiest.
@@ -44,6 +46,8 @@ pub(super) struct Race {
     pub entrants: Vec<Entrant>,
     /// The entrant to beat.
     pub default: Option<usize>,
+    /// Whether other programs are using the device. Sizes that tie then may differ widely otherwise.
+    pub is_shared: bool,
 }
 
 impl Race {
@@ -69,8 +73,29 @@ impl Race {
             .map(|best| best.0)
     }
 
-    /// The default unless it is clearly beaten. Among ties, the fewest invocations, then the widest.
+    /// The typical winner, unless the device is shared and a close rival is far faster at its best,
+    /// which is when it had the device to itself.
     pub(super) fn winner(&self) -> Option<usize> {
+        let typical = self.typical_winner()?;
+        let at_best = |at: usize| stats::second_fastest(&self.entrants[at].samples);
+        let is_better_alone = |&at: &usize| {
+            self.is_shared
+                && self.lag(at, typical).estimate < CLOSE
+                && at_best(at) * CLEAR_LOSS < at_best(typical)
+        };
+        self.contenders()
+            .filter(is_better_alone)
+            .min_by(|&a, &b| at_best(a).total_cmp(&at_best(b)))
+            .or(Some(typical))
+    }
+
+    /// Whether more rounds might yet catch a moment in which the device is free.
+    pub(super) fn awaits_quiet(&self, rounds: usize) -> bool {
+        self.is_shared && rounds < 2 * ROBUST_ROUNDS
+    }
+
+    /// The default unless it is clearly beaten. Among ties, the fewest invocations, then the widest.
+    fn typical_winner(&self) -> Option<usize> {
         let leader = self.leader()?;
         let is_unbeaten = |&at: &usize| {
             self.contenders().any(|other| other == at) && !self.lag(at, leader).exceeds(WORTHWHILE)
@@ -127,7 +152,8 @@ impl Race {
                 && (slowdown * CLEAR_LOSS > 1.0 || rounds >= ROBUST_ROUNDS);
             // The gain needs a few samples of the default, however slow that is.
             let is_needed = self.default == Some(at) && rounds < REPORTED_ROUNDS;
-            if (is_hopeless || is_beaten) && !is_needed {
+            let is_spared = self.is_shared && lag.estimate - lag.margin < CLOSE;
+            if (is_hopeless || is_beaten) && !is_needed && !is_spared {
                 self.entrants[at].state = State::Dropped;
             }
         }
@@ -188,5 +214,28 @@ impl Entrant {
             samples: self.samples.len() as u32,
             detail: detail.map(|failure| hwid_core::text::excerpt(&failure.to_string(), 400)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_a_shared_device_a_close_rival_that_is_far_faster_at_its_best_wins() {
+        let entrant = |x, sample: fn(usize) -> f64| Entrant {
+            size: WorkgroupSize::new([x, 1, 1]),
+            state: State::Racing,
+            samples: (0..60).map(sample).collect(),
+        };
+        let entrants = vec![
+            entrant(16, |_| 250.0),
+            entrant(64, |round| if round % 20 == 0 { 150.0 } else { 265.0 }),
+        ];
+        let mut race = Race { entrants, default: None, is_shared: false };
+        assert_eq!(race.winner(), Some(0));
+        race.is_shared = true;
+        race.drop_losers(60);
+        assert_eq!(race.winner(), Some(1));
     }
 }

@@ -28,6 +28,13 @@ pub(super) fn fastest(samples: &[f64]) -> f64 {
     samples.iter().copied().fold(f64::INFINITY, f64::min)
 }
 
+/// Like [`fastest`], but one fluke cannot set it. `samples` is not empty.
+pub(super) fn second_fastest(samples: &[f64]) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[1.min(sorted.len() - 1)]
+}
+
 /// How much slower one size is than another, as a logarithm: 0.03 is about 3%.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lag {

@@ -48,6 +48,8 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
     let first = |dir, round: u32| {
         TunerCache::open(dir).get(&queries[round as usize]).map(drop).context("a record is missing")
     };
+    // Once untimed, so that both sizes are read from the page cache.
+    (0..2001).try_for_each(|round| first(small, round).and(first(large, round)))?;
     let [open_small, open_large] =
         interleaved(2001, [&mut |round| first(small, round), &mut |round| first(large, round)])?;
     targets.at_most(0.2, open_small * 1e3, "ms to open and look up, at 10,000 records");
@@ -85,6 +87,8 @@ fn fill(dir: &Path, count: u32) -> Result<[f64; 2]> {
     let text = (0..count).map(synthetic::record).collect::<Bundle>().to_toml()?;
     let cache = TunerCache::open(dir);
     let (import, imported) = seconds(|| cache.import(&text.parse()?));
+    // Once untimed, so that both sizes are read from the page cache.
+    cache.records()?;
     let (export, exported) = seconds(|| cache.export()?.to_toml());
     ensure!(
         imported?.written == count as usize && exported? == text,
