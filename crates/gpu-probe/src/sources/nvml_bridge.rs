@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use nvml_wrapper::enum_wrappers::device::GpuVirtualizationMode;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
@@ -62,7 +61,12 @@ fn read_card(device: &Device) -> DeviceReading {
         compute_capability: capability.and_then(|c| {
             Some(ComputeCapability::new(c.major.try_into().ok()?, c.minor.try_into().ok()?))
         }),
-        is_vgpu: matches!(device.virtualization_mode(), Ok(GpuVirtualizationMode::Vgpu)),
+        // nvml-wrapper has this call only on Linux. Elsewhere a vGPU is told by its name.
+        #[cfg(target_os = "linux")]
+        is_vgpu: matches!(
+            device.virtualization_mode(),
+            Ok(nvml_wrapper::enum_wrappers::device::GpuVirtualizationMode::Vgpu)
+        ),
         mig_enabled,
         mig_devices: (0..slots)
             .filter_map(|slot| Some(read_basics(&device.mig_device_by_index(slot).ok()?)))
