@@ -65,6 +65,7 @@ pub enum Language {
 /// What decides a workgroup's length along one axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Axis {
+    #[cfg_attr(not(feature = "wgpu"), allow(dead_code))]
     Fixed(u32),
     /// Axes with the same number are tied.
     Tuned(usize),
