@@ -275,3 +275,23 @@ fn with_no_default_a_first_candidate_that_does_not_build_ends_nothing() {
     );
     assert_eq!(statuses(&scratch.json("tune k.toml")[0]), ["2 failed", "4 ok"]);
 }
+
+#[test]
+#[ignore = "needs a Vulkan and an OpenCL driver"]
+fn specs_in_both_languages_are_answered_in_order() {
+    let (scratch, _) = saxpy("wgsl");
+    scratch.kernel("saxpy", "cl");
+    let ran =
+        scratch.run("tune --json --budget 0.1 -- saxpy-wgsl.toml saxpy-cl.toml saxpy-wgsl.toml");
+    let answers: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap();
+    let rows: Vec<_> = answers
+        .iter()
+        .map(|answer| {
+            [answer["spec"].as_str().unwrap(), answer["from"].as_str().unwrap()].join(" ")
+        })
+        .collect();
+    assert_eq!(
+        rows,
+        ["saxpy-wgsl.toml measured", "saxpy-cl.toml measured", "saxpy-wgsl.toml cache"]
+    );
+}

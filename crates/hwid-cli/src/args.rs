@@ -19,7 +19,8 @@ const EXAMPLES: &str = "Examples:
 
 Exit status: 0 is success, 1 is a check that said no, and 2 is an error.";
 
-/// What GPUs a machine has, whether they are good enough, and which workgroup size is fastest there.
+/// What GPUs a machine has, whether they are good enough, and which workgroup size is fastest
+/// there.
 #[derive(Parser)]
 #[command(name = "hwid", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -226,13 +227,17 @@ pub(crate) struct TuneArgs {
     pub specs: Vec<PathBuf>,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// The most seconds to spend on each spec
+    /// The most seconds to search for on each spec, once its kernel is built
     #[arg(long, value_name = "SECS", value_parser = seconds, default_value = "30")]
     pub budget: Duration,
+    /// The positions of the specs that this worker tunes
+    #[arg(long, hide = true, value_delimiter = ',')]
+    pub worker_specs: Vec<usize>,
     /// Measure even if there is a good record
     #[arg(long)]
     pub force: bool,
-    /// Take one build or launch that lasts this many seconds for a hang [default: the budget, at least 15]
+    /// Take one build or launch that lasts this many seconds for a hang [default: the budget, at
+    /// least 15]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     timeout: Option<Duration>,
 }

@@ -1,7 +1,7 @@
 //! Runs a command that loads drivers in a child process, so that a hang or crash ends in a message.
 //!
-//! The child is this binary with the same arguments. It prints events on marked lines, and any other
-//! line is a driver's chatter.
+//! The child is this binary with the same arguments. It prints events on marked lines, and any
+//! other line is a driver's chatter.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
@@ -12,6 +12,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::args::Global;
 use crate::output::{Exit, Output};
@@ -23,6 +24,8 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 pub(crate) enum Event {
     Line(String),
     Note(String),
+    /// One element of the JSON array that several workers make together.
+    Item(Value),
     /// What is about to happen, and how far the work has come. It shows that the worker is alive.
     Doing {
         what: String,
@@ -46,11 +49,21 @@ pub(crate) fn die_with_parent() {
     });
 }
 
-pub(crate) fn supervise(global: &Global, timeout: Duration, output: Output) -> Result<Exit> {
+/// `options` are for the subcommand. Returns how the worker ended, and its items.
+pub(crate) fn supervise(
+    global: &Global,
+    options: &[String],
+    timeout: Duration,
+    output: Output,
+) -> Result<(Exit, Vec<Value>)> {
+    let mut arguments: Vec<_> = env::args_os().skip(1).collect();
+    let end_of_options =
+        arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    arguments.splice(end_of_options..end_of_options, options.iter().map(Into::into));
     let mut child = Command::new(env::current_exe()?)
         .arg("--worker")
         .args(console::colors_enabled().then_some("--worker-colour"))
-        .args(env::args_os().skip(1))
+        .args(arguments)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(if global.verbose { Stdio::inherit() } else { Stdio::null() })
@@ -95,7 +108,8 @@ fn relay(
     timeout: Duration,
     bar: &ProgressBar,
     output: Output,
-) -> Result<Exit> {
+) -> Result<(Exit, Vec<Value>)> {
+    let mut items = Vec::new();
     let mut doing = String::from("loading the drivers");
     let mut deadline = Instant::now() + timeout;
     loop {
@@ -118,7 +132,8 @@ fn relay(
         match event {
             Event::Line(text) => bar.suspend(|| output.line(&text))?,
             Event::Note(text) => bar.suspend(|| output.note(&text)),
-            Event::Done(exit) => return Ok(exit),
+            Event::Item(item) => items.push(item),
+            Event::Done(exit) => return Ok((exit, items)),
             Event::Doing { what, done, of } => {
                 doing = hwid_core::text::printable(&what);
                 if bar.length().is_none() {

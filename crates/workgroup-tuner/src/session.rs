@@ -72,12 +72,14 @@ pub struct Progress {
     pub tried: usize,
     /// How many are still being timed.
     pub contenders: usize,
-    /// The size that the next step launches first. `None` if it launches none, or the driver's choice.
+    /// The size that the next step launches first. `None` if it launches none, or the driver's
+    /// choice.
     pub next: Option<WorkgroupSize>,
 }
 
 impl<'a> Session<'a> {
-    /// How long to sleep between steps while [`Progress::is_waiting`], if there is nothing else to do.
+    /// How long to sleep between steps while [`Progress::is_waiting`], if there is nothing else to
+    /// do.
     pub const WAIT_BETWEEN_STEPS: Duration = Duration::from_millis(20);
 
     pub(crate) fn new(tuner: Tuner<'a>, job: Job<'a>) -> Self {
@@ -104,7 +106,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// The size to use meanwhile: [`TunerCache::answer`](tuner_cache::TunerCache::answer) for this job.
+    /// The size to use meanwhile: [`TunerCache::answer`](tuner_cache::TunerCache::answer) for this
+    /// job.
     pub fn answer(&self, default: WorkgroupSize) -> Answer {
         self.tuner.cache.answer(&self.job.query, default)
     }
@@ -141,7 +144,6 @@ impl<'a> Session<'a> {
     }
 
     fn advance(&mut self) {
-        let start = Instant::now();
         let stage = std::mem::replace(&mut self.stage, Stage::Waiting { since: None });
         self.stage = match stage {
             Stage::Waiting { since } => self.look_up(since),
@@ -149,9 +151,6 @@ impl<'a> Session<'a> {
             Stage::Searching(searching) => self.search(searching),
             over @ Stage::Over(_) => over,
         };
-        if matches!(self.stage, Stage::Searching(_)) {
-            self.spent += start.elapsed();
-        }
     }
 
     fn look_up(&self, waiting_since: Option<Instant>) -> Stage {
@@ -212,7 +211,9 @@ impl<'a> Session<'a> {
             searching.next_checkpoint = self.spent + CHECKPOINT_EVERY;
             let _ = self.store(&searching, Duration::ZERO);
         }
+        let start = Instant::now();
         searching.search.advance(&mut self.job);
+        self.spent += start.elapsed();
         Stage::Searching(searching)
     }
 

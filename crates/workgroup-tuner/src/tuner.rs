@@ -9,8 +9,8 @@ const RETRY_PROVISIONAL_AFTER: Duration = Duration::from_secs(3600);
 
 /// Tunes jobs, and remembers the answers in a cache.
 ///
-/// A record is measured again if it is stale, or if it is provisional and either this tuner's budget
-/// is larger than its own was or it is over an hour old.
+/// A record is measured again if it is stale, or if it is provisional and either this tuner's
+/// budget is larger than its own was or it is over an hour old.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Tuner<'a> {
@@ -28,8 +28,8 @@ impl<'a> Tuner<'a> {
         Self { cache, budget: Self::DEFAULT_BUDGET, is_forced: false }
     }
 
-    /// The time that one job may work for. It is overrun by at most one sample, and until one size
-    /// has worked. Waiting for a turn, and the time between steps, do not count.
+    /// The time that one search may take. It is overrun by at most one sample, and until one size
+    /// has worked. Waiting for a turn, setting the runner up, and the time between steps do not count.
     pub fn budget(self, budget: Duration) -> Self {
         Self { budget, ..self }
     }

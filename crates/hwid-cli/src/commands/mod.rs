@@ -5,7 +5,7 @@ mod checks;
 mod describe;
 mod machine;
 mod precompile;
-mod tune;
+pub(crate) mod tune;
 
 use anyhow::Result;
 use tuner_cache::TunerCache;

@@ -8,18 +8,47 @@ use tuner_cache::TunerCache;
 use workgroup_tuner::{Outcome, Progress, Session, Spec, Tuner};
 
 use super::precompile::Precompilers;
-use crate::args::TuneArgs;
-use crate::output::Output;
+use crate::args::{Global, TuneArgs};
+use crate::output::{Exit, Output};
 use crate::worker::{self, Event};
 use crate::{devices, render};
 
+/// Gives each run of specs in one language a worker of its own, because two drivers that bring
+/// different versions of LLVM can crash each other.
+pub(crate) fn supervise(
+    args: &TuneArgs,
+    global: &Global,
+    timeout: Duration,
+    output: Output,
+) -> Result<Exit> {
+    // Every spec is read before any is tuned.
+    let languages = args
+        .specs
+        .iter()
+        .map(|path| Ok(Spec::load(path)?.language()))
+        .collect::<Result<Vec<_>>>()?;
+    let mut answers = Vec::new();
+    for run in Vec::from_iter(0..languages.len()).chunk_by(|&a, &b| languages[a] == languages[b]) {
+        let options: Vec<_> =
+            run.iter().map(|position| format!("--worker-specs={position}")).collect();
+        match worker::supervise(global, &options, timeout, output)? {
+            (Exit::Success, items) => answers.extend(items),
+            (failure, _) => return Ok(failure),
+        }
+    }
+    if output.is_json {
+        output.result(&answers, String::new)?;
+    }
+    Ok(Exit::Success)
+}
+
 pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result<()> {
-    // Every spec is checked before any is tuned.
-    let specs = args.specs.iter().map(Spec::load).collect::<Result<Vec<_>, _>>()?;
+    let own =
+        args.specs.iter().enumerate().filter(|(position, _)| args.worker_specs.contains(position));
+    let specs = own.clone().map(|(_, path)| Spec::load(path)).collect::<Result<Vec<_>, _>>()?;
     let jobs = devices::jobs(&specs, &args.device, output)?;
     let tuner = Tuner::new(cache).budget(args.budget).force(args.force);
-    let mut answers = Vec::new();
-    for (path, job) in args.specs.iter().zip(jobs) {
+    for ((position, path), job) in own.zip(jobs) {
         let query = job.query().clone();
         let outcome = finish(tuner.start(job), path, || {
             Precompilers::start(query.target(), path, &args.device)
@@ -33,16 +62,16 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
         if !output.is_json {
             output.line(&format!(
                 "{}{}",
-                if answers.is_empty() { "" } else { "\n" },
+                if position == 0 { "" } else { "\n" },
                 render::outcome(&query, &outcome)
             ))?;
         }
         let mut answer = serde_json::to_value(outcome)?;
         answer["spec"] = path.to_string_lossy().into();
         answer["device"] = query.target().name.as_str().into();
-        answers.push(answer);
+        worker::send(&Event::Item(answer));
     }
-    if output.is_json { output.result(&answers, String::new) } else { Ok(()) }
+    Ok(())
 }
 
 /// Steps one sample at a time, so that the parent knows which size hung or crashed.
