@@ -19,7 +19,8 @@ pub(crate) fn targets(sh: &Shell) -> Result<()> {
         let rustc = (!installed.contains(target))
             .then(|| from_conda(sh, version, Some(&standard_library), &remedy))
             .transpose()?;
-        // Checking links nothing, so the C in blake3 and aws-lc, which would need a cross compiler, is skipped.
+        // Checking links nothing, so the C in blake3 and aws-lc, which would need a cross compiler,
+        // is skipped.
         let links = links_of(sh, "aws-lc-sys")?.context("aws-lc-sys is no dependency")?;
         let skips = ["include=''".into(), format!("rustc-cfg=['{}']", target.replace('-', "_"))]
             .map(|key| format!("--config=target.{target}.{links}.{key}"));

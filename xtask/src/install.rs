@@ -29,7 +29,8 @@ pub(crate) const OPENCL: Need = Need {
     packages: &["pocl-opencl-icd", "ocl-icd-libopencl1"],
     elsewhere: "an OpenCL loader, and your GPU's driver or PoCL",
     is_present: |sh| {
-        // Removing a Debian package leaves its .icd file behind, so look for the library that it names.
+        // Removing a Debian package leaves its .icd file behind, so look for the library that it
+        // names.
         let names_a_library =
             |file| sh.read_file(file).is_ok_and(|library| has_library(sh, library.trim()));
         let has_driver = sh.var_os("OCL_ICD_VENDORS").is_some()

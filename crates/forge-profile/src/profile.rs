@@ -10,7 +10,8 @@ pub struct HardwareProfile {
     pub adapter: AdapterIdentity,
     /// Its workgroup limits and subgroup sizes.
     pub constraints: AdapterConstraints,
-    /// `unified` (zero-copy: integrated and CPU adapters) or `discrete` (staged copies: all others).
+    /// `unified` (zero-copy: integrated and CPU adapters) or `discrete` (staged copies: all
+    /// others).
     pub memory_class: String,
     /// Whether it has wgpu's `TIMESTAMP_QUERY` feature, and so a clock of its own.
     pub supports_timestamp_query: bool,

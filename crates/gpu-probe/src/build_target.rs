@@ -52,8 +52,8 @@ impl BuildTargets {
     /// Whether any of the code runs on `gpu`.
     ///
     /// Machine code runs on the same major version with an equal or higher minor, except that Tegra
-    /// (Jetson) is only promised its own. PTX runs on every later GPU, provided the driver is as new
-    /// as the toolkit.
+    /// (Jetson) is only promised its own. PTX runs on every later GPU, provided the driver is as
+    /// new as the toolkit.
     pub fn runs_on(&self, gpu: ComputeCapability) -> bool {
         self.0.iter().any(|code| code.runs_on(gpu))
     }

@@ -24,8 +24,8 @@ pub fn fetch_hardware(base_url: &str, timeout: Duration) -> Hardware {
 ///
 /// # Errors
 ///
-/// If the whole exchange takes longer than `timeout`, the connection fails, the status is no success,
-/// or the body is past 64 KiB or is no JSON object of this shape.
+/// If the whole exchange takes longer than `timeout`, the connection fails, the status is no
+/// success, or the body is past 64 KiB or is no JSON object of this shape.
 pub fn try_fetch_hardware(base_url: &str, timeout: Duration) -> Result<Hardware, FetchError> {
     let url = format!("{}/hardware", base_url.trim_end_matches('/'));
     get(&url, timeout).map_err(|cause| FetchError {

@@ -27,7 +27,8 @@ pub struct Gpu {
     pub driver: Option<String>,
     /// The Linux module bound to it, such as `amdgpu`. `None` if there is none, or no sysfs.
     pub kernel_driver: Option<String>,
-    /// The newest CUDA that the driver supports, such as `13.0`. It does not show that CUDA is installed.
+    /// The newest CUDA that the driver supports, such as `13.0`. It does not show that CUDA is
+    /// installed.
     pub cuda_version: Option<String>,
     /// Whether it has memory of its own. Never inferred from a failed memory query.
     pub memory_class: Option<MemoryClass>,
@@ -73,7 +74,8 @@ pub struct Partition {
     pub model: Option<String>,
     /// `MIG-` and hex digits, which last only as long as the slice. `None` for AMD.
     pub uuid: Option<String>,
-    /// Its memory in bytes, such as `42144366592`. `None` from nvidia-smi, which only has the profile.
+    /// Its memory in bytes, such as `42144366592`. `None` from nvidia-smi, which only has the
+    /// profile.
     pub memory_bytes: Option<u64>,
     /// As [`Gpu::visible`].
     pub visible: Option<bool>,

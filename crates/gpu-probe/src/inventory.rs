@@ -26,7 +26,8 @@ pub struct Inventory {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Source {
-    /// `sysfs`, `nvml`, `nvidia-smi`, `rocm-smi`, `amd-smi`, `system_profiler`, or a source of targets.
+    /// `sysfs`, `nvml`, `nvidia-smi`, `rocm-smi`, `amd-smi`, `system_profiler`, or a source of
+    /// targets.
     pub name: String,
     /// How it ended.
     pub status: SourceStatus,

@@ -11,7 +11,9 @@
 //!     println!("{} {:?} {:?}", gpu.name, gpu.compute_capability(), gpu.memory_bytes);
 //! }
 //!
-//! let needs = Requirement::new().min_compute_capability(ComputeCapability::new(8, 0)).min_memory(16 << 30);
+//! let needs = Requirement::new()
+//!     .min_compute_capability(ComputeCapability::new(8, 0))
+//!     .min_memory(16 << 30);
 //! println!("{}", needs.check(&inventory));
 //! ```
 //!

@@ -85,12 +85,14 @@ impl Probe {
         Self { replayed: Some(capture), ..self }
     }
 
-    /// Adds a source of targets, such as `forge-profile` or `opencl-info`, to be joined to the GPUs.
+    /// Adds a source of targets, such as `forge-profile` or `opencl-info`, to be joined to the
+    /// GPUs.
     pub fn targets(self, name: &str, survey: impl Fn() -> Survey + Send + Sync + 'static) -> Self {
         self.driver(name, Driver::InProcess(Arc::new(move || sources::to_json(&survey()))))
     }
 
-    /// Asks the source `name` through a [helper](crate::helper) process: `nvml`, or a new source of targets.
+    /// Asks the source `name` through a [helper](crate::helper) process: `nvml`, or a new source of
+    /// targets.
     pub fn helper(
         self,
         name: &str,
@@ -129,8 +131,8 @@ impl Probe {
         hardware_on(&host, deadline)
     }
 
-    /// Records all that [`Self::detect`] and [`Self::hardware`] read, with UUIDs, serial numbers and
-    /// host names replaced.
+    /// Records all that [`Self::detect`] and [`Self::hardware`] read, with UUIDs, serial numbers
+    /// and host names replaced.
     pub fn capture(&self) -> Capture {
         let (host, deadline) = self.host();
         let host_name = host.read("/proc/sys/kernel/hostname");

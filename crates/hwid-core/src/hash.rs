@@ -6,7 +6,8 @@ use crate::ParseError;
 
 /// BLAKE3 over a versioned domain and length-prefixed fields. Its results never change.
 ///
-/// Each field is its length as a little-endian `u64`, then its bytes. The domain is the first field.
+/// Each field is its length as a little-endian `u64`, then its bytes. The domain is the first
+/// field.
 ///
 /// ```
 /// use hwid_core::FieldHasher;

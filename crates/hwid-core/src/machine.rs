@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{identify, ids};
 
-/// The hardware that a benchmark runs on. `gpu-probe` makes one, and `perf-gate` files baselines by it.
+/// The hardware that a benchmark runs on. `gpu-probe` makes one, and `perf-gate` files baselines by
+/// it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

@@ -35,7 +35,8 @@ pub struct OpenCLDevice {
     pub max_work_group_size: usize,
     /// `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`, such as `3`.
     pub max_work_item_dimensions: u32,
-    /// `CL_DEVICE_MAX_WORK_ITEM_SIZES` in work items along each dimension, such as `[1024, 1024, 64]`.
+    /// `CL_DEVICE_MAX_WORK_ITEM_SIZES` in work items along each dimension, such as
+    /// `[1024, 1024, 64]`.
     pub max_work_item_sizes: Vec<usize>,
     /// `CL_DEVICE_GLOBAL_MEM_SIZE` in bytes, such as `17163091968`.
     pub global_memory_size: u64,
@@ -68,7 +69,8 @@ pub struct DeviceInfo {
     pub uuid: Option<Uuid>,
     /// `CL_DEVICE_HOST_UNIFIED_MEMORY`. `None` if the driver has dropped that query.
     pub unified_memory: Option<bool>,
-    /// Whether `CL_DEVICE_DOUBLE_FP_CONFIG` and `cl_khr_fp64` disagree. The second is in `extensions`.
+    /// Whether `CL_DEVICE_DOUBLE_FP_CONFIG` and `cl_khr_fp64` disagree. The second is in
+    /// `extensions`.
     #[serde(default)]
     pub double_support_conflicts: bool,
 }
@@ -120,7 +122,8 @@ impl DeviceInfo {
             OpenCLDeviceType::CPU => TargetKind::Software,
             OpenCLDeviceType::Accelerator | OpenCLDeviceType::Custom => TargetKind::Accelerator,
         };
-        // Keeping AMD's target in the name makes records stale when HSA_OVERRIDE_GFX_VERSION changes it.
+        // Keeping AMD's target in the name makes records stale when HSA_OVERRIDE_GFX_VERSION
+        // changes it.
         let name = match &self.board_name {
             Some(board) => format!("{board} ({})", self.device.name),
             None => self.device.name.clone(),

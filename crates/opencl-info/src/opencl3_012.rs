@@ -13,7 +13,8 @@ const DEVICE_UUID_KHR: u32 = 0x106a;
 const DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410f;
 const DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
 
-/// [`platforms`](crate::platforms), with a handle for each device in the order of their `device_id`.
+/// [`platforms`](crate::platforms), with a handle for each device in the order of their
+/// `device_id`.
 pub fn enumerate() -> (Platforms, Vec<Device>) {
     let mut found = Platforms::default();
     let mut handles = Vec::new();

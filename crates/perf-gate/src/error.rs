@@ -14,7 +14,8 @@ pub enum GateError {
     /// A baseline file is unreadable, malformed, of a newer version, or cannot be written.
     #[error("{}", excerpt(.0, 1000))]
     Baseline(String),
-    /// The hardware is unidentified, its key is no safe file name, or its GPU count is not the baseline's.
+    /// The hardware is unidentified, its key is no safe file name, or its GPU count is not the
+    /// baseline's.
     #[error("{}", excerpt(.0, 1000))]
     Hardware(String),
 }

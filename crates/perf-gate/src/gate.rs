@@ -9,8 +9,8 @@ use crate::{GateError, Report, Results, Verdict, compare, update};
 
 /// A folder of baselines, and the hardware whose file is to be used.
 ///
-/// That is the file for the machine's model, else the one for its gate key. A slice never falls back
-/// to its card.
+/// That is the file for the machine's model, else the one for its gate key. A slice never falls
+/// back to its card.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Gate {
@@ -34,7 +34,8 @@ impl Gate {
         Self { keys: vec![key.into()], ..self }
     }
 
-    /// The command that a report gives for recording a missing baseline, such as `cargo xtask gate --update`.
+    /// The command that a report gives for recording a missing baseline, such as
+    /// `cargo xtask gate --update`.
     pub fn with_update_command(self, command: impl Into<String>) -> Self {
         Self { update_command: command.into(), ..self }
     }

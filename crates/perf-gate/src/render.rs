@@ -86,7 +86,8 @@ fn literal(text: &str) -> String {
         '>' => "&gt;".into(),
         '&' => "&amp;".into(),
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '!' => format!("\\{c}"),
-        // GitHub finds mentions and issue numbers after unescaping, so part them with a zero-width space.
+        // GitHub finds mentions and issue numbers after unescaping, so part them with a zero-width
+        // space.
         '@' | '#' => format!("{c}&#8203;"),
         c => c.to_string(),
     };

@@ -27,7 +27,8 @@ pub struct Measurement {
     pub name: String,
     /// In `unit`.
     pub value: f64,
-    /// Such as `ms`, `GiB/s` or `TFLOPS`. Times, sizes and rates convert; any other must match exactly.
+    /// Such as `ms`, `GiB/s` or `TFLOPS`. Times, sizes and rates convert; any other must match
+    /// exactly.
     pub unit: String,
     /// `None` leaves it to the baseline, or else to the unit: times and sizes fall, and rates rise.
     #[serde(default, skip_serializing_if = "Option::is_none")]

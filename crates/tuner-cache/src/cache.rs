@@ -28,7 +28,8 @@ type Slots = foldhash::HashMap<SlotId, Slot>;
 /// What is known of one key on one kind of device. Misses are remembered too.
 #[derive(Debug, Default)]
 pub(crate) struct Slot {
-    /// The first answer from a record, and its query's circumstances. Repeating it follows no pointer.
+    /// The first answer from a record, and its query's circumstances. Repeating it follows no
+    /// pointer.
     pub answer: OnceLock<(u64, Answer)>,
     pub own: Option<Arc<Record>>,
     /// Whether `own` is on no disk, so that forgetting it would lose it.
@@ -44,7 +45,8 @@ impl TunerCache {
         Self { store: Some(Store::new(dir.into())), ..Self::in_memory() }
     }
 
-    /// The cache that `hwid` uses: in `HWID_CACHE_DIR`, else in `hwid` under the user's cache folder.
+    /// The cache that `hwid` uses: in `HWID_CACHE_DIR`, else in `hwid` under the user's cache
+    /// folder.
     pub fn for_user() -> Self {
         let chosen = std::env::var_os("HWID_CACHE_DIR").filter(|dir| !dir.is_empty());
         match chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("hwid"))) {
@@ -83,7 +85,8 @@ impl TunerCache {
     /// [accepts](Query::accepts) its size. It may be [stale](Record::staleness).
     ///
     /// The result is remembered, even a miss: asking again allocates nothing and makes no system
-    /// call. To see what another process has stored since, use [`Self::reload`] or [`Self::refresh`].
+    /// call. To see what another process has stored since, use [`Self::reload`] or
+    /// [`Self::refresh`].
     pub fn get(&self, query: &Query) -> Option<Arc<Record>> {
         self.with_slot(query, |slot| self.usable(slot, query).map(|(record, _)| record.clone()))
     }

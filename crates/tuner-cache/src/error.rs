@@ -21,7 +21,8 @@ pub enum CacheError {
     /// A record or bundle is empty, cut short, garbled or impossible, in the way that this says.
     #[error("{0}")]
     Malformed(String),
-    /// A record or bundle has this format version, which is newer than this release. It is left alone.
+    /// A record or bundle has this format version, which is newer than this release. It is left
+    /// alone.
     #[error("written in format version {0} by a newer release; this one reads version 1")]
     NewerVersion(u64),
 }

@@ -11,8 +11,9 @@ const MAX_DEPTH: usize = 64;
 
 /// OpenCL C with each `#include` replaced by its file, directly or not.
 ///
-/// Give the result both to [`Program::opencl`] and to the compiler. An edit to a header then changes
-/// the key, and no driver's own search can build another header than the one that was hashed.
+/// Give the result both to [`Program::opencl`] and to the compiler. An edit to a header then
+/// changes the key, and no driver's own search can build another header than the one that was
+/// hashed.
 ///
 /// A file is sought beside the header that names it, then in `folders`. One that is nowhere becomes
 /// an `#error`, which counts only if it is reached.

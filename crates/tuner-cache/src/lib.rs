@@ -6,7 +6,8 @@
 //!
 //! ```
 //! use tuner_cache::*;
-//! # let target = Target::new(Api::Vulkan, "Example", TargetKind::Discrete, FieldHasher::new("").finish().into());
+//! # let hash = FieldHasher::new("").finish().into();
+//! # let target = Target::new(Api::Vulkan, "Example", TargetKind::Discrete, hash);
 //! # const SHADER: &str = "@compute @workgroup_size(64) fn main() {}";
 //! # const BUNDLE: &str = "version = 1\n[end]\n";
 //! const DEFAULT: WorkgroupSize = WorkgroupSize::new([64, 1, 1]).unwrap();
@@ -14,7 +15,8 @@
 //! // `target` comes from forge-profile or opencl-info, and BUNDLE from include_str!.
 //! let cache = TunerCache::in_memory().with_bundle(BUNDLE);
 //! let shape = StaticProgramShape::new([1 << 20, 1, 1]);
-//! let query = Query::new(&target, &Program::wgsl(SHADER, "main"), shape, WorkgroupLimits::WEBGPU);
+//! let program = Program::wgsl(SHADER, "main");
+//! let query = Query::new(&target, &program, shape, WorkgroupLimits::WEBGPU);
 //!
 //! // This never fails and never launches a kernel.
 //! let answer = cache.answer(&query, DEFAULT);

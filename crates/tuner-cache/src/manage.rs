@@ -21,7 +21,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 pub struct Imported {
     /// New, or better than an earlier import.
     pub written: usize,
-    /// Left out for a record measured here, an equal or better import, or a file of a newer version.
+    /// Left out for a record measured here, an equal or better import, or a file of a newer
+    /// version.
     pub kept: usize,
 }
 

@@ -34,19 +34,20 @@ impl Program {
 
     /// OpenCL C source and the name of its kernel.
     ///
-    /// If the source has `#include` lines, pass it through [`inline_includes`](crate::inline_includes)
-    /// first, or an edit to a header goes unnoticed.
+    /// If the source has `#include` lines, pass it through
+    /// [`inline_includes`](crate::inline_includes) first, or an edit to a header goes unnoticed.
     pub fn opencl(source: &str, entry: &str) -> Self {
         Self::new(hash_tokens("opencl", &lex::c::tokens(&lex::c::join_lines(source))), entry)
     }
 
-    /// The names of the kernels that OpenCL C source declares, as far as it tells without a compiler.
+    /// The names of the kernels that OpenCL C source declares, as far as it tells without a
+    /// compiler.
     pub fn opencl_entries(source: &str) -> Vec<String> {
         lex::c::kernel_names(&lex::c::tokens(&lex::c::join_lines(source)))
     }
 
-    /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it may
-    /// also be a version that you change with the code.
+    /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it
+    /// may also be a version that you change with the code.
     pub fn opaque(code: impl AsRef<[u8]>, entry: &str) -> Self {
         Self::new(hash_tokens("opaque", &[code]), entry)
     }

@@ -170,7 +170,8 @@ fn replace(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// Makes renames survive a power cut. Windows and some file systems cannot, and the record is there.
+/// Makes renames survive a power cut. Windows and some file systems cannot, and the record is
+/// there.
 pub(crate) fn sync_folder(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }

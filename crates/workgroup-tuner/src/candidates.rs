@@ -105,7 +105,8 @@ fn axis_lengths(job: &Job, axis: usize, dimensions: usize) -> Vec<u32> {
         .collect()
 }
 
-/// A prior from what wins on most devices: about 256 invocations, in whole subgroups, longest along x.
+/// A prior from what wins on most devices: about 256 invocations, in whole subgroups, longest along
+/// x.
 fn unlikeliness(size: WorkgroupSize, dimensions: usize, subgroup: u64) -> f64 {
     let [x, y, z] = size.get().map(|length| f64::from(length).log2());
     let total = x + y + z;

@@ -11,7 +11,9 @@
 //! struct ChunkedSum(Vec<u32>);
 //!
 //! impl Runner for ChunkedSum {
-//!     fn time(&mut self, size: WorkgroupSize, repeats: u32, _: Timer) -> Result<Duration, Failure> {
+//!     fn time(&mut self, size: WorkgroupSize, repeats: u32, _: Timer)
+//!         -> Result<Duration, Failure>
+//!     {
 //!         let start = Instant::now();
 //!         for _ in 0..repeats {
 //!             let chunks = self.0.chunks(size.get()[0] as usize);
@@ -21,9 +23,11 @@
 //!     }
 //! }
 //!
-//! # let cpu = Target::new(Api::Other, "CPU", TargetKind::Software, FieldHasher::new("").finish().into());
+//! let hash = FieldHasher::new("my-cpu/v1").finish();
+//! let cpu = Target::new(Api::Other, "CPU", TargetKind::Software, hash.into());
 //! let shape = StaticProgramShape::new([4096, 1, 1]);
-//! let query = Query::new(&cpu, &Program::opaque("v1", "sum"), shape, WorkgroupLimits::WEBGPU);
+//! let program = Program::opaque("v1", "sum");
+//! let query = Query::new(&cpu, &program, shape, WorkgroupLimits::WEBGPU);
 //! let cache = TunerCache::in_memory();
 //! let tune = || Tuner::new(&cache).tune(Job::new(query.clone(), ChunkedSum(vec![1; 4096])));
 //!

@@ -4,7 +4,8 @@ use tuner_cache::{Timer, WorkgroupLimits, WorkgroupSize};
 
 /// Launches one kernel at the sizes that the search asks for. Only [`Self::time`] is required.
 ///
-/// On a cache hit nothing but [`Self::verifies`] is called, so leave costly work to [`Self::set_up`].
+/// On a cache hit nothing but [`Self::verifies`] is called, so leave costly work to
+/// [`Self::set_up`].
 pub trait Runner {
     /// How long `repeats` launches at `size` take together, by `timer`.
     ///
@@ -31,8 +32,9 @@ pub trait Runner {
         Ok(Setup::default())
     }
 
-    /// Launches `size` once from the initial data, and compares its output if it [`Self::verifies`].
-    /// Called for each size before it is timed, as its warm-up, and again for the winner.
+    /// Launches `size` once from the initial data, and compares its output if it
+    /// [`Self::verifies`]. Called for each size before it is timed, as its warm-up, and again for
+    /// the winner.
     ///
     /// # Errors
     ///

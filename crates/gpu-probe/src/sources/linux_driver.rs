@@ -33,7 +33,8 @@ fn is_asleep(host: &dyn Host, folder: &str) -> bool {
         .is_some_and(|status| status.starts_with("suspend"))
 }
 
-/// Adds the name, the UUID and whether it has MIG instances, and returns the number of its /dev/nvidia file.
+/// Adds the name, the UUID and whether it has MIG instances, and returns the number of its
+/// /dev/nvidia file.
 pub(super) fn add_nvidia(host: &dyn Host, folder: &str, card: &mut Sighting) -> Option<u32> {
     let address = card.pci_address.filter(|_| !is_asleep(host, folder))?;
     let information = host.read(&format!("/proc/driver/nvidia/gpus/{address}/information"))?;

@@ -97,7 +97,8 @@ fn refusal(host: &dyn Host, reply: &Reply) -> Report {
     .by(reply)
 }
 
-/// The GPUs in lines such as `Unable to determine the device handle for GPU0: 0000:C1:00.0: Unknown Error`.
+/// The GPUs in lines such as
+/// `Unable to determine the device handle for GPU0: 0000:C1:00.0: Unknown Error`.
 fn lost_gpus(host: &dyn Host, reply: &Reply) -> Vec<Sighting> {
     let lines = reply.text.lines().chain(reply.stderr.lines());
     let complaints = lines.filter(|line| line.starts_with("Unable to determine the device handle"));

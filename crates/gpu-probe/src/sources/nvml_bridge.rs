@@ -75,7 +75,8 @@ fn read_card(device: &Device) -> DeviceReading {
     }
 }
 
-/// What cards and slices share. A query that fails loses its field, unless it shows the GPU is gone.
+/// What cards and slices share. A query that fails loses its field, unless it shows the GPU is
+/// gone.
 fn read_basics(device: &Device) -> DeviceReading {
     let (name, memory) = (device.name(), device.memory_info());
     let is_gone = |error: &&NvmlError| {

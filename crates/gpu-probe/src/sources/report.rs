@@ -11,7 +11,8 @@ pub(crate) struct Report {
     pub detail: String,
     pub sightings: Vec<Sighting>,
     pub targets: Vec<Target>,
-    /// Whether it failed only for want of a driver or a device, which is normal without the hardware.
+    /// Whether it failed only for want of a driver or a device, which is normal without the
+    /// hardware.
     pub lacks_driver: bool,
     /// Whether it lists the machine's cards whatever the state of their drivers.
     pub sees_all_cards: bool,
@@ -118,12 +119,14 @@ impl Sighting {
         Some(reason)
     }
 
-    /// Adds what a later source saw of the same GPU. Later sources are closer to the driver, and win.
+    /// Adds what a later source saw of the same GPU. Later sources are closer to the driver, and
+    /// win.
     pub(crate) fn absorb(&mut self, mut later: Self) {
         macro_rules! prefer_later {
             ($($field:ident),+) => { $(self.$field = later.$field.take().or(self.$field.take());)+ };
         }
-        // Only sysfs is sure to have the revision, the true AMD target and the card's own function number.
+        // Only sysfs is sure to have the revision, the true AMD target and the card's own function
+        // number.
         self.pci_id = self.pci_id.or(later.pci_id);
         self.pci_address = self.pci_address.or(later.pci_address);
         self.arch = self.arch.or(later.arch);

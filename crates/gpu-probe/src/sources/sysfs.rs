@@ -1,4 +1,5 @@
-//! Linux's lists of devices: PCI, DRM and the device tree. They need no vendor tool or working driver.
+//! Linux's lists of devices: PCI, DRM and the device tree. They need no vendor tool or working
+//! driver.
 
 use hwid_core::{DeviceKind, Identity, MemoryClass, PciAddress, PciId, Vendor};
 

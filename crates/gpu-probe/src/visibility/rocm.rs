@@ -109,7 +109,8 @@ fn rocr(list: &str, agents: &[Agent]) -> Vec<Agent> {
     kept
 }
 
-/// An index must be spelled plainly, an ambiguous UUID takes the first match, and a repeat is skipped.
+/// An index must be spelled plainly, an ambiguous UUID takes the first match, and a repeat is
+/// skipped.
 fn hip(list: &str, agents: &[Agent]) -> Vec<Agent> {
     let mut kept = Vec::new();
     for entry in list.split(',') {

@@ -19,7 +19,8 @@ pub(super) fn read(export: &Value) -> Result<Vec<Measurement>, String> {
             .as_str()
             .or(result["command"].as_str())
             .ok_or("a result has no `command`")?;
-        // With --ignore-failure, hyperfine times a crash too. It records a signal as 128 or more, or null.
+        // With --ignore-failure, hyperfine times a crash too. It records a signal as 128 or more,
+        // or null.
         let runs =
             result["measurements"].as_array().into_iter().flatten().map(|run| &run["exit_code"]);
         let mut codes = result["exit_codes"].as_array().into_iter().flatten().chain(runs);

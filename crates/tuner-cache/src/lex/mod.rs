@@ -9,7 +9,8 @@ const OPERATORS: [&str; 23] = [
     "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##",
 ];
 
-/// The length of the longest prefix of `text` whose characters `keep` accepts, given the one before.
+/// The length of the longest prefix of `text` whose characters `keep` accepts, given the one
+/// before.
 fn prefix_len(text: &str, mut keep: impl FnMut(char, char) -> bool) -> usize {
     let mut previous = '\0';
     let end = text.char_indices().find(|&(_, c)| !keep(std::mem::replace(&mut previous, c), c));

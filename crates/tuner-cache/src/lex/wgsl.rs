@@ -66,7 +66,8 @@ fn after_block_comment(text: &str) -> Option<&str> {
     Some(rest)
 }
 
-/// WGSL's template list discovery, by which `>>` is two tokens in `array<vec2<f32>>` and one in a shift.
+/// WGSL's template list discovery, by which `>>` is two tokens in `array<vec2<f32>>` and one in a
+/// shift.
 #[derive(Default)]
 struct Templates {
     depth: usize,

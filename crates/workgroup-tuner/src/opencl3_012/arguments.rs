@@ -132,7 +132,8 @@ pub(super) fn role(kernel: &Kernel, index: u32, argument: &Argument) -> Role {
 
 pub(super) fn bind(kernel: &Kernel, arguments: &[Held]) -> Result<(), String> {
     (0..).zip(arguments).try_for_each(|(index, argument)| {
-        // SAFETY: each pointer is to as many bytes as is stated, and the driver copies them at once.
+        // SAFETY: each pointer is to as many bytes as is stated, and the driver copies them at
+        // once.
         let result = unsafe {
             match argument {
                 Held::Value(bytes) => {

@@ -24,13 +24,14 @@ pub struct KernelRunner<'a> {
 }
 
 impl<'a> KernelRunner<'a> {
-    /// Launches `kernel` over `items`, rounded up to whole work-groups. Trailing axes of 1 are left out.
+    /// Launches `kernel` over `items`, rounded up to whole work-groups. Trailing axes of 1 are left
+    /// out.
     ///
     /// # Safety
     ///
-    /// The kernel's arguments must be set and stay alive, and it must stay within them at every size
-    /// that the job allows, and on what an earlier launch left unless you reset that. If it does not
-    /// check its bounds, make the query [`unguarded`](tuner_cache::Query::unguarded).
+    /// The kernel's arguments must be set and stay alive, and it must stay within them at every
+    /// size that the job allows, and on what an earlier launch left unless you reset that. If it
+    /// does not check its bounds, make the query [`unguarded`](tuner_cache::Query::unguarded).
     pub unsafe fn new(queue: &'a CommandQueue, kernel: &'a Kernel, items: [u32; 3]) -> Self {
         let dimensions = items.iter().rposition(|&count| count > 1).map_or(1, |axis| axis + 1);
         Self {

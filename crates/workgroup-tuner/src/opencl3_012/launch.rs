@@ -45,7 +45,8 @@ pub(super) fn setup(queue: &CommandQueue, kernel: &Kernel) -> Result<Setup, ClEr
 ///
 /// # Safety
 ///
-/// The kernel must stay within its arguments over `range`, rounded up to whole work-groups of `size`.
+/// The kernel must stay within its arguments over `range`, rounded up to whole work-groups of
+/// `size`.
 pub(super) unsafe fn time(
     queue: &CommandQueue,
     kernel: &Kernel,
@@ -65,7 +66,8 @@ pub(super) unsafe fn time(
         queue.finish().map_err(failed)?;
         let start = Instant::now();
         let local = local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
-        // SAFETY: both arrays outlive the call and have three elements, and the caller vouches for the kernel.
+        // SAFETY: both arrays outlive the call and have three elements, and the caller vouches for
+        // the kernel.
         let event = unsafe {
             queue.enqueue_nd_range_kernel(
                 kernel.get(),

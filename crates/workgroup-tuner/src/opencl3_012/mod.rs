@@ -1,8 +1,8 @@
 //! Tunes on OpenCL, through opencl3 0.12. A later version gets a module beside this one.
 //!
-//! [`KernelRunner`] tunes your own kernel on your own queue. [`spec_job`] tunes a [`Spec`](crate::Spec).
-//! Both are `unsafe` to create: OpenCL checks no bounds, and on a CPU device a kernel runs in your
-//! process.
+//! [`KernelRunner`] tunes your own kernel on your own queue. [`spec_job`] tunes a
+//! [`Spec`](crate::Spec). Both are `unsafe` to create: OpenCL checks no bounds, and on a CPU device
+//! a kernel runs in your process.
 #![allow(unsafe_code)]
 
 mod arguments;

@@ -21,12 +21,13 @@ use crate::{Failure, Job, Language, Setup, Spec, TuneError, candidates};
 ///
 /// # Errors
 ///
-/// [`TuneError::Spec`] if a header cannot be followed, or the arguments or the default size are past
-/// the device's limits.
+/// [`TuneError::Spec`] if a header cannot be followed, or the arguments or the default size are
+/// past the device's limits.
 ///
 /// # Safety
 ///
-/// The kernel must stay within the arguments that the spec gives it, at every size that the spec allows.
+/// The kernel must stay within the arguments that the spec gives it, at every size that the spec
+/// allows.
 pub unsafe fn spec_job(spec: &Spec, device: &Device) -> Result<Job<'static>, TuneError> {
     let make = || {
         spec.check_language(Language::OpenCL)?;
@@ -129,7 +130,8 @@ impl SpecBackend {
         size.filter(|_| !self.recipe.size_defines.is_empty())
     }
 
-    /// Any build, to learn the kernel's parameters from. Without a default, some sizes may not build.
+    /// Any build, to learn the kernel's parameters from. Without a default, some sizes may not
+    /// build.
     fn first_build(
         &self,
         context: &Context,
@@ -191,7 +193,8 @@ impl SpecBackend {
                 .filter(|b| restores(b))
                 .try_for_each(|b| b.restore(&open.queue))
         };
-        // SAFETY: the arguments are bound and alive, and the caller of `spec_job` vouched for the kernel.
+        // SAFETY: the arguments are bound and alive, and the caller of `spec_job` vouched for the
+        // kernel.
         let time =
             unsafe { launch::time(&open.queue, kernel, (self.range, size), timing, &mut reset) }?;
         Ok((time, open))

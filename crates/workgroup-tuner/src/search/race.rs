@@ -46,7 +46,8 @@ pub(super) struct Race {
     pub entrants: Vec<Entrant>,
     /// The entrant to beat.
     pub default: Option<usize>,
-    /// Whether other programs are using the device. Sizes that tie then may differ widely otherwise.
+    /// Whether other programs are using the device. Sizes that tie then may differ widely
+    /// otherwise.
     pub is_shared: bool,
 }
 
@@ -94,7 +95,8 @@ impl Race {
         self.is_shared && rounds < 2 * ROBUST_ROUNDS
     }
 
-    /// The default unless it is clearly beaten. Among ties, the fewest invocations, then the widest.
+    /// The default unless it is clearly beaten. Among ties, the fewest invocations, then the
+    /// widest.
     fn typical_winner(&self) -> Option<usize> {
         let leader = self.leader()?;
         let is_unbeaten = |&at: &usize| {

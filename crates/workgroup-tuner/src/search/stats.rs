@@ -1,7 +1,8 @@
 //! Robust statistics over timings.
 //!
 //! Drift changes all sizes alike, so sizes are compared only within the rounds that they shared.
-//! Interference only ever adds time, so once there are rounds to spare, the fastest of a few counts.
+//! Interference only ever adds time, so once there are rounds to spare, the fastest of a few
+//! counts.
 
 /// A comparison keeps at least this many pairs before it merges rounds.
 const PAIRS: usize = 16;
@@ -52,7 +53,8 @@ impl Lag {
         let mut lags: Vec<_> =
             pairs.map(|(own, other)| (fastest(own) / fastest(other)).ln()).collect();
         lags.sort_by(f64::total_cmp);
-        // Yuen's trimmed mean: a fifth at each end is left out, and counts as its neighbour in the variance.
+        // Yuen's trimmed mean: a fifth at each end is left out, and counts as its neighbour in the
+        // variance.
         let (count, cut) = (lags.len(), lags.len() / 5);
         let kept = &lags[cut..count - cut];
         let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
@@ -60,7 +62,8 @@ impl Lag {
             lags.iter().map(|lag| lag.clamp(kept[0], kept[kept.len() - 1])).collect();
         let squares: f64 = clamped.iter().map(|lag| (lag - mean(&clamped)).powi(2)).sum();
         let freedom = kept.len() as f64 - 1.0;
-        // Student's t, near enough. One pair says nothing of the noise, so allow for a factor of two.
+        // Student's t, near enough. One pair says nothing of the noise, so allow for a factor of
+        // two.
         let margin = match kept.len() {
             1 => 2f64.ln(),
             _ => (2.0 + 3.0 / freedom) * (squares / (freedom * (freedom + 1.0))).sqrt(),
@@ -74,7 +77,8 @@ impl Lag {
     }
 }
 
-/// How far this machine inflates a sample, judged from every size's samples against its own fastest.
+/// How far this machine inflates a sample, judged from every size's samples against its own
+/// fastest.
 pub(super) struct Interference(Vec<f64>);
 
 impl Interference {

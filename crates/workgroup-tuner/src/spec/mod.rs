@@ -173,7 +173,8 @@ impl Spec {
         }
     }
 
-    /// For an unguarded kernel, the largest factor of the source's own size that divides the work items.
+    /// For an unguarded kernel, the largest factor of the source's own size that divides the work
+    /// items.
     fn made_to_divide(&self, size: WorkgroupSize, axes: [Axis; 3]) -> Option<WorkgroupSize> {
         WorkgroupSize::new(std::array::from_fn(|axis| {
             let length = size.get()[axis];

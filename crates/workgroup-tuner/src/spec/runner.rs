@@ -14,7 +14,8 @@ pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Role {
     pub is_output: bool,
-    /// Whether it may hold several types. Integers would pass for tiny floats, so it compares exactly.
+    /// Whether it may hold several types. Integers would pass for tiny floats, so it compares
+    /// exactly.
     pub is_mixed: bool,
 }
 

@@ -101,7 +101,8 @@ impl Gpu {
         Ok(staging.get_mapped_range(..).map_err(|error| describe(&error))?.to_vec())
     }
 
-    /// With a `reset`, each launch has a pass of its own, so that the resets between them go untimed.
+    /// With a `reset`, each launch has a pass of its own, so that the resets between them go
+    /// untimed.
     pub(super) fn time(
         &self,
         repeats: u32,

@@ -1,7 +1,8 @@
 //! Tunes on wgpu 31. A later major version gets a module beside this one.
 //!
-//! [`PassRunner`] tunes your own pipeline on your own device. [`spec_job`] tunes a [`Spec`](crate::Spec).
-//! Both block on the device, so neither works in a browser; ship a bundle there.
+//! [`PassRunner`] tunes your own pipeline on your own device. [`spec_job`] tunes a
+//! [`Spec`](crate::Spec). Both block on the device, so neither works in a browser; ship a bundle
+//! there.
 
 mod bindings;
 mod dependence;

@@ -16,7 +16,8 @@ use crate::spec::{Axis, Kernel, Spec};
 pub(super) struct Shader {
     module: Module,
     entry: usize,
-    /// The key of the override that sets each axis. All `None` if the size is written into the module.
+    /// The key of the override that sets each axis. All `None` if the size is written into the
+    /// module.
     size_keys: [Option<String>; 3],
     constants: Vec<(String, f64)>,
     pub slots: Vec<Slot>,
