@@ -1,7 +1,6 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use tuner_cache::{Answer, Record, Turn, WorkgroupSize};
 
 use crate::search::Search;
@@ -59,7 +58,7 @@ struct Searching {
 }
 
 /// How far a [`Session`] has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
     /// Whether another thread or process has the turn on this device.
@@ -199,7 +198,7 @@ impl<'a> Session<'a> {
     }
 
     fn search(&mut self, mut searching: Box<Searching>) -> Stage {
-        let is_out_of_time = self.spent >= self.tuner.budget && searching.search.leader().is_some();
+        let is_out_of_time = self.spent >= self.tuner.budget && searching.search.winner().is_some();
         if searching.search.is_finished || is_out_of_time {
             return Stage::Over(self.store(&searching, self.tuner.budget));
         }

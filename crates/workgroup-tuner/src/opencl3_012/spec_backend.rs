@@ -17,6 +17,9 @@ use super::launch::{self, Range};
 use crate::spec::{Backend, Contents, Outputs, Role};
 use crate::{Failure, Job, Language, Setup, Spec, TuneError, candidates};
 
+/// Each process that precompiles holds a copy of the data.
+const MAX_PRECOMPILED_BYTES: u64 = 256 << 20;
+
 /// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
 ///
 /// # Errors
@@ -62,9 +65,12 @@ pub unsafe fn spec_job(spec: &Spec, device: &Device) -> Result<Job<'static>, Tun
 #[doc(hidden)]
 pub unsafe fn precompile(spec: &Spec, device: &Device, share: usize, shares: usize) {
     let bytes = spec.arguments.iter().map(|argument| argument.bytes()).fold(0, u64::saturating_add);
+    if bytes > MAX_PRECOMPILED_BYTES {
+        return;
+    }
     // SAFETY: the caller vouches for the kernel.
     let job = unsafe { spec_job(&spec.without_verifying(), device) };
-    if let (..=0x1000_0000, Ok(mut job)) = (bytes, job)
+    if let Ok(mut job) = job
         && let Ok(setup) = job.runner.set_up()
     {
         let runnable = candidates::list(&job, &setup, &[])

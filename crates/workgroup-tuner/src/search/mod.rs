@@ -114,9 +114,7 @@ impl Search {
 
     /// Checks the winner again, because a race in a kernel need not show on every launch.
     fn confirm_winner(&mut self, job: &mut Job) -> bool {
-        let (Some(at), Some(size), true) =
-            (self.race.winner(), self.leader(), job.runner.verifies())
-        else {
+        let Some((at, size)) = self.winner().filter(|_| job.runner.verifies()) else {
             return true;
         };
         let failure = (0..CONFIRMATIONS).find_map(|_| {
@@ -167,8 +165,10 @@ impl Search {
         (self.rounds >= MIN_ROUNDS && is_settled) || is_futile
     }
 
-    pub(crate) fn leader(&self) -> Option<WorkgroupSize> {
-        self.race.entrants[self.race.winner()?].size
+    /// The entrant that would win now, and its size.
+    pub(crate) fn winner(&self) -> Option<(usize, WorkgroupSize)> {
+        let at = self.race.winner()?;
+        Some((at, self.race.entrants[at].size?))
     }
 
     /// The size of the next sample.
@@ -186,7 +186,7 @@ impl Search {
     /// The record so far, and its outcome but for where that came from.
     pub(crate) fn result(&self, job: &Job) -> Result<(Record, Outcome), TuneError> {
         let candidates = self.race.candidates();
-        let (Some(winner), Some(size)) = (self.race.winner(), self.leader()) else {
+        let Some((winner, size)) = self.winner() else {
             return Err(no_candidate(job, &candidates));
         };
         let is_kept = |(rank, candidate): &(usize, &Candidate)| {
