@@ -1,4 +1,4 @@
-//! Checks each library by itself, because a workspace build merges features and hides coupling.
+//! Checks each crate by itself, because a workspace build merges features and hides coupling.
 
 use std::collections::BTreeSet;
 
@@ -92,6 +92,7 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
         }
         check_weight(sh, rule)?;
     }
+    cmd!(sh, "cargo clippy --quiet --package hwid-cli -- -D warnings").run()?;
     for feature in ["wgpu", "opencl"] {
         cmd!(
             sh,

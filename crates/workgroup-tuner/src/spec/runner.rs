@@ -157,3 +157,54 @@ impl<B: Backend> Runner for SpecRunner<B> {
         self.backend.time(None, repeats, timer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A kernel whose one output byte counts its launches.
+    struct Drifting(u8);
+
+    impl Backend for Drifting {
+        fn open(
+            &mut self,
+            _: &Spec,
+            _: Option<WorkgroupSize>,
+            _: &dyn Fn(usize) -> Result<Vec<u8>, String>,
+        ) -> Result<(Setup, Vec<Role>), String> {
+            Ok((Setup::default(), vec![Role { is_output: true, is_mixed: false }]))
+        }
+
+        fn run(&mut self, _: Option<WorkgroupSize>) -> Result<Outputs, Failure> {
+            self.0 += 1;
+            Ok(vec![Some(vec![self.0])])
+        }
+
+        fn time(
+            &mut self,
+            _: Option<WorkgroupSize>,
+            _: u32,
+            _: Timer,
+        ) -> Result<Duration, Failure> {
+            Err(Failure::BadClock)
+        }
+    }
+
+    #[test]
+    fn a_default_that_disagrees_with_itself_is_an_error() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("k.cl"), "").unwrap();
+        std::fs::write(
+            dir.path().join("k.toml"),
+            "source = 'k.cl'\nsize = [1]\n[[arg]]\ntype = 'u8'\nlen = 1",
+        )
+        .unwrap();
+        let spec = Spec::load(dir.path().join("k.toml")).unwrap();
+        let error =
+            SpecRunner::new(spec, WorkgroupSize::new([1; 3]), Drifting(0)).set_up().unwrap_err();
+        assert!(
+            error.contains("disagrees with itself") && error.contains("element 0 is 2, not 1"),
+            "{error}"
+        );
+    }
+}
