@@ -12,6 +12,7 @@ mod http;
 mod inventory;
 #[cfg(target_os = "linux")]
 mod nvml;
+mod released;
 mod require;
 mod runners;
 mod specs;
