@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod alone;
+mod compat;
 mod cross;
 mod install;
 mod package;
@@ -16,6 +17,7 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   demo                          show the inventory, tune a kernel, and show the cached answer
   ci                            run every check that CI runs
+  compat [PART...]              check that nothing which a release promised has broken
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
   bench [probe] [cache] [tune]  measure the targets against their peers
@@ -30,6 +32,7 @@ fn main() -> Result<()> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("demo", [])) => demo(&sh),
         Some(("ci", [])) => ci(&sh),
+        Some(("compat", parts)) => compat::run(&sh, parts),
         Some((task @ ("fixtures" | "stress"), rest)) => run_test_binary(&sh, task, rest),
         Some(("bench", groups)) => bench(&sh, groups),
         Some(("package", [])) => package::run(&sh),
@@ -64,7 +67,8 @@ fn ci(sh: &Shell) -> Result<()> {
         .run()?;
     run_test_binary(sh, "fixtures", &[])?;
     run_test_binary(sh, "stress", &["--short".into()])?;
-    alone::check(sh)
+    alone::check(sh)?;
+    compat::run(sh, &[])
 }
 
 fn run_test_binary(sh: &Shell, name: &str, arguments: &[String]) -> Result<()> {
