@@ -14,6 +14,7 @@
 //! - [`identify`] classifies a name or a PCI id.
 //! - [`ids`] gives the gate key, which names a class of machine.
 //! - [`Target`] is a device as one API sees it. The other crates meet in it.
+//! - [`Configuration`] is what tuning finds: a workgroup size, and values for named parameters.
 //! - [`FieldHasher`] makes the hashes that outlive a build.
 //!
 //! # Features
@@ -23,12 +24,14 @@
 
 mod address;
 mod arch;
+mod configuration;
 mod error;
 mod hash;
 mod identity;
 pub mod ids;
 mod machine;
 mod naming;
+mod params;
 mod pci;
 mod target;
 pub mod text;
@@ -37,10 +40,12 @@ mod workgroup;
 
 pub use address::{PciAddress, Uuid};
 pub use arch::Arch;
+pub use configuration::{Configuration, Launch};
 pub use error::ParseError;
 pub use hash::{Digest, FieldHasher, TopologyHash};
 pub use identity::{DeviceKind, Identity, MemoryClass, identify};
 pub use machine::Machine;
+pub use params::{ParamValue, Params};
 pub use pci::PciId;
 pub use target::{Api, Survey, Target, TargetKind, select_target};
 pub use vendor::Vendor;

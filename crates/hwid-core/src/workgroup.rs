@@ -15,6 +15,9 @@ impl WorkgroupSize {
     /// The most invocations that a size may have. Devices stop at a few thousand.
     pub const MAX_INVOCATIONS: u64 = 1 << 20;
 
+    /// A single invocation.
+    pub const ONE: Self = Self([1; 3]);
+
     /// `None` if an axis is 0, or the product is past [`Self::MAX_INVOCATIONS`].
     ///
     /// ```
@@ -75,7 +78,7 @@ impl fmt::Display for WorkgroupSize {
 }
 
 /// The largest workgroups that a device, or one kernel on it, can launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WorkgroupLimits {
     /// The most invocations along each axis, such as `[1024, 1024, 64]`.
@@ -89,6 +92,9 @@ pub struct WorkgroupLimits {
 impl WorkgroupLimits {
     /// What a wgpu device gets unless it asks for more.
     pub const WEBGPU: Self = Self::new([256, 256, 64], 256).with_max_groups(65535);
+
+    /// No limits, for work that has no workgroups.
+    pub const NONE: Self = Self::new([u32::MAX; 3], u32::MAX);
 
     /// Limits with no bound on the number of workgroups.
     pub const fn new(max_size: [u32; 3], max_invocations: u32) -> Self {

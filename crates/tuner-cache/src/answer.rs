@@ -1,19 +1,23 @@
+use std::sync::Arc;
+
 use hwid_core::WorkgroupSize;
 use serde::Serialize;
 
-use crate::cache::Slot;
-use crate::{Hint, Kinship, Query, Staleness, TunerCache};
+use crate::{Kinship, Needs, Query, Record, Staleness, TunerCache};
 
 /// A size to use now, and where it came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Answer {
-    /// Within the query's limits.
+    /// Within the query's limits for one workgroup.
     pub size: WorkgroupSize,
     /// Which of the fallbacks gave it.
     pub origin: Origin,
     /// What has changed since a record was measured. `None` for a fresh one, a hint or the default.
     pub staleness: Option<Staleness>,
+    /// Whether one dispatch of `size` covers the problem. It is `false` only if the problem needs
+    /// more workgroups than the limits allow at every size, so that the caller must split it.
+    pub fits: bool,
 }
 
 /// Where an [`Answer`] came from, in the order in which they are tried.
@@ -27,7 +31,7 @@ pub enum Origin {
     Bundle,
     /// A record of another shape or device, never measured or verified on this one.
     Hint(Kinship),
-    /// The caller's default, cut down to the limits if need be.
+    /// The caller's default, fitted to the limits if need be.
     Default,
 }
 
@@ -37,37 +41,58 @@ impl TunerCache {
     ///
     /// Results are remembered as for [`Self::get`], so this is cheap enough to call every frame.
     pub fn answer(&self, query: &Query, default: WorkgroupSize) -> Answer {
-        let hinted = |hints: &[Hint]| {
-            let hint = hints.iter().find(|hint| query.allows_hints && query.accepts(hint.size));
-            let (size, origin) = match hint {
-                Some(hint) => (hint.size, Origin::Hint(hint.kinship)),
-                None => (query.fit(default), Origin::Default),
-            };
-            Answer { size, origin, staleness: None }
-        };
-        let remembered = self.with_slot(query, |slot| match self.recorded(slot, query) {
-            None if query.allows_hints => slot.hints.as_deref().map(hinted),
-            recorded => recorded.or_else(|| Some(hinted(&[]))),
-        });
-        remembered.unwrap_or_else(|| {
-            let hints = self.all_hints(query);
-            let answer = hinted(&hints);
-            self.slots_mut().entry(query.ids.slot).and_modify(|slot| slot.hints = Some(hints));
-            answer
-        })
+        let remembered = self.with_slot(query, |slot| slot.answer.get().copied());
+        if let Some((circumstances, answer)) = remembered
+            && circumstances == query.ids.circumstances
+        {
+            return answer;
+        }
+        if let Some((record, origin)) = self.find(query, &Needs::default()) {
+            let staleness = record.staleness(query);
+            let answer = Answer { size: record.workgroup_size, origin, staleness, fits: true };
+            self.remember_answer(query, &record, answer);
+            return answer;
+        }
+        if query.allows_hints {
+            let hints = self.remembered_hints(query);
+            if let Some(hint) = hints.iter().find(|hint| query.accepts(hint.size)) {
+                let origin = Origin::Hint(hint.kinship);
+                return Answer { size: hint.size, origin, staleness: None, fits: true };
+            }
+        }
+        let size = query.fit(default);
+        Answer { size, origin: Origin::Default, staleness: None, fits: query.accepts(size) }
     }
 
-    fn recorded(&self, slot: &Slot, query: &Query) -> Option<Answer> {
-        if let Some(&(_, answer)) =
-            slot.answer.get().filter(|(known, _)| *known == query.ids.circumstances)
-        {
-            return Some(answer);
+    /// Like [`Self::answer`], but passes over a record or hint whose size `permits` refuses.
+    pub fn answer_where(
+        &self,
+        query: &Query,
+        default: WorkgroupSize,
+        permits: &dyn Fn(WorkgroupSize) -> bool,
+    ) -> Answer {
+        let choice = self.choose_where(query, &default.into(), &|configuration| {
+            permits(configuration.workgroup_size)
+        });
+        let size = choice.configuration.workgroup_size;
+        Answer {
+            size,
+            origin: choice.origin,
+            staleness: choice.staleness,
+            fits: query.accepts(size),
         }
-        let (record, is_bundled) = self.usable(slot, query)?;
-        let origin = if is_bundled { Origin::Bundle } else { Origin::Cache };
-        let answer =
-            Answer { size: record.workgroup_size, origin, staleness: record.staleness(query) };
-        let _ = slot.answer.set((query.ids.circumstances, answer));
-        Some(answer)
+    }
+
+    fn remember_answer(&self, query: &Query, record: &Arc<Record>, answer: Answer) {
+        self.with_slot(query, |slot| {
+            // Another thread may have inserted a record since this one was found.
+            let is_current = match &slot.own {
+                Some(own) => Arc::ptr_eq(own, record),
+                None => answer.origin == Origin::Bundle,
+            };
+            if is_current {
+                let _ = slot.answer.set((query.ids.circumstances, answer));
+            }
+        });
     }
 }

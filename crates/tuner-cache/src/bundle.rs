@@ -32,7 +32,9 @@ impl Bundle {
     ///
     /// If the text would be past [`Self::MAX_BYTES`], and so could not be read back.
     pub fn to_toml(&self) -> Result<String, CacheError> {
-        let mut text = String::from(format::HEADER);
+        // The lowest version that holds every record lets the most releases read the bundle.
+        let version = self.records().map(|record| record.key.version()).max().unwrap_or(1);
+        let mut text = format::header(version);
         for record in self.records() {
             text += "\n[[record]]\n";
             text += &format::body(&Record { imported: false, ..record.clone() })?;
@@ -88,7 +90,7 @@ impl FromStr for Bundle {
             end: Option<serde::de::IgnoredAny>,
         }
         check_size(text)?;
-        let file: File = format::parse(text)?;
+        let file: File = format::parse(text, format::NEWEST_VERSION)?;
         if file.end.is_none() {
             return Err(CacheError::Malformed(
                 "it has no `[end]` line, so it is cut short or is no bundle".into(),

@@ -3,11 +3,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use hwid_core::Target;
+use hwid_core::{FieldHasher, Target};
 
 use crate::query::{SlotId, slot_id};
 use crate::store::{Store, sync_folder};
-use crate::{Answer, Bundle, CacheError, Hint, Query, Record, Turn};
+use crate::{Answer, Bundle, CacheError, Hint, Needs, Origin, Query, Record, Turn};
 
 /// A folder of records, an optional bundle behind it, and a memory of what was looked up.
 ///
@@ -35,7 +35,7 @@ pub(crate) struct Slot {
     /// Whether `own` is on no disk, so that forgetting it would lose it.
     pub is_unsaved: bool,
     /// `None` until they are asked for.
-    pub hints: Option<Vec<Hint>>,
+    pub hints: Option<Arc<[Hint]>>,
     pub bundled: OnceLock<Option<Arc<Record>>>,
 }
 
@@ -88,7 +88,20 @@ impl TunerCache {
     /// call. To see what another process has stored since, use [`Self::reload`] or
     /// [`Self::refresh`].
     pub fn get(&self, query: &Query) -> Option<Arc<Record>> {
-        self.with_slot(query, |slot| self.usable(slot, query).map(|(record, _)| record.clone()))
+        let (record, _) = self.find(query, &Needs::default())?;
+        Some(record)
+    }
+
+    /// Like [`Self::get`], but passes over a record whose use `needs` [forbids](crate::Objection),
+    /// and tells whether the record is the cache's or the bundle's.
+    pub fn find(&self, query: &Query, needs: &Needs) -> Option<(Arc<Record>, Origin)> {
+        // The caller's `permits` may use this cache too, so it must not run under the lock.
+        let own = self.with_slot(query, |slot| slot.own.clone());
+        if let Some(record) = own.filter(|record| record.is_usable(query, needs)) {
+            return Some((record, Origin::Cache));
+        }
+        let bundled = self.with_slot(query, |slot| self.bundled(slot, query).cloned())?;
+        bundled.is_usable(query, needs).then_some((bundled, Origin::Bundle))
     }
 
     /// Like [`Self::get`], but reads the record's file again.
@@ -115,8 +128,10 @@ impl TunerCache {
     /// # Errors
     ///
     /// Why it was not saved: a read-only or full disk, or a file of a newer version in its place.
-    /// This value still answers with the record, so the error need not fail your work.
+    /// This value still answers with the record, so the error need not fail your work. Only a
+    /// record with other parameters than its query names is refused altogether.
     pub fn insert(&self, record: Record) -> Result<(), CacheError> {
+        record.check_params()?;
         let saved = match &self.store {
             Some(store) => store
                 .write(&record, |_| true)
@@ -129,10 +144,27 @@ impl TunerCache {
 
     /// The turn to tune on `target`, or `None` while another thread or process that shares this
     /// folder has it. Where nothing can be locked, there is always a turn.
+    ///
+    /// Each card has its own turn. Cards of one kind are told apart by their UUID or PCI address.
     pub fn try_turn(&self, target: &Target) -> Option<Turn> {
+        self.try_nth_turn(target, 0)
+    }
+
+    /// Like [`Self::try_turn`], for an API that may give no UUID or address. `ordinal` then tells
+    /// the card from the others of its kind on this machine, counting from 0.
+    pub fn try_nth_turn(&self, target: &Target, ordinal: usize) -> Option<Turn> {
         let Some(store) = &self.store else { return Some(Turn::UNLOCKED) };
         let _ = std::fs::create_dir_all(&store.dir);
-        Turn::try_take(&store.folder(target.topology_hash).with_extension("lock"))
+        let place = match (&target.uuid, target.pci_address) {
+            (Some(uuid), _) => uuid.to_string(),
+            (None, Some(address)) => address.to_string(),
+            (None, None) => ordinal.to_string(),
+        };
+        // Machines that share a folder have cards at the same addresses. Linux's boot id tells
+        // them apart, and is the same in all containers of one machine.
+        let machine = std::fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        let card = FieldHasher::new("turn").bytes(machine).bytes(place).finish();
+        Turn::try_take(&store.dir.join(format!("{}-{card:.16}.lock", target.topology_hash)))
     }
 
     pub(crate) fn check_home(&self) -> Result<(), CacheError> {
@@ -168,18 +200,12 @@ impl TunerCache {
         )
     }
 
-    /// The record that answers `query`, and whether it is the bundle's.
-    pub(crate) fn usable<'a>(
-        &self,
-        slot: &'a Slot,
-        query: &Query,
-    ) -> Option<(&'a Arc<Record>, bool)> {
-        let fits = |record: &&Arc<Record>| query.accepts(record.workgroup_size);
-        slot.own.as_ref().filter(fits).map(|record| (record, false)).or_else(|| {
-            let place = || (query.target.topology_hash, query.key.clone());
-            let bundled = slot.bundled.get_or_init(|| self.bundle().records.get(&place()).cloned());
-            bundled.as_ref().filter(fits).map(|record| (record, true))
-        })
+    fn bundled<'a>(&self, slot: &'a Slot, query: &Query) -> Option<&'a Arc<Record>> {
+        let look_up = || {
+            let place = (query.target.topology_hash, query.key.clone());
+            self.bundle().records.get(&place).cloned()
+        };
+        slot.bundled.get_or_init(look_up).as_ref()
     }
 
     pub(crate) fn bundle(&self) -> &Bundle {

@@ -23,7 +23,7 @@ pub enum CacheError {
     Malformed(String),
     /// A record or bundle has this format version, which is newer than this release. It is left
     /// alone.
-    #[error("written in format version {0} by a newer release; this one reads version 1")]
+    #[error("written in format version {0} by a newer release")]
     NewerVersion(u64),
 }
 

@@ -5,7 +5,9 @@ use hwid_core::{WorkgroupSize, text::printable};
 use serde::Serialize;
 
 use crate::error::shown;
-use crate::{CacheError, Query, Record, Staleness, TunerCache};
+use crate::{
+    CacheError, Needs, Objection, Query, Record, Staleness, StaticProgramShape, TunerCache,
+};
 
 /// Why a look-up hits or misses.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -38,6 +40,14 @@ pub enum Reason {
     OtherDevices(Vec<String>),
     /// Nothing like it was ever tuned.
     NeverTuned,
+    /// The record's configuration, shown here, is not one that the caller would try.
+    NotPermitted(String),
+    /// The record's winner was never compared with a reference.
+    Unverified,
+    /// The record's search left configurations untried, and a new one would reach more.
+    Unfinished,
+    /// This kernel was tuned on this device, but with other parameters or launch expressions.
+    ParamsChanged,
 }
 
 impl fmt::Display for Reason {
@@ -59,6 +69,16 @@ impl fmt::Display for Reason {
                 format!("tuned on another device: {}", devices.join(", "))
             }
             Self::NeverTuned => "this kernel was never tuned".into(),
+            Self::NotPermitted(configuration) => {
+                format!("the stored winner {configuration} is not among the configurations to try")
+            }
+            Self::Unverified => "its winner was never compared with a reference".into(),
+            Self::Unfinished => {
+                "its search left configurations untried, and this one would go further".into()
+            }
+            Self::ParamsChanged => {
+                "the parameters' names or the launch expressions changed since it was tuned".into()
+            }
         }))
     }
 }
@@ -70,58 +90,111 @@ impl TunerCache {
     ///
     /// If the cache's folders cannot be listed.
     pub fn explain(&self, query: &Query) -> Result<Explanation, CacheError> {
-        if let Some(record) = self.reload(query) {
-            let stale = record.staleness(query).map(|staleness| stale(staleness, &record, query));
-            let reasons = stale
-                .into_iter()
-                .chain(record.provisional.then_some(Reason::Provisional))
-                .collect();
+        self.explain_for(query, &Needs::default())
+    }
+
+    /// Like [`Self::explain`], with every [objection](Record::objections) that `needs` raises.
+    ///
+    /// # Errors
+    ///
+    /// If the cache's folders cannot be listed.
+    pub fn explain_for(&self, query: &Query, needs: &Needs) -> Result<Explanation, CacheError> {
+        self.reload(query);
+        if let Some((record, _)) = self.find(query, needs) {
+            let mut reasons = reasons_against(&record, query, needs);
+            // That is worth knowing even where tuning again would not help.
+            if record.provisional && !reasons.contains(&Reason::Provisional) {
+                reasons.push(Reason::Provisional);
+            }
             return Ok(Explanation { record: Some(Record::clone(&record)), reasons });
         }
+
         let topology = query.target.topology_hash;
         let mut reasons = Vec::new();
         if let Some(store) = &self.store
             && let Err(error) = store.try_read(topology, &query.key)
         {
-            reasons.push(Reason::Unusable(format!(
-                "{}: {error}",
-                shown(&store.path(topology, &query.key))
-            )));
+            let path = shown(&store.path(topology, &query.key));
+            reasons.push(Reason::Unusable(format!("{path}: {error}")));
         }
-        let (mut shapes, mut devices, mut was_other_source) =
-            (BTreeSet::new(), BTreeSet::new(), false);
+        let mut near = NearMisses::default();
         for record in self.records()?.iter().chain(self.bundle().records()) {
-            match (record.target.topology_hash == topology, record.fingerprint == query.fingerprint)
-            {
-                (true, true) if record.key == query.key => {
-                    reasons.push(Reason::DoesNotFit(record.workgroup_size))
-                }
-                (true, true) => shapes.extend([record.shape]),
-                (true, false) => was_other_source |= record.kernel == query.kernel,
-                (false, true) => {
-                    devices.extend([format!("{} ({})", record.target.name, record.target.api)])
-                }
-                (false, false) => {}
+            if record.target.topology_hash == topology && record.key == query.key {
+                reasons.extend(reasons_against(record, query, needs).into_iter().take(1));
+            } else {
+                near.note(record, query);
             }
         }
-        if !shapes.is_empty() {
-            let spelled = shapes.iter().map(|shape| match shape.buffer_bytes {
+        near.add_to(&mut reasons);
+        Ok(Explanation { record: None, reasons })
+    }
+}
+
+fn reasons_against(record: &Record, query: &Query, needs: &Needs) -> Vec<Reason> {
+    let reason = |objection| match objection {
+        Objection::DoesNotFit => Reason::DoesNotFit(record.workgroup_size),
+        Objection::NotPermitted => Reason::NotPermitted(record.configuration().to_string()),
+        Objection::Stale(staleness) => stale(staleness, record, query),
+        Objection::Unverified => Reason::Unverified,
+        Objection::Provisional => Reason::Provisional,
+        Objection::Unfinished => Reason::Unfinished,
+    };
+    record.objections(query, needs).map(reason).collect()
+}
+
+/// The records that differ from a query in one respect.
+#[derive(Default)]
+struct NearMisses {
+    /// Each with its shape, by which they sort.
+    problems: BTreeSet<(StaticProgramShape, String)>,
+    devices: BTreeSet<String>,
+    has_other_params: bool,
+    has_other_source: bool,
+}
+
+impl NearMisses {
+    fn note(&mut self, record: &Record, query: &Query) {
+        let is_same_program = record.fingerprint == query.fingerprint;
+        if record.target.topology_hash != query.target.topology_hash {
+            if is_same_program {
+                self.devices.insert(format!("{} ({})", record.target.name, record.target.api));
+            }
+        } else if !is_same_program {
+            self.has_other_source |= record.kernel == query.kernel;
+        } else if record.signature.param_names != query.signature.param_names {
+            self.has_other_params = true;
+        } else if record.signature.problem != query.signature.problem {
+            self.problems.insert((record.shape, record.signature.problem.to_string()));
+        } else if record.shape == query.shape {
+            // Only the launch expressions are left to differ.
+            self.has_other_params = true;
+        } else {
+            let shape = record.shape;
+            let spelled = match shape.buffer_bytes {
                 Some(bytes) if shape.items == query.shape.items => {
                     format!("{shape} with {bytes} bytes of buffers")
                 }
                 _ => shape.to_string(),
-            });
-            reasons.push(Reason::OtherShapes(spelled.collect()));
-        } else if was_other_source && reasons.is_empty() {
+            };
+            self.problems.insert((shape, spelled));
+        }
+    }
+
+    fn add_to(self, reasons: &mut Vec<Reason>) {
+        if !self.problems.is_empty() {
+            let problems = self.problems.into_iter().map(|(_, spelled)| spelled);
+            reasons.push(Reason::OtherShapes(problems.collect()));
+        } else if self.has_other_params && reasons.is_empty() {
+            reasons.push(Reason::ParamsChanged);
+        } else if self.has_other_source && reasons.is_empty() {
             reasons.push(Reason::SourceChanged);
         }
-        if !devices.is_empty() {
-            reasons.push(Reason::OtherDevices(devices.into_iter().collect()));
+        if !self.devices.is_empty() {
+            reasons.push(Reason::OtherDevices(self.devices.into_iter().collect()));
         }
         if reasons.is_empty() {
             reasons.push(Reason::NeverTuned);
         }
-        Ok(Explanation { record: None, reasons })
     }
 }
 
@@ -134,7 +207,7 @@ fn stale(staleness: Staleness, record: &Record, query: &Query) -> Reason {
     let change = match staleness {
         Staleness::Driver => change(old.driver.as_ref(), new.driver.as_ref()),
         Staleness::DeviceName => change(Some(&old.name), Some(&new.name)),
-        Staleness::Checks | Staleness::Limits => String::new(),
+        Staleness::Checks | Staleness::Limits | Staleness::Space => String::new(),
     };
     Reason::Stale(staleness, change)
 }

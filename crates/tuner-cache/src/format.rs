@@ -1,13 +1,17 @@
-//! Format version 1 of a record, which bundles repeat.
+//! The format of a record, which bundles repeat. Version 2 is version 1 with named parameters.
 
 use std::time::{Duration, SystemTime};
 
-use hwid_core::{Api, Digest, Target, TargetKind, TopologyHash, WorkgroupSize, text};
+use hwid_core::{
+    Api, Digest, Launch, Params, Target, TargetKind, TopologyHash, WorkgroupSize, text,
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{CacheError, Finalist, Record, StaticProgramShape, Timer, TunerProgramKey};
+use crate::tunable::Signature;
+use crate::{CacheError, Coverage, Finalist, Record, StaticProgramShape, Timer, TunerProgramKey};
 
-pub(crate) const HEADER: &str = "version = 1\n";
+/// The newest version that this release reads.
+pub(crate) const NEWEST_VERSION: u64 = 2;
 /// The last second that RFC 3339 can spell.
 const LATEST: Duration = Duration::from_secs(253_402_300_799);
 
@@ -36,13 +40,43 @@ pub(crate) struct Flat {
     topology_hash: TopologyHash,
     fingerprint: Digest,
     checks: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    space: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    groups: Option<[u32; 3]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    coverage: Option<Coverage>,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    params: Params,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    problem: Params,
+    #[serde(default, skip_serializing_if = "Launch::is_empty")]
+    launch: Launch,
     /// Required and written last, so that a file cut short anywhere does not parse.
-    finalists: Vec<Finalist>,
+    finalists: Vec<FlatFinalist>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FlatFinalist {
+    size: WorkgroupSize,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    params: Params,
+    median_ns: u64,
+    spread_ns: u64,
+    samples: u32,
 }
 
 impl From<Record> for Flat {
     fn from(record: Record) -> Self {
         let age = record.measured_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let finalists = record.timings().map(|(configuration, finalist)| FlatFinalist {
+            size: finalist.size,
+            params: configuration.params,
+            median_ns: finalist.median_ns,
+            spread_ns: finalist.spread_ns,
+            samples: finalist.samples,
+        });
+        let finalists = finalists.collect();
         Self {
             kernel: record.kernel,
             items: record.shape.items,
@@ -70,7 +104,13 @@ impl From<Record> for Flat {
             topology_hash: record.target.topology_hash,
             fingerprint: record.fingerprint,
             checks: record.checks,
-            finalists: record.finalists,
+            space: record.space,
+            groups: record.groups,
+            coverage: record.coverage,
+            params: record.params,
+            problem: record.signature.problem,
+            launch: record.signature.launch,
+            finalists,
         }
     }
 }
@@ -82,27 +122,49 @@ impl TryFrom<Flat> for Record {
         let malformed =
             |cause: &str| CacheError::Malformed(format!("record {}: {cause}", flat.key));
         let shape = StaticProgramShape { items: flat.items, buffer_bytes: flat.buffer_bytes };
-        if flat.key != TunerProgramKey::from_fingerprint(flat.fingerprint, shape) {
-            return Err(malformed("its key is not that of its fingerprint and shape"));
+        let signature = Signature {
+            param_names: flat.params.names().map(String::from).collect(),
+            launch: flat.launch,
+            problem: flat.problem,
+        };
+        if flat.key != TunerProgramKey::new(flat.fingerprint, shape, &signature) {
+            return Err(malformed(match flat.key.version() {
+                1 => "its key is not that of its fingerprint and shape",
+                _ => "its key is not that of its fingerprint, parameters, launch and problem",
+            }));
         }
         let measured_at = humantime::parse_rfc3339(&flat.measured_at)
             .map_err(|error| malformed(&format!("measured_at: {error}")))?;
         let mut target = Target::new(flat.api, flat.device, flat.device_kind, flat.topology_hash);
         (target.vendor_id, target.device_id, target.driver) =
             (flat.vendor_id, flat.device_id, flat.driver);
+        let mut finalists = Vec::new();
+        let mut finalist_params = Vec::new();
+        for FlatFinalist { size, params, median_ns, spread_ns, samples } in flat.finalists {
+            finalists.push(Finalist::new(size, median_ns, spread_ns, samples));
+            if !flat.params.is_empty() {
+                finalist_params.push(params);
+            }
+        }
         Ok(Self {
             key: flat.key,
             fingerprint: flat.fingerprint,
             shape,
+            signature,
             target,
             kernel: flat.kernel,
             workgroup_size: flat.workgroup_size,
-            finalists: flat.finalists,
+            params: flat.params,
+            groups: flat.groups,
+            finalists,
+            finalist_params,
             timer: flat.timer,
             verified: flat.verified,
             provisional: flat.provisional,
             budget: flat.budget_ms.map(|ms| Duration::from_millis(ms.into())),
             checks: flat.checks,
+            space: flat.space,
+            coverage: flat.coverage,
             max_invocations: flat.max_invocations,
             measured_at,
             imported: flat.imported,
@@ -110,25 +172,56 @@ impl TryFrom<Flat> for Record {
     }
 }
 
+pub(crate) fn header(version: u64) -> String {
+    format!("version = {version}\n")
+}
+
 /// A record's lines, without the header.
 pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
-    let malformed = |error: toml::ser::Error| CacheError::Malformed(error.to_string());
+    record.check_params()?;
+    // toml would give each table a section of its own. On one line they read better, and they stay
+    // with their record in a bundle.
     let mut flat = Flat::from(record.clone());
-    // One line for each finalist reads better than the tables that toml would write.
+    let coverage = flat.coverage.take();
+    let params = std::mem::take(&mut flat.params);
+    let problem = std::mem::take(&mut flat.problem);
+    let launch = std::mem::take(&mut flat.launch);
     let finalists = std::mem::take(&mut flat.finalists);
-    let mut text = toml::to_string(&flat).map_err(malformed)?;
-    text.truncate(text.len() - "]\n".len());
+
+    let mut text = toml::to_string(&flat).map_err(unwritable)?;
+    text.truncate(text.len() - "finalists = []\n".len());
+    if let Some(coverage) = coverage {
+        text += &format!("coverage = {}\n", inline(&coverage)?);
+    }
+    for (key, values) in [("params", params), ("problem", problem)] {
+        if !values.is_empty() {
+            text += &format!("{key} = {}\n", inline(&values)?);
+        }
+    }
+    if !launch.is_empty() {
+        text += &format!("launch = {}\n", inline(&launch)?);
+    }
+    text += "finalists = [";
     for finalist in &finalists {
-        text.push_str("\n  ");
-        finalist.serialize(toml::ser::ValueSerializer::new(&mut text)).map_err(malformed)?;
-        text.push(',');
+        text += &format!("\n  {},", inline(finalist)?);
     }
     Ok(text + if finalists.is_empty() { "]\n" } else { "\n]\n" })
 }
 
-/// Parses a whole file, once its version is known to be this one.
-pub(crate) fn parse<T: DeserializeOwned>(file: &str) -> Result<T, CacheError> {
-    check_version(file)?;
+/// `value` as an inline table.
+pub(crate) fn inline(value: &impl Serialize) -> Result<String, CacheError> {
+    let mut text = String::new();
+    value.serialize(toml::ser::ValueSerializer::new(&mut text)).map_err(unwritable)?;
+    Ok(text)
+}
+
+fn unwritable(error: toml::ser::Error) -> CacheError {
+    CacheError::Malformed(error.to_string())
+}
+
+/// Parses a whole file, once its version is known to be no higher than `newest`.
+pub(crate) fn parse<T: DeserializeOwned>(file: &str, newest: u64) -> Result<T, CacheError> {
+    check_version(file, newest)?;
     toml::from_str(file).map_err(|error| {
         CacheError::Malformed(text::locate(
             file,
@@ -139,15 +232,15 @@ pub(crate) fn parse<T: DeserializeOwned>(file: &str) -> Result<T, CacheError> {
 }
 
 /// Reads the version from its line alone, because a newer file may be anything around it.
-pub(crate) fn check_version(file: &str) -> Result<(), CacheError> {
+pub(crate) fn check_version(file: &str, newest: u64) -> Result<(), CacheError> {
     #[derive(Deserialize)]
     struct Header {
         version: u64,
     }
     let mut lines = file.lines().filter(|line| line.contains("version"));
     match lines.find_map(|line| toml::from_str::<Header>(line).ok()) {
-        Some(Header { version: 1 }) => Ok(()),
-        Some(Header { version: newer @ 2.. }) => Err(CacheError::NewerVersion(newer)),
-        _ => Err(CacheError::Malformed("it has no `version = 1` line".into())),
+        Some(Header { version }) if version > newest => Err(CacheError::NewerVersion(version)),
+        Some(Header { version: 1.. }) => Ok(()),
+        _ => Err(CacheError::Malformed("it has no `version = 1` or `version = 2` line".into())),
     }
 }

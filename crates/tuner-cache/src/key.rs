@@ -3,6 +3,7 @@ use std::{fmt, str::FromStr};
 use hwid_core::{Digest, FieldHasher, ParseError};
 
 use crate::Program;
+use crate::tunable::Signature;
 
 /// The size of the problem that a kernel is tuned for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,7 +60,8 @@ impl fmt::Display for StaticProgramShape {
     }
 }
 
-/// Names one kernel at one shape: `v1-` and 64 hex digits, the same in every release.
+/// Names one kernel at one problem, the same in every release. It is `v1-` and 64 hex digits, or
+/// `v2-` and as many for a kernel with named parameters.
 ///
 /// ```
 /// use tuner_cache::{Program, StaticProgramShape, TunerProgramKey};
@@ -87,8 +89,29 @@ impl TunerProgramKey {
         if let Some(bytes) = shape.buffer_bytes {
             hasher.number(bytes);
         }
+        Self::spell("v1", fingerprint, hasher.finish())
+    }
+
+    pub(crate) fn new(
+        fingerprint: Digest,
+        shape: StaticProgramShape,
+        signature: &Signature,
+    ) -> Self {
+        if signature.param_names.is_empty() {
+            Self::from_fingerprint(fingerprint, shape)
+        } else {
+            Self::spell("v2", fingerprint, signature.digest(fingerprint, shape))
+        }
+    }
+
+    fn spell(version: &str, fingerprint: Digest, digest: Digest) -> Self {
         let (head, tail) = (Self::PROGRAM_DIGITS, 64 - Self::PROGRAM_DIGITS);
-        Self(format!("v1-{fingerprint:.head$}{:.tail$}", hasher.finish()).into())
+        Self(format!("{version}-{fingerprint:.head$}{digest:.tail$}").into())
+    }
+
+    /// The format version of the record that is filed under this key.
+    pub(crate) fn version(&self) -> u64 {
+        if self.0.starts_with("v1-") { 1 } else { 2 }
     }
 
     /// Its form in the cache.
@@ -118,9 +141,10 @@ impl FromStr for TunerProgramKey {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text.strip_prefix("v1-").map(str::parse::<Digest>) {
+        let digits = text.strip_prefix("v1-").or(text.strip_prefix("v2-"));
+        match digits.map(str::parse::<Digest>) {
             Some(Ok(_)) => Ok(Self(text.into())),
-            _ => Err(ParseError::new(text, "a key: `v1-` and 64 lower-case hex digits")),
+            _ => Err(ParseError::new(text, "a key: `v1-` or `v2-`, and 64 lower-case hex digits")),
         }
     }
 }

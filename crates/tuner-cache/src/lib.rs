@@ -1,8 +1,36 @@
-//! Remembers the best workgroup size for each kernel, problem shape and kind of device.
+//! Remembers the best configuration of each kernel, for each problem and kind of device.
 //!
 //! Any number of threads and processes can share a cache, and a crash loses nothing that was
 //! acknowledged. A [`Bundle`] of records can ship inside your program. This crate knows no GPU API:
-//! `workgroup-tuner` does the measuring.
+//! `gpu-tuner` does the measuring.
+//!
+//! For a kernel with named parameters, describe it as a [`Tunable`] and let the cache
+//! [choose](TunerCache::choose):
+//!
+//! ```
+//! use tuner_cache::*;
+//! # let hash = FieldHasher::new("").finish().into();
+//! # let target = Target::new(Api::Vulkan, "Example", TargetKind::Discrete, hash);
+//! # const SHADER: &str = "";
+//! # const BUNDLE: &str = "version = 1\n[end]\n";
+//!
+//! let cache = TunerCache::in_memory().with_bundle(BUNDLE);
+//! let blur = Tunable::new(Program::wgsl(SHADER, "main"))
+//!     .with_params(["WG", "ROWS"])
+//!     .with_launch(Launch::over(["n"]).with_workgroup(["WG"]).with_per_item(["ROWS"]))
+//!     .with_problem("n", 4096);
+//! let query = Query::for_tunable(&target, &blur, WorkgroupLimits::WEBGPU);
+//! let default = Configuration {
+//!     workgroup_size: WorkgroupSize::new([64, 1, 1]).unwrap(),
+//!     params: Params::new().with("WG", 64).with("ROWS", 1),
+//! };
+//!
+//! let choice = cache.choose(&query, &default);
+//! assert_eq!(choice.configuration.params.integer("ROWS"), Some(1));
+//! assert_eq!(choice.origin, Origin::Default);
+//! ```
+//!
+//! Where only the workgroup size is tuned, [`TunerCache::answer`] gives just that:
 //!
 //! ```
 //! use tuner_cache::*;
@@ -32,39 +60,53 @@
 //!
 //! # Features
 //!
-//! None.
+//! - `host`: `host_target`, which names this machine's CPU for work that runs on no GPU.
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod answer;
 mod bundle;
 mod cache;
+mod choice;
 mod error;
 mod explain;
 mod format;
 mod hint;
+#[cfg(feature = "host")]
+mod host;
 mod includes;
+mod journal;
 mod key;
 mod lex;
 mod lock;
 mod manage;
+mod objection;
 mod program;
 mod query;
 mod record;
 mod store;
+mod tunable;
 
 pub use answer::{Answer, Origin};
 pub use bundle::Bundle;
 pub use cache::TunerCache;
+pub use choice::Choice;
 pub use error::CacheError;
 pub use explain::{Explanation, Reason};
 pub use hint::{Hint, Kinship};
+#[cfg(feature = "host")]
+pub use host::host_target;
 pub use hwid_core::{
-    Api, Digest, FieldHasher, Target, TargetKind, TopologyHash, WorkgroupLimits, WorkgroupSize,
+    Api, Configuration, Digest, FieldHasher, Launch, ParamValue, Params, Target, TargetKind,
+    TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
 pub use includes::inline_includes;
+pub use journal::{Journal, JournalEntry, JournalEvent};
 pub use key::{StaticProgramShape, TunerProgramKey};
 pub use lock::Turn;
 pub use manage::{Imported, Prune};
+pub use objection::{Effort, Needs, Objection, Staleness};
 pub use program::Program;
 pub use query::Query;
-pub use record::{Finalist, Record, Staleness, Timer};
+pub use record::{Coverage, Finalist, Record, SearchEnd, Timer};
+pub use tunable::Tunable;

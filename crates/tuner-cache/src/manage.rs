@@ -1,13 +1,16 @@
 //! Operations on a whole cache: list, export, import and prune.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File, TryLockError};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use hwid_core::TopologyHash;
 use serde::Serialize;
 
 use crate::bundle::supersedes;
+use crate::journal::{self, Header};
 use crate::query::slot_id;
 use crate::store::{self, Store, TEMPORARY_SUFFIX};
 use crate::{Bundle, CacheError, Record, TunerCache};
@@ -60,14 +63,16 @@ impl Prune {
     }
 
     fn selects(&self, record: &Record) -> bool {
+        self.selects_work(&record.target.name, record.target.topology_hash, record.measured_at)
+    }
+
+    fn selects_work(&self, device: &str, topology: TopologyHash, date: SystemTime) -> bool {
         let is_device = |text: &String| {
-            record.target.name.to_lowercase().contains(text)
-                || (text.len() >= 8 && record.target.topology_hash.to_string().starts_with(text))
+            device.to_lowercase().contains(text)
+                || (text.len() >= 8 && topology.to_string().starts_with(text))
         };
         self.device.as_ref().is_none_or(is_device)
-            && self
-                .older_than
-                .is_none_or(|limit| record.measured_at.elapsed().is_ok_and(|age| age > limit))
+            && self.older_than.is_none_or(|limit| date.elapsed().is_ok_and(|age| age > limit))
     }
 }
 
@@ -130,8 +135,9 @@ impl TunerCache {
         is_better
     }
 
-    /// Removes the records that `prune` selects, and returns them. It also clears away what killed
-    /// writers left. Damaged files and those of a newer version stay.
+    /// Removes the records that `prune` selects with their journals, and returns the records. It
+    /// also clears away what killed writers left, and the journals of unfinished searches that
+    /// `prune` selects. Damaged records, and files of a newer version, stay.
     ///
     /// # Errors
     ///
@@ -151,17 +157,24 @@ impl TunerCache {
                 {
                     let path = store.path(topology, &record.key);
                     fs::remove_file(&path).map_err(CacheError::at(&path))?;
+                    remove_journal(
+                        &path.with_extension(journal::EXTENSION),
+                        topology,
+                        &Prune::all(),
+                    )?;
                 }
             }
             self.slots_mut().remove(&slot_id(topology, &record.key));
         }
-        self.store.as_ref().map(sweep).transpose()?;
+        if let Some(store) = &self.store {
+            sweep(store, prune)?;
+        }
         self.refresh();
         Ok(selected)
     }
 }
 
-fn sweep(store: &Store) -> Result<(), CacheError> {
+fn sweep(store: &Store, prune: &Prune) -> Result<(), CacheError> {
     let age = |path: &Path| fs::metadata(path).ok()?.modified().ok()?.elapsed().ok();
     for topology in store.topologies()? {
         let folder = store.folder(topology);
@@ -169,9 +182,37 @@ fn sweep(store: &Store) -> Result<(), CacheError> {
             let is_scratch = name.ends_with(TEMPORARY_SUFFIX) || name.ends_with(".lock");
             let path = folder.join(name);
             if is_scratch && age(&path) > Some(ABANDONED_AFTER) {
-                let _ = fs::remove_file(path);
+                let _ = fs::remove_file(&path);
+            }
+            let is_journal = path.extension() == Some(journal::EXTENSION.as_ref());
+            if is_journal && !path.with_extension("toml").exists() {
+                remove_journal(&path, topology, prune)?;
             }
         }
+    }
+    Ok(())
+}
+
+/// Removes the journal at `path`, if there is one that `prune` selects and no search is writing.
+fn remove_journal(path: &Path, topology: TopologyHash, prune: &Prune) -> Result<(), CacheError> {
+    const LONGEST_HEADER: u64 = 64 << 10;
+    if !path.is_file() {
+        return Ok(());
+    }
+    let file = File::open(path).map_err(CacheError::at(path))?;
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Ok(());
+    }
+    let mut first_line = Vec::new();
+    let mut reader = BufReader::new((&file).take(LONGEST_HEADER));
+    reader.read_until(b'\n', &mut first_line).map_err(CacheError::at(path))?;
+    if journal::newer_version(&first_line).is_some() {
+        return Ok(());
+    }
+    let device = journal::parse_line::<Header>(&first_line).map(|header| header.device);
+    let written = file.metadata().and_then(|data| data.modified()).map_err(CacheError::at(path))?;
+    if prune.selects_work(&device.unwrap_or_default(), topology, written) {
+        fs::remove_file(path).map_err(CacheError::at(path))?;
     }
     Ok(())
 }

@@ -46,6 +46,16 @@ impl Program {
         lex::c::kernel_names(&lex::c::tokens(&lex::c::join_lines(source)))
     }
 
+    /// The tokens of WGSL source, as slices of it. Comments and white space are none.
+    pub fn wgsl_tokens(source: &str) -> Vec<&str> {
+        lex::wgsl::tokens(source)
+    }
+
+    /// The preprocessing tokens of OpenCL C source. A line break stands on each side of a directive.
+    pub fn opencl_tokens(source: &str) -> Vec<String> {
+        lex::c::tokens(&lex::c::join_lines(source)).into_iter().map(String::from).collect()
+    }
+
     /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it
     /// may also be a version that you change with the code.
     pub fn opaque(code: impl AsRef<[u8]>, entry: &str) -> Self {

@@ -3,7 +3,8 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use hwid_core::{Digest, FieldHasher, Target, TopologyHash, WorkgroupLimits, WorkgroupSize};
 
-use crate::{Program, StaticProgramShape, TunerProgramKey};
+use crate::tunable::Signature;
+use crate::{Program, StaticProgramShape, Tunable, TunerProgramKey};
 
 /// One kernel, at one shape, on one device. Build it once: the hashing happens here.
 #[derive(Clone, Debug)]
@@ -13,9 +14,12 @@ pub struct Query {
     pub(crate) fingerprint: Digest,
     /// The shape in the key, which may be a bucket.
     pub(crate) shape: StaticProgramShape,
+    pub(crate) signature: Signature,
     pub(crate) key: TunerProgramKey,
     pub(crate) ids: Ids,
     pub(crate) checks: Option<Digest>,
+    pub(crate) space: Option<Digest>,
+    pub(crate) lists_sizes: bool,
     pub(crate) allows_hints: bool,
     items: [u32; 3],
     limits: WorkgroupLimits,
@@ -54,9 +58,12 @@ impl Query {
             kernel: program.name().into(),
             fingerprint: program.fingerprint(),
             shape,
+            signature: Signature::default(),
             ids: Ids::default(),
             key,
             checks: None,
+            space: None,
+            lists_sizes: false,
             allows_hints: false,
             items: shape.items,
             limits,
@@ -65,12 +72,24 @@ impl Query {
         .with_ids()
     }
 
+    /// A query for a kernel with named parameters. `limits` is as for [`Self::new`].
+    pub fn for_tunable(target: &Target, tunable: &Tunable, limits: WorkgroupLimits) -> Self {
+        if tunable.signature.param_names.is_empty() {
+            return Self::new(target, &tunable.program_with_signature(), tunable.shape, limits);
+        }
+        let query = Self::new(target, &tunable.program, tunable.shape, limits);
+        let key = TunerProgramKey::new(query.fingerprint, query.shape, &tunable.signature);
+        Self { key, signature: tunable.signature.clone(), ..query }.with_ids()
+    }
+
     fn with_ids(self) -> Self {
-        let Self { target, checks, items, limits, must_divide, .. } = &self;
+        let Self { target, checks, space, lists_sizes, items, limits, must_divide, .. } = &self;
         let circumstances = FixedState::default().hash_one((
             &target.name,
             &target.driver,
             checks,
+            space,
+            lists_sizes,
             items,
             limits,
             must_divide,
@@ -83,7 +102,7 @@ impl Query {
     #[must_use]
     pub fn bucketed(self) -> Self {
         let shape = self.shape.bucketed();
-        let key = TunerProgramKey::from_fingerprint(self.fingerprint, shape);
+        let key = TunerProgramKey::new(self.fingerprint, shape, &self.signature);
         Self { shape, key, ..self }.with_ids()
     }
 
@@ -103,6 +122,19 @@ impl Query {
     #[must_use]
     pub fn with_checks(self, checks: Digest) -> Self {
         Self { checks: Some(checks), ..self }.with_ids()
+    }
+
+    /// Marks a record as stale if it is the best of other configurations than `space` stands for.
+    #[must_use]
+    pub fn with_space(self, space: Digest) -> Self {
+        Self { space: Some(space), lists_sizes: false, ..self }.with_ids()
+    }
+
+    /// Like [`Self::with_space`], for a space whose sizes the caller lists. A record that does not
+    /// say what was searched is then stale too, unless its [checks](Self::with_checks) match.
+    #[must_use]
+    pub fn with_listed_space(self, space: Digest) -> Self {
+        Self { space: Some(space), lists_sizes: true, ..self }.with_ids()
     }
 
     /// The device.
@@ -141,14 +173,52 @@ impl Query {
             && (!self.must_divide || size.divides(self.items))
     }
 
-    /// `size`, cut down until it is within the limits and, if it must, divides the work items.
+    /// A size near `size` that the query [accepts](Self::accepts).
+    ///
+    /// It is cut down until it is within the limits and, if it must, divides the work items. An
+    /// axis that would need too many workgroups grows instead. If the problem is too large for any
+    /// size, the result is within the limits of one workgroup, but is not accepted.
     pub fn fit(&self, size: WorkgroupSize) -> WorkgroupSize {
-        let size = self.limits.clamp(size);
-        if !self.must_divide || size.divides(self.items) {
-            return size;
+        let cut_down = self.cut_down(size);
+        if self.accepts(cut_down) {
+            return cut_down;
         }
-        let divisor =
-            |axis: usize| (1..=size.get()[axis]).rfind(|&n| self.items[axis].is_multiple_of(n));
-        WorkgroupSize::new(std::array::from_fn(|axis| divisor(axis).unwrap_or(1))).unwrap_or(size)
+        self.grown(cut_down).unwrap_or(cut_down)
+    }
+
+    fn cut_down(&self, size: WorkgroupSize) -> WorkgroupSize {
+        let size = self.limits.clamp(size);
+        let longest = |axis: usize| {
+            (1..=size.get()[axis]).rfind(|&length| self.suits(axis, length)).unwrap_or(1)
+        };
+        WorkgroupSize::new(std::array::from_fn(longest)).unwrap_or(size)
+    }
+
+    /// The smallest size that needs few enough workgroups, with each axis then raised as far
+    /// towards `wanted` as the limits allow.
+    fn grown(&self, wanted: WorkgroupSize) -> Option<WorkgroupSize> {
+        let accepted = |axes| WorkgroupSize::new(axes).filter(|&size| self.accepts(size));
+        let mut axes = [1; 3];
+        for (axis, length) in axes.iter_mut().enumerate() {
+            let shortest = self.items[axis].div_ceil(self.limits.max_groups.max(1)).max(1);
+            let longest = self.limits.max_size[axis].min(WorkgroupSize::MAX_INVOCATIONS as u32);
+            *length = (shortest..=longest).find(|&length| self.suits(axis, length))?;
+        }
+        let mut size = accepted(axes)?;
+        for axis in 0..3 {
+            // Kernels often assume a power of two, so an axis that has to grow prefers one.
+            let ceiling = wanted.get()[axis].max(size.get()[axis].next_power_of_two());
+            let with_length = |length| {
+                let mut axes = size.get();
+                axes[axis] = length;
+                accepted(axes)
+            };
+            size = (size.get()[axis]..=ceiling).rev().find_map(with_length)?;
+        }
+        Some(size)
+    }
+
+    fn suits(&self, axis: usize, length: u32) -> bool {
+        !self.must_divide || self.items[axis].is_multiple_of(length)
     }
 }

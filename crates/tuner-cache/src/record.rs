@@ -1,13 +1,14 @@
-use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use hwid_core::{Digest, Target, WorkgroupSize};
+use hwid_core::text::printable;
+use hwid_core::{Configuration, Digest, Launch, Params, Target, WorkgroupSize};
 use serde::{Deserialize, Serialize};
 
 use crate::format::Flat;
-use crate::{Query, StaticProgramShape, TunerProgramKey};
+use crate::tunable::Signature;
+use crate::{CacheError, Query, StaticProgramShape, TunerProgramKey};
 
-/// The best size for one kernel, at one shape, on one kind of device, and how it was found.
+/// The best configuration of one kernel, at one problem, on one kind of device, and how it was found.
 ///
 /// It serializes with the fields of its file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -17,23 +18,36 @@ pub struct Record {
     pub(crate) key: TunerProgramKey,
     pub(crate) fingerprint: Digest,
     pub(crate) shape: StaticProgramShape,
+    pub(crate) signature: Signature,
     pub(crate) target: Target,
     /// The kernel's name for people, such as `saxpy.wgsl:main`.
     pub kernel: String,
-    /// The winner.
+    /// The winner's size.
     pub workgroup_size: WorkgroupSize,
-    /// The fastest sizes and the default, with their timings. Empty if nothing was timed.
+    /// The winner's parameters. There are none if only the size was tuned.
+    pub params: Params,
+    /// The workgroups that the winner was dispatched with. `None` if the shape and the size tell,
+    /// or if nothing is dispatched.
+    pub groups: Option<[u32; 3]>,
+    /// The fastest configurations and the default, with their timings. Empty if nothing was timed.
     pub finalists: Vec<Finalist>,
+    /// The parameters of each finalist, in the same order. Empty if only the size was tuned.
+    pub finalist_params: Vec<Params>,
     /// The clock behind those timings.
     pub timer: Timer,
     /// Whether the winner's output was compared with a reference.
     pub verified: bool,
     /// Whether the timings stayed noisy or the budget ran out, so that tuning again may do better.
     pub provisional: bool,
-    /// For a provisional record, the time that its search had. Stored to the millisecond.
+    /// For a record that is provisional or left configurations untried, the budget that a search
+    /// must exceed to do better. Stored to the millisecond.
     pub budget: Option<Duration>,
     /// Stands for the inputs, tolerances and candidates that were used. `None` if unrecorded.
     pub checks: Option<Digest>,
+    /// Stands for the lists of values and the restrictions that were searched. `None` if unrecorded.
+    pub space: Option<Digest>,
+    /// How much of that space was tried. `None` if unrecorded.
+    pub coverage: Option<Coverage>,
     /// The largest workgroup that the search was allowed, in invocations, such as `1024`.
     pub max_invocations: u32,
     /// When it was measured. Stored to the second.
@@ -50,7 +64,8 @@ pub struct Finalist {
     pub size: WorkgroupSize,
     /// The median time of one launch in nanoseconds, such as `412000`.
     pub median_ns: u64,
-    /// The robust standard deviation of the samples in nanoseconds, such as `9000`.
+    /// The robust standard deviation of the samples in nanoseconds, such as `9000`. It is 0, and
+    /// means nothing, for fewer than three samples.
     pub spread_ns: u64,
     /// How many samples there were.
     pub samples: u32,
@@ -78,35 +93,47 @@ pub enum Timer {
 
 hwid_core::display_as_serialized!(Timer);
 
-/// What has changed since a record was measured. A stale record is still returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "kebab-case")]
+/// How much of its space a search tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-pub enum Staleness {
-    /// The driver or its version.
-    Driver,
-    /// The device's name.
-    DeviceName,
-    /// The inputs, tolerances or candidates.
-    Checks,
-    /// The device now allows larger workgroups than were searched.
-    Limits,
+pub struct Coverage {
+    /// How many configurations were tried, such as `120`.
+    pub tried: u64,
+    /// How many meet the restrictions, such as `4362`.
+    pub configurations: u64,
+    /// Why no more were tried.
+    pub end: SearchEnd,
 }
 
-impl fmt::Display for Staleness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Driver => "the driver changed",
-            Self::DeviceName => "the device's name changed",
-            Self::Checks => "its inputs, tolerances or candidates changed",
-            Self::Limits => "larger workgroups are now allowed",
-        })
+/// Why a search tried no more configurations. It is spelled in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SearchEnd {
+    /// It had tried every one that the device can launch.
+    Complete,
+    /// It reached its limit on evaluations.
+    Evaluations,
+    /// Its time ran out, or it was cancelled.
+    Budget,
+}
+
+impl Coverage {
+    /// A coverage with these fields.
+    pub const fn new(tried: u64, configurations: u64, end: SearchEnd) -> Self {
+        Self { tried, configurations, end }
     }
 }
 
 impl Record {
     /// An unverified record of `workgroup_size` with no timings, dated now.
     pub fn new(query: &Query, workgroup_size: WorkgroupSize) -> Self {
+        Self::of_configuration(query, workgroup_size.into())
+    }
+
+    /// An unverified record of `winner` with no timings, dated now. It can be stored only if it has
+    /// exactly the parameters that the query names.
+    pub fn of_configuration(query: &Query, winner: Configuration) -> Self {
         let mut target = query.target.clone();
         // A record is about a kind of device, and may be published.
         (target.pci_address, target.uuid) = (None, None);
@@ -115,15 +142,21 @@ impl Record {
             key: query.key.clone(),
             fingerprint: query.fingerprint,
             shape: query.shape,
+            signature: query.signature.clone(),
             target,
             kernel: query.kernel.clone(),
-            workgroup_size,
+            workgroup_size: winner.workgroup_size,
+            params: winner.params,
+            groups: None,
             finalists: Vec::new(),
+            finalist_params: Vec::new(),
             timer: Timer::Unknown,
             verified: false,
             provisional: false,
             budget: None,
             checks: query.checks,
+            space: query.space,
+            coverage: None,
             max_invocations: query.limits().max_invocations,
             measured_at: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds),
             imported: false,
@@ -145,16 +178,39 @@ impl Record {
         &self.target
     }
 
-    /// What differs between this record and `query`, which has its key and topology hash.
-    pub fn staleness(&self, query: &Query) -> Option<Staleness> {
-        if self.target.driver != query.target.driver {
-            Some(Staleness::Driver)
-        } else if self.target.name != query.target.name {
-            Some(Staleness::DeviceName)
-        } else if query.checks.is_some() && self.checks != query.checks {
-            Some(Staleness::Checks)
-        } else {
-            (self.max_invocations < query.limits().max_invocations).then_some(Staleness::Limits)
+    /// The figures of the problem in its key. There are none in a record without parameters.
+    pub fn problem(&self) -> &Params {
+        &self.signature.problem
+    }
+
+    /// The launch expressions in its key. There are none in a record without parameters.
+    pub fn launch(&self) -> &Launch {
+        &self.signature.launch
+    }
+
+    /// The winner's size and parameters.
+    pub fn configuration(&self) -> Configuration {
+        Configuration { workgroup_size: self.workgroup_size, params: self.params.clone() }
+    }
+
+    /// Each of [`Self::finalists`], after its whole configuration.
+    pub fn timings(&self) -> impl Iterator<Item = (Configuration, Finalist)> {
+        self.finalists.iter().enumerate().map(|(index, finalist)| {
+            let params = self.finalist_params.get(index).cloned().unwrap_or_default();
+            (Configuration { workgroup_size: finalist.size, params }, *finalist)
+        })
+    }
+
+    /// Refuses a record whose parameters are not those that its key names.
+    pub(crate) fn check_params(&self) -> Result<(), CacheError> {
+        if self.params.names().eq(&self.signature.param_names) {
+            return Ok(());
         }
+        let wanted: Vec<_> = self.signature.param_names.iter().map(String::as_str).collect();
+        Err(CacheError::Malformed(format!(
+            "record {}: it needs a value for exactly these parameters: [{}]",
+            self.key,
+            printable(&wanted.join(", "))
+        )))
     }
 }

@@ -56,11 +56,10 @@ impl Store {
             result => result.map_err(CacheError::at(&path))?,
         };
         // A newer format may be larger, or not text, and must not be taken for damage.
-        format::check_version(&String::from_utf8_lossy(&bytes))?;
+        format::check_version(&String::from_utf8_lossy(&bytes), key.version())?;
         let text = hwid_core::text::read(&bytes[..], MAX_RECORD_BYTES as u64);
-        let record = Record::try_from(format::parse::<Flat>(
-            &text.map_err(|e| CacheError::Malformed(e.to_string()))?,
-        )?)?;
+        let text = text.map_err(|error| CacheError::Malformed(error.to_string()))?;
+        let record = Record::try_from(format::parse::<Flat>(&text, key.version())?)?;
         if record.key != *key || record.target.topology_hash != topology {
             return Err(CacheError::Malformed("it belongs to another key or device".into()));
         }
@@ -94,7 +93,7 @@ impl Store {
         record: &Record,
         replaces: impl FnOnce(&Record) -> bool,
     ) -> Result<bool, CacheError> {
-        let text = format::HEADER.to_owned() + &format::body(record)?;
+        let text = format::header(record.key.version()) + &format::body(record)?;
         if text.len() > MAX_RECORD_BYTES {
             return Err(CacheError::Malformed(format!(
                 "a record is limited to {MAX_RECORD_BYTES} bytes"

@@ -1,0 +1,193 @@
+//! The one place that decides whether a record may be used, and says why not.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use hwid_core::Configuration;
+use serde::Serialize;
+
+use crate::{Query, Record, SearchEnd};
+
+/// A noisy machine may have become quiet after this long.
+const RETRY_PROVISIONAL_AFTER: Duration = Duration::from_secs(3600);
+
+/// What has changed since a record was measured. A stale record is still returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Staleness {
+    /// The driver or its version.
+    Driver,
+    /// The device's name.
+    DeviceName,
+    /// The inputs, tolerances or candidates.
+    Checks,
+    /// The device now allows larger workgroups than were searched.
+    Limits,
+    /// The lists of values or sizes, or the restrictions.
+    Space,
+}
+
+impl fmt::Display for Staleness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Driver => "the driver changed",
+            Self::DeviceName => "the device's name changed",
+            Self::Checks => "its inputs, tolerances or candidates changed",
+            Self::Limits => "larger workgroups are now allowed",
+            Self::Space => "the values to try or the restrictions changed",
+        })
+    }
+}
+
+/// What a caller asks of a record beyond its [`Query`]. The default asks nothing more.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Needs<'a> {
+    /// Whether the winner must have been compared with a reference.
+    pub verified: bool,
+    /// Tells whether the caller can run a configuration.
+    pub permits: Option<&'a dyn Fn(&Configuration) -> bool>,
+    /// What a new search would get. Without it, no record is faulted for the search that it had.
+    pub effort: Option<Effort>,
+}
+
+impl fmt::Debug for Needs<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Needs")
+            .field("verified", &self.verified)
+            .field("effort", &self.effort)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a new search would get, and when it would run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Effort {
+    /// The time that it could take.
+    pub budget: Duration,
+    /// The most configurations that it could try. `None` for no limit.
+    pub evaluations: Option<usize>,
+    /// The present date.
+    pub now: SystemTime,
+}
+
+impl Effort {
+    /// An effort with these fields.
+    pub const fn new(budget: Duration, evaluations: Option<usize>, now: SystemTime) -> Self {
+        Self { budget, evaluations, now }
+    }
+}
+
+/// Why a record is not the last word on a query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Objection {
+    /// Its launch is past the query's limits, or its size does not divide the work items.
+    DoesNotFit,
+    /// The caller cannot run its configuration.
+    NotPermitted,
+    /// Something has changed since it was measured.
+    Stale(Staleness),
+    /// Its winner was never compared with a reference, and the caller wants that.
+    Unverified,
+    /// Its timings were noisy or cut short, and a new search could do better.
+    Provisional,
+    /// Its search left configurations untried, and a new search would reach more of them.
+    Unfinished,
+}
+
+impl Objection {
+    /// Whether the record must not be answered with. Other objections only call for a new search.
+    pub fn forbids_use(self) -> bool {
+        matches!(self, Self::DoesNotFit | Self::NotPermitted)
+    }
+}
+
+impl Record {
+    /// Every objection to this record as the answer to `query`, which has its key and topology
+    /// hash. Those that [forbid its use](Objection::forbids_use) come first. With none, there is
+    /// no reason to tune.
+    pub fn objections(
+        &self,
+        query: &Query,
+        needs: &Needs,
+    ) -> impl Iterator<Item = Objection> + use<> {
+        let is_permitted = needs.permits.is_none_or(|permits| permits(&self.configuration()));
+        let could_settle = needs.effort.is_some_and(|effort| self.could_settle(effort));
+        let could_go_further = needs.effort.is_some_and(|effort| self.could_go_further(effort));
+        let objections = [
+            (!self.fits(query)).then_some(Objection::DoesNotFit),
+            (!is_permitted).then_some(Objection::NotPermitted),
+            self.staleness(query).map(Objection::Stale),
+            (needs.verified && !self.verified).then_some(Objection::Unverified),
+            could_settle.then_some(Objection::Provisional),
+            could_go_further.then_some(Objection::Unfinished),
+        ];
+        objections.into_iter().flatten()
+    }
+
+    /// What differs between this record and `query`, which has its key and topology hash.
+    pub fn staleness(&self, query: &Query) -> Option<Staleness> {
+        if self.target.driver != query.target.driver {
+            Some(Staleness::Driver)
+        } else if self.target.name != query.target.name {
+            Some(Staleness::DeviceName)
+        } else if query.checks.is_some() && self.checks != query.checks {
+            Some(Staleness::Checks)
+        } else if self.max_invocations < query.limits().max_invocations {
+            Some(Staleness::Limits)
+        } else if self.is_of_another_space(query) {
+            Some(Staleness::Space)
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn is_usable(&self, query: &Query, needs: &Needs) -> bool {
+        !self.objections(query, needs).any(Objection::forbids_use)
+    }
+
+    fn fits(&self, query: &Query) -> bool {
+        let most_groups = self.groups.into_iter().flatten().max().unwrap_or(0);
+        query.accepts(self.workgroup_size) && most_groups <= query.limits().max_groups
+    }
+
+    fn is_of_another_space(&self, query: &Query) -> bool {
+        match (self.space, query.space) {
+            (_, None) => false,
+            (Some(searched), Some(wanted)) => searched != wanted,
+            // The record does not say what was searched. That matters only to a caller who lists
+            // sizes that no `checks` cover. A record without timings was set by hand, and stands.
+            (None, Some(_)) => {
+                query.lists_sizes && query.checks.is_none() && !self.finalists.is_empty()
+            }
+        }
+    }
+
+    fn could_settle(&self, effort: Effort) -> bool {
+        let age = effort.now.duration_since(self.measured_at).unwrap_or_default();
+        self.provisional && (self.had_less_time_than(effort) || age > RETRY_PROVISIONAL_AFTER)
+    }
+
+    fn could_go_further(&self, effort: Effort) -> bool {
+        let Some(coverage) = self.coverage else { return false };
+        // A bundle is shipped so that its users need not search, whatever their budget.
+        if self.imported {
+            return false;
+        }
+        let allows_more = effort.evaluations.is_none_or(|limit| limit as u64 > coverage.tried);
+        match coverage.end {
+            SearchEnd::Complete => false,
+            SearchEnd::Evaluations => allows_more,
+            SearchEnd::Budget => allows_more && self.had_less_time_than(effort),
+        }
+    }
+
+    fn had_less_time_than(&self, effort: Effort) -> bool {
+        // Budgets are stored in milliseconds, as 32 bits.
+        let offered = effort.budget.as_millis().min(u32::MAX.into());
+        self.budget.is_none_or(|budget| offered > budget.as_millis())
+    }
+}

@@ -1,0 +1,199 @@
+//! Finds the combinations that meet the restrictions, without visiting all of them.
+//!
+//! Values are chosen for one dimension after another. Each restriction is tested as soon as all
+//! that it reads has a value, so one failure rules out everything below it.
+
+use super::Layout;
+use crate::expression::Scalar;
+use crate::{Formula, Space, SpaceError, SpaceErrorKind, limits};
+
+/// The codes of the configurations, in ascending order.
+pub(super) fn codes(space: &Space, layout: &Layout) -> Result<Vec<u64>, SpaceError> {
+    let mut codes = Walk::new(space, layout, &space.restrictions, Goal::All).run()?;
+    if codes.is_empty() {
+        return Err(blame_a_restriction(space, layout));
+    }
+    codes.sort_unstable();
+    Ok(codes)
+}
+
+/// Names the first restriction after which no configuration is left.
+fn blame_a_restriction(space: &Space, layout: &Layout) -> SpaceError {
+    // A walk that ends in an error has not shown that the restrictions are unmet.
+    let is_unmet = |restrictions| {
+        Walk::new(space, layout, restrictions, Goal::Any).run().is_ok_and(|codes| codes.is_empty())
+    };
+    let all = &space.restrictions;
+    let counts: Vec<_> = (1..all.len()).collect();
+    let culprit = counts.partition_point(|&count| !is_unmet(&all[..count]));
+    let Some(restriction) = all.get(culprit) else {
+        return SpaceError::new(SpaceErrorKind::Empty, "the space", "it has no size to try");
+    };
+    let cause = if is_unmet(std::slice::from_ref(restriction)) {
+        "no configuration meets it"
+    } else {
+        "no configuration meets both it and the restrictions before it"
+    };
+    SpaceError::new(SpaceErrorKind::Empty, &restriction.subject, cause)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    /// Every configuration, with all of the space's formulas checked in each.
+    All,
+    /// Only whether there is one.
+    Any,
+}
+
+/// One dimension, and the restrictions that can be tested once it has a value.
+struct Step<'a> {
+    dimension: usize,
+    restrictions: Vec<&'a Formula>,
+}
+
+struct Walk<'a> {
+    space: &'a Space,
+    layout: &'a Layout,
+    restrictions: &'a [Formula],
+    goal: Goal,
+    slots: Vec<Scalar<'a>>,
+    codes: Vec<u64>,
+    operations: u64,
+    /// What checking the space's other formulas in one configuration takes.
+    cost_of_checks: u64,
+}
+
+impl<'a> Walk<'a> {
+    fn new(space: &'a Space, layout: &'a Layout, restrictions: &'a [Formula], goal: Goal) -> Self {
+        let checked = space.launch_formulas.all().chain(&space.formulas);
+        Self {
+            space,
+            layout,
+            restrictions,
+            goal,
+            slots: vec![Scalar::Integer(1); space.params.len() + 3],
+            codes: Vec::new(),
+            operations: 0,
+            cost_of_checks: checked.map(|formula| formula.cost).sum(),
+        }
+    }
+
+    fn run(mut self) -> Result<Vec<u64>, SpaceError> {
+        let fixed: Vec<_> = self.restrictions.iter().filter(|each| each.is_fixed()).collect();
+        let mut unevaluated = None;
+        if self.holds(&fixed, &mut unevaluated) {
+            self.descend(&self.plan(), 0, unevaluated)?;
+        }
+        Ok(self.codes)
+    }
+
+    /// Orders the dimensions so that restrictions are tested early. The next ones are always those
+    /// that complete a restriction with the fewest combinations.
+    fn plan(&self) -> Vec<Step<'a>> {
+        let mut steps: Vec<Step> = Vec::new();
+        let mut waiting: Vec<_> =
+            self.restrictions.iter().filter(|each| !each.is_fixed()).collect();
+        let mut is_placed = vec![false; self.layout.radices.len()];
+        loop {
+            let missing = |restriction: &Formula| {
+                let mut dimensions: Vec<_> = restriction
+                    .slots
+                    .iter()
+                    .map(|&slot| slot.min(self.space.params.len()))
+                    .collect();
+                dimensions.dedup();
+                dimensions.retain(|&dimension| !is_placed[dimension]);
+                dimensions
+            };
+            let combinations = |dimensions: &Vec<usize>| -> u64 {
+                dimensions.iter().map(|&dimension| self.layout.radices[dimension] as u64).product()
+            };
+            if let Some(last) = steps.last_mut() {
+                last.restrictions.extend(waiting.extract_if(.., |each| missing(each).is_empty()));
+            }
+            let cheapest = waiting.iter().map(|each| missing(each)).min_by_key(combinations);
+            let next = match cheapest {
+                Some(dimensions) => Some(dimensions[0]),
+                None => is_placed.iter().position(|is_placed| !is_placed),
+            };
+            let Some(dimension) = next else { return steps };
+            is_placed[dimension] = true;
+            steps.push(Step { dimension, restrictions: Vec::new() });
+        }
+    }
+
+    /// `unevaluated` is a restriction that had no value at the choices so far. That is an error
+    /// only if no other restriction rules those choices out.
+    fn descend(
+        &mut self,
+        steps: &[Step<'a>],
+        code: u64,
+        unevaluated: Option<&'a Formula>,
+    ) -> Result<(), SpaceError> {
+        let Some((step, later_steps)) = steps.split_first() else {
+            return self.keep(code, unevaluated);
+        };
+        for digit in 0..self.layout.radices[step.dimension] {
+            if self.operations > limits::OPERATIONS {
+                return Err(too_large(format!(
+                    "enumerating it takes more than the limit of {} operations",
+                    limits::OPERATIONS
+                )));
+            }
+            self.layout.fill(self.space, step.dimension, digit, &mut self.slots);
+            let mut unevaluated = unevaluated;
+            if self.holds(&step.restrictions, &mut unevaluated) {
+                let code = code + digit as u64 * self.layout.strides[step.dimension];
+                self.descend(later_steps, code, unevaluated)?;
+            }
+            if self.goal == Goal::Any && !self.codes.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether none of `restrictions` is false.
+    fn holds(
+        &mut self,
+        restrictions: &[&'a Formula],
+        unevaluated: &mut Option<&'a Formula>,
+    ) -> bool {
+        self.operations += 1;
+        for restriction in restrictions {
+            self.operations += restriction.cost;
+            match restriction.evaluate(&self.slots) {
+                Ok(value) if value.is_true() => {}
+                Ok(_) => return false,
+                Err(_) => *unevaluated = unevaluated.or(Some(restriction)),
+            }
+        }
+        true
+    }
+
+    fn keep(&mut self, code: u64, unevaluated: Option<&'a Formula>) -> Result<(), SpaceError> {
+        if self.goal == Goal::All {
+            if let Some(restriction) = unevaluated {
+                restriction.scalar(&self.slots)?;
+            }
+            self.operations += self.cost_of_checks;
+            self.space.launch_formulas.check_at(&self.slots)?;
+            for formula in &self.space.formulas {
+                formula.scalar(&self.slots)?;
+            }
+        }
+        if self.codes.len() == limits::CONFIGURATIONS {
+            return Err(too_large(format!(
+                "more than the limit of {} configurations meet its restrictions",
+                limits::CONFIGURATIONS
+            )));
+        }
+        self.codes.push(code);
+        Ok(())
+    }
+}
+
+pub(super) fn too_large(cause: String) -> SpaceError {
+    let cause = format!("{cause}; list fewer values, or add restrictions on a few parameters each");
+    SpaceError::new(SpaceErrorKind::Limit, "the space is too large", cause)
+}

@@ -1,0 +1,17 @@
+//! The largest inputs that are accepted. Anything larger is refused quickly, with
+//! [`SpaceErrorKind::Limit`](crate::SpaceErrorKind::Limit).
+
+/// The most parameters in a space.
+pub const PARAMS: usize = 64;
+/// The most values of one parameter, and the most workgroup sizes.
+pub const VALUES: usize = 4096;
+/// The most restrictions in a space.
+pub const RESTRICTIONS: usize = 1000;
+/// The most configurations that may meet the restrictions.
+pub const CONFIGURATIONS: usize = 10_000_000;
+/// The most operations that enumerating a space may take, which is a few seconds' worth.
+pub const OPERATIONS: u64 = 400_000_000;
+/// The most characters in an expression.
+pub const EXPRESSION_LENGTH: usize = 10_000;
+/// How deeply an expression's brackets, calls and conditions may nest.
+pub const EXPRESSION_DEPTH: usize = 32;

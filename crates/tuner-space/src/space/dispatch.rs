@@ -1,0 +1,146 @@
+//! Turns a configuration into the numbers of a launch.
+
+use hwid_core::{Configuration, Launch, WorkgroupSize};
+
+use super::Space;
+use crate::expression::{Scalar, Scope};
+use crate::{Formula, SpaceError};
+
+const MOST_ON_AN_AXIS: u64 = u32::MAX as u64;
+
+/// The numbers that one configuration is launched with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Dispatch {
+    /// The number of workgroups along each axis.
+    #[doc(alias = "grid")]
+    pub groups: [u32; 3],
+    /// Whether those workgroups cover the work items with none to spare. A kernel that does not
+    /// check its bounds needs that.
+    pub is_exact: bool,
+}
+
+/// The formulas of a [`Launch`], in the same lists.
+#[derive(Clone, Debug)]
+pub(crate) struct LaunchFormulas {
+    size: Vec<Formula>,
+    groups: Vec<Formula>,
+    workgroup: Vec<Formula>,
+    per_item: Vec<Formula>,
+}
+
+impl LaunchFormulas {
+    pub(super) fn new(
+        launch: &Launch,
+        scope: &Scope,
+        place_of: impl Fn(&'static str) -> String,
+    ) -> Result<Self, SpaceError> {
+        let bind = |key, axes: &[String]| -> Result<Vec<_>, _> {
+            axes.iter().map(|text| scope.formula(&place_of(key), text)).collect()
+        };
+        let formulas = Self {
+            workgroup: bind("workgroup", &launch.workgroup)?,
+            size: bind("size", &launch.size)?,
+            groups: bind("groups", &launch.groups)?,
+            per_item: bind("per_item", &launch.per_item)?,
+        };
+        for formula in formulas.all().filter(|formula| formula.is_fixed()) {
+            formula.count_at(&[], MOST_ON_AN_AXIS)?;
+        }
+        Ok(formulas)
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Formula> {
+        self.workgroup.iter().chain(self.outside_workgroup())
+    }
+
+    fn outside_workgroup(&self) -> impl Iterator<Item = &Formula> {
+        self.size.iter().chain(&self.groups).chain(&self.per_item)
+    }
+
+    /// The size that `workgroup` gives. It is [`WorkgroupSize::ONE`] if there is no `workgroup`.
+    pub(crate) fn workgroup_at<'a>(
+        &'a self,
+        slots: &[Scalar<'a>],
+    ) -> Result<WorkgroupSize, SpaceError> {
+        let lengths = axes(&self.workgroup, |formula| formula.count_at(slots, MOST_ON_AN_AXIS))?;
+        WorkgroupSize::new(lengths).ok_or_else(|| {
+            let most = WorkgroupSize::MAX_INVOCATIONS;
+            let cause = format!("{lengths:?} is past {most} invocations, so add a restriction");
+            self.workgroup[0].error_at(slots, cause)
+        })
+    }
+
+    /// Refuses a configuration in which any of the launch's numbers is not a count.
+    pub(crate) fn check_at<'a>(&'a self, slots: &[Scalar<'a>]) -> Result<(), SpaceError> {
+        self.workgroup_at(slots)?;
+        for formula in self.outside_workgroup().filter(|formula| !formula.is_fixed()) {
+            formula.count_at(slots, MOST_ON_AN_AXIS)?;
+        }
+        Ok(())
+    }
+}
+
+/// The value of each formula, and 1 for the axes that have none.
+fn axes<'a>(
+    formulas: &'a [Formula],
+    count: impl Fn(&'a Formula) -> Result<u64, SpaceError>,
+) -> Result<[u32; 3], SpaceError> {
+    let mut lengths = [1; 3];
+    for (length, formula) in lengths.iter_mut().zip(formulas) {
+        *length = u32::try_from(count(formula)?).unwrap_or(u32::MAX);
+    }
+    Ok(lengths)
+}
+
+/// `None` if any of them differs between configurations.
+fn fixed_axes(formulas: &[Formula]) -> Option<[u32; 3]> {
+    if !formulas.iter().all(Formula::is_fixed) {
+        return None;
+    }
+    axes(formulas, |formula| formula.count_at(&[], MOST_ON_AN_AXIS)).ok()
+}
+
+impl Space {
+    /// How `configuration` is launched. With no `size` or `groups`, that is one workgroup.
+    ///
+    /// # Errors
+    ///
+    /// If an expression of the launch gives no count. That cannot happen for a configuration from
+    /// this space's [`Grid`](crate::Grid).
+    pub fn dispatch(&self, configuration: &Configuration) -> Result<Dispatch, SpaceError> {
+        let formulas = &self.launch_formulas;
+        let evaluate = |list| axes(list, |formula| formula.count(configuration, MOST_ON_AN_AXIS));
+        if formulas.size.is_empty() {
+            return Ok(Dispatch { groups: evaluate(&formulas.groups)?, is_exact: true });
+        }
+        let (size, per_item) = (evaluate(&formulas.size)?, evaluate(&formulas.per_item)?);
+        let invocations = std::array::from_fn(|axis| size[axis].div_ceil(per_item[axis]));
+        let is_even = (0..3).all(|axis| size[axis].is_multiple_of(per_item[axis]));
+        Ok(Dispatch {
+            groups: configuration.workgroup_size.groups(invocations),
+            is_exact: is_even && configuration.workgroup_size.divides(invocations),
+        })
+    }
+
+    /// How many axes `size` or `groups` has. It is 0 if nothing is dispatched.
+    pub fn dimensions(&self) -> usize {
+        self.launch.size.len().max(self.launch.groups.len())
+    }
+
+    /// The work items along each axis, if `size` is given and is the same in every configuration.
+    pub fn fixed_size(&self) -> Option<[u32; 3]> {
+        if self.launch.size.is_empty() {
+            return None;
+        }
+        fixed_axes(&self.launch_formulas.size)
+    }
+
+    /// The invocations that are needed along each axis, which is `size` over `per_item`, if both
+    /// are the same in every configuration.
+    pub fn fixed_invocations(&self) -> Option<[u32; 3]> {
+        let size = self.fixed_size()?;
+        let per_item = fixed_axes(&self.launch_formulas.per_item)?;
+        Some(std::array::from_fn(|axis| size[axis].div_ceil(per_item[axis])))
+    }
+}
