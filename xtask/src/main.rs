@@ -20,7 +20,9 @@ const USAGE: &str = "usage: cargo xtask TASK
   compat [PART...]              check that nothing which a release promised has broken
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
-  bench [probe] [cache] [tune]  measure the targets against their peers
+  bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,
+                                cache, search, matmul and tune, and SPACES is a folder of
+                                recorded spaces for search
   package                       use and install the crates from outside the checkout
   cross                         type-check for Windows and macOS
   msrv                          type-check with the minimum Rust version";
@@ -81,7 +83,8 @@ fn bench(sh: &Shell, groups: &[String]) -> Result<()> {
     let target = target_dir(sh)?;
     let (peers, bench) = (target.join("bench-peers"), target.join("release/bench"));
     let python = peers.join("bin/python");
-    if groups.is_empty() || groups.iter().any(|group| group == "tune") {
+    let needs_no_peer = |group: &String| group == "probe" || group == "cache";
+    if groups.is_empty() || !groups.iter().all(needs_no_peer) {
         install::ensure(sh, &[install::PYTHON])?;
         cmd!(sh, "python3 -m venv {peers}").run()?;
         cmd!(sh, "{python} -m pip install --quiet kernel_tuner==1.5.0 pyopencl").run()?;

@@ -6,21 +6,20 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use gpu_probe::{BuildTargets, ComputeCapability, DriverVersion, Vendor};
+use tuner_spec::Workers;
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Long enough for a slow compiler on a busy machine, whatever the budget.
-const LEAST_TUNING_TIMEOUT: Duration = Duration::from_secs(15);
 
 const EXAMPLES: &str = "Examples:
   hwid                                          list this machine's GPUs
   hwid require --min-cc 8.0 --min-memory 16GiB  exit 1 if no GPU is good enough
   hwid gate --baselines baselines results.json  exit 1 if a benchmark got slower here
-  hwid tune saxpy.toml                          find and remember the best workgroup size
+  hwid tune saxpy.toml                          find and remember its fastest configuration
 
 Exit status: 0 is success, 1 is a check that said no, and 2 is an error.";
 
-/// What GPUs a machine has, whether they are good enough, and which workgroup size is fastest
-/// there.
+/// What GPUs a machine has, whether they are good enough, and which configuration of a kernel is
+/// fastest there.
 #[derive(Parser)]
 #[command(name = "hwid", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -67,12 +66,6 @@ pub(crate) struct Global {
     /// Where tuning records live [default: HWID_CACHE_DIR, else the user's cache folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
-    /// This process is the child that loads the drivers
-    #[arg(long, global = true, hide = true)]
-    pub worker: bool,
-    /// A worker's parent has a terminal that wants colour
-    #[arg(long, global = true, hide = true)]
-    pub worker_colour: bool,
 }
 
 #[derive(Subcommand)]
@@ -116,9 +109,9 @@ pub(crate) enum Command {
     /// Print the machine's raw evidence, anonymized, for --replay
     #[command(after_help = "Example:\n  hwid capture > node7.json")]
     Capture(ProbeArgs),
-    /// Find the fastest correct workgroup size, or answer from the cache
+    /// Find a kernel's fastest correct parameters and workgroup size, or answer from the cache
     #[command(
-        after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json"
+        after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json\n  hwid tune gemm.toml --evaluations 200 --trials gemm.csv\n  hwid tune gemm.toml --replay gemm.csv --strategy random"
     )]
     Tune(TuneArgs),
     /// Manage tuning records
@@ -145,28 +138,6 @@ pub(crate) enum Command {
     /// Answer one source of a probe, in a process of its own
     #[command(hide = true)]
     Helper { source: DriverSource },
-    /// Compile a share of an OpenCL spec's sizes, while another process tunes it
-    #[command(hide = true)]
-    Precompile {
-        share: usize,
-        shares: usize,
-        spec: PathBuf,
-        #[command(flatten)]
-        device: DeviceArgs,
-    },
-}
-
-impl Command {
-    /// For a command that loads drivers, how long its worker may stay silent.
-    pub(crate) fn worker_timeout(&self) -> Option<Duration> {
-        match self {
-            Self::Profile { wait, .. }
-            | Self::Opencl(wait)
-            | Self::Cache(CacheCommand::Explain { wait, .. }) => Some(wait.timeout()),
-            Self::Tune(tune) => Some(tune.timeout.unwrap_or(tune.budget.max(LEAST_TUNING_TIMEOUT))),
-            _ => None,
-        }
-    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -220,6 +191,17 @@ pub(crate) struct DeviceArgs {
     pub device: Option<String>,
 }
 
+impl DeviceArgs {
+    /// Workers that run specs on this device.
+    pub(crate) fn workers(&self, timeout: Duration) -> Workers {
+        let workers = Workers::new().timeout(timeout);
+        match &self.device {
+            Some(selector) => workers.device(selector),
+            None => workers,
+        }
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct TuneArgs {
     /// TOML files that each describe a kernel and its data
@@ -230,16 +212,37 @@ pub(crate) struct TuneArgs {
     /// The most seconds to search for on each spec, once its kernel is built
     #[arg(long, value_name = "SECS", value_parser = seconds, default_value = "30")]
     pub budget: Duration,
-    /// The positions of the specs that this worker tunes
-    #[arg(long, hide = true, value_delimiter = ',')]
-    pub worker_specs: Vec<usize>,
-    /// Measure even if there is a good record
+    /// The most configurations to try [default: as many as the budget allows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub evaluations: Option<u32>,
+    /// How to choose the next configuration
+    #[arg(long, value_enum, default_value_t = Strategy::Model)]
+    pub strategy: Strategy,
+    /// The seed of the strategy's random choices
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Measure even if there is a good record, and ignore the journal
     #[arg(long)]
     pub force: bool,
-    /// Take one build or launch that lasts this many seconds for a hang [default: the budget, at
-    /// least 15]
+    /// Take one build or launch that lasts this many seconds for a hang [default: 60]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
+    /// Write every trial to this file as CSV
+    #[arg(long, value_name = "FILE")]
+    pub trials: Option<PathBuf>,
+    /// Take times from this CSV, Kernel Tuner cache or T4 result, with no device and no cache
+    #[arg(long, value_name = "FILE", conflicts_with = "device")]
+    pub replay: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Strategy {
+    /// Learn from each trial; a small space is simply tried in full
+    Model,
+    /// Try every configuration in order
+    Exhaustive,
+    /// Try configurations at random
+    Random,
 }
 
 #[derive(Subcommand)]

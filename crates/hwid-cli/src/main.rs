@@ -1,31 +1,29 @@
-//! The `hwid` command: arguments, child processes and printing. The logic is in the libraries.
+//! The `hwid` command: arguments and printing. The logic is in the libraries.
 
 mod args;
 mod commands;
-mod devices;
 mod output;
+mod progress;
 mod render;
-mod worker;
 
 use std::process::ExitCode;
 
-use args::{Cli, Command};
+use args::Cli;
 use output::{Exit, Output};
 
 fn main() -> ExitCode {
+    if tuner_spec::process::is_child() {
+        // The parent passes these warnings on under --verbose.
+        env_logger::Builder::new().filter_level(log::LevelFilter::Warn).init();
+        tuner_spec::serve_if_worker();
+        commands::drivers::serve_if_child();
+        return ExitCode::from(Exit::Error as u8);
+    }
     let cli = Cli::read();
     let output = Output::new(&cli.global);
-    let result = match (&cli.command, cli.command.worker_timeout().filter(|_| !cli.global.worker)) {
-        (Command::Tune(args), Some(timeout)) => {
-            commands::tune::supervise(args, &cli.global, timeout, output)
-        }
-        (_, Some(timeout)) => {
-            worker::supervise(&cli.global, &[], timeout, output).map(|(exit, _)| exit)
-        }
-        (_, None) => commands::run(&cli, output),
-    };
-    output.finish(result.unwrap_or_else(|error| {
-        output.note(&format!("error: {error:#}"));
+    let exit = commands::run(&cli, output).unwrap_or_else(|error| {
+        output.note(&format!("error: {}", output::describe(&error)));
         Exit::Error
-    }))
+    });
+    ExitCode::from(exit as u8)
 }

@@ -1,17 +1,16 @@
-//! Where results, notes and progress go: to the terminal, or from a worker to its parent.
+//! Where results, notes and progress go: results to stdout, and the rest to stderr.
 
 use std::io::{self, ErrorKind, Write};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use hwid_core::Target;
 use hwid_core::text::printable;
 use log::LevelFilter;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::args::Global;
-use crate::worker::{self, Event};
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(crate) enum Exit {
     Success = 0,
     No = 1,
@@ -21,17 +20,12 @@ pub(crate) enum Exit {
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
     pub is_json: bool,
-    is_worker: bool,
 }
 
 impl Output {
     /// Also routes the libraries' warnings to [`Self::note`].
     pub(crate) fn new(global: &Global) -> Self {
-        let output = Self { is_json: global.json, is_worker: global.worker };
-        if global.worker {
-            console::set_colors_enabled(global.worker_colour);
-            worker::die_with_parent();
-        }
+        let output = Self { is_json: global.json };
         let (others, ours) = if global.verbose {
             (LevelFilter::Warn, LevelFilter::Debug)
         } else {
@@ -41,7 +35,9 @@ impl Output {
         logger
             .filter_level(others)
             .filter_module("gpu_probe", ours)
+            .filter_module("gpu_tuner", ours)
             .filter_module("tuner_cache", ours)
+            .filter_module("tuner_spec", ours)
             .format(move |_, record| {
                 let label = if record.level() <= log::Level::Warn { "warning: " } else { "" };
                 output.note(&format!("{label}{}", record.args()));
@@ -66,10 +62,6 @@ impl Output {
 
     /// Prints text that is already safe for a terminal.
     pub(crate) fn line(self, text: &str) -> Result<()> {
-        if self.is_worker {
-            worker::send(&Event::Line(text.into()));
-            return Ok(());
-        }
         match writeln!(io::stdout().lock(), "{text}") {
             // The reader has seen enough. The exit status still tells the result.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -78,18 +70,14 @@ impl Output {
     }
 
     pub(crate) fn note(self, text: &str) {
-        if self.is_worker {
-            worker::send(&Event::Note(text.into()));
-        } else {
-            let _ = writeln!(io::stderr().lock(), "{}", printable(text));
-        }
+        let _ = writeln!(io::stderr().lock(), "{}", printable(text));
     }
 
-    pub(crate) fn finish(self, exit: Exit) -> ExitCode {
-        if self.is_worker {
-            worker::send(&Event::Done(exit));
+    /// Says that the work runs on the CPU, if it does, since its speed would mislead otherwise.
+    pub(crate) fn note_software(self, target: &Target) {
+        if target.is_software() {
+            self.note(&format!("note: {} is a software device that runs on the CPU", target.name));
         }
-        ExitCode::from(exit as u8)
     }
 }
 
@@ -105,4 +93,16 @@ pub(crate) fn inert_json(json: &str) -> String {
         }
     }
     inert
+}
+
+/// An error and its causes on one line. A cause that its error has already told is left out.
+pub(crate) fn describe(error: &anyhow::Error) -> String {
+    let mut message = error.to_string();
+    for cause in error.chain().skip(1) {
+        let cause = printable(&cause.to_string());
+        if !printable(&message).ends_with(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    message
 }

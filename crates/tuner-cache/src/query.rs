@@ -22,6 +22,8 @@ pub struct Query {
     pub(crate) lists_sizes: bool,
     pub(crate) allows_hints: bool,
     items: [u32; 3],
+    /// Whether `items` means anything. Launch expressions may give each configuration its own.
+    knows_items: bool,
     limits: WorkgroupLimits,
     must_divide: bool,
 }
@@ -66,6 +68,7 @@ impl Query {
             lists_sizes: false,
             allows_hints: false,
             items: shape.items,
+            knows_items: true,
             limits,
             must_divide: false,
         }
@@ -74,16 +77,29 @@ impl Query {
 
     /// A query for a kernel with named parameters. `limits` is as for [`Self::new`].
     pub fn for_tunable(target: &Target, tunable: &Tunable, limits: WorkgroupLimits) -> Self {
+        let shape = tunable.shape.unwrap_or(StaticProgramShape::new([1; 3]));
+        let knows_items = tunable.shape.is_some();
         if tunable.signature.param_names.is_empty() {
-            return Self::new(target, &tunable.program_with_signature(), tunable.shape, limits);
+            let query = Self::new(target, &tunable.program_with_signature(), shape, limits);
+            return Self { knows_items, ..query }.with_ids();
         }
-        let query = Self::new(target, &tunable.program, tunable.shape, limits);
-        let key = TunerProgramKey::new(query.fingerprint, query.shape, &tunable.signature);
-        Self { key, signature: tunable.signature.clone(), ..query }.with_ids()
+        let query = Self::new(target, &tunable.program, shape, limits);
+        let key = TunerProgramKey::new(query.fingerprint, shape, &tunable.signature);
+        Self { key, signature: tunable.signature.clone(), knows_items, ..query }.with_ids()
     }
 
     fn with_ids(self) -> Self {
-        let Self { target, checks, space, lists_sizes, items, limits, must_divide, .. } = &self;
+        let Self {
+            target,
+            checks,
+            space,
+            lists_sizes,
+            items,
+            knows_items,
+            limits,
+            must_divide,
+            ..
+        } = &self;
         let circumstances = FixedState::default().hash_one((
             &target.name,
             &target.driver,
@@ -91,6 +107,7 @@ impl Query {
             space,
             lists_sizes,
             items,
+            knows_items,
             limits,
             must_divide,
         ));
@@ -152,7 +169,7 @@ impl Query {
         &self.key
     }
 
-    /// The real work items, even if the key is of a bucket.
+    /// The real work items, even if the key is of a bucket. A [`Tunable`] with no shape has one.
     pub fn items(&self) -> [u32; 3] {
         self.items
     }
@@ -170,7 +187,7 @@ impl Query {
     /// Whether `size` can run this problem on this device.
     pub fn accepts(&self, size: WorkgroupSize) -> bool {
         self.limits.allows_dispatch(size, self.items)
-            && (!self.must_divide || size.divides(self.items))
+            && (0..3).all(|axis| self.suits(axis, size.get()[axis]))
     }
 
     /// A size near `size` that the query [accepts](Self::accepts).
@@ -219,6 +236,6 @@ impl Query {
     }
 
     fn suits(&self, axis: usize, length: u32) -> bool {
-        !self.must_divide || self.items[axis].is_multiple_of(length)
+        !self.must_divide || !self.knows_items || self.items[axis].is_multiple_of(length)
     }
 }

@@ -23,7 +23,7 @@ use crate::{Program, StaticProgramShape};
 #[must_use]
 pub struct Tunable {
     pub(crate) program: Program,
-    pub(crate) shape: StaticProgramShape,
+    pub(crate) shape: Option<StaticProgramShape>,
     pub(crate) signature: Signature,
 }
 
@@ -38,7 +38,7 @@ pub(crate) struct Signature {
 impl Tunable {
     /// `program`, with no parameters, launch expressions or problem yet.
     pub fn new(program: Program) -> Self {
-        Self { program, shape: StaticProgramShape::new([1; 3]), signature: Signature::default() }
+        Self { program, shape: None, signature: Signature::default() }
     }
 
     /// Adds the names of parameters. Their order does not count.
@@ -62,7 +62,7 @@ impl Tunable {
     /// Sets the work items, for a kernel that has the same number in every configuration and no
     /// launch expressions.
     pub fn with_shape(self, shape: StaticProgramShape) -> Self {
-        Self { shape, ..self }
+        Self { shape: Some(shape), ..self }
     }
 
     /// The program of a kernel with no parameters. Its key is of version 1, which has no field for

@@ -1,3 +1,4 @@
+use gpu_tuner::ErrorKind;
 use hwid_core::text::excerpt;
 
 /// Why tuning gave no size. Each message is one printable line that names the file or kernel.
@@ -13,4 +14,14 @@ pub enum TuneError {
     /// Every candidate failed or was wrong, or none fits the device.
     #[error("{}", excerpt(.0, 2000))]
     NoCandidate(String),
+}
+
+impl TuneError {
+    pub(crate) fn of_engine(error: gpu_tuner::Error) -> Self {
+        match error.kind() {
+            ErrorKind::Input | ErrorKind::Space => Self::Spec(error.to_string()),
+            ErrorKind::NothingWorked => Self::NoCandidate(error.to_string()),
+            _ => Self::Setup(error.to_string()),
+        }
+    }
 }

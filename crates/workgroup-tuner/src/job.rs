@@ -1,70 +1,52 @@
 use std::fmt;
 
+use gpu_tuner::{Launch, Space};
 use tuner_cache::{Query, WorkgroupSize};
 
 use crate::Runner;
+use crate::adapter::{BySize, Filtered};
 
 /// One kernel to tune: what to file the answer under, how to launch it, and which sizes to try.
 #[must_use]
-pub struct Job<'a> {
-    pub(crate) query: Query,
-    pub(crate) runner: Box<dyn Runner + 'a>,
-    /// What errors are about: the kernel's name, or the spec's path.
-    pub(crate) subject: String,
-    pub(crate) default: Option<WorkgroupSize>,
-    pub(crate) candidates: Option<Vec<WorkgroupSize>>,
-    pub(crate) filter: Box<dyn Fn(WorkgroupSize) -> bool + 'a>,
-}
+pub struct Job<'a>(pub(crate) gpu_tuner::Job<Filtered<'a>>);
 
 impl<'a> Job<'a> {
     /// A job with no default, whose candidates come from the query's limits and work items.
     pub fn new(query: Query, runner: impl Runner + 'a) -> Self {
-        Self {
-            subject: query.kernel().into(),
-            query,
-            runner: Box::new(runner),
-            default: None,
-            candidates: None,
-            filter: Box::new(|_| true),
-        }
+        let launch = Launch::over(query.items().map(|count| count.max(1)));
+        let space =
+            Space::builder().launch(launch).build().expect("three counts are a valid launch");
+        Self(gpu_tuner::Job::with_query(query, space, Filtered::new(BySize(runner), None)))
     }
 
     /// The size to keep unless another clearly beats it.
     pub fn with_default(self, size: WorkgroupSize) -> Self {
-        Self { default: Some(size), ..self }
+        Self(self.0.map_space(|space| space.with_default_size(size)))
     }
 
     /// Tries only these sizes, and the default.
     pub fn with_candidates(self, sizes: impl IntoIterator<Item = WorkgroupSize>) -> Self {
-        Self { candidates: Some(sizes.into_iter().collect()), ..self }
+        Self(self.0.map_space(|space| space.with_sizes(sizes)))
     }
 
     /// Tries only the sizes that the kernel `supports`, such as square ones. Filters add up.
     pub fn with_filter(self, supports: impl Fn(WorkgroupSize) -> bool + 'a) -> Self {
-        let earlier = self.filter;
-        Self { filter: Box::new(move |size| earlier(size) && supports(size)), ..self }
+        Self(self.0.map_runner(|runner| runner.with_filter(supports)))
     }
 
     /// What the answer is filed under.
     pub fn query(&self) -> &Query {
-        &self.query
-    }
-
-    /// Whether a size from the cache is one that this job could have chosen.
-    pub(crate) fn permits(&self, size: WorkgroupSize) -> bool {
-        let is_listed = self.candidates.as_ref().is_none_or(|sizes| sizes.contains(&size));
-        self.query.accepts(size)
-            && (self.default == Some(size) || (is_listed && (self.filter)(size)))
+        self.0.query()
     }
 }
 
 impl fmt::Debug for Job<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { query, default, candidates, .. } = self;
+        let space = self.0.space();
         f.debug_struct("Job")
-            .field("query", query)
-            .field("default", default)
-            .field("candidates", candidates)
+            .field("query", self.query())
+            .field("default", &space.default_size().or(space.preferred_size()))
+            .field("candidates", &space.listed_sizes())
             .finish_non_exhaustive()
     }
 }

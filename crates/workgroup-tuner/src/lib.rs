@@ -1,5 +1,9 @@
 //! Finds the fastest workgroup size that gives the right result, once for each kind of device.
 //!
+//! **New code should use `gpu-tuner`.** It also tunes named parameters such as tile sizes, which is
+//! usually where the speed is, and `tuner-spec` runs spec files with it. This crate is a thin layer
+//! over those two for programs that tune only the size. Both share one cache.
+//!
 //! A [`Tuner`] takes a [`Job`], looks it up in a [`TunerCache`], and on a miss races the candidates
 //! through a [`Runner`]. There are runners for wgpu and OpenCL, and anything that can be timed can
 //! have one:
@@ -49,14 +53,13 @@
 #![cfg_attr(not(feature = "opencl"), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod candidates;
+mod adapter;
 mod error;
 mod job;
 #[cfg(feature = "opencl")]
 pub mod opencl3_012;
 mod outcome;
 mod runner;
-mod search;
 mod session;
 #[cfg(any(feature = "wgpu", feature = "opencl"))]
 mod spec;

@@ -1,6 +1,6 @@
 use hwid_core::TopologyHash;
 use serde::Serialize;
-use tuner_cache::{Record, Timer, TunerProgramKey, WorkgroupSize};
+use tuner_cache::{Query, Timer, TunerProgramKey, WorkgroupSize};
 
 /// The answer to a [`Job`](crate::Job), and how it was reached.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,13 +20,14 @@ pub struct Outcome {
     pub timer: Timer,
     /// Whether the winner's output was compared with a reference.
     pub verified: bool,
-    /// Whether the timings stayed noisy or the search was cut short.
+    /// Whether the timings stayed noisy, were taken under load, or were cut short.
     pub provisional: bool,
     /// Whether other programs competed for a CPU device while it was timed. `false` from the cache.
     pub under_load: bool,
     /// Every size that was considered, fastest first. From the cache, only the stored finalists.
     pub candidates: Vec<Candidate>,
-    /// The winner against the default. `None` from the cache, or if there is no default that works.
+    /// The winner against the default. `None` from the cache, if there is no default that works, or
+    /// if there were too few samples to compare them.
     pub gain: Option<Gain>,
     /// Why a new record is not on disk. `None` if it is, or if there was nothing to save.
     pub not_saved: Option<String>,
@@ -55,7 +56,8 @@ pub struct Candidate {
     pub status: Status,
     /// The median time of one launch in nanoseconds, such as `412000`. `None` unless it is `ok`.
     pub median_ns: Option<u64>,
-    /// The robust standard deviation of its samples in nanoseconds. `None` unless it is `ok`.
+    /// The robust standard deviation of its samples in nanoseconds. `None` unless it is `ok`. It is
+    /// 0, and means nothing, for fewer than three samples.
     pub spread_ns: Option<u64>,
     /// How many samples were taken. Clear losers get few.
     pub samples: u32,
@@ -95,29 +97,48 @@ pub struct Gain {
 }
 
 impl Outcome {
-    /// An outcome in which nothing was launched.
-    pub(crate) fn of_record(record: &Record) -> Self {
-        let finalists = record.finalists.iter().map(|finalist| Candidate {
-            size: finalist.size,
-            status: Status::Ok,
-            median_ns: Some(finalist.median_ns),
-            spread_ns: Some(finalist.spread_ns),
-            samples: finalist.samples,
-            detail: None,
-        });
+    pub(crate) fn of_engine(outcome: gpu_tuner::Outcome, query: &Query) -> Self {
         Self {
-            workgroup_size: record.workgroup_size,
-            from: Provenance::Cache,
-            key: record.key().clone(),
-            topology_hash: record.target().topology_hash,
-            launches: 0,
-            timer: record.timer,
-            verified: record.verified,
-            provisional: record.provisional,
-            under_load: false,
-            candidates: finalists.collect(),
-            gain: None,
-            not_saved: None,
+            workgroup_size: outcome.configuration.workgroup_size,
+            from: match outcome.from {
+                gpu_tuner::Provenance::Cache => Provenance::Cache,
+                gpu_tuner::Provenance::Rechecked => Provenance::Rechecked,
+                _ => Provenance::Measured,
+            },
+            key: query.key().clone(),
+            topology_hash: query.target().topology_hash,
+            launches: outcome.launches,
+            timer: outcome.timer,
+            verified: outcome.verified,
+            provisional: outcome.provisional,
+            under_load: outcome.under_load,
+            candidates: outcome.ranked().into_iter().map(Candidate::of_engine).collect(),
+            gain: outcome.gain.map(|gain| Gain {
+                over: gain.over.map(|default| default.workgroup_size),
+                speedup: gain.speedup,
+                uncertainty: gain.uncertainty,
+                is_real: gain.is_real,
+            }),
+            not_saved: outcome.not_saved,
+        }
+    }
+}
+
+impl Candidate {
+    fn of_engine(trial: &gpu_tuner::Trial) -> Self {
+        Self {
+            size: trial.configuration.workgroup_size,
+            status: match trial.status {
+                gpu_tuner::Status::Ok => Status::Ok,
+                gpu_tuner::Status::WrongResult => Status::WrongResult,
+                gpu_tuner::Status::Untried => Status::Untried,
+                _ => Status::Failed,
+            },
+            median_ns: trial.median_ns,
+            // A program may rely on every `ok` size having a spread.
+            spread_ns: trial.median_ns.map(|_| trial.spread_ns.unwrap_or(0)),
+            samples: trial.samples,
+            detail: trial.detail.clone(),
         }
     }
 }

@@ -95,8 +95,35 @@ pub enum Failure {
     BadClock,
 }
 
-/// The time between two readings of a device's clock.
+impl Failure {
+    pub(crate) fn for_engine(self) -> gpu_tuner::Failure {
+        match self {
+            Self::Failed(cause) => gpu_tuner::Failure::Failed(cause),
+            Self::WrongResult(cause) => gpu_tuner::Failure::WrongResult(cause),
+            Self::BadClock => gpu_tuner::Failure::BadClock,
+        }
+    }
+
+    #[cfg(any(feature = "wgpu", feature = "opencl"))]
+    pub(crate) fn of_engine(failure: gpu_tuner::Failure) -> Self {
+        match failure {
+            gpu_tuner::Failure::WrongResult(cause) => Self::WrongResult(cause),
+            gpu_tuner::Failure::BadClock => Self::BadClock,
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
 #[cfg(any(feature = "wgpu", feature = "opencl"))]
-pub(crate) fn ticks_between(start: u64, end: u64) -> Result<u64, Failure> {
-    end.checked_sub(start).filter(|_| start != 0).ok_or(Failure::BadClock)
+impl Setup {
+    pub(crate) fn of_engine(setup: &gpu_tuner::Setup) -> Self {
+        Self {
+            limits: setup.limits,
+            required_size: setup.required_size,
+            subgroup_size: setup.subgroup_size,
+            has_device_clock: setup.has_device_clock,
+            has_automatic_size: setup.has_automatic_size,
+            launches: setup.launches,
+        }
+    }
 }

@@ -1,17 +1,12 @@
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tuner_cache::{Answer, Record, Turn, WorkgroupSize};
+use gpu_tuner::Phase;
+use tuner_cache::{Answer, TunerCache, WorkgroupSize};
 
-use crate::search::Search;
-use crate::{Job, Outcome, Provenance, TuneError, Tuner, candidates};
+use crate::adapter::Filtered;
+use crate::{Outcome, TuneError};
 
-/// After this long, the process that has the turn is taken to be stopped, and tuning goes ahead.
-const TURN_PATIENCE: Duration = Duration::from_secs(300);
-/// How often a long search stores its leader, so that killing it does not lose everything.
-const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
-
-/// Tuning in steps, from [`Tuner::start`].
+/// Tuning in steps, from [`Tuner::start`](crate::Tuner::start).
 ///
 /// ```no_run
 /// # use std::time::Duration;
@@ -29,32 +24,8 @@ const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 #[must_use]
 pub struct Session<'a> {
-    tuner: Tuner<'a>,
-    job: Job<'a>,
-    stage: Stage,
-    spent: Duration,
-}
-
-#[derive(Debug)]
-enum Stage {
-    Waiting {
-        since: Option<Instant>,
-    },
-    /// The cache has missed, and the turn is ours or was given up on.
-    SettingUp {
-        old: Option<Arc<Record>>,
-        turn: Option<Turn>,
-    },
-    Searching(Box<Searching>),
-    Over(Result<Outcome, TuneError>),
-}
-
-#[derive(Debug)]
-struct Searching {
-    search: Search,
-    from: Provenance,
-    next_checkpoint: Duration,
-    _turn: Option<Turn>,
+    engine: gpu_tuner::Session<Filtered<'a>, &'a TunerCache>,
+    cache: &'a TunerCache,
 }
 
 /// How far a [`Session`] has come.
@@ -81,8 +52,11 @@ impl<'a> Session<'a> {
     /// do.
     pub const WAIT_BETWEEN_STEPS: Duration = Duration::from_millis(20);
 
-    pub(crate) fn new(tuner: Tuner<'a>, job: Job<'a>) -> Self {
-        Self { tuner, job, stage: Stage::Waiting { since: None }, spent: Duration::ZERO }
+    pub(crate) fn new(
+        engine: gpu_tuner::Session<Filtered<'a>, &'a TunerCache>,
+        cache: &'a TunerCache,
+    ) -> Self {
+        Self { engine, cache }
     }
 
     /// Works for about `time`, and returns the outcome once there is one.
@@ -92,135 +66,39 @@ impl<'a> Session<'a> {
     ///
     /// # Errors
     ///
-    /// As for [`Tuner::tune`]. Later steps return the same outcome or error.
+    /// As for [`Tuner::tune`](crate::Tuner::tune). Later steps return the same outcome or error.
     pub fn step(&mut self, time: Duration) -> Result<Option<Outcome>, TuneError> {
-        let start = Instant::now();
-        loop {
-            self.advance();
-            match &self.stage {
-                Stage::Over(result) => return result.clone().map(Some),
-                Stage::SettingUp { .. } | Stage::Searching(_) if start.elapsed() < time => {}
-                _ => return Ok(None),
-            }
-        }
+        let outcome = self.engine.step(time).map_err(TuneError::of_engine)?;
+        Ok(outcome.map(|outcome| Outcome::of_engine(outcome, self.engine.job().query())))
     }
 
-    /// The size to use meanwhile: [`TunerCache::answer`](tuner_cache::TunerCache::answer) for this
-    /// job.
+    /// The size to use meanwhile: [`TunerCache::answer`] for this job, except that it passes over a
+    /// record or hint that the job's candidates or filter rule out.
     pub fn answer(&self, default: WorkgroupSize) -> Answer {
-        self.tuner.cache.answer(&self.job.query, default)
+        let job = self.engine.job();
+        self.cache.answer_where(job.query(), default, &|size| job.permits(&size.into()))
     }
 
     /// How far it has come.
     pub fn progress(&self) -> Progress {
-        match &self.stage {
-            Stage::Waiting { since } => {
-                Progress { is_waiting: since.is_some(), ..Progress::default() }
-            }
-            Stage::Searching(searching) => {
-                let [untried, contenders, candidates] = searching.search.counts();
-                Progress {
-                    is_waiting: false,
-                    is_measuring: true,
-                    candidates,
-                    tried: candidates - untried,
-                    contenders,
-                    next: searching.search.next(),
-                }
-            }
-            Stage::SettingUp { .. } => Progress { is_measuring: true, ..Progress::default() },
-            Stage::Over(_) => Progress::default(),
+        let progress = self.engine.progress();
+        Progress {
+            is_waiting: progress.phase == Phase::Waiting,
+            is_measuring: matches!(
+                progress.phase,
+                Phase::SettingUp | Phase::Exploring | Phase::Racing
+            ),
+            candidates: progress.configurations,
+            tried: progress.tried,
+            contenders: progress.contenders,
+            next: progress.next.map(|next| next.workgroup_size),
         }
     }
 
-    /// Stops, and stores the leader so far as provisional. `None` if no size has worked yet.
+    /// Stops, and stores the leader so far as provisional. The default leads until another size has
+    /// shown a gain over it. `None` if no size has worked yet.
     pub fn cancel(self) -> Option<Outcome> {
-        match &self.stage {
-            Stage::Waiting { .. } | Stage::SettingUp { .. } => None,
-            Stage::Searching(searching) => self.store(searching, self.spent).ok(),
-            Stage::Over(result) => result.clone().ok(),
-        }
-    }
-
-    fn advance(&mut self) {
-        let stage = std::mem::replace(&mut self.stage, Stage::Waiting { since: None });
-        self.stage = match stage {
-            Stage::Waiting { since } => self.look_up(since),
-            Stage::SettingUp { old, turn } => self.set_up(old.as_deref(), turn),
-            Stage::Searching(searching) => self.search(searching),
-            over @ Stage::Over(_) => over,
-        };
-    }
-
-    fn look_up(&self, waiting_since: Option<Instant>) -> Stage {
-        let Self { tuner, job, .. } = self;
-        let trusted = |record: Option<&Record>| {
-            record
-                .filter(|record| tuner.trusts(record, job))
-                .map(|record| Stage::Over(Ok(Outcome::of_record(record))))
-        };
-        if let Some(over) = trusted(tuner.cache.get(&job.query).as_deref()) {
-            return over;
-        }
-        let turn = tuner.cache.try_turn(job.query.target());
-        let since = waiting_since.unwrap_or_else(Instant::now);
-        if turn.is_none() && since.elapsed() < TURN_PATIENCE {
-            return Stage::Waiting { since: Some(since) };
-        }
-        // Whoever had the turn may have tuned this very job.
-        let old = tuner.cache.reload(&job.query);
-        trusted(old.as_deref()).unwrap_or(Stage::SettingUp { old, turn })
-    }
-
-    fn set_up(&mut self, old: Option<&Record>, turn: Option<Turn>) -> Stage {
-        let Self { tuner, job, .. } = self;
-        let setup = match job.runner.set_up() {
-            Ok(setup) => setup,
-            Err(cause) => {
-                return Stage::Over(Err(TuneError::Setup(format!("{}: {cause}", job.subject))));
-            }
-        };
-        let earlier = old.iter().flat_map(|old| {
-            [old.workgroup_size].into_iter().chain(old.finalists.iter().map(|f| f.size))
-        });
-        let hints: Vec<_> =
-            earlier.chain(tuner.cache.hints(&job.query).iter().map(|hint| hint.size)).collect();
-        Stage::Searching(Box::new(Searching {
-            search: Search::new(job, &setup, candidates::list(job, &setup, &hints), tuner.budget),
-            from: if old.is_some() && !tuner.is_forced {
-                Provenance::Rechecked
-            } else {
-                Provenance::Measured
-            },
-            next_checkpoint: CHECKPOINT_EVERY,
-            _turn: turn,
-        }))
-    }
-
-    fn search(&mut self, mut searching: Box<Searching>) -> Stage {
-        let is_out_of_time = self.spent >= self.tuner.budget && searching.search.winner().is_some();
-        if searching.search.is_finished || is_out_of_time {
-            return Stage::Over(self.store(&searching, self.tuner.budget));
-        }
-        // A checkpoint must not take the place of a finished record.
-        if self.spent >= searching.next_checkpoint
-            && searching.from == Provenance::Measured
-            && !self.tuner.is_forced
-        {
-            searching.next_checkpoint = self.spent + CHECKPOINT_EVERY;
-            let _ = self.store(&searching, Duration::ZERO);
-        }
-        let start = Instant::now();
-        searching.search.advance(&mut self.job);
-        self.spent += start.elapsed();
-        Stage::Searching(searching)
-    }
-
-    /// `budget` is what a later tuner must exceed to try again.
-    fn store(&self, searching: &Searching, budget: Duration) -> Result<Outcome, TuneError> {
-        let (mut record, outcome) = searching.search.result(&self.job)?;
-        record.budget = record.provisional.then_some(budget);
-        let not_saved = self.tuner.cache.insert(record).err().map(|error| error.to_string());
-        Ok(Outcome { from: searching.from, not_saved, ..outcome })
+        let query = self.engine.job().query().clone();
+        Some(Outcome::of_engine(self.engine.cancel()?, &query))
     }
 }

@@ -1,11 +1,8 @@
 use std::time::Duration;
 
-use tuner_cache::{Record, TunerCache};
+use tuner_cache::TunerCache;
 
 use crate::{Job, Outcome, Session, TuneError};
-
-/// A noisy machine may have become quiet after this long.
-const RETRY_PROVISIONAL_AFTER: Duration = Duration::from_secs(3600);
 
 /// Tunes jobs, and remembers the answers in a cache.
 ///
@@ -14,9 +11,9 @@ const RETRY_PROVISIONAL_AFTER: Duration = Duration::from_secs(3600);
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Tuner<'a> {
-    pub(crate) cache: &'a TunerCache,
-    pub(crate) budget: Duration,
-    pub(crate) is_forced: bool,
+    cache: &'a TunerCache,
+    budget: Duration,
+    is_forced: bool,
 }
 
 impl<'a> Tuner<'a> {
@@ -29,7 +26,7 @@ impl<'a> Tuner<'a> {
     }
 
     /// The time that one search may take. It is overrun by at most one sample, and until one size
-    /// has worked. Waiting for a turn, setting the runner up, and the time between steps do not count.
+    /// has worked. Waiting for a turn, the first build, and the time between steps do not count.
     pub fn budget(self, budget: Duration) -> Self {
         Self { budget, ..self }
     }
@@ -40,7 +37,7 @@ impl<'a> Tuner<'a> {
     }
 
     /// Answers from the cache, or measures and stores. This blocks, also while another process
-    /// tunes on the same kind of device with the same cache.
+    /// tunes on the same card with the same cache.
     ///
     /// A library cannot survive a kernel that hangs or crashes its driver. `hwid tune` can.
     ///
@@ -49,35 +46,23 @@ impl<'a> Tuner<'a> {
     /// If the runner cannot be set up, or no candidate works. The cache is then untouched. Failing
     /// to save is no error: see [`Outcome::not_saved`].
     pub fn tune(self, job: Job<'a>) -> Result<Outcome, TuneError> {
-        let mut session = self.start(job);
-        loop {
-            if let Some(outcome) = session.step(Duration::MAX)? {
-                return Ok(outcome);
-            }
-            std::thread::sleep(Session::WAIT_BETWEEN_STEPS);
-        }
+        let query = job.query().clone();
+        let outcome = self.engine().tune(job.0).map_err(TuneError::of_engine)?;
+        Ok(Outcome::of_engine(outcome, &query))
     }
 
     /// Prepares to tune in steps. Nothing is read or launched until the first.
     pub fn start(self, job: Job<'a>) -> Session<'a> {
-        Session::new(self, job)
+        Session::new(self.engine().start(job.0), self.cache)
     }
 
     /// Whether tuning `job` would launch anything, as the cache stands.
     pub fn would_measure(&self, job: &Job) -> bool {
-        self.cache.reload(&job.query).is_none_or(|record| !self.trusts(&record, job))
+        self.engine().would_measure(&job.0)
     }
 
-    /// Whether `record` answers `job` with no more measuring.
-    pub(crate) fn trusts(&self, record: &Record, job: &Job) -> bool {
-        let could_improve = record
-            .budget
-            .is_none_or(|budget| self.budget.as_millis().min(u32::MAX.into()) > budget.as_millis())
-            || record.measured_at.elapsed().is_ok_and(|age| age > RETRY_PROVISIONAL_AFTER);
-        !self.is_forced
-            && record.staleness(&job.query).is_none()
-            && job.permits(record.workgroup_size)
-            && (record.verified || !job.runner.verifies())
-            && !(record.provisional && could_improve)
+    /// It keeps no journal, because a runner's data may have changed in ways that no key shows.
+    fn engine(&self) -> gpu_tuner::Tuner<&'a TunerCache> {
+        gpu_tuner::Tuner::new(self.cache).budget(self.budget).force(self.is_forced).journal(false)
     }
 }

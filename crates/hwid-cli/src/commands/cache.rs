@@ -4,14 +4,15 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use gpu_tuner::Tuner;
 use hwid_core::text::{self, count};
 use serde_json::json;
 use tuner_cache::{Bundle, Prune, TunerCache};
-use workgroup_tuner::{Spec, Tuner};
+use tuner_spec::Spec;
 
-use crate::args::{CacheCommand, DeviceArgs};
+use crate::args::{CacheCommand, DeviceArgs, WaitArgs};
 use crate::output::Output;
-use crate::{devices, render};
+use crate::render;
 
 pub(super) fn run(command: &CacheCommand, cache: &TunerCache, output: Output) -> Result<()> {
     match command {
@@ -25,7 +26,7 @@ pub(super) fn run(command: &CacheCommand, cache: &TunerCache, output: Output) ->
                 format!("{}{}{place}", render::records(&records), count(records.len(), "record"))
             })
         }
-        CacheCommand::Explain { spec, device, .. } => explain(spec, device, cache, output),
+        CacheCommand::Explain { spec, device, wait } => explain(spec, device, wait, cache, output),
         CacheCommand::Export => {
             let bundle = cache.export()?.to_toml()?;
             output.result(&json!({ "bundle": bundle }), || bundle.trim_end().into())
@@ -54,11 +55,18 @@ pub(super) fn run(command: &CacheCommand, cache: &TunerCache, output: Output) ->
     }
 }
 
-fn explain(spec: &Path, device: &DeviceArgs, cache: &TunerCache, output: Output) -> Result<()> {
-    let jobs = devices::jobs(&[Spec::load(spec)?], device, output)?;
-    let query = jobs[0].query();
-    let explanation = cache.explain(query)?;
-    let would_measure = Tuner::new(cache).would_measure(&jobs[0]);
+fn explain(
+    spec: &Path,
+    device: &DeviceArgs,
+    wait: &WaitArgs,
+    cache: &TunerCache,
+    output: Output,
+) -> Result<()> {
+    let job = device.workers(wait.timeout()).job(&Spec::load(spec)?)?;
+    let (query, tuner) = (job.query(), Tuner::new(cache));
+    output.note_software(query.target());
+    let explanation = tuner.explain(&job)?;
+    let would_measure = tuner.would_measure(&job);
     let reasons = explanation.reasons.iter().map(|reason| {
         let mut json = serde_json::to_value(reason)?;
         json["message"] = reason.to_string().into();
@@ -72,7 +80,7 @@ fn explain(spec: &Path, device: &DeviceArgs, cache: &TunerCache, output: Output)
         "record": explanation.record,
         "reasons": reasons.collect::<Result<Vec<_>>>()?,
     });
-    output.result(&json, || render::explanation(query, &explanation, would_measure))
+    output.result(&json, || render::explanation(query, job.space(), &explanation, would_measure))
 }
 
 fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> Result<()> {

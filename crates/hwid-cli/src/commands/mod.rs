@@ -2,10 +2,10 @@
 
 mod cache;
 mod checks;
-mod describe;
+pub(crate) mod drivers;
+mod identify;
 mod machine;
-mod precompile;
-pub(crate) mod tune;
+mod tune;
 
 use anyhow::Result;
 use tuner_cache::TunerCache;
@@ -19,17 +19,14 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     match &cli.command {
         Command::Require(args) => return checks::require(args, output),
         Command::Gate(args) => return checks::gate(args, output),
+        Command::Tune(args) => return tune::run(args, &cache(), output),
         Command::Probe(args) => machine::probe(args, output),
         Command::Hardware { key, machine } => machine::hardware(*key, machine, output),
         Command::Capture(args) => machine::capture(args, output),
         Command::Helper { source } => machine::helper(*source, output),
-        Command::Identify { names } => describe::identify(names, output),
-        Command::Profile { device, .. } => describe::profile(device, output),
-        Command::Opencl(_) => describe::opencl(output),
-        Command::Tune(args) => tune::run(args, &cache(), output),
-        Command::Precompile { share, shares, spec, device } => {
-            precompile::run(spec, device, *share, *shares, output)
-        }
+        Command::Identify { names } => identify::run(names, output),
+        Command::Profile { device, wait } => drivers::profile(device, wait, output),
+        Command::Opencl(wait) => drivers::opencl(wait, output),
         Command::Cache(command) => cache::run(command, &cache(), output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

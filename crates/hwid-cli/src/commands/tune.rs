@@ -1,113 +1,182 @@
 //! `tune`.
 
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::Path;
-use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use gpu_tuner::{Options, Outcome, Provenance, Strategy, Trial, Tuner};
+use hwid_core::Target;
+use hwid_core::text::printable;
+use serde::Serialize;
 use tuner_cache::TunerCache;
-use workgroup_tuner::{Outcome, Progress, Session, Spec, Tuner};
+use tuner_spec::{Outline, Replay, Report, Spec, Workers};
 
-use super::precompile::Precompilers;
-use crate::args::{Global, TuneArgs};
-use crate::output::{Exit, Output};
-use crate::worker::{self, Event};
-use crate::{devices, render};
+use crate::args::{self, TuneArgs};
+use crate::output::{self, Exit, Output};
+use crate::progress::ProgressView;
+use crate::render;
 
-/// Gives each run of specs in one language a worker of its own, because two drivers that bring
-/// different versions of LLVM can crash each other.
-pub(crate) fn supervise(
-    args: &TuneArgs,
-    global: &Global,
-    timeout: Duration,
-    output: Output,
-) -> Result<Exit> {
-    // Every spec is read before any is tuned.
-    let languages = args
-        .specs
-        .iter()
-        .map(|path| Ok(Spec::load(path)?.language()))
-        .collect::<Result<Vec<_>>>()?;
-    let mut answers = Vec::new();
-    for run in Vec::from_iter(0..languages.len()).chunk_by(|&a, &b| languages[a] == languages[b]) {
-        let options: Vec<_> =
-            run.iter().map(|position| format!("--worker-specs={position}")).collect();
-        match worker::supervise(global, &options, timeout, output)? {
-            (Exit::Success, items) => answers.extend(items),
-            (failure, _) => return Ok(failure),
-        }
-    }
-    if output.is_json {
-        output.result(&answers, String::new)?;
-    }
-    Ok(Exit::Success)
+/// One element of the JSON array.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Element {
+    Tuned(Box<Report>),
+    Failed { spec: String, error: String },
 }
 
-pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result<()> {
-    let own =
-        args.specs.iter().enumerate().filter(|(position, _)| args.worker_specs.contains(position));
-    let specs = own.clone().map(|(_, path)| Spec::load(path)).collect::<Result<Vec<_>, _>>()?;
-    let jobs = devices::jobs(&specs, &args.device, output)?;
-    let tuner = Tuner::new(cache).budget(args.budget).force(args.force);
-    for ((position, path), job) in own.zip(jobs) {
-        let query = job.query().clone();
-        let outcome = finish(tuner.start(job), path, || {
-            Precompilers::start(query.target(), path, &args.device)
-        })?;
+struct Tuned {
+    outline: Outline,
+    /// `None` for a replay.
+    target: Option<Target>,
+    title: String,
+    outcome: Outcome,
+    /// What `--trials` gets, if it is given.
+    trials: Vec<Trial>,
+}
+
+struct Batch<'a> {
+    args: &'a TuneArgs,
+    cache: &'a TunerCache,
+    workers: Workers,
+    output: Output,
+    /// The devices that have been used, each of which gets its note once.
+    devices: HashSet<Target>,
+}
+
+pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
+    if let Some(path) = &args.trials {
+        check_trials_path(path, args)?;
+    }
+    let workers = args.device.workers(args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT));
+    let mut batch = Batch { args, cache, workers, output, devices: HashSet::new() };
+    let mut exit = Exit::Success;
+    let mut fail = |error: &anyhow::Error| {
+        let message = output::describe(error);
+        output.note(&format!("error: {message}"));
+        exit = Exit::Error;
+        message
+    };
+
+    let mut elements = Vec::new();
+    let mut separator = "";
+    for path in &args.specs {
+        let result = match &args.replay {
+            Some(recording) => batch.replay(path, recording),
+            None => batch.measure(path),
+        };
+        let tuned = match result {
+            Ok(tuned) => tuned,
+            Err(error) => {
+                let spec = path.to_string_lossy().into();
+                elements.push(Element::Failed { spec, error: fail(&error) });
+                continue;
+            }
+        };
+        let report = Report::new(&tuned.outline, tuned.target.as_ref(), &tuned.outcome);
+        if !output.is_json {
+            let text = render::outcome(tuned.outline.space(), &tuned.outcome, &report);
+            output.line(&format!("{separator}{}\n{text}", tuned.title))?;
+            separator = "\n";
+        }
+        if let Some(Err(error)) = args.trials.as_ref().map(|file| write_trials(file, &tuned)) {
+            fail(&error);
+        }
+        elements.push(Element::Tuned(Box::new(report)));
+    }
+    if output.is_json {
+        output.result(&elements, String::new)?;
+    }
+    Ok(exit)
+}
+
+impl Batch<'_> {
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.budget = self.args.budget;
+        options.evaluations = self.args.evaluations.map(|limit| limit as usize);
+        options.strategy = match self.args.strategy {
+            args::Strategy::Model => Strategy::Model,
+            args::Strategy::Exhaustive => Strategy::Exhaustive,
+            args::Strategy::Random => Strategy::Random,
+        };
+        options.seed = self.args.seed;
+        options.force = self.args.force;
+        options
+    }
+
+    fn measure(&mut self, path: &Path) -> Result<Tuned> {
+        let spec = Spec::load(path)?;
+        let job = self.workers.job(&spec)?;
+        let target = job.query().target().clone();
+        if self.devices.insert(target.clone()) {
+            self.output.note_software(&target);
+        }
+        let title = render::title(job.query(), job.space());
+
+        let tuner =
+            Tuner::new(self.cache).options(self.options()).environment(self.workers.clock());
+        let mut session = tuner.clone().start(job);
+        let mut view = ProgressView::new(spec.outline().name(), self.options(), self.output);
+        let outcome = session.finish(|progress| view.show(progress))?;
+        drop(view);
         if outcome.under_load {
-            output.note("note: other programs were using the CPU; on an idle machine, --force may find a faster size");
+            self.output.note("note: other programs were using the CPU, so tune again with --force once it is idle");
         }
         if let Some(reason) = &outcome.not_saved {
-            output.note(&format!("warning: the answer was not saved: {reason}"));
+            self.output.note(&format!("warning: the answer was not saved: {reason}"));
         }
-        if !output.is_json {
-            output.line(&format!(
-                "{}{}",
-                if position == 0 { "" } else { "\n" },
-                render::outcome(&query, &outcome)
-            ))?;
+
+        let mut trials = outcome.trials.clone();
+        if outcome.from == Provenance::Cache && self.args.trials.is_some() {
+            trials = tuner.past_trials(session.job())?;
+            if trials.is_empty() {
+                self.output
+                    .note("note: this answer has no journal, so --trials gets only its finalists");
+                trials.clone_from(&outcome.finalists);
+            }
         }
-        let mut answer = serde_json::to_value(outcome)?;
-        answer["spec"] = path.to_string_lossy().into();
-        answer["device"] = query.target().name.as_str().into();
-        worker::send(&Event::Item(answer));
+        Ok(Tuned { outline: spec.outline().clone(), target: Some(target), title, outcome, trials })
+    }
+
+    fn replay(&self, path: &Path, recording: &Path) -> Result<Tuned> {
+        let outline = Outline::load(path)?;
+        let replay = Replay::load(&outline, recording)?;
+        let (recorded, all) = (replay.recorded().len(), replay.grid().len());
+        if recorded < all {
+            self.output.note(&format!(
+                "note: {} has {recorded} of the {all} configurations, and the others are not tried",
+                recording.display()
+            ));
+        }
+        let outcome = replay.run(&self.options(), &[])?;
+        let title = printable(&format!("{} replayed from {}", outline.name(), recording.display()));
+        Ok(Tuned { outline, target: None, title, trials: outcome.trials.clone(), outcome })
+    }
+}
+
+/// Finds out before a long search that its trials could not be written, or would destroy an input.
+fn check_trials_path(path: &Path, args: &TuneArgs) -> Result<()> {
+    let shown = path.display();
+    ensure!(
+        args.specs.len() == 1,
+        "--trials takes one spec, because each spec has its own columns"
+    );
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    ensure!(folder.is_none_or(Path::is_dir), "--trials {shown}: its folder does not exist");
+    ensure!(!path.is_dir(), "--trials {shown}: that is a folder");
+    if let Ok(existing) = path.canonicalize() {
+        let mut inputs = args.specs.iter().chain(&args.replay);
+        let is_input =
+            inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+        ensure!(!is_input, "--trials {shown}: that would overwrite an input");
     }
     Ok(())
 }
 
-/// Steps one sample at a time, so that the parent knows which size hung or crashed.
-fn finish(
-    mut session: Session,
-    path: &Path,
-    precompile: impl Fn() -> Precompilers,
-) -> Result<Outcome> {
-    let mut precompilers = None;
-    loop {
-        let progress = session.progress();
-        if progress.is_measuring
-            && (progress.candidates == 0 || progress.tried < progress.candidates)
-        {
-            precompilers.get_or_insert_with(&precompile);
-        } else {
-            precompilers.take();
-        }
-        let what = format!("{}: {}", path.display(), activity(progress));
-        worker::send(&Event::Doing { what, done: progress.tried, of: progress.candidates });
-        if progress.is_waiting {
-            std::thread::sleep(Session::WAIT_BETWEEN_STEPS);
-        }
-        if let Some(outcome) = session.step(Duration::ZERO)? {
-            return Ok(outcome);
-        }
-    }
-}
-
-fn activity(progress: Progress) -> String {
-    match progress.next {
-        _ if progress.is_waiting => "waiting for another process that tunes on this device".into(),
-        Some(size) if progress.tried < progress.candidates => format!("trying {size}"),
-        Some(size) => format!("timing {size}, one of {} contenders", progress.contenders),
-        None if !progress.is_measuring => "looking it up".into(),
-        None if progress.candidates == 0 => "building and running the default".into(),
-        None => "timing the driver's choice".into(),
-    }
+fn write_trials(path: &Path, tuned: &Tuned) -> Result<()> {
+    let write =
+        |file| tuner_spec::write_trials(BufWriter::new(file), tuned.outline.space(), &tuned.trials);
+    File::create(path).and_then(write).with_context(|| format!("--trials {}", path.display()))
 }

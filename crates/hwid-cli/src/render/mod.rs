@@ -1,17 +1,22 @@
 //! Results as text for a person. Every cell passes through `printable`.
 
 mod api;
+mod cache;
 mod inventory;
 mod tuning;
 
 use std::fmt::Display;
+use std::time::Duration;
 
 pub(crate) use api::{platforms, profile};
+pub(crate) use cache::{explanation, records};
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
+use gpu_tuner::Space;
 use hwid_core::text::printable;
 pub(crate) use inventory::inventory;
-pub(crate) use tuning::{explanation, outcome, records};
+use tuner_cache::{Query, StaticProgramShape};
+pub(crate) use tuning::outcome;
 
 const WIDTH: u16 = 100;
 
@@ -44,4 +49,19 @@ fn pairs<const N: usize>(pairs: [(&str, String); N]) -> String {
 
 pub(crate) fn or_dash(value: Option<impl Display>) -> String {
     value.map_or("-".into(), |value| value.to_string())
+}
+
+fn time(nanoseconds: u64) -> String {
+    format!("{:.2?}", Duration::from_nanos(nanoseconds))
+}
+
+/// Names a kernel, its problem and its device.
+pub(crate) fn title(query: &Query, space: &Space) -> String {
+    let problem = match space.fixed_size() {
+        _ if !space.problem().is_empty() => format!(" at {}", space.problem()),
+        Some(size) => format!(" over {}", StaticProgramShape::new(size)),
+        None => String::new(),
+    };
+    let target = query.target();
+    printable(&format!("{}{problem} on {} ({})", query.kernel(), target.name, target.api))
 }

@@ -1,165 +1,194 @@
-//! `hwid tune` and `hwid cache`.
+//! `hwid tune`.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use console::style;
-use hwid_core::text::printable;
-use tuner_cache::{Explanation, Query, Record, StaticProgramShape};
-use workgroup_tuner::{Candidate, Gain, Outcome, Provenance, Status};
+use gpu_tuner::{Configuration, Gain, Outcome, Provenance, Space, Status, Trial};
+use hwid_core::text::{count, excerpt};
+use tuner_cache::SearchEnd;
+use tuner_spec::Report;
 
-use super::{or_dash, table};
+use super::{or_dash, table, time};
 
-const BAR_WIDTH: u64 = 36;
+/// The winner and the default are shown beside so many of the fastest finalists.
+const MOST_ROWS: usize = 8;
+const MOST_CAUSES: usize = 5;
 
-fn title(query: &Query) -> String {
-    let target = query.target();
-    printable(&format!(
-        "{} over {} on {} ({})",
-        query.kernel(),
-        StaticProgramShape::new(query.items()),
-        target.name,
-        target.api
-    ))
-}
-
-pub(crate) fn outcome(query: &Query, outcome: &Outcome) -> String {
-    let mut lines = vec![title(query)];
-    let best = style(format!("best: {}", outcome.workgroup_size)).green().bold();
+/// The lines below the title.
+pub(crate) fn outcome(space: &Space, outcome: &Outcome, report: &Report) -> String {
+    let best = style(format!("best: {}", outcome.configuration)).green().bold();
+    let mut lines = Vec::new();
     if outcome.from == Provenance::Cache {
         lines.push(format!("{best}, from the cache, with no launch"));
+        lines.extend(speed(report));
     } else {
-        lines.push(candidates(outcome));
-        lines.push(format!(
-            "{best}{}",
-            outcome.gain.map(|gain| against_default(gain, outcome)).unwrap_or_default()
-        ));
-        let verified = if outcome.verified { "verified" } else { "not verified" };
-        lines.push(format!(
-            "{} with {} launches on the {} clock, and {verified}",
-            outcome.from, outcome.launches, outcome.timer
-        ));
+        lines.push(finalists(space, outcome));
+        lines.push(coverage(outcome));
+        lines.extend(failures(outcome));
+        lines.push(best.to_string());
+        lines.extend(speed(report).map(|speed| speed + &against_default(outcome)));
+        lines.extend(method(outcome));
     }
     if outcome.provisional {
-        lines.push("provisional: the timings were noisy or cut short; tune again with a larger --budget, or --force".into());
+        lines.push(
+            "provisional: the timings were noisy or cut short; tune again with a larger --budget, or --force"
+                .into(),
+        );
     }
     lines.join("\n")
 }
 
-fn candidates(outcome: &Outcome) -> String {
-    let slowest = outcome
-        .candidates
-        .iter()
-        .filter_map(|candidate| candidate.median_ns)
-        .max()
-        .unwrap_or(1)
-        .max(1);
-    let row = |candidate: &Candidate| {
-        let is_default = outcome.gain.and_then(|gain| gain.over) == Some(candidate.size);
-        let mark = if candidate.size == outcome.workgroup_size {
-            " best"
-        } else if is_default {
-            " default"
-        } else {
-            ""
-        };
-        let picture = match (candidate.median_ns, &candidate.detail) {
-            (Some(time), _) => {
-                "█".repeat(time.saturating_mul(BAR_WIDTH).div_ceil(slowest) as usize) + mark
-            }
-            (None, Some(detail)) => format!("{}: {detail}", candidate.status),
-            (None, None) => candidate.status.to_string(),
-        };
-        let spread = candidate
-            .spread_ns
-            .zip(candidate.median_ns)
-            .map(|(spread, time)| format!("±{:.0}%", spread as f64 * 100.0 / time.max(1) as f64));
-        vec![
-            candidate.size.to_string(),
-            or_dash(candidate.median_ns.map(time)),
-            or_dash(spread),
-            candidate.samples.to_string(),
-            picture,
-        ]
+fn finalists(space: &Space, outcome: &Outcome) -> String {
+    let role = |trial: &Trial| {
+        let is_default = outcome.default.as_ref() == Some(&trial.configuration);
+        match (trial.configuration == outcome.configuration, is_default) {
+            (true, true) => " best, default",
+            (true, false) => " best",
+            (false, true) => " default",
+            (false, false) => "",
+        }
     };
-    table(&["size", "median", "spread", "samples", ""], outcome.candidates.iter().map(row))
+    let mut shown = Vec::new();
+    for (rank, trial) in outcome.finalists.iter().enumerate() {
+        if rank < MOST_ROWS || !role(trial).is_empty() {
+            shown.push(trial);
+        }
+    }
+
+    let varying = space.params().filter(|(_, values)| values.len() > 1);
+    let names: Vec<_> = varying.map(|(name, _)| name).collect();
+    let bar_width = if names.is_empty() { 36 } else { 12 };
+    let slowest = shown.iter().filter_map(|trial| trial.median_ns).max().unwrap_or(1).max(1);
+    let row = |trial: &&Trial| {
+        let Configuration { workgroup_size, params } = &trial.configuration;
+        let mut cells: Vec<_> = names.iter().map(|name| or_dash(params.get(name))).collect();
+        if space.searches_size() {
+            cells.push(workgroup_size.to_string());
+        }
+        let median = trial.median_ns.unwrap_or(0);
+        let spread = trial
+            .spread_ns
+            .map(|spread| format!("±{:.0}%", spread as f64 * 100.0 / median.max(1) as f64));
+        let bar = "█".repeat(median.saturating_mul(bar_width).div_ceil(slowest) as usize);
+        cells.extend([time(median), or_dash(spread)]);
+        if outcome.from != Provenance::Replayed {
+            cells.push(trial.samples.to_string());
+        }
+        cells.push(bar + role(trial));
+        cells
+    };
+
+    let mut header = names.clone();
+    header.extend(space.searches_size().then_some("size"));
+    header.extend(["median", "spread"]);
+    header.extend((outcome.from != Provenance::Replayed).then_some("samples"));
+    header.push("");
+    table(&header, shown.iter().map(row))
 }
 
-fn against_default(gain: Gain, outcome: &Outcome) -> String {
-    let default =
-        gain.over.map_or("the driver's choice".into(), |size| format!("the default {size}"));
+fn coverage(outcome: &Outcome) -> String {
+    let Some(coverage) = outcome.coverage else { return String::new() };
+    let all = count(coverage.configurations as usize, "configuration");
+    let mut line = format!("tried {} of {all}", coverage.tried);
+    let reused = outcome.trials.iter().filter(|trial| trial.reused).count();
+    if reused > 0 {
+        line += &format!(", {reused} of them in an earlier search");
+    }
+    if coverage.tried < coverage.configurations {
+        line += match coverage.end {
+            SearchEnd::Complete if outcome.from == Provenance::Replayed => {
+                "; the rest are not recorded"
+            }
+            SearchEnd::Complete => "; the rest do not fit the device or the problem",
+            SearchEnd::Evaluations => ", which is the limit of --evaluations",
+            _ => " within the budget",
+        };
+    }
+    line
+}
+
+/// One line for each of the commonest causes, with an example.
+fn failures(outcome: &Outcome) -> Vec<String> {
+    let mut by_cause: BTreeMap<(Status, String), Vec<&Trial>> = BTreeMap::new();
+    for trial in outcome.trials.iter().chain(&outcome.untried) {
+        if let Some(detail) = &trial.detail {
+            // Messages that differ only in their numbers have the same cause.
+            let cause = detail.replace(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'), "");
+            by_cause.entry((trial.status, cause)).or_default().push(trial);
+        }
+    }
+    let mut groups: Vec<_> = by_cause.into_values().collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+
+    let mut lines = Vec::new();
+    for group in groups.iter().take(MOST_CAUSES) {
+        let example = group[0];
+        let lead = if group.len() == 1 { "" } else { "such as " };
+        let detail = excerpt(example.detail.as_deref().unwrap_or_default(), 240);
+        lines.push(format!(
+            "  {} {}, {lead}{}: {detail}",
+            group.len(),
+            example.status,
+            example.configuration
+        ));
+    }
+    let others: usize = groups.iter().skip(MOST_CAUSES).map(Vec::len).sum();
+    if others > 0 {
+        lines.push(format!("  {others} more failed for other reasons, which --json lists"));
+    }
+    lines
+}
+
+fn speed(report: &Report) -> Option<String> {
+    let mut line = format!("{} a launch", time(report.median_ns?));
+    for (rate, unit) in [(report.gflops, "GFLOP/s"), (report.gb_per_s, "GB/s")] {
+        if let Some(rate) = rate {
+            let decimals = if rate < 10.0 { 2 } else { 1 };
+            line += &format!(", {rate:.decimals$} {unit}");
+        }
+    }
+    Some(line)
+}
+
+/// The end of the line that gives the winner's speed.
+fn against_default(outcome: &Outcome) -> String {
+    let is_default = outcome.default.as_ref() == Some(&outcome.configuration);
+    let has_tried_all =
+        outcome.coverage.is_some_and(|coverage| coverage.end == SearchEnd::Complete);
+    match &outcome.gain {
+        Some(_) if is_default && has_tried_all => {
+            "; it is the default, and nothing shows a gain over it".into()
+        }
+        Some(_) if is_default => {
+            "; it is the default, and nothing that was tried shows a gain over it".into()
+        }
+        Some(gain) => gain_text(gain),
+        None if is_default => {
+            "; it is the default, as there were too few samples to show a gain".into()
+        }
+        None => String::new(),
+    }
+}
+
+fn gain_text(gain: &Gain) -> String {
+    let default = match &gain.over {
+        Some(default) if default.params.is_empty() => format!("the default {default}"),
+        Some(_) => "the default".into(),
+        None => "the driver's choice".into(),
+    };
     let figure = format!("{:.2}× ± {:.2}", gain.speedup, gain.uncertainty);
-    if gain.over == Some(outcome.workgroup_size)
-        && outcome.candidates.iter().any(|candidate| candidate.status == Status::Untried)
-    {
-        ", the default; not every size was tried".into()
-    } else if gain.over == Some(outcome.workgroup_size) {
-        ", the default; no other size gives a real gain".into()
-    } else if gain.is_real {
+    if gain.is_real {
         format!(", {figure} as fast as {default}")
     } else {
         format!(", with no real gain over {default} ({figure})")
     }
 }
 
-fn time(nanoseconds: u64) -> String {
-    format!("{:.2?}", Duration::from_nanos(nanoseconds))
-}
-
-/// A table for each device, each followed by a blank line.
-pub(crate) fn records(records: &[Record]) -> String {
-    let row = |record: &Record| {
-        let median = record
-            .finalists
-            .iter()
-            .find(|finalist| finalist.size == record.workgroup_size)
-            .map(|finalist| time(finalist.median_ns));
-        let flags = [
-            (!record.verified, "unverified"),
-            (record.provisional, "provisional"),
-            (record.imported, "imported"),
-        ];
-        let flags: Vec<_> =
-            flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
-        let day =
-            format!("{:.10}", humantime::format_rfc3339_seconds(record.measured_at).to_string());
-        vec![
-            record.kernel.clone(),
-            record.shape().to_string(),
-            record.workgroup_size.to_string(),
-            or_dash(median),
-            day,
-            flags.join(" "),
-        ]
-    };
-    let section = |records: &[Record]| {
-        let target = records[0].target();
-        let mut rows: Vec<_> = records.iter().map(row).collect();
-        rows.sort();
-        let rows = table(&["kernel", "items", "size", "median", "measured", ""], rows);
-        format!(
-            "{} ({}, {:.12})\n{rows}\n\n",
-            printable(&target.name),
-            target.api,
-            target.topology_hash
-        )
-    };
-    records
-        .chunk_by(|a, b| a.target().topology_hash == b.target().topology_hash)
-        .map(section)
-        .collect()
-}
-
-pub(crate) fn explanation(query: &Query, explanation: &Explanation, would_measure: bool) -> String {
-    let verdict = match &explanation.record {
-        Some(record) => format!(
-            "hit: {}, measured at {}",
-            record.workgroup_size,
-            humantime::format_rfc3339_seconds(record.measured_at)
-        ),
-        None => "miss".into(),
-    };
-    let reasons: String =
-        explanation.reasons.iter().map(|reason| format!("\n  {reason}")).collect();
-    let next = if would_measure { "measure it" } else { "launch nothing" };
-    format!("{}\n{verdict}{reasons}\n`hwid tune` would {next}", title(query))
+fn method(outcome: &Outcome) -> Option<String> {
+    if outcome.from == Provenance::Replayed {
+        return None;
+    }
+    let verified = if outcome.verified { "verified" } else { "not verified" };
+    let Outcome { from, launches, timer, .. } = outcome;
+    Some(format!("{from} with {launches} launches on the {timer} clock, and {verified}"))
 }

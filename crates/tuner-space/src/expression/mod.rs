@@ -6,6 +6,7 @@ mod parser;
 mod scope;
 mod tree;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct Formula {
     /// The slots that it reads, in ascending order.
     pub(crate) slots: Vec<usize>,
     slot_names: Arc<[String]>,
+    /// Every name that it uses, directly or through a definition.
+    pub(crate) names: BTreeSet<String>,
     /// The most operations that one evaluation takes.
     pub(crate) cost: u64,
 }
@@ -48,6 +51,26 @@ impl Formula {
     /// As for [`Self::value`], and if the value is not a whole number from 1 to `most`.
     pub fn count(&self, configuration: &Configuration, most: u64) -> Result<u64, SpaceError> {
         self.count_at(&self.slots_of(configuration)?, most)
+    }
+
+    /// Its one value, for a place that cannot take several.
+    ///
+    /// # Errors
+    ///
+    /// If it is not [fixed](Self::is_fixed), divides by zero or overflows.
+    pub fn fixed_value(&self) -> Result<ParamValue, SpaceError> {
+        self.check_fixed()?;
+        Ok(self.scalar(&[])?.into())
+    }
+
+    /// Its one value, as a length or a number of things.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::fixed_value`], and if the value is not a whole number from 1 to `most`.
+    pub fn fixed_count(&self, most: u64) -> Result<u64, SpaceError> {
+        self.check_fixed()?;
+        self.count_at(&[], most)
     }
 
     /// Whether it has the same value in every configuration.
@@ -105,6 +128,13 @@ impl Formula {
         let cause =
             if used.is_empty() { cause.to_string() } else { format!("{cause} where {used}") };
         SpaceError::new(SpaceErrorKind::Evaluation, &self.subject, cause)
+    }
+
+    fn check_fixed(&self) -> Result<(), SpaceError> {
+        let Some(&slot) = self.slots.first() else { return Ok(()) };
+        let name = &self.slot_names[slot];
+        let cause = format!("it must be the same in every configuration, but depends on `{name}`");
+        Err(SpaceError::new(SpaceErrorKind::Definition, &self.subject, cause))
     }
 
     fn first_size_slot(&self) -> usize {

@@ -47,8 +47,13 @@ impl Scope {
     /// Parses `text` and binds its names. `place` is where it stands, for errors.
     pub(crate) fn formula(&self, place: &str, text: &str) -> Result<Formula, SpaceError> {
         let subject = subject(place, text);
-        let mut binder =
-            Binder { scope: self, expanding: Vec::new(), slots: BTreeSet::new(), nodes: 0 };
+        let mut binder = Binder {
+            scope: self,
+            expanding: Vec::new(),
+            slots: BTreeSet::new(),
+            names: BTreeSet::new(),
+            nodes: 0,
+        };
         let tree = binder.bind(&parse(place, text)?, 0);
         let tree = tree.map_err(|(kind, cause)| SpaceError::new(kind, &subject, cause))?;
         Ok(Formula {
@@ -56,6 +61,7 @@ impl Scope {
             subject,
             slots: binder.slots.into_iter().collect(),
             slot_names: self.slot_names.clone(),
+            names: binder.names,
             cost: binder.nodes,
         })
     }
@@ -78,6 +84,7 @@ struct Binder<'a> {
     /// The names whose expressions are being copied in, outermost first.
     expanding: Vec<String>,
     slots: BTreeSet<usize>,
+    names: BTreeSet<String>,
     nodes: u64,
 }
 
@@ -103,6 +110,7 @@ impl Binder<'_> {
     }
 
     fn bind_name(&mut self, name: &String, depth: usize) -> Result<Node<usize>, Mistake> {
+        self.names.insert(name.clone());
         match self.scope.meanings.get(name) {
             None => Err(self.scope.unknown(name)),
             Some(Meaning::Value(value)) => Ok(Node::Literal(value.clone())),

@@ -59,13 +59,16 @@ struct Walk<'a> {
     slots: Vec<Scalar<'a>>,
     codes: Vec<u64>,
     operations: u64,
+    /// The added formulas that need checking in each configuration.
+    varying_formulas: Vec<&'a Formula>,
     /// What checking the space's other formulas in one configuration takes.
     cost_of_checks: u64,
 }
 
 impl<'a> Walk<'a> {
     fn new(space: &'a Space, layout: &'a Layout, restrictions: &'a [Formula], goal: Goal) -> Self {
-        let checked = space.launch_formulas.all().chain(&space.formulas);
+        let checked =
+            space.launch_formulas.all().chain(&space.formulas).filter(|each| !each.is_fixed());
         Self {
             space,
             layout,
@@ -74,6 +77,7 @@ impl<'a> Walk<'a> {
             slots: vec![Scalar::Integer(1); space.params.len() + 3],
             codes: Vec::new(),
             operations: 0,
+            varying_formulas: space.formulas.iter().filter(|each| !each.is_fixed()).collect(),
             cost_of_checks: checked.map(|formula| formula.cost).sum(),
         }
     }
@@ -178,7 +182,7 @@ impl<'a> Walk<'a> {
             }
             self.operations += self.cost_of_checks;
             self.space.launch_formulas.check_at(&self.slots)?;
-            for formula in &self.space.formulas {
+            for formula in &self.varying_formulas {
                 formula.scalar(&self.slots)?;
             }
         }

@@ -8,7 +8,7 @@ pub use dispatch::Dispatch;
 use dispatch::LaunchFormulas;
 use hwid_core::{Configuration, Digest, FieldHasher, Launch, ParamValue, Params, WorkgroupSize};
 
-use crate::expression::{Scalar, Scope};
+use crate::expression::{Meaning, SIZE_NAMES, Scalar, Scope, is_name};
 use crate::{Formula, Grid, SpaceError};
 
 /// The parameters of a kernel, the restrictions on them, and how they make a launch.
@@ -178,16 +178,29 @@ impl Space {
         let formula = self.scope.formula(place, expression)?;
         if formula.is_fixed() {
             formula.scalar(&[])?;
-        } else {
-            self.formulas.push(formula.clone());
         }
+        self.formulas.push(formula.clone());
         Ok(formula)
     }
 
-    /// Whether a restriction, a launch expression or an added formula depends on the parameter.
-    pub fn mentions(&self, param: &str) -> bool {
-        let all = self.restrictions.iter().chain(self.launch_formulas.all()).chain(&self.formulas);
-        all.flat_map(Formula::params).any(|name| name == param)
+    /// Whether a restriction, a launch expression or an added formula uses this name.
+    pub fn mentions(&self, name: &str) -> bool {
+        let mut all =
+            self.restrictions.iter().chain(self.launch_formulas.all()).chain(&self.formulas);
+        all.any(|formula| formula.names.contains(name))
+    }
+
+    /// The value of a constant, or of a figure of the problem.
+    pub fn value_of(&self, name: &str) -> Option<&ParamValue> {
+        match self.scope.meanings.get(name)? {
+            Meaning::Value(value) if Self::can_name(name) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Whether a parameter, constant or figure can have this name.
+    pub fn can_name(name: &str) -> bool {
+        is_name(name) && !SIZE_NAMES.contains(&name)
     }
 
     /// Whether `configuration` has listed values and meets the restrictions. Where the size is

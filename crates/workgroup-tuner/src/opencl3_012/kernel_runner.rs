@@ -1,11 +1,11 @@
 use std::fmt;
 use std::time::Duration;
 
+use gpu_tuner::opencl3_012::{NdRange, kernel_setup, time_launches};
 use opencl3::command_queue::CommandQueue;
 use opencl3::kernel::Kernel;
 use tuner_cache::{Timer, WorkgroupSize};
 
-use super::launch::{self, Range};
 use crate::{Failure, Runner, Setup};
 
 type Step<'a> = Box<dyn FnMut() -> Result<(), String> + 'a>;
@@ -18,7 +18,7 @@ type Step<'a> = Box<dyn FnMut() -> Result<(), String> + 'a>;
 pub struct KernelRunner<'a> {
     queue: &'a CommandQueue,
     kernel: &'a Kernel,
-    range: Range,
+    items: [u32; 3],
     reset: Step<'a>,
     verify: Option<Step<'a>>,
 }
@@ -33,14 +33,7 @@ impl<'a> KernelRunner<'a> {
     /// size that the job allows, and on what an earlier launch left unless you reset that. If it
     /// does not check its bounds, make the query [`unguarded`](tuner_cache::Query::unguarded).
     pub unsafe fn new(queue: &'a CommandQueue, kernel: &'a Kernel, items: [u32; 3]) -> Self {
-        let dimensions = items.iter().rposition(|&count| count > 1).map_or(1, |axis| axis + 1);
-        Self {
-            queue,
-            kernel,
-            range: Range { items, dimensions },
-            reset: Box::new(|| Ok(())),
-            verify: None,
-        }
+        Self { queue, kernel, items, reset: Box::new(|| Ok(())), verify: None }
     }
 
     /// Restores the kernel's data, untimed, before every launch.
@@ -59,7 +52,8 @@ impl<'a> KernelRunner<'a> {
 
 impl Runner for KernelRunner<'_> {
     fn set_up(&mut self) -> Result<Setup, String> {
-        launch::setup(self.queue, self.kernel).map_err(|error| error.to_string())
+        let setup = kernel_setup(self.queue, self.kernel).map_err(|error| error.to_string())?;
+        Ok(Setup::of_engine(&setup))
     }
 
     fn time(
@@ -68,16 +62,12 @@ impl Runner for KernelRunner<'_> {
         repeats: u32,
         timer: Timer,
     ) -> Result<Duration, Failure> {
+        let range = NdRange::of_groups(size.groups(self.items), size, 1);
         // SAFETY: the caller of `new` vouched for the kernel.
-        unsafe {
-            launch::time(
-                self.queue,
-                self.kernel,
-                (self.range, Some(size)),
-                (repeats, timer),
-                &mut self.reset,
-            )
-        }
+        let time = unsafe {
+            time_launches(self.queue, self.kernel, range, repeats, timer, &mut self.reset)
+        };
+        time.map_err(Failure::of_engine)
     }
 
     fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
@@ -94,7 +84,7 @@ impl fmt::Debug for KernelRunner<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KernelRunner")
             .field("kernel", self.kernel)
-            .field("range", &self.range)
+            .field("items", &self.items)
             .finish_non_exhaustive()
     }
 }

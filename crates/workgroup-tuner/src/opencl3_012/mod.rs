@@ -1,23 +1,49 @@
 //! Tunes on OpenCL, through opencl3 0.12. A later version gets a module beside this one.
 //!
 //! [`KernelRunner`] tunes your own kernel on your own queue. [`spec_job`] tunes a
-//! [`Spec`](crate::Spec). Both are `unsafe` to create: OpenCL checks no bounds, and on a CPU device
+//! [`Spec`]. Both are `unsafe` to create: OpenCL checks no bounds, and on a CPU device
 //! a kernel runs in your process.
 #![allow(unsafe_code)]
 
-mod arguments;
-mod build;
 mod kernel_runner;
-mod launch;
-mod spec_backend;
 
+use gpu_tuner::Strategy;
 pub use kernel_runner::KernelRunner;
 pub use opencl_info::opencl3_012::enumerate;
 use opencl3::device::Device;
-pub use spec_backend::{precompile, spec_job};
-use tuner_cache::{Program, Query, StaticProgramShape};
+use tuner_cache::{Program, Query, StaticProgramShape, TunerCache};
 
-use crate::TuneError;
+use crate::{Job, Spec, TuneError};
+
+/// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
+///
+/// # Errors
+///
+/// [`TuneError::Spec`] if the arguments or the default size are past the device's limits.
+///
+/// # Safety
+///
+/// The kernel must stay within the arguments that the spec gives it, at every size that the spec
+/// allows.
+pub unsafe fn spec_job(spec: &Spec, device: &Device) -> Result<Job<'static>, TuneError> {
+    // SAFETY: the caller vouches for the kernel.
+    crate::spec::job(unsafe { tuner_spec::opencl3_012::job(&spec.0, device) })
+}
+
+/// Launches the spec's sizes in an order that depends on `share`, and keeps no result. That fills
+/// PoCL's cache of compiled kernels for another process that tunes.
+///
+/// # Safety
+///
+/// As for [`spec_job`].
+#[doc(hidden)]
+pub unsafe fn precompile(spec: &Spec, device: &Device, share: usize, _shares: usize) {
+    // SAFETY: the caller vouches for the kernel.
+    if let Ok(job) = unsafe { tuner_spec::opencl3_012::job(&spec.0, device) } {
+        let tuner = gpu_tuner::Tuner::new(TunerCache::in_memory()).strategy(Strategy::Random);
+        let _ = tuner.seed(share as u64).tune(job);
+    }
+}
 
 /// A query that is filed under `device`, and keeps to its limits.
 ///
@@ -29,11 +55,7 @@ pub fn query(
     program: &Program,
     shape: StaticProgramShape,
 ) -> Result<Query, TuneError> {
-    let info = describe(device).map_err(TuneError::Setup)?;
+    let info = opencl_info::opencl3_012::describe(device, 0)
+        .map_err(|error| TuneError::Setup(format!("the OpenCL device does not answer: {error}")))?;
     Ok(Query::new(&info.target(), program, shape, info.workgroup_limits()))
-}
-
-fn describe(device: &Device) -> Result<opencl_info::DeviceInfo, String> {
-    opencl_info::opencl3_012::describe(device, 0)
-        .map_err(|error| format!("the OpenCL device does not answer: {error}"))
 }

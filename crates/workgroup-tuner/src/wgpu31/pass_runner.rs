@@ -2,9 +2,9 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::fmt;
 use std::time::Duration;
 
+use gpu_tuner::wgpu31::Gpu;
 use tuner_cache::{Timer, WorkgroupSize};
 
-use super::gpu::{Gpu, Reset};
 use crate::{Failure, Runner, Setup};
 
 type OwnedReset<'a> = Box<dyn FnMut(&mut wgpu::CommandEncoder) + 'a>;
@@ -48,7 +48,7 @@ impl<'a, P> PassRunner<'a, P> {
         encode: impl FnMut(&mut wgpu::ComputePass<'_>, &P, WorkgroupSize) + 'a,
     ) -> Self {
         Self {
-            gpu: Gpu { device: device.clone(), queue: queue.clone() },
+            gpu: Gpu::new(device, queue),
             build: Box::new(build),
             encode: Box::new(encode),
             reset: None,
@@ -74,8 +74,7 @@ impl<'a, P> PassRunner<'a, P> {
 
 impl<P> Runner for PassRunner<'_, P> {
     fn set_up(&mut self) -> Result<Setup, String> {
-        let limits = forge_profile::wgpu31::workgroup_limits(&self.gpu.device.limits());
-        Ok(Setup { limits: Some(limits), ..self.gpu.setup() })
+        Ok(Setup::of_engine(&self.gpu.setup()))
     }
 
     fn time(
@@ -90,8 +89,10 @@ impl<P> Runner for PassRunner<'_, P> {
                 entry.insert(self.gpu.scoped(|| (self.build)(size)).map_err(Failure::Failed)?)
             }
         };
-        let reset = self.reset.as_mut().map(|reset| reset as Reset);
-        self.gpu.time(repeats, timer, reset, &mut |pass| (self.encode)(pass, built, size))
+        let reset = self.reset.as_mut().map(|reset| reset as &mut dyn FnMut(&mut _));
+        let time =
+            self.gpu.time(repeats, timer, reset, &mut |pass| (self.encode)(pass, built, size));
+        time.map_err(Failure::of_engine)
     }
 
     fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {

@@ -1,31 +1,47 @@
-//! `cargo xtask bench [probe] [cache] [tune]`: each target, against its peer in the same run.
+//! `cargo xtask bench [GROUP]... [SPACES]`: each target, against its peer in the same run.
 #![allow(clippy::print_stdout)]
 
 mod cache;
+mod matmul;
 mod measure;
 mod probe;
+mod scale;
+mod search;
 mod tune;
+
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use measure::Targets;
 
-type Group = fn(&mut Targets) -> Result<()>;
+const GROUPS: [&str; 5] = ["probe", "cache", "search", "matmul", "tune"];
 
 fn main() -> Result<()> {
-    let wanted: Vec<_> = std::env::args().skip(1).collect();
-    let groups: [(&str, Group); 3] =
-        [("probe", probe::run), ("cache", cache::run), ("tune", tune::run)];
+    tuner_spec::process::serve(scale::ROLE, scale::explore_a_million);
+
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (wanted, folders): (Vec<_>, Vec<_>) =
+        arguments.iter().map(String::as_str).partition(|argument| GROUPS.contains(argument));
+    let spaces = folders.first().map(Path::new);
     ensure!(
-        wanted.iter().all(|name| groups.iter().any(|group| group.0 == name)),
-        "the groups are probe, cache and tune"
+        folders.len() <= 1 && spaces.is_none_or(Path::is_dir),
+        "give any of the groups {}, and at most one folder of recorded spaces",
+        GROUPS.join(", ")
     );
+
     let mut targets = Targets::default();
-    for (name, run) in groups
-        .into_iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
-    {
-        println!("\n{name}");
-        run(&mut targets)?;
+    for group in GROUPS.into_iter().filter(|group| wanted.is_empty() || wanted.contains(group)) {
+        println!("\n{group}");
+        match group {
+            "probe" => probe::run(&mut targets)?,
+            "cache" => cache::run(&mut targets)?,
+            "search" => {
+                scale::run(&mut targets, spaces)?;
+                search::run(&mut targets, spaces)?;
+            }
+            "matmul" => matmul::run(&mut targets)?,
+            _ => tune::run(&mut targets)?,
+        }
     }
     ensure!(targets.missed == 0, "{} targets were missed", targets.missed);
     Ok(())

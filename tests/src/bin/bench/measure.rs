@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use workspace_tests::in_repository;
 
 #[derive(Default)]
 pub(crate) struct Targets {
@@ -12,11 +13,16 @@ pub(crate) struct Targets {
 
 impl Targets {
     pub(crate) fn at_most(&mut self, limit: f64, found: f64, what: &str) {
-        self.missed += usize::from(found > limit);
-        println!(
-            "  {}  {found:.3}, against at most {limit}: {what}",
-            if found > limit { "MISSED" } else { "met   " }
-        );
+        self.report(found <= limit, &format!("{found:.3}, against at most {limit}: {what}"));
+    }
+
+    pub(crate) fn at_least(&mut self, limit: f64, found: f64, what: &str) {
+        self.report(found >= limit, &format!("{found:.3}, against at least {limit}: {what}"));
+    }
+
+    fn report(&mut self, is_met: bool, line: &str) {
+        self.missed += usize::from(!is_met);
+        println!("  {}  {line}", if is_met { "met   " } else { "MISSED" });
     }
 }
 
@@ -55,4 +61,12 @@ pub(crate) fn stdout_of(command: &mut Command) -> Result<Vec<u8>> {
         String::from_utf8_lossy(&output.stderr)
     );
     Ok(output.stdout)
+}
+
+/// Starts a command line for one of the scripts in `tests/bench`, in a Python that has the peers.
+pub(crate) fn peer(script: &str) -> Result<Command> {
+    let python = std::env::var_os("PEER_PYTHON").context("run this through `cargo xtask bench`")?;
+    let mut command = Command::new(python);
+    command.arg(in_repository("tests/bench").join(script));
+    Ok(command)
 }

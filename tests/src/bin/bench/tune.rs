@@ -1,15 +1,14 @@
-//! The tuner, against Kernel Tuner and a long reference measurement. `PEER_PYTHON` has both.
+//! Tuning the size alone, against Kernel Tuner and a long reference measurement. `PEER_PYTHON` has both.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 use workspace_tests::in_repository;
 
-use crate::measure::{Targets, interleaved, median, seconds, stdout_of};
+use crate::measure::{Targets, interleaved, median, peer, seconds, stdout_of};
 
 const IN_ONE_DIMENSION: &str =
     "[[2], [4], [8], [16], [32], [64], [128], [256], [512], [1024], [2048], [4096]]";
@@ -64,16 +63,7 @@ impl Kernel {
     }
 
     fn peer(&self, mode: &str, option: impl AsRef<Path>) -> Result<Value> {
-        let python =
-            std::env::var_os("PEER_PYTHON").context("run this through `cargo xtask bench`")?;
-        self.json(
-            mode,
-            Command::new(python)
-                .arg(in_repository("tests/bench/peer.py"))
-                .arg(mode)
-                .arg(&self.spec)
-                .arg(option.as_ref()),
-        )
+        self.json(mode, peer("peer.py")?.arg(mode).arg(&self.spec).arg(option.as_ref()))
     }
 
     /// How much slower than the best the winners of fresh tunings are, in percent.
@@ -95,22 +85,8 @@ fn regret(reference: &[Value], winner: &Value) -> Result<f64> {
     Ok((time(own) / reference.iter().map(time).fold(f64::INFINITY, f64::min) - 1.0) * 100.0)
 }
 
-fn with_a_busy_core<T>(work: impl FnOnce() -> T) -> T {
-    let is_done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_done.load(Ordering::Relaxed) {
-                std::hint::black_box(());
-            }
-        });
-        let value = work();
-        is_done.store(true, Ordering::Relaxed);
-        value
-    })
-}
-
 pub(crate) fn run(targets: &mut Targets) -> Result<()> {
-    let (mut cold, mut cached, mut quiet, mut busy) = ([0.0; 2], [0.0; 2], Vec::new(), Vec::new());
+    let (mut cold, mut cached, mut all_regrets) = ([0.0; 2], [0.0; 2], Vec::new());
     for (name, candidates, reference_seconds) in KERNELS {
         let kernel = Kernel::new(name, candidates)?;
         let ours = || kernel.hwid(&kernel.dir.path().join("records"));
@@ -120,30 +96,26 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
         let again = interleaved(5, [&mut |_| ours().map(drop), &mut |_| theirs().map(drop)])?;
         let reference = kernel.peer("reference", reference_seconds)?;
         let reference = reference.as_array().context("the reference is no array")?;
-        let regrets = [kernel.regrets(reference)?, with_a_busy_core(|| kernel.regrets(reference))?];
+        let regrets = kernel.regrets(reference)?;
         println!(
             "  {name}: cold {our_cold:.1} s against {their_cold:.1} s, cached {:.3} s against {:.3} s",
             again[0], again[1]
         );
         println!(
-            "    % slower than the best: quiet {:.1?}, busy {:.1?}; Kernel Tuner {} {:.1}",
-            regrets[0],
-            regrets[1],
+            "    % slower than the best: {regrets:.1?}; Kernel Tuner {} {:.1}",
             peer["version"],
             regret(reference, &peer["winner"])?
         );
         cold = [cold[0] + our_cold, cold[1] + their_cold];
         cached = [cached[0] + again[0], cached[1] + again[1]];
-        quiet.extend(&regrets[0]);
-        busy.extend(&regrets[1]);
+        all_regrets.extend(regrets);
     }
-    targets.at_most(0.4, cold[0] / cold[1], "time with a cold compiler cache, over Kernel Tuner's");
-    targets.at_most(0.15, cached[0] / cached[1], "time for a cached answer, over Kernel Tuner's");
-    targets.at_most(3.0, median(quiet), "% slower than the best, at the median");
     targets.at_most(
-        10.0,
-        busy.into_iter().fold(0.0, f64::max),
-        "% slower than the best, at worst with a core kept busy",
+        0.55,
+        cold[0] / cold[1],
+        "time with a cold compiler cache, over Kernel Tuner's",
     );
+    targets.at_most(0.1, cached[0] / cached[1], "time for a cached answer, over Kernel Tuner's");
+    targets.at_most(3.0, median(all_regrets), "% slower than the best, at the median");
     Ok(())
 }

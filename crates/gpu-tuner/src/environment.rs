@@ -1,0 +1,44 @@
+use std::fmt::Debug;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+/// The clocks and the load that a tuner reads. Replace it to test with simulated time.
+pub trait Environment: Debug + Send + Sync {
+    /// The time since some fixed moment. Budgets are counted by it, so it never goes back.
+    fn elapsed(&self) -> Duration;
+
+    /// The date, by which a provisional record grows old.
+    fn date(&self) -> SystemTime {
+        System.date()
+    }
+
+    /// Whether another program is running on the CPU right now.
+    ///
+    /// It is asked between launches, and only where the device is the CPU. Steady competition
+    /// looks like a slower device, so the timings alone cannot show it.
+    fn is_cpu_busy(&self) -> bool {
+        System.is_cpu_busy()
+    }
+}
+
+/// This machine's own clocks and load. Only Linux tells the load.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct System;
+
+impl Environment for System {
+    fn elapsed(&self) -> Duration {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed()
+    }
+
+    fn date(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn is_cpu_busy(&self) -> bool {
+        // The fourth figure counts the threads that can run now, and this thread is one of them.
+        let figures = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+        let running = figures.split([' ', '/']).nth(3).and_then(|count| count.parse::<u32>().ok());
+        running.is_some_and(|running| running > 1)
+    }
+}

@@ -1,0 +1,101 @@
+//! What is known of one configuration.
+
+use std::time::Duration;
+
+use hwid_core::text::excerpt;
+use tuner_cache::Configuration;
+
+use super::{FEWEST_SAMPLES, stats};
+use crate::{Failure, Status, Trial};
+
+#[derive(Debug)]
+pub(super) struct Attempt {
+    /// Its number in the grid.
+    pub index: usize,
+    pub configuration: Configuration,
+    /// The nanoseconds of one launch, from each sample that was taken while exploring.
+    pub samples: Vec<f64>,
+    pub failure: Option<Failure>,
+    pub failed_to_build: bool,
+    pub is_built: bool,
+    /// Whether it has been launched since it was built.
+    pub is_warm: bool,
+    pub is_verified: bool,
+    /// Whether its samples or its failure come from the journal.
+    pub is_reused: bool,
+    pub build_time: Option<Duration>,
+    /// The least that one launch has cost by the wall clock, with its resets and its waiting.
+    pub launch_cost: Option<Duration>,
+}
+
+impl Attempt {
+    pub(super) fn new(index: usize, configuration: Configuration) -> Self {
+        Self {
+            index,
+            configuration,
+            samples: Vec::new(),
+            failure: None,
+            failed_to_build: false,
+            is_built: false,
+            is_warm: false,
+            is_verified: false,
+            is_reused: false,
+            build_time: None,
+            launch_cost: None,
+        }
+    }
+
+    /// The nanoseconds that it is ranked by. `None` if it has failed or has no sample.
+    ///
+    /// Interference only ever adds time, so of a few samples the fastest is the truest.
+    pub(super) fn time(&self) -> Option<f64> {
+        if self.failure.is_some() || self.samples.is_empty() {
+            return None;
+        }
+        Some(stats::fastest(&self.samples))
+    }
+
+    pub(super) fn note_launch_cost(&mut self, cost: Duration) {
+        self.launch_cost = Some(self.launch_cost.map_or(cost, |known| known.min(cost)));
+    }
+
+    /// What one more launch is expected to take from the budget.
+    pub(super) fn expected_cost(&self) -> Duration {
+        let time = Duration::from_nanos(self.time().unwrap_or(0.0) as u64);
+        self.launch_cost.unwrap_or(time)
+    }
+
+    /// `raced` are its samples from the final. They take the place of those from exploring, unless
+    /// there are fewer of them.
+    pub(super) fn trial(&self, raced: &[f64]) -> Trial {
+        let status = match &self.failure {
+            None => Status::Ok,
+            Some(Failure::WrongResult(_)) => Status::WrongResult,
+            Some(Failure::Crashed(_)) => Status::Crashed,
+            Some(Failure::TimedOut(_)) => Status::TimedOut,
+            Some(_) => Status::Failed,
+        };
+        let mut trial = Trial {
+            verified: self.is_verified && status == Status::Ok,
+            reused: self.is_reused,
+            failed_to_build: self.failed_to_build,
+            build_ns: self.build_time.map(|time| time.as_nanos() as u64),
+            detail: self.failure.as_ref().map(detail),
+            ..Trial::new(self.configuration.clone(), status)
+        };
+        if status == Status::Ok {
+            let samples = if raced.len() >= self.samples.len() { raced } else { &self.samples };
+            trial.samples = samples.len() as u32;
+            trial.median_ns = Some(stats::median(samples).round() as u64);
+            if samples.len() >= FEWEST_SAMPLES {
+                trial.spread_ns = Some(stats::spread(samples).round() as u64);
+            }
+        }
+        trial
+    }
+}
+
+/// A failure as one short, printable line.
+pub(super) fn detail(failure: &Failure) -> String {
+    excerpt(&failure.to_string(), 400)
+}

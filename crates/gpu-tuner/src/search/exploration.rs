@@ -1,0 +1,132 @@
+//! The first half of a search, which tries one configuration after another as cheaply as it can.
+
+use std::collections::VecDeque;
+
+use tuner_cache::{Configuration, SearchEnd};
+use tuner_space::Grid;
+
+use super::attempt::Attempt;
+use super::field::Field;
+use super::meter::{Meter, Reading};
+use super::proposals::Proposals;
+use crate::{Failure, Job, Runner, Setup};
+
+/// A configuration within this factor of the best is likely to get into the final.
+const CLOSE: f64 = 1.3;
+/// A launch of so many nanoseconds outlasts most interruptions, and is dear to repeat.
+const LONG_LAUNCH: f64 = 50e6;
+/// How far ahead builds may run when what is tried does not depend on earlier results.
+const LONGEST_LOOKAHEAD: usize = 32;
+
+#[derive(Debug)]
+pub(super) struct Exploration {
+    pub proposals: Proposals,
+    /// Those that have been proposed and not begun, so that they can be built ahead.
+    queue: VecDeque<usize>,
+    lookahead: usize,
+    /// Why there are no more proposals, once that is so.
+    end: Option<SearchEnd>,
+    pub current: Option<Attempt>,
+}
+
+impl Exploration {
+    pub(super) fn new(proposals: Proposals, setup: &Setup) -> Self {
+        let lookahead = match setup.builders {
+            0 => 0,
+            // Each open proposal is one result that the model has to do without.
+            builders if proposals.explorer().learns() => builders + 2,
+            _ => LONGEST_LOOKAHEAD,
+        };
+        Self { proposals, queue: VecDeque::new(), lookahead, end: None, current: None }
+    }
+
+    /// The number of the next configuration to try, or the reason why there is none.
+    pub(super) fn next<R: Runner>(
+        &mut self,
+        job: &mut Job<R>,
+        grid: &Grid,
+        setup: &Setup,
+    ) -> Result<usize, SearchEnd> {
+        let can_launch = |index| job.obstacle_after(setup, &grid.configuration(index)).is_none();
+        // A space that is tried in order lists what cannot be launched too, with the reason.
+        let is_in_order = self.proposals.explorer().is_in_order();
+        while self.end.is_none() && self.queue.len() <= self.lookahead {
+            match self.proposals.next(&mut |index| is_in_order || can_launch(index)) {
+                Ok(index) => self.queue.push_back(index),
+                Err(end) => self.end = Some(end),
+            }
+        }
+        let Some(index) = self.queue.pop_front() else {
+            return Err(self.end.unwrap_or(SearchEnd::Complete));
+        };
+        if self.lookahead > 0 {
+            let upcoming = self.queue.iter().copied().filter(|&index| can_launch(index));
+            let upcoming: Vec<Configuration> =
+                upcoming.map(|index| grid.configuration(index)).collect();
+            job.runner.build_ahead(&upcoming);
+        }
+        Ok(index)
+    }
+
+    /// Why exploring would end now. That is the budget, unless nothing is left to try.
+    pub(super) fn end(&self) -> SearchEnd {
+        match self.end {
+            Some(end) if self.queue.is_empty() && self.current.is_none() => end,
+            _ => SearchEnd::Budget,
+        }
+    }
+}
+
+/// Makes the one call of the runner that `attempt` needs next.
+pub(super) fn work_on(
+    attempt: &mut Attempt,
+    field: &Field,
+    meter: &mut Meter,
+    runner: &mut dyn Runner,
+) -> Result<(), Failure> {
+    if !meter.is_ready(attempt) {
+        return meter.prepare(runner, attempt);
+    }
+    if attempt.samples.len() >= samples_wanted(attempt, field) {
+        return meter.check(runner, attempt);
+    }
+    let repeats = attempt.time().map_or(1, |time| meter.repeats_for(time, attempt.expected_cost()));
+    match meter.sample(runner, Some(attempt), repeats)? {
+        Reading::Sample(time) => attempt.samples.push(time),
+        Reading::Retry => {}
+        Reading::ClockChanged => attempt.samples.clear(),
+    }
+    Ok(())
+}
+
+pub(super) fn is_done(attempt: &Attempt, field: &Field) -> bool {
+    if attempt.failure.is_some() {
+        return true;
+    }
+    // A new best is verified at once, so that one that is fast and wrong cannot make the right ones
+    // look slow. The others are verified only if they get into the final.
+    let awaits_check = field.needs_check(attempt) && is_within(1.0, attempt, field);
+    attempt.samples.len() >= samples_wanted(attempt, field) && !awaits_check
+}
+
+/// Whether `attempt` takes at most `factor` times as long as the best before it.
+fn is_within(factor: f64, attempt: &Attempt, field: &Field) -> bool {
+    match (attempt.time(), field.best_time()) {
+        (Some(time), Some(best)) => time <= factor * best,
+        _ => true,
+    }
+}
+
+/// In a small space one sample is enough, as all but the clearly slow are raced afterwards. In a
+/// large one these samples decide who gets into the final, so the close ones get more.
+fn samples_wanted(attempt: &Attempt, field: &Field) -> usize {
+    let Some(time) = attempt.time() else { return 1 };
+    if field.is_small || field.is_clearly_slow(time) {
+        return 1;
+    }
+    match (is_within(CLOSE, attempt, field), time < LONG_LAUNCH) {
+        (true, true) => 3,
+        (_, true) => 2,
+        (_, false) => 1,
+    }
+}

@@ -1,0 +1,165 @@
+//! Every configuration that has been tried, and which of them could still win.
+
+use std::time::Duration;
+
+use tuner_space::Explorer;
+
+use super::attempt::Attempt;
+use super::preparation::Plan;
+use super::{FEWEST_SAMPLES, FINALISTS};
+
+/// A configuration is clearly slow if it takes this many times as long as the best, plus a slack.
+const CLEARLY_SLOW: f64 = 3.0;
+/// The slack, in nanoseconds, for a sample that another program interrupted. In a small space a
+/// wrong verdict is likely to cost the winner, and more samples cost little, so it is generous.
+const SLACK_IN_A_SMALL_SPACE: f64 = 50e6;
+const SLACK_IN_A_LARGE_SPACE: f64 = 1e6;
+/// The journal's times may be from a quieter hour, so the fastest new ones get into the final too.
+const FRESH_FINALISTS: usize = 2;
+/// How many rounds the final would like, if the budget can spare them.
+const COMFORTABLE_ROUNDS: u32 = 48;
+
+/// An attempt is known by its position in `attempts`, which is the order first tried.
+#[derive(Debug)]
+pub(super) struct Field {
+    pub attempts: Vec<Attempt>,
+    /// The attempts that have a time, fastest first.
+    ranking: Vec<usize>,
+    /// The numbers in the grid of the old record's winner, and of the default.
+    incumbent_index: Option<usize>,
+    default_index: Option<usize>,
+    incumbent: Option<usize>,
+    pub default: Option<usize>,
+    pub is_small: bool,
+    verifies: bool,
+}
+
+impl Field {
+    pub(super) fn new(plan: &Plan, verifies: bool) -> Self {
+        Self {
+            attempts: Vec::new(),
+            ranking: Vec::new(),
+            incumbent_index: plan.incumbent,
+            default_index: plan.default,
+            incumbent: None,
+            default: None,
+            is_small: plan.grid.len() <= Explorer::SMALL_GRID,
+            verifies,
+        }
+    }
+
+    pub(super) fn add(&mut self, attempt: Attempt) {
+        let position = self.attempts.len();
+        if self.incumbent_index == Some(attempt.index) {
+            self.incumbent = Some(position);
+        }
+        if self.default_index == Some(attempt.index) {
+            self.default = Some(position);
+        }
+        if let Some(time) = attempt.time() {
+            let rank = self.ranking.partition_point(|&other| self.time(other) <= time);
+            self.ranking.insert(rank, position);
+        }
+        self.attempts.push(attempt);
+    }
+
+    /// Call this once an attempt that had a time has failed.
+    pub(super) fn unrank(&mut self, position: usize) {
+        self.ranking.retain(|&ranked| ranked != position);
+    }
+
+    pub(super) fn has_any_time(&self) -> bool {
+        !self.ranking.is_empty()
+    }
+
+    pub(super) fn best_time(&self) -> Option<f64> {
+        self.ranking.first().map(|&fastest| self.time(fastest))
+    }
+
+    pub(super) fn is_clearly_slow(&self, time: f64) -> bool {
+        let slack = if self.is_small { SLACK_IN_A_SMALL_SPACE } else { SLACK_IN_A_LARGE_SPACE };
+        self.best_time().is_some_and(|best| time > CLEARLY_SLOW * best + slack)
+    }
+
+    pub(super) fn needs_check(&self, attempt: &Attempt) -> bool {
+        self.verifies && !attempt.is_verified
+    }
+
+    /// The fastest attempt that has passed whatever check there is.
+    pub(super) fn fastest_trusted(&self) -> Option<usize> {
+        self.ranking.iter().copied().find(|&position| !self.needs_check(&self.attempts[position]))
+    }
+
+    /// The old winner and the default, as far as they work. Only the final can unseat them.
+    pub(super) fn holders(&self) -> Vec<usize> {
+        let mut holders: Vec<_> = self.incumbent.into_iter().chain(self.default).collect();
+        holders.dedup();
+        holders.retain(|&position| self.attempts[position].time().is_some());
+        holders
+    }
+
+    /// The winner for as long as the final has shown nothing.
+    pub(super) fn winner_unraced(&self) -> Option<usize> {
+        match self.holders().first() {
+            Some(&holder) => (!self.needs_check(&self.attempts[holder])).then_some(holder),
+            None => self.fastest_trusted(),
+        }
+    }
+
+    /// The holders, and then the attempts that could beat them, fastest first.
+    pub(super) fn contenders(&self) -> Vec<usize> {
+        let in_reach =
+            self.ranking.iter().take_while(|&&each| !self.is_clearly_slow(self.time(each)));
+        let fastest = in_reach.clone().take(if self.is_small { usize::MAX } else { FINALISTS });
+        let fresh = in_reach.filter(|&&each| !self.attempts[each].is_reused).take(FRESH_FINALISTS);
+        let mut contenders = self.holders();
+        for &position in fastest.chain(fresh) {
+            if !contenders.contains(&position) {
+                contenders.push(position);
+            }
+        }
+        contenders
+    }
+
+    /// The contenders, less the slowest of them while a final would not fit into `time`.
+    pub(super) fn finalists(&self, time: Duration) -> Vec<usize> {
+        let mut finalists = self.contenders();
+        let fewest = self.holders().len() + 1;
+        while finalists.len() > fewest
+            && self.cost_of_final(&finalists, FEWEST_SAMPLES as u32) > time
+        {
+            finalists.pop();
+        }
+        finalists
+    }
+
+    /// How much of `budget` exploring must leave for the final.
+    pub(super) fn reserve(&self, budget: Duration) -> Duration {
+        let holders = self.holders();
+        // Until something is faster than the holder, a final could show no gain.
+        if self.ranking.is_empty() || self.ranking.first() == holders.first() {
+            return self.cost_of_final(&self.contenders(), COMFORTABLE_ROUNDS).min(budget / 10);
+        }
+        let least = self.cost_of_final(&self.finalists(Duration::ZERO), FEWEST_SAMPLES as u32);
+        let comfortable = self.cost_of_final(&self.contenders(), COMFORTABLE_ROUNDS);
+        least.max(comfortable.min(budget / 5))
+    }
+
+    pub(super) fn cost_of_final(&self, finalists: &[usize], rounds: u32) -> Duration {
+        let usual_build = self.attempts.iter().rev().find_map(|attempt| attempt.build_time);
+        let mut total = Duration::ZERO;
+        for &position in finalists {
+            let attempt = &self.attempts[position];
+            let launches = rounds + u32::from(self.needs_check(attempt));
+            total = total.saturating_add(attempt.expected_cost().saturating_mul(launches));
+            if !attempt.is_built {
+                total = total.saturating_add(usual_build.unwrap_or_default());
+            }
+        }
+        total
+    }
+
+    fn time(&self, position: usize) -> f64 {
+        self.attempts[position].time().unwrap_or(f64::INFINITY)
+    }
+}

@@ -1,0 +1,232 @@
+//! The second half of a search, which times the finalists in shuffled rounds until one has won.
+
+use std::time::Duration;
+
+use super::FEWEST_SAMPLES;
+use super::field::Field;
+use super::meter::{Meter, Reading};
+use super::race::{Entrant, MIN_ROUNDS, REPORTED_ROUNDS, Race};
+use crate::{Failure, Runner};
+
+/// The race ends once the winner is surely within this of the best.
+const SETTLED: f64 = 0.025;
+/// After [`PATIENCE`], it settles for this. A result in more doubt is provisional.
+const ACCEPTABLE: f64 = 0.05;
+/// In time on the device.
+const PATIENCE: Duration = Duration::from_millis(400);
+/// Timings that are still noisy after this, or a tenth of a larger budget, are given up on.
+const LEAST_EFFORT: Duration = Duration::from_secs(3);
+const MAX_ROUNDS: usize = 240;
+/// The winner is checked so many more times, because a data race need not show on every launch.
+const CONFIRMATIONS: u32 = 2;
+
+#[derive(Debug)]
+pub(super) struct Finals {
+    pub race: Race,
+    /// The entrants that this round has yet to sample, last first.
+    queue: Vec<usize>,
+    rounds: usize,
+    /// The same for all but the much slower entrants, so that fixed costs weigh the same in each.
+    repeats: u32,
+    /// The sum of all samples.
+    measured: Duration,
+    effort: Duration,
+    order: fastrand::Rng,
+    /// `Some` once the racing is over.
+    confirmations_left: Option<u32>,
+}
+
+/// What one step of the final led to.
+pub(super) enum Event {
+    Nothing,
+    /// The attempt at this position has failed.
+    Failed(usize, Failure),
+    /// The samples so far are void.
+    ClockChanged,
+}
+
+impl Finals {
+    /// `time_left` is what remains of `budget`.
+    pub(super) fn new(
+        field: &Field,
+        meter: &Meter,
+        races_automatic_size: bool,
+        budget: Duration,
+        time_left: Duration,
+    ) -> Self {
+        let finalists = field.finalists(time_left);
+        let attempts = || finalists.iter().map(|&position| &field.attempts[position]);
+        let cheapest = attempts().map(|attempt| attempt.expected_cost()).min().unwrap_or_default();
+        let mut entrants: Vec<_> = finalists.iter().map(|&each| Entrant::of(field, each)).collect();
+        let mut default = finalists.iter().position(|&position| Some(position) == field.default);
+
+        // Where the budget cannot pay for three rounds, this search's own first samples are one.
+        let is_short = field.cost_of_final(&finalists, FEWEST_SAMPLES as u32) > time_left;
+        let counts_exploring = is_short && attempts().all(|attempt| !attempt.is_reused);
+        if counts_exploring {
+            for (entrant, attempt) in entrants.iter_mut().zip(attempts()) {
+                entrant.samples.push(attempt.samples[0]);
+            }
+        }
+        if races_automatic_size && !is_short {
+            default = Some(entrants.len());
+            entrants.push(Entrant::automatic());
+        }
+        Self {
+            // The holders go first, so that the budget cannot end before they have been checked.
+            queue: (0..entrants.len()).rev().collect(),
+            race: Race { entrants, default },
+            rounds: usize::from(counts_exploring),
+            repeats: meter.repeats_for(field.best_time().unwrap_or(f64::INFINITY), cheapest),
+            measured: Duration::ZERO,
+            effort: LEAST_EFFORT.max(budget / 10),
+            order: fastrand::Rng::with_seed(1),
+            confirmations_left: None,
+        }
+    }
+
+    /// Makes one call of the runner.
+    pub(super) fn advance(
+        &mut self,
+        field: &mut Field,
+        meter: &mut Meter,
+        runner: &mut dyn Runner,
+    ) -> Event {
+        let position = self.next();
+        let result = if self.confirmations_left.is_some() {
+            self.confirm(field, meter, runner)
+        } else {
+            self.work_on_round(field, meter, runner)
+        };
+        match (result, position) {
+            (Ok(event), _) => event,
+            (Err(failure), Some(position)) => Event::Failed(position, failure),
+            // The driver's own choice was only there to be compared with.
+            (Err(_), None) => {
+                self.withdraw(None);
+                Event::Nothing
+            }
+        }
+    }
+
+    /// The attempt that the next step works on. `None` for the driver's own choice.
+    pub(super) fn next(&self) -> Option<usize> {
+        if self.confirmations_left.is_some() {
+            return self.winner();
+        }
+        self.race.entrants[*self.queue.last()?].attempt
+    }
+
+    /// The attempt that would win now. `None` until there are enough samples to tell.
+    pub(super) fn winner(&self) -> Option<usize> {
+        self.race.entrants[self.race.winner()?].attempt
+    }
+
+    pub(super) fn rounds(&self) -> usize {
+        self.rounds
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.confirmations_left == Some(0) || self.race.contenders().next().is_none()
+    }
+
+    /// Whether the winner is known well enough for a record that is not provisional.
+    pub(super) fn is_settled(&self) -> bool {
+        let has_no_rival = self.race.contenders().count() == 1;
+        let has_rounds = self.rounds >= if has_no_rival { FEWEST_SAMPLES } else { MIN_ROUNDS };
+        has_rounds && self.race.doubt() <= ACCEPTABLE && !self.race.is_contested(self.rounds)
+    }
+
+    /// Ends the racing early if what is left of the budget is needed to confirm the winner.
+    pub(super) fn heed_budget(&mut self, field: &Field, time_left: Duration, verifies: bool) {
+        if self.confirmations_left.is_some() || self.rounds < MIN_ROUNDS || !verifies {
+            return;
+        }
+        let dearest = self.race.attempts().map(|each| field.attempts[each].expected_cost()).max();
+        if time_left <= dearest.unwrap_or_default().saturating_mul(CONFIRMATIONS + 1) {
+            self.confirmations_left = Some(CONFIRMATIONS);
+        }
+    }
+
+    /// Takes an attempt out of the race, with its samples.
+    pub(super) fn withdraw(&mut self, attempt: Option<usize>) {
+        self.race.withdraw(attempt);
+        self.queue.retain(|&at| self.race.entrants[at].attempt != attempt);
+    }
+
+    fn work_on_round(
+        &mut self,
+        field: &mut Field,
+        meter: &mut Meter,
+        runner: &mut dyn Runner,
+    ) -> Result<Event, Failure> {
+        if let Some(&at) = self.queue.last() {
+            let mut repeats = self.repeats;
+            let mut attempt = None;
+            if let Some(position) = self.race.entrants[at].attempt {
+                let needs_check = field.needs_check(&field.attempts[position]);
+                let own = &mut field.attempts[position];
+                if own.is_built && needs_check {
+                    return meter.check(runner, own).map(|()| Event::Nothing);
+                }
+                if !meter.is_ready(own) {
+                    return meter.prepare(runner, own).map(|()| Event::Nothing);
+                }
+                repeats = repeats.min(meter.most_repeats(own.time().unwrap_or_default()));
+                attempt = Some(own);
+            }
+            match meter.sample(runner, attempt, repeats)? {
+                Reading::Retry => return Ok(Event::Nothing),
+                Reading::ClockChanged => return Ok(Event::ClockChanged),
+                Reading::Sample(time) => {
+                    self.race.entrants[at].samples.push(time);
+                    let taken = Duration::from_nanos((time * f64::from(repeats)) as u64);
+                    self.measured = self.measured.saturating_add(taken);
+                    self.queue.pop();
+                }
+            }
+        }
+        if self.queue.is_empty() {
+            self.end_round(runner.verifies());
+        }
+        Ok(Event::Nothing)
+    }
+
+    fn end_round(&mut self, verifies: bool) {
+        self.rounds += 1;
+        self.race.drop_losers(self.rounds);
+        if self.has_heard_enough() {
+            self.confirmations_left = Some(if verifies { CONFIRMATIONS } else { 0 });
+        }
+        // Shuffling keeps any entrant from always following the same one.
+        self.queue = self.race.racing().collect();
+        self.order.shuffle(&mut self.queue);
+    }
+
+    fn has_heard_enough(&self) -> bool {
+        if self.race.racing().count() == 1 && self.rounds >= REPORTED_ROUNDS {
+            return true;
+        }
+        if self.rounds < MIN_ROUNDS {
+            return false;
+        }
+        let enough = if self.measured < PATIENCE { SETTLED } else { ACCEPTABLE };
+        let is_settled = self.race.doubt() <= enough && !self.race.is_contested(self.rounds);
+        let is_futile = self.rounds >= MAX_ROUNDS
+            || (self.rounds >= 3 * MIN_ROUNDS && self.measured >= self.effort);
+        is_settled || is_futile
+    }
+
+    fn confirm(
+        &mut self,
+        field: &mut Field,
+        meter: &mut Meter,
+        runner: &mut dyn Runner,
+    ) -> Result<Event, Failure> {
+        if let Some(winner) = self.winner() {
+            meter.check(runner, &mut field.attempts[winner])?;
+        }
+        self.confirmations_left = self.confirmations_left.map(|left| left.saturating_sub(1));
+        Ok(Event::Nothing)
+    }
+}

@@ -1,0 +1,283 @@
+//! The search, as a machine that advances by one call of the runner at a time.
+//!
+//! It explores the grid, and then races the finalists. Both halves add to one field of attempts,
+//! and both write to the journal.
+
+mod attempt;
+mod exploration;
+mod field;
+mod finals;
+mod history;
+mod meter;
+mod preparation;
+mod proposals;
+mod race;
+mod report;
+mod sizes;
+mod stats;
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use attempt::Attempt;
+use exploration::Exploration;
+use field::Field;
+use finals::{Event, Finals};
+use history::History;
+pub(crate) use history::past_trials;
+use meter::Meter;
+use preparation::Plan;
+pub(crate) use preparation::Preparation;
+pub(crate) use proposals::Proposals;
+use tuner_cache::{SearchEnd, TunerCache};
+
+use crate::{Environment, Error, ErrorKind, Failure, Job, Runner, Tuner};
+
+/// No spread or gain is claimed from fewer samples than this.
+pub(crate) const FEWEST_SAMPLES: usize = 3;
+/// How many of the fastest configurations of a large space get into the final.
+pub(crate) const FINALISTS: usize = 8;
+/// The default stays unless it is at least this much slower.
+pub(crate) const WORTHWHILE: f64 = 0.02;
+/// The timeout may be longer than the whole budget, and one hang should not end a search.
+const HANGS_OUTSIDE_THE_BUDGET: usize = 3;
+
+#[derive(Debug)]
+pub(crate) struct Search {
+    plan: Plan,
+    field: Field,
+    meter: Meter,
+    history: History,
+    exploration: Exploration,
+    /// `None` while exploring.
+    finals: Option<Finals>,
+    /// Why exploring ended, once it has.
+    end: Option<SearchEnd>,
+    environment: Arc<dyn Environment>,
+    budget: Duration,
+    spent: Duration,
+    hangs: usize,
+    /// `None` unless the device is the CPU.
+    load: Option<Load>,
+}
+
+/// How often other programs were seen on the CPU during the final.
+#[derive(Debug, Default)]
+struct Load {
+    looks: usize,
+    busy: usize,
+}
+
+impl Search {
+    pub(crate) fn new<R: Runner>(
+        mut plan: Plan,
+        job: &Job<R>,
+        tuner: &Tuner<impl Borrow<TunerCache>>,
+    ) -> Self {
+        let (mut history, mut known) = History::open(tuner.cache(), job, &plan, &tuner.options);
+        for (index, failure) in std::mem::take(&mut plan.failed_defaults) {
+            let mut attempt = Attempt::new(index, plan.grid.configuration(index));
+            attempt.failure = Some(failure);
+            history.end(&attempt);
+            known.retain(|earlier| earlier.index != index);
+            known.push(attempt);
+        }
+
+        let starts =
+            plan.incumbent.iter().chain(&plan.default).chain(&plan.hints).copied().collect();
+        let mut proposals = Proposals::new(&plan.grid, &tuner.options, starts, plan.default);
+        let mut field = Field::new(&plan, job.runner.verifies());
+        for mut attempt in known {
+            // The journal may be from a device with higher limits.
+            if job.obstacle_after(&plan.setup, &attempt.configuration).is_none() {
+                attempt.is_verified = plan.has_verified(attempt.index);
+                proposals.add_known(attempt.index, attempt.time());
+                field.add(attempt);
+            }
+        }
+        Self {
+            field,
+            meter: Meter::new(&plan.setup, tuner.environment.clone()),
+            history,
+            exploration: Exploration::new(proposals, &plan.setup),
+            finals: None,
+            end: None,
+            environment: tuner.environment.clone(),
+            budget: tuner.options.budget,
+            spent: plan.setup.launch_time,
+            hangs: 0,
+            load: job.query.target().is_software().then(Load::default),
+            plan,
+        }
+    }
+
+    pub(crate) fn spent(&self) -> Duration {
+        self.spent
+    }
+
+    pub(crate) fn has_journal(&self) -> bool {
+        self.history.is_kept()
+    }
+
+    /// If nothing worked, the cause may lie outside the kernel, so the next search starts afresh.
+    pub(crate) fn discard_journal(&mut self) {
+        self.history.clear();
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        let is_out_of_time = self.time_left().is_zero() && self.winner().is_some();
+        is_out_of_time || self.finals.as_ref().is_some_and(Finals::is_over)
+    }
+
+    /// Does one thing, which is at most one build or one sample.
+    pub(crate) fn advance<R: Runner>(&mut self, job: &mut Job<R>) -> Result<(), Error> {
+        let start = self.environment.elapsed();
+        let failure = if self.finals.is_some() { self.race(job) } else { self.explore(job) };
+        match failure {
+            Some(failure @ Failure::Fatal(_)) => {
+                return Err(Error::caused_by(ErrorKind::Device, &job.subject, failure));
+            }
+            Some(Failure::TimedOut(_)) if self.hangs < HANGS_OUTSIDE_THE_BUDGET => self.hangs += 1,
+            _ => self.spent += self.environment.elapsed().saturating_sub(start),
+        }
+        Ok(())
+    }
+
+    fn time_left(&self) -> Duration {
+        self.budget.saturating_sub(self.spent)
+    }
+
+    /// The position in the field of the attempt that would win now.
+    fn winner(&self) -> Option<usize> {
+        self.finals.as_ref().and_then(Finals::winner).or_else(|| self.field.winner_unraced())
+    }
+
+    /// Returns the failure, if there was one.
+    fn explore<R: Runner>(&mut self, job: &mut Job<R>) -> Option<Failure> {
+        let Some(mut attempt) = self.exploration.current.take() else {
+            self.begin_trial(job);
+            return None;
+        };
+        let result =
+            exploration::work_on(&mut attempt, &self.field, &mut self.meter, &mut job.runner);
+        attempt.failure = result.clone().err();
+        if matches!(result, Err(Failure::Fatal(_))) {
+            return result.err();
+        }
+        if exploration::is_done(&attempt, &self.field) {
+            self.history.end(&attempt);
+            self.finish_trial(attempt, job);
+        } else {
+            self.exploration.current = Some(attempt);
+        }
+        result.err()
+    }
+
+    /// Chooses the next configuration, or starts the final.
+    fn begin_trial<R: Runner>(&mut self, job: &mut Job<R>) {
+        let must_stop =
+            self.field.has_any_time() && self.time_left() <= self.field.reserve(self.budget);
+        let next = if must_stop && self.has_tried_default() {
+            Err(self.exploration.end())
+        } else {
+            self.exploration.next(job, &self.plan.grid, &self.plan.setup)
+        };
+        let index = match next {
+            Ok(index) => index,
+            Err(end) => {
+                self.end = Some(end);
+                return self.start_finals(job);
+            }
+        };
+        let mut attempt = Attempt::new(index, self.plan.grid.configuration(index));
+        attempt.is_verified = self.plan.has_verified(index);
+        if let Some(obstacle) = job.obstacle_after(&self.plan.setup, &attempt.configuration) {
+            attempt.failure = Some(Failure::Failed(obstacle));
+            return self.finish_trial(attempt, job);
+        }
+        self.history.begin(&attempt.configuration);
+        self.exploration.current = Some(attempt);
+    }
+
+    /// Without the default's time, a final could not tell whether to replace it.
+    fn has_tried_default(&self) -> bool {
+        self.plan.default.is_none() || self.field.default.is_some()
+    }
+
+    fn finish_trial<R: Runner>(&mut self, attempt: Attempt, job: &mut Job<R>) {
+        self.exploration.proposals.tell(attempt.index, attempt.time());
+        let mut could_lose = self.field.contenders();
+        could_lose.push(self.field.attempts.len());
+        self.field.add(attempt);
+        let contenders = self.field.contenders();
+        for position in could_lose.into_iter().filter(|each| !contenders.contains(each)) {
+            self.release(position, job);
+        }
+    }
+
+    fn release<R: Runner>(&mut self, position: usize, job: &mut Job<R>) {
+        let attempt = &mut self.field.attempts[position];
+        if attempt.is_built {
+            job.runner.release(&attempt.configuration);
+            attempt.is_built = false;
+            attempt.is_warm = false;
+        }
+    }
+
+    fn start_finals<R: Runner>(&mut self, job: &mut Job<R>) {
+        // Whatever is still being built would only disturb the timings.
+        job.runner.build_ahead(&[]);
+        let races_automatic_size =
+            self.plan.default.is_none() && self.plan.setup.has_automatic_size;
+        let time_left = self.time_left();
+        self.finals = Some(Finals::new(
+            &self.field,
+            &self.meter,
+            races_automatic_size,
+            self.budget,
+            time_left,
+        ));
+    }
+
+    /// Returns the failure, if there was one.
+    fn race<R: Runner>(&mut self, job: &mut Job<R>) -> Option<Failure> {
+        let time_left = self.time_left();
+        let finals = self.finals.as_mut()?;
+        finals.heed_budget(&self.field, time_left, job.runner.verifies());
+        let event = finals.advance(&mut self.field, &mut self.meter, &mut job.runner);
+        if let Some(load) = &mut self.load {
+            load.looks += 1;
+            load.busy += usize::from(self.environment.is_cpu_busy());
+        }
+        match event {
+            Event::Nothing => None,
+            Event::ClockChanged => {
+                self.start_finals(job);
+                None
+            }
+            Event::Failed(_, failure @ Failure::Fatal(_)) => Some(failure),
+            Event::Failed(position, failure) => {
+                self.fail_finalist(position, failure.clone(), job);
+                Some(failure)
+            }
+        }
+    }
+
+    fn fail_finalist<R: Runner>(&mut self, position: usize, failure: Failure, job: &mut Job<R>) {
+        self.field.attempts[position].failure = Some(failure);
+        self.field.unrank(position);
+        self.history.end(&self.field.attempts[position]);
+        self.release(position, job);
+
+        let finalists = self.field.finalists(self.time_left());
+        let Some(finals) = &mut self.finals else { return };
+        finals.withdraw(Some(position));
+        // Others may have been dropped or left out only because they lost to the one that failed.
+        let has_newcomer =
+            finalists.iter().any(|&each| finals.race.attempts().all(|old| old != each));
+        if has_newcomer || finals.rounds() >= 2 {
+            self.start_finals(job);
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Decides, from the samples so far, who is out, who leads, and how sure that is.
+
+use std::cmp::Reverse;
+
+use tuner_cache::WorkgroupSize;
+
+use super::field::Field;
+use super::stats::{self, Interference, LogRatio, ROBUST_ROUNDS};
+use super::{FEWEST_SAMPLES, WORTHWHILE};
+
+/// Entrants this close to the leader are tied with it.
+const TIE: f64 = 0.01;
+/// Within this factor, the fastest samples of two entrants cannot tell them apart.
+const CLEAR_LOSS: f64 = 1.15;
+/// The risk of dropping an entrant for what was only interference.
+const RISK: f64 = 0.003;
+/// Widens a margin that is looked at every round, against whichever entrant was luckiest.
+const CAUTION: f64 = 1.6;
+/// The rounds before differences of a few percent are believed.
+pub(super) const MIN_ROUNDS: usize = 8;
+/// The rounds that the winner and the default get at least, for the sake of the figures.
+pub(super) const REPORTED_ROUNDS: usize = 6;
+
+#[derive(Debug, PartialEq)]
+enum State {
+    Racing,
+    /// It has lost, and its samples stand.
+    Dropped,
+    /// It has failed.
+    Withdrawn,
+}
+
+#[derive(Debug)]
+pub(super) struct Entrant {
+    /// Its position in the field. `None` for the driver's own choice of size, which cannot win.
+    pub attempt: Option<usize>,
+    /// Its size, if that is all that tells it from the others.
+    bare_size: Option<WorkgroupSize>,
+    state: State,
+    /// The nanoseconds of one launch, from each round.
+    pub samples: Vec<f64>,
+}
+
+impl Entrant {
+    pub(super) fn of(field: &Field, position: usize) -> Self {
+        let configuration = &field.attempts[position].configuration;
+        let bare_size = configuration.params.is_empty().then_some(configuration.workgroup_size);
+        Self { attempt: Some(position), bare_size, ..Self::automatic() }
+    }
+
+    pub(super) fn automatic() -> Self {
+        Self { attempt: None, bare_size: None, state: State::Racing, samples: Vec::new() }
+    }
+}
+
+/// How the winner compares with the default.
+pub(super) struct Comparison {
+    /// The default's position in the field. `None` for the driver's own choice.
+    pub default: Option<usize>,
+    pub ratio: LogRatio,
+    pub is_real: bool,
+}
+
+/// An entrant is known by its position in `entrants`.
+#[derive(Debug)]
+pub(super) struct Race {
+    pub entrants: Vec<Entrant>,
+    /// The entrant to beat.
+    pub default: Option<usize>,
+}
+
+impl Race {
+    /// The entrants that are still sampled.
+    pub(super) fn racing(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.entrants.len()).filter(|&at| self.entrants[at].state == State::Racing)
+    }
+
+    /// Those of them that can win.
+    pub(super) fn contenders(&self) -> impl Iterator<Item = usize> + Clone {
+        self.racing().filter(|&at| self.entrants[at].attempt.is_some())
+    }
+
+    /// The position in the field of each entrant that has not failed.
+    pub(super) fn attempts(&self) -> impl Iterator<Item = usize> {
+        let standing = self.entrants.iter().filter(|entrant| entrant.state != State::Withdrawn);
+        standing.filter_map(|entrant| entrant.attempt)
+    }
+
+    /// The samples of the attempt at `position`, of which there are none if it is not in the race.
+    pub(super) fn samples_of(&self, position: usize) -> &[f64] {
+        let entrant = self.entrants.iter().find(|entrant| entrant.attempt == Some(position));
+        entrant.map_or(&[], |entrant| &entrant.samples)
+    }
+
+    pub(super) fn withdraw(&mut self, attempt: Option<usize>) {
+        let Some(at) = self.entrants.iter().position(|each| each.attempt == attempt) else {
+            return;
+        };
+        self.entrants[at].state = State::Withdrawn;
+        self.entrants[at].samples.clear();
+        if self.default == Some(at) {
+            self.default = None;
+        }
+    }
+
+    /// The default, unless another has shown a gain over it. `None` while any contender, or the
+    /// default, has too few samples.
+    ///
+    /// Among sizes that tie, the one with the fewest invocations wins, and then the widest. That
+    /// way a noisy machine tends to give the same answer each time.
+    pub(super) fn winner(&self) -> Option<usize> {
+        let has_samples = |at: usize| self.entrants[at].samples.len() >= FEWEST_SAMPLES;
+        if !self.contenders().chain(self.default).all(has_samples) {
+            return None;
+        }
+        let leader = self.leader()?;
+        let default = self.default.filter(|&at| self.entrants[at].attempt.is_some());
+        let may_win = |at| default.is_none_or(|default| self.shows_gain(at, default));
+        if !may_win(leader) {
+            return default;
+        }
+        if self.entrants[leader].bare_size.is_none() {
+            return Some(leader);
+        }
+        let tied = self.contenders().filter(|&at| self.ratio(at, leader).estimate <= TIE);
+        tied.filter(|&at| may_win(at)).min_by_key(|&at| {
+            self.entrants[at].bare_size.map(|size| (size.invocations(), Reverse(size)))
+        })
+    }
+
+    /// How much slower than the best contender the winner could be.
+    pub(super) fn doubt(&self) -> f64 {
+        let Some(winner) = self.winner() else { return f64::INFINITY };
+        let mut doubt = 0.0f64;
+        for rival in self.contenders().filter(|&rival| rival != winner) {
+            let LogRatio { estimate, margin } = self.ratio(winner, rival);
+            // The second bound keeps a lucky lead from excusing a wide margin.
+            doubt = doubt.max(estimate + margin).max(estimate + CAUTION * margin - WORTHWHILE);
+        }
+        doubt
+    }
+
+    /// Whether a rival was far faster at its best. The winner may then only be the best under load.
+    pub(super) fn is_contested(&self, rounds: usize) -> bool {
+        let is_rivalled =
+            |winner| self.contenders().any(|rival| self.slowdown(winner, rival) > CLEAR_LOSS);
+        rounds < ROBUST_ROUNDS && self.winner().is_some_and(is_rivalled)
+    }
+
+    /// Call this after each round. An entrant must lose both round by round and at its best.
+    pub(super) fn drop_losers(&mut self, rounds: usize) {
+        let Some(leader) = self.leader() else { return };
+        let interference =
+            Interference::of(self.entrants.iter().map(|entrant| &entrant.samples[..]));
+        for at in self.racing().collect::<Vec<_>>() {
+            let is_default = self.default == Some(at);
+            // The gain needs a few samples of the default, however slow that is.
+            if is_default && rounds < REPORTED_ROUNDS {
+                continue;
+            }
+            let (ratio, slowdown) = (self.ratio(at, leader), self.slowdown(at, leader));
+            // Every sample so far may have been slowed by another program, so count only half of
+            // the slowdown, on a log scale.
+            let is_hopeless = rounds >= 2
+                && slowdown.min(ratio.estimate.exp()) > CLEAR_LOSS
+                && interference.chance(slowdown.sqrt(), rounds) < RISK;
+            let threshold = if is_default { WORTHWHILE } else { TIE };
+            let is_beaten = rounds >= MIN_ROUNDS
+                && ratio.estimate - CAUTION * ratio.margin > threshold
+                && (slowdown * CLEAR_LOSS > 1.0 || rounds >= ROBUST_ROUNDS);
+            // A default that is dropped gets no more samples, so the gain must be shown by then.
+            let may_drop = !is_default || self.shows_gain(leader, at);
+            if (is_hopeless || is_beaten) && may_drop {
+                self.entrants[at].state = State::Dropped;
+            }
+        }
+    }
+
+    /// `None` without a winner and a default.
+    pub(super) fn comparison(&self) -> Option<Comparison> {
+        let (winner, default) = (self.winner()?, self.default?);
+        Some(Comparison {
+            default: self.entrants[default].attempt,
+            ratio: self.ratio(default, winner),
+            is_real: self.shows_gain(winner, default),
+        })
+    }
+
+    /// Whether the samples show that `at` is faster than `default` by enough to matter.
+    fn shows_gain(&self, at: usize, default: usize) -> bool {
+        let LogRatio { estimate, margin } = self.ratio(default, at);
+        let samples = self.entrants[at].samples.len().min(self.entrants[default].samples.len());
+        if samples < REPORTED_ROUNDS {
+            // So few samples can agree by chance, and can show only a wide gap.
+            return estimate > CLEAR_LOSS.ln() && estimate > CAUTION * margin;
+        }
+        estimate > WORTHWHILE && estimate > margin
+    }
+
+    /// The contender whose worst comparison is best.
+    fn leader(&self) -> Option<usize> {
+        let worst =
+            |at| self.contenders().map(|rival| self.ratio(at, rival).estimate).fold(0.0, f64::max);
+        let ranked = self.contenders().map(|at| (at, worst(at)));
+        let (leader, _) = ranked.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(leader)
+    }
+
+    fn ratio(&self, at: usize, rival: usize) -> LogRatio {
+        if at == rival {
+            return LogRatio { estimate: 0.0, margin: 0.0 };
+        }
+        LogRatio::between(&self.entrants[at].samples, &self.entrants[rival].samples)
+    }
+
+    /// How much slower the fastest sample of `at` is than that of `rival`, as a factor.
+    fn slowdown(&self, at: usize, rival: usize) -> f64 {
+        stats::fastest(&self.entrants[at].samples) / stats::fastest(&self.entrants[rival].samples)
+    }
+}

@@ -1,0 +1,191 @@
+//! Turns the state of a search into progress, a record and an outcome.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use tuner_cache::{Coverage, Finalist, Record, SearchEnd};
+
+use super::{Search, stats};
+use crate::{Error, ErrorKind, Gain, Job, Outcome, Phase, Progress, Runner, Status, Trial};
+
+/// A record keeps so many of the fastest finalists, beside the winner and the default.
+const STORED_FINALISTS: usize = 4;
+/// In a space up to this size, an outcome also lists what was not tried.
+const LARGEST_LISTED_SPACE: usize = 300;
+/// A large space is expected to outlast its budget. Its result is provisional only if the budget
+/// paid for fewer trials than this.
+const ENOUGH_TRIALS: usize = 20;
+
+impl Search {
+    pub(crate) fn progress(&self) -> Progress {
+        let attempts = &self.field.attempts;
+        let (phase, next, contenders) = match &self.finals {
+            None => {
+                let current = self.exploration.current.as_ref();
+                (Phase::Exploring, current, self.field.contenders().len())
+            }
+            Some(finals) => {
+                let next = finals.next().map(|position| &attempts[position]);
+                (Phase::Racing, next, finals.race.contenders().count())
+            }
+        };
+        let best = self.field.fastest_trusted().map(|position| {
+            let time = Duration::from_nanos(stats::fastest(&attempts[position].samples) as u64);
+            (attempts[position].configuration.clone(), time)
+        });
+        Progress {
+            phase,
+            configurations: self.plan.grid.len(),
+            tried: attempts.len(),
+            contenders,
+            spent: self.spent,
+            next: next.map(|attempt| attempt.configuration.clone()),
+            best,
+        }
+    }
+
+    /// The record so far, and its outcome but for where that came from.
+    pub(crate) fn result<R: Runner>(&self, job: &Job<R>) -> Result<(Record, Outcome), Error> {
+        let trials: Vec<_> = (0..self.field.attempts.len()).map(|each| self.trial(each)).collect();
+        let Some(winner) = self.winner() else {
+            return Err(nothing_worked(job, &trials));
+        };
+        let mut finalists = match &self.finals {
+            Some(finals) => finals.race.attempts().collect(),
+            None => self.field.finalists(Duration::ZERO),
+        };
+        if !finalists.contains(&winner) {
+            finalists.push(winner);
+        }
+        finalists.sort_by_key(|&position| trials[position].median_ns);
+
+        let mut record = Record::of_configuration(&job.query, trials[winner].configuration.clone());
+        for (rank, &position) in finalists.iter().enumerate() {
+            if rank < STORED_FINALISTS || position == winner || Some(position) == self.field.default
+            {
+                add_finalist(&mut record, &trials[position]);
+            }
+        }
+        // Work items in the query are enough to tell the workgroups of any size.
+        let is_told_by_query = job.space.fixed_invocations() == Some(job.query.items());
+        if job.space.dimensions() > 0 && !is_told_by_query {
+            let dispatch = job.space.dispatch(&trials[winner].configuration);
+            record.groups = dispatch.ok().map(|dispatch| dispatch.groups);
+        }
+        record.timer = self.meter.timer;
+        record.verified = job.runner.verifies();
+        record.provisional = self.is_provisional();
+        record.coverage = Some(self.coverage());
+
+        let outcome = Outcome {
+            launches: self.meter.launches,
+            under_load: self.is_under_load(),
+            finalists: finalists.iter().map(|&position| trials[position].clone()).collect(),
+            untried: self.untried(job),
+            default: self.plan.default.map(|index| self.plan.grid.configuration(index)),
+            gain: self.gain(),
+            trials,
+            ..Outcome::of_record(&record)
+        };
+        Ok((record, outcome))
+    }
+
+    fn trial(&self, position: usize) -> Trial {
+        let raced = self.finals.as_ref().map_or(&[][..], |finals| finals.race.samples_of(position));
+        self.field.attempts[position].trial(raced)
+    }
+
+    fn coverage(&self) -> Coverage {
+        let (tried, configurations) = (self.field.attempts.len(), self.plan.grid.len());
+        let end = match self.end {
+            _ if tried == configurations => SearchEnd::Complete,
+            Some(end) => end,
+            None => self.exploration.end(),
+        };
+        Coverage::new(tried as u64, configurations as u64, end)
+    }
+
+    fn is_under_load(&self) -> bool {
+        self.load.as_ref().is_some_and(|load| load.busy * 4 > load.looks * 3)
+    }
+
+    fn is_provisional(&self) -> bool {
+        let is_large = self.plan.grid.space().has_params() && !self.field.is_small;
+        let has_explored_enough = self.coverage().end != SearchEnd::Budget
+            || (is_large && self.field.attempts.len() >= ENOUGH_TRIALS);
+        let is_settled = self.finals.as_ref().is_some_and(|finals| finals.is_settled());
+        // A search that is cancelled has not confirmed its winner.
+        !has_explored_enough || !is_settled || !self.is_over() || self.is_under_load()
+    }
+
+    fn gain(&self) -> Option<Gain> {
+        let comparison = self.finals.as_ref()?.race.comparison()?;
+        let speedup = comparison.ratio.estimate.exp();
+        Some(Gain {
+            over: comparison.default.map(|each| self.field.attempts[each].configuration.clone()),
+            speedup,
+            uncertainty: speedup * comparison.ratio.margin,
+            is_real: comparison.is_real,
+        })
+    }
+
+    fn untried<R: Runner>(&self, job: &Job<R>) -> Vec<Trial> {
+        let grid = &self.plan.grid;
+        if grid.len() > LARGEST_LISTED_SPACE {
+            return Vec::new();
+        }
+        let tried: HashSet<_> = self.field.attempts.iter().map(|attempt| attempt.index).collect();
+        let mut untried = Vec::new();
+        for index in (0..grid.len()).filter(|index| !tried.contains(index)) {
+            let configuration = grid.configuration(index);
+            let detail = job.obstacle_after(&self.plan.setup, &configuration);
+            let status = if detail.is_some() { Status::Failed } else { Status::Untried };
+            untried.push(Trial { detail, ..Trial::new(configuration, status) });
+        }
+        untried
+    }
+}
+
+fn add_finalist(record: &mut Record, trial: &Trial) {
+    record.finalists.push(Finalist::new(
+        trial.configuration.workgroup_size,
+        trial.median_ns.unwrap_or_default(),
+        trial.spread_ns.unwrap_or_default(),
+        trial.samples,
+    ));
+    if !record.params.is_empty() {
+        record.finalist_params.push(trial.configuration.params.clone());
+    }
+}
+
+/// Names the first three different reasons, each with a configuration that it befell.
+fn nothing_worked<R: Runner>(job: &Job<R>, trials: &[Trial]) -> Error {
+    let mut seen = HashSet::new();
+    let mut reasons = Vec::new();
+    for trial in trials {
+        if let Some(detail) = &trial.detail
+            && reasons.len() < 3
+            && seen.insert(detail)
+        {
+            reasons.push(format!("{}: {detail}", trial.configuration));
+        }
+    }
+    if reasons.is_empty() {
+        return no_size_fits(job);
+    }
+    let cause = format!("every candidate failed; {}", reasons.join("; "));
+    Error::new(ErrorKind::NothingWorked, &job.subject, cause)
+}
+
+pub(super) fn no_size_fits<R: Runner>(job: &Job<R>) -> Error {
+    let limits = job.query.limits();
+    let items = job.space.fixed_invocations().or(job.space.fixed_size());
+    let work = items.map_or("its work items".into(), |items| format!("{items:?} work items"));
+    let restricted = if job.space.has_restrictions() { "the restrictions and " } else { "" };
+    let cause = format!(
+        "no workgroup size covers {work} within {restricted}the device's limits of {} invocations \
+         and {} workgroups an axis",
+        limits.max_invocations, limits.max_groups
+    );
+    Error::new(ErrorKind::NothingWorked, &job.subject, cause)
+}

@@ -1,0 +1,188 @@
+use std::borrow::Borrow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tuner_cache::{CacheError, Effort, Explanation, Needs, Record, TunerCache};
+use tuner_space::Strategy;
+
+use crate::{Environment, Error, Job, Outcome, Runner, Session, System, Trial};
+
+/// How a search is run. Each has a method of the same name on [`Tuner`], which describes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The time that one search may take. It is 30 seconds by default.
+    pub budget: Duration,
+    /// The most configurations to try. There is no limit by default.
+    pub evaluations: Option<usize>,
+    /// How the next configuration is chosen.
+    pub strategy: Strategy,
+    /// The seed of the strategy's random choices.
+    pub seed: u64,
+    /// Whether to ignore the record and the journal.
+    pub force: bool,
+    /// Whether to keep a journal. It is on by default.
+    pub journal: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            budget: Duration::from_secs(30),
+            evaluations: None,
+            strategy: Strategy::default(),
+            seed: 0,
+            force: false,
+            journal: true,
+        }
+    }
+}
+
+/// Tunes jobs, and remembers the answers in a cache.
+///
+/// `C` is how the tuner holds its cache: a [`TunerCache`], a reference to one, or an `Arc` of one.
+///
+/// A record is searched again if it is stale, if its search left configurations untried that this
+/// tuner would reach, or if it is provisional and either this tuner's budget is larger or the
+/// record is over an hour old.
+#[derive(Clone, Debug)]
+#[must_use]
+#[doc(alias = "autotune")]
+pub struct Tuner<C = TunerCache> {
+    cache: C,
+    pub(crate) options: Options,
+    pub(crate) environment: Arc<dyn Environment>,
+}
+
+impl<C: Borrow<TunerCache>> Tuner<C> {
+    /// A tuner that looks in `cache`, and stores there.
+    pub fn new(cache: C) -> Self {
+        Self { cache, options: Options::default(), environment: Arc::new(System) }
+    }
+
+    /// Sets the time that one search may take. A large space uses all of it.
+    ///
+    /// It is overrun by at most one build or sample, and until one configuration has worked.
+    /// Waiting for a turn, the first build, the first three hangs, and the time between a session's
+    /// steps do not count.
+    pub fn budget(mut self, budget: Duration) -> Self {
+        self.options.budget = budget;
+        self
+    }
+
+    /// Limits how many distinct configurations are tried, beside the budget. Failures count, and
+    /// so do those that the journal already has.
+    pub fn evaluations(mut self, evaluations: usize) -> Self {
+        self.options.evaluations = Some(evaluations);
+        self
+    }
+
+    /// Sets how the next configuration is chosen.
+    pub fn strategy(mut self, strategy: Strategy) -> Self {
+        self.options.strategy = strategy;
+        self
+    }
+
+    /// Sets the seed of the strategy's random choices.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = seed;
+        self
+    }
+
+    /// Sets whether to measure even if there is a good record, and to ignore the journal.
+    pub fn force(mut self, force: bool) -> Self {
+        self.options.force = force;
+        self
+    }
+
+    /// Sets whether each trial is written to a journal beside the record. With one, a search that
+    /// was killed resumes, and a widened space tries only what is new.
+    pub fn journal(mut self, journal: bool) -> Self {
+        self.options.journal = journal;
+        self
+    }
+
+    /// Sets all of the above at once.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Reads the clocks and the load through `environment`.
+    pub fn environment(self, environment: Arc<dyn Environment>) -> Self {
+        Self { environment, ..self }
+    }
+
+    /// The cache.
+    pub fn cache(&self) -> &TunerCache {
+        self.cache.borrow()
+    }
+
+    /// Answers from the cache, or searches and stores. This blocks, also while another process
+    /// tunes on the same card with the same cache.
+    ///
+    /// A kernel that hangs or crashes its driver takes this process with it, unless the runner is
+    /// in another process, as those of `tuner-spec` can be.
+    ///
+    /// # Errors
+    ///
+    /// If the space is at fault, the runner cannot be set up, or no configuration works. No record
+    /// is then written. Failing to save one is no error: see [`Outcome::not_saved`].
+    pub fn tune<R: Runner>(&self, job: Job<R>) -> Result<Outcome, Error> {
+        self.borrowed().start(job).finish(|_| {})
+    }
+
+    /// Prepares to tune in steps. Nothing is read or launched until the first.
+    pub fn start<R: Runner>(self, job: Job<R>) -> Session<R, C> {
+        Session::new(self, job)
+    }
+
+    /// Whether tuning `job` would launch anything, as the cache stands.
+    pub fn would_measure<R: Runner>(&self, job: &Job<R>) -> bool {
+        self.cache().reload(&job.query);
+        self.trusted_record(job).is_none()
+    }
+
+    /// Says why `job` hits or misses, with every reason that this tuner would search again for.
+    ///
+    /// # Errors
+    ///
+    /// If the cache's folders cannot be listed.
+    pub fn explain<R: Runner>(&self, job: &Job<R>) -> Result<Explanation, CacheError> {
+        self.with_needs(job, |needs| self.cache().explain_for(&job.query, needs))
+    }
+
+    /// The trials that earlier searches of `job` left in its journal, in the order first tried.
+    /// An outcome from the cache has none of its own.
+    ///
+    /// # Errors
+    ///
+    /// If the journal cannot be read.
+    pub fn past_trials<R: Runner>(&self, job: &Job<R>) -> Result<Vec<Trial>, CacheError> {
+        crate::search::past_trials(self.cache(), job)
+    }
+
+    /// The record that answers `job` with no more measuring.
+    pub(crate) fn trusted_record<R: Runner>(&self, job: &Job<R>) -> Option<Arc<Record>> {
+        if self.options.force {
+            return None;
+        }
+        self.with_needs(job, |needs| {
+            let (record, _) = self.cache().find(&job.query, needs)?;
+            record.objections(&job.query, needs).next().is_none().then_some(record)
+        })
+    }
+
+    fn with_needs<R: Runner, T>(&self, job: &Job<R>, look: impl FnOnce(&Needs) -> T) -> T {
+        let permits = |configuration: &_| job.permits(configuration);
+        let Options { budget, evaluations, .. } = self.options;
+        let mut needs = Needs::default();
+        needs.verified = job.runner.verifies();
+        needs.permits = Some(&permits);
+        needs.effort = Some(Effort::new(budget, evaluations, self.environment.date()));
+        look(&needs)
+    }
+
+    fn borrowed(&self) -> Tuner<&TunerCache> {
+        Tuner { cache: self.cache(), options: self.options, environment: self.environment.clone() }
+    }
+}

@@ -1,0 +1,24 @@
+use hwid_core::{Survey, select_target};
+
+/// The position in `survey` of the device that `selector` names, or of the best if it is `None`.
+///
+/// A selector is an index, a PCI address or part of a name. `api` is the API's name for messages.
+///
+/// # Errors
+///
+/// A message that says why the API has no device, or lists those that it has.
+pub fn choose_device(survey: &Survey, api: &str, selector: Option<&str>) -> Result<usize, String> {
+    if survey.targets.is_empty() {
+        return Err(format!(
+            "{api} has no device: {}",
+            survey.detail.as_deref().unwrap_or_default()
+        ));
+    }
+    select_target(&survey.targets, selector).ok_or_else(|| {
+        let targets = survey.targets.iter().enumerate();
+        let listed: Vec<_> =
+            targets.map(|(index, target)| format!("{index} {}", target.name)).collect();
+        let selector = selector.unwrap_or_default();
+        format!("no {api} device matches `{selector}`; there are: {}", listed.join(", "))
+    })
+}

@@ -1,0 +1,82 @@
+//! Tunes a WGSL or OpenCL kernel that a TOML file describes, as `hwid tune` does.
+//!
+//! A [`Spec`] names a source, its parameters, its data, and how to tell a right result:
+//!
+//! ```toml
+//! source = "matmul.cl"
+//! size = ["n", "n"]               # the work items
+//! workgroup = ["BX", "BY"]
+//! restrictions = ["BX * BY <= 256"]
+//!
+//! [problem]
+//! n = 512
+//!
+//! [params]                        # each is a macro in C, and an override or const in WGSL
+//! BX = [8, 16, 32]
+//! BY = [4, 8, 16]
+//!
+//! [[arg]]                         # one for each of the kernel's arguments, in order
+//! type = "f32"
+//! len = "n * n"                   # seeded random values
+//! ```
+//!
+//! [`Workers`] makes a job of it that runs in a child process. A configuration that crashes, hangs
+//! or loses the device then costs one trial, and the search goes on in a fresh process:
+//!
+//! ```no_run
+//! use tuner_spec::tuner::{Tuner, TunerCache};
+//! use tuner_spec::{Spec, Workers};
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     // The workers are copies of this program, and this call is all that they run.
+//!     tuner_spec::serve_if_worker();
+//!
+//!     let workers = Workers::new();
+//!     let job = workers.job(&Spec::load("matmul.toml")?)?;
+//!     let outcome = Tuner::new(TunerCache::for_user()).environment(workers.clock()).tune(job)?;
+//!     println!("the best is {}", outcome.configuration);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | to | use |
+//! | --- | --- |
+//! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job` |
+//! | search a recorded space, with no device | [`Replay`] |
+//! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], [`write_trials`] |
+//!
+//! The manual's page on specs lists every key.
+//!
+//! # Features
+//!
+//! With neither feature, specs can be read and replayed, but not run.
+//!
+//! - `wgpu`: runs WGSL. It turns on none of wgpu's back ends: your own dependency on wgpu chooses
+//!   them.
+//! - `opencl`: runs OpenCL C. OpenCL is loaded at run time.
+#![cfg_attr(not(feature = "opencl"), forbid(unsafe_code))]
+// Each language uses only a part of what a spec holds.
+#![cfg_attr(not(all(feature = "wgpu", feature = "opencl")), allow(dead_code, unused_imports))]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+mod device;
+#[cfg(feature = "opencl")]
+pub mod opencl3_012;
+pub mod process;
+mod replay;
+mod report;
+mod run;
+mod spec;
+mod trials;
+#[cfg(feature = "wgpu")]
+pub mod wgpu31;
+mod worker;
+
+pub use device::choose_device;
+pub use gpu_tuner as tuner;
+pub use replay::Replay;
+pub use report::{Candidate, Report, ReportedGain, ReportedTrial};
+pub use run::SpecRunner;
+pub use spec::{Language, Outline, Spec};
+pub use trials::write_trials;
+pub use worker::{Workers, serve_if_worker};

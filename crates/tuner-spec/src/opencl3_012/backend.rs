@@ -1,0 +1,315 @@
+//! Runs a spec's OpenCL C in a context of its own.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gpu_tuner::opencl3_012::{NdRange, kernel_setup, time_launches};
+use gpu_tuner::{Builds, Failure, Setup};
+use hwid_core::text::memory;
+use hwid_core::{Configuration, WorkgroupSize};
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::Device;
+use opencl3::kernel::Kernel;
+use tuner_cache::Timer;
+
+use super::arguments::Arguments;
+use super::build::{Recipe, macros};
+use crate::Spec;
+use crate::process::announce;
+use crate::run::{Backend, Facts, Outputs, Role, Variant};
+use crate::spec::Extent;
+
+/// PoCL compiles one version of a kernel for ranges whose axes are all below this, and another for
+/// the rest.
+const LARGE_RANGE: u32 = 65536;
+
+pub(super) struct OpenClBackend {
+    spec: Spec,
+    device: Device,
+    recipe: Recipe,
+    reference_recipe: Option<Recipe>,
+    builders: usize,
+    open: Option<Open>,
+}
+
+struct Open {
+    /// By their macros.
+    builds: Builds<String, Kernel>,
+    /// The macros of each configuration that is built and not released.
+    in_use: HashMap<Configuration, String>,
+    reference: Option<Kernel>,
+    /// `None` until a build has shown what the kernel takes.
+    arguments: Option<Arguments>,
+    queue: CommandQueue,
+    context: Arc<Context>,
+}
+
+/// Which buffers get their initial contents back before a launch.
+#[derive(Clone, Copy)]
+enum Restore {
+    All,
+    /// Those that a kernel is declared to write, or was seen to change.
+    Written,
+}
+
+fn not_open() -> Failure {
+    Failure::Fatal("the device is not open".into())
+}
+
+impl OpenClBackend {
+    pub(super) fn new(
+        spec: &Spec,
+        device: Device,
+        facts: &Facts,
+        recipe: Recipe,
+        reference_recipe: Option<Recipe>,
+    ) -> Self {
+        // On a CPU device, threads that compile would take the cores that are being timed.
+        let builders = if facts.target.is_software() { 0 } else { Builds::<(), ()>::spare_cores() };
+        Self { spec: spec.clone(), device, recipe, reference_recipe, builders, open: None }
+    }
+
+    fn open_context(&self) -> Result<Open, Failure> {
+        let refused = |error| Failure::Fatal(format!("cannot open the device: {error}"));
+        let context = Arc::new(Context::from_device(&self.device).map_err(refused)?);
+        // The newer call is missing from OpenCL 1.2, which is all that macOS has.
+        #[allow(deprecated)]
+        let queue =
+            CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).map_err(refused)?;
+        let (recipe, own_context) = (self.recipe.clone(), context.clone());
+        let builds =
+            Builds::new(self.builders, move |macros: &String| recipe.build(&own_context, macros));
+        Ok(Open {
+            builds,
+            in_use: HashMap::new(),
+            reference: None,
+            arguments: None,
+            queue,
+            context,
+        })
+    }
+
+    /// Whether every configuration has the same build.
+    fn has_one_build(&self) -> bool {
+        let spec = &self.spec;
+        !spec.space().has_params() && spec.size_defines.is_empty() && !spec.has_size_in_constants()
+    }
+
+    /// Builds any configuration, to learn the kernel's arguments from, and returns it. Without a
+    /// default, some sizes may not build.
+    fn first_build(&mut self, default: Option<&Configuration>) -> Result<Configuration, Failure> {
+        let usual = [[1, 1, 1], [16, 16, 1], [64, 1, 1]].into_iter().filter_map(WorkgroupSize::new);
+        let choices: Vec<Configuration> = match (default, self.spec.space().listed_sizes()) {
+            (Some(default), _) => vec![default.clone()],
+            (None, Some(sizes)) => sizes.iter().map(|&size| size.into()).collect(),
+            (None, None) => usual.map(Into::into).collect(),
+        };
+        let mut first_failure = None;
+        for configuration in choices {
+            announce("building");
+            match self.build(Variant::Tuned(&configuration)) {
+                Ok(()) => return Ok(configuration),
+                Err(failure) => first_failure = first_failure.or(Some(failure)),
+            }
+        }
+        Err(first_failure.unwrap_or_else(not_open))
+    }
+
+    /// The configuration whose values the macros and arguments of `variant` get.
+    fn configuration_of(&self, variant: Variant) -> Configuration {
+        let mut configuration = match variant {
+            Variant::Tuned(given) | Variant::Reference(Some(given)) => given.clone(),
+            Variant::Automatic | Variant::Reference(None) => WorkgroupSize::ONE.into(),
+        };
+        if let (Variant::Reference(_), Some(reference)) = (variant, &self.spec.reference) {
+            configuration.workgroup_size =
+                reference.workgroup.unwrap_or(configuration.workgroup_size);
+        }
+        configuration
+    }
+
+    fn range_of(&self, variant: Variant) -> Result<NdRange, String> {
+        let space = self.spec.space();
+        match variant {
+            Variant::Tuned(configuration) => {
+                let groups =
+                    space.dispatch(configuration).map_err(|error| error.to_string())?.groups;
+                Ok(NdRange::of_groups(groups, configuration.workgroup_size, space.dimensions()))
+            }
+            Variant::Automatic => {
+                let items = space.fixed_invocations().ok_or("the driver cannot choose a size")?;
+                Ok(NdRange::automatic(items, space.dimensions()))
+            }
+            Variant::Reference(_) => {
+                self.range_of_reference(variant).ok_or("there is no reference")?
+            }
+        }
+    }
+
+    fn range_of_reference(&self, variant: Variant) -> Option<Result<NdRange, String>> {
+        let (reference, open) = (self.spec.reference.as_ref()?, self.open.as_ref()?);
+        let required = kernel_setup(&open.queue, open.reference.as_ref()?).ok()?.required_size;
+        let size = match (reference.workgroup.or(required), reference.extent) {
+            (Some(size), _) => size,
+            (None, Extent::Items(items)) if self.spec.size_defines.is_empty() => {
+                return Some(Ok(NdRange::automatic(items, reference.dimensions)));
+            }
+            (None, _) => self.configuration_of(variant).workgroup_size,
+        };
+        let groups = reference.groups(size);
+        Some(groups.map(|groups| NdRange::of_groups(groups, size, reference.dimensions)))
+    }
+
+    /// The position among the spec's arguments of each one that `variant` takes.
+    fn positions_of(&self, variant: Variant) -> Vec<usize> {
+        match (variant, &self.spec.reference) {
+            (Variant::Reference(_), Some(reference)) => reference.arguments.clone(),
+            _ => (0..self.spec.arguments.len()).collect(),
+        }
+    }
+
+    fn launch(
+        &mut self,
+        variant: Variant,
+        range: NdRange,
+        (repeats, timer): (u32, Timer),
+        restore: Restore,
+    ) -> Result<Duration, Failure> {
+        let (configuration, positions) =
+            (self.configuration_of(variant), self.positions_of(variant));
+        let Open { builds, reference, arguments, queue, .. } =
+            self.open.as_mut().ok_or_else(not_open)?;
+        let arguments = arguments.as_mut().ok_or_else(not_open)?;
+        let kernel = match variant {
+            Variant::Reference(_) => reference.as_ref().ok_or_else(not_open)?,
+            _ => {
+                let macros = macros(&self.spec, &configuration).map_err(Failure::Failed)?;
+                builds.get(&macros).map_err(Failure::Failed)?
+            }
+        };
+        arguments.update(&self.spec, &configuration).map_err(Failure::Failed)?;
+        arguments.bind(kernel, &positions).map_err(Failure::Failed)?;
+
+        // Some drivers abort on too much local memory, rather than refuse the launch.
+        if let (Ok(need), Ok(limit)) =
+            (kernel.get_local_mem_size(self.device.id()), self.device.local_mem_size())
+            && need > limit
+        {
+            let (need, limit) = (memory(need), memory(limit));
+            return Err(Failure::Failed(format!(
+                "it needs {need} of local memory, past the device's {limit}"
+            )));
+        }
+        let mut reset = || arguments.restore(queue, matches!(restore, Restore::All));
+        // SAFETY: the arguments are bound and alive, and whoever made this back end vouched for the
+        // kernel.
+        unsafe { time_launches(queue, kernel, range, repeats, timer, &mut reset) }
+    }
+}
+
+impl Backend for OpenClBackend {
+    fn open(&mut self, default: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure> {
+        if self.open.is_none() {
+            announce("opening the device");
+            self.open = Some(self.open_context()?);
+        }
+        let built = self.first_build(default)?;
+        let has_one_build = self.has_one_build();
+        let (spec, open) = (&self.spec, self.open.as_mut().ok_or_else(not_open)?);
+        let kernel = open.builds.get(&open.in_use[&built]).map_err(Failure::Failed)?;
+        let arguments = match open.arguments.take() {
+            Some(arguments) => arguments,
+            None => Arguments::new(spec, &built, &open.context, kernel).map_err(Failure::Fatal)?,
+        };
+        let roles = open.arguments.insert(arguments).roles();
+
+        let mut setup = kernel_setup(&open.queue, kernel)
+            .map_err(|error| Failure::Fatal(format!("the device does not answer: {error}")))?;
+        if !has_one_build {
+            // Those hold for this one build only.
+            (setup.limits, setup.required_size) = (None, None);
+        }
+        setup.builders = if has_one_build { 0 } else { self.builders };
+        setup.has_automatic_size = has_one_build
+            && setup.required_size.is_none()
+            && spec.space().fixed_invocations().is_some()
+            && !spec.arguments.iter().any(|argument| argument.varies());
+        Ok((setup, roles))
+    }
+
+    fn close(&mut self) {
+        self.open = None;
+    }
+
+    fn build(&mut self, variant: Variant) -> Result<(), Failure> {
+        let (configuration, positions) =
+            (self.configuration_of(variant), self.positions_of(variant));
+        let macros = macros(&self.spec, &configuration).map_err(Failure::Failed)?;
+        let open = self.open.as_mut().ok_or_else(not_open)?;
+        if let (Variant::Reference(_), Some(recipe)) = (variant, &self.reference_recipe) {
+            if open.reference.is_none() {
+                let kernel = recipe.build(&open.context, &macros).map_err(Failure::Failed)?;
+                let arguments = open.arguments.as_ref().ok_or_else(not_open)?;
+                arguments.check_fit(&self.spec, &kernel, &positions).map_err(Failure::Failed)?;
+                open.reference = Some(kernel);
+            }
+            return Ok(());
+        }
+        open.in_use.insert(configuration, macros.clone());
+        open.builds.get(&macros).map(drop).map_err(Failure::Failed)
+    }
+
+    fn build_ahead(&mut self, upcoming: &[Configuration]) {
+        let Some(open) = &mut self.open else { return };
+        open.builds.start_ahead(upcoming.iter().filter_map(|each| macros(&self.spec, each).ok()));
+    }
+
+    fn release(&mut self, configuration: &Configuration) {
+        let has_one_build = self.has_one_build();
+        let Some(open) = &mut self.open else { return };
+        if let Some(macros) = open.in_use.remove(configuration)
+            && !has_one_build
+            && !open.in_use.values().any(|other| *other == macros)
+        {
+            open.builds.release(&macros);
+        }
+    }
+
+    /// Every buffer is restored and read, because `const` can be cast away.
+    fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
+        let range = self.range_of(variant).map_err(Failure::Failed)?;
+        self.launch(variant, range, (1, Timer::Wall), Restore::All)?;
+        let positions = self.positions_of(variant);
+        let open = self.open.as_mut().ok_or_else(not_open)?;
+        let arguments = open.arguments.as_mut().ok_or_else(not_open)?;
+        arguments.read(&open.queue, &positions).map_err(|error| {
+            Failure::Crashed(format!("the device failed while its output was read: {error}"))
+        })
+    }
+
+    fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+        let range = self.range_of(variant).map_err(Failure::Failed)?;
+        self.launch(variant, range, (repeats, timer), Restore::Written)
+    }
+
+    /// PoCL compiles for each work-group size at its first launch, so this launches the fewest
+    /// groups that need the same code as the whole range.
+    fn precompile(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        let space = self.spec.space();
+        let dispatch =
+            space.dispatch(configuration).map_err(|error| Failure::Failed(error.to_string()))?;
+        let size = configuration.workgroup_size;
+        let mut groups = [1; 3];
+        for (axis, length) in size.get().into_iter().enumerate() {
+            if u64::from(dispatch.groups[axis]) * u64::from(length) >= LARGE_RANGE.into() {
+                groups[axis] = LARGE_RANGE.div_ceil(length);
+                break;
+            }
+        }
+        let range = NdRange::of_groups(groups, size, space.dimensions());
+        self.launch(Variant::Tuned(configuration), range, (1, Timer::Wall), Restore::Written)
+            .map(drop)
+    }
+}

@@ -1,0 +1,95 @@
+//! Runs a spec's OpenCL C in this process, through opencl3 0.12.
+//!
+//! OpenCL checks no bounds, and on a CPU device a kernel runs in your process. Prefer
+//! [`Workers`](crate::Workers), which is safe and survives a crash.
+#![allow(unsafe_code)]
+
+mod arguments;
+mod backend;
+mod build;
+
+use backend::OpenClBackend;
+use build::Recipe;
+pub use gpu_tuner::opencl3_012::enumerate;
+use gpu_tuner::{Error, Job};
+use hwid_core::text::memory;
+use opencl_info::OpenCLDevice;
+use opencl3::device::Device;
+use tuner_cache::Program;
+
+use crate::run::{Axis, Facts, Verifier};
+use crate::spec::Contents;
+use crate::{Language, Spec, SpecRunner};
+
+/// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
+///
+/// # Errors
+///
+/// If the device does not answer, or the arguments or the default size are past its limits.
+///
+/// # Safety
+///
+/// The kernel must stay within the arguments that the spec gives it, in every configuration that
+/// the spec allows.
+pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<SpecRunner>, Error> {
+    // SAFETY: the caller vouches for the kernel.
+    let (facts, runner) = unsafe { prepare(spec, device) }.map_err(|cause| spec.error(cause))?;
+    spec.job(&facts, runner)
+}
+
+/// # Safety
+///
+/// As for [`job`].
+pub(crate) unsafe fn prepare(spec: &Spec, device: &Device) -> Result<(Facts, Verifier), String> {
+    spec.check_language(Language::OpenCL)?;
+    let silent = |error| format!("the OpenCL device does not answer: {error}");
+    let info = opencl_info::opencl3_012::describe(device, 0).map_err(silent)?;
+    check_memory(spec, &info.device, device.max_mem_alloc_size().map_err(silent)?)?;
+
+    let entry = spec.choose_entry(Program::opencl_entries(&spec.source.text))?;
+    let recipe = Recipe::new(spec, &spec.source, entry.clone())?;
+    let mut reference = None;
+    if let Some(source) = spec.reference.as_ref().map(|reference| &reference.source) {
+        let entry = source.choose_entry(&Program::opencl_entries(&source.text));
+        let entry = entry.map_err(|cause| format!("[reference]: {cause}"))?;
+        reference = Some(Recipe::new(spec, source, entry)?);
+    }
+
+    // One macro on two axes ties them.
+    let defines = &spec.size_defines;
+    let first_with_its_macro =
+        |axis| defines.iter().position(|name| Some(name) == defines.get(axis));
+    let facts = Facts {
+        target: info.target(),
+        limits: info.workgroup_limits(),
+        entry,
+        axes: std::array::from_fn(|axis| Axis::Tuned(first_with_its_macro(axis).unwrap_or(axis))),
+        declared_size: None,
+    };
+    let backend = OpenClBackend::new(spec, *device, &facts, recipe, reference);
+    Ok((facts, Verifier::new(spec, backend)))
+}
+
+fn check_memory(spec: &Spec, device: &OpenCLDevice, largest_buffer: u64) -> Result<(), String> {
+    let (mut global, mut largest, mut local) = (0u64, 0, 0u64);
+    for argument in &spec.arguments {
+        if matches!(argument.contents, Contents::Local) {
+            local = local.saturating_add(argument.bytes());
+        } else {
+            global = global.saturating_add(argument.bytes());
+            largest = largest.max(argument.bytes());
+        }
+    }
+    let needs = [
+        ("its arguments need", global, device.global_memory_size),
+        ("its largest argument needs", largest, largest_buffer),
+        ("its `local_bytes` need", local, device.local_memory_size),
+    ];
+    for (what, need, limit) in needs {
+        if need > limit {
+            let (need, limit) = (memory(need), memory(limit));
+            return Err(format!("{what} {need} of memory, past the device's limit of {limit}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Searches a space whose times were recorded earlier, by this tuner or by another.
+
+mod kernel_tuner;
+mod matching;
+mod t4;
+mod table;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use gpu_tuner::{Error, ErrorKind, Options, Outcome, Recorded};
+use hwid_core::{Configuration, Params, text};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tuner_space::Grid;
+
+use crate::Outline;
+
+/// The columns of a CSV that hold a searched size.
+pub(crate) const SIZE_COLUMNS: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
+/// The columns of a CSV that follow those of the configuration.
+pub(crate) const RESULT_COLUMNS: [&str; 4] = ["time_ms", "status", "compile_ms", "std_ms"];
+const MAX_BYTES: u64 = 512 << 20;
+
+/// A spec's space with a recorded time for its configurations, to search with no device.
+///
+/// ```no_run
+/// use tuner_spec::{Outline, Replay, tuner::Options};
+///
+/// let replay = Replay::load(&Outline::load("gemm.toml")?, "gemm_A100.csv")?;
+/// let mut options = Options::default();
+/// options.evaluations = Some(50);
+/// println!("the best of 50 trials is {}", replay.run(&options, &[])?.configuration);
+/// # Ok::<(), tuner_spec::tuner::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Replay {
+    name: String,
+    grid: Grid,
+    /// By each configuration's number in the grid.
+    recorded: HashMap<usize, Recorded>,
+}
+
+/// One configuration of a recording, in whichever format.
+struct Row {
+    /// How an error names it, such as `line 7`.
+    place: String,
+    values: Params,
+    result: Recorded,
+}
+
+impl Replay {
+    /// Reads a recording of the space of `outline`.
+    ///
+    /// The file is a CSV as [`write_trials`](crate::write_trials) writes it, a Kernel Tuner cache,
+    /// or T4 results. If its name ends in `.gz`, it is unpacked first. Rows that are not in the
+    /// space are ignored, and configurations that have no row are never tried.
+    ///
+    /// # Errors
+    ///
+    /// If the space is at fault, or the recording is malformed, is past 512 MiB, lacks a parameter,
+    /// or has no row or two rows for the space's configurations.
+    pub fn load(outline: &Outline, recording: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = recording.as_ref();
+        let name = path.display().to_string();
+        let is_packed =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+        let text = File::open(path).and_then(|file| match is_packed {
+            true => text::read(MultiGzDecoder::new(file), MAX_BYTES),
+            false => text::read(file, MAX_BYTES),
+        });
+        let text = text.map_err(|error| Error::caused_by(ErrorKind::Input, &name, error))?;
+        Self::parse(outline, &text, &name)
+    }
+
+    /// Like [`Self::load`], from a recording's text. Errors about it start with `name`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::load`].
+    pub fn parse(outline: &Outline, text: &str, name: &str) -> Result<Self, Error> {
+        let malformed = |cause| Error::new(ErrorKind::Input, name, cause);
+        let rows = rows(text).map_err(malformed)?;
+        let sizes = matching::recorded_sizes(outline.space(), &rows).map_err(malformed)?;
+        let grid = outline.space().enumerate(&sizes);
+        let grid =
+            grid.map_err(|error| Error::caused_by(ErrorKind::Space, outline.name(), error))?;
+        let recorded = matching::by_index(&grid, &rows).map_err(malformed)?;
+        Ok(Self { name: name.into(), grid, recorded })
+    }
+
+    /// The configurations that meet the spec's restrictions.
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// What is recorded, by each configuration's number in the grid.
+    pub fn recorded(&self) -> &HashMap<usize, Recorded> {
+        &self.recorded
+    }
+
+    /// Searches as [`gpu_tuner::replay`] does, starting from the default and from `hints`.
+    ///
+    /// # Errors
+    ///
+    /// If every configuration that was tried is recorded as a failure.
+    pub fn run(&self, options: &Options, hints: &[Configuration]) -> Result<Outcome, Error> {
+        gpu_tuner::replay(&self.grid, &self.recorded, hints, options).ok_or_else(|| {
+            let cause = "every configuration that was tried is recorded as a failure";
+            Error::new(ErrorKind::NothingWorked, &self.name, cause)
+        })
+    }
+}
+
+fn rows(text: &str) -> Result<Vec<Row>, String> {
+    #[derive(Deserialize)]
+    struct Sections {
+        cache: Option<IgnoredAny>,
+        results: Option<IgnoredAny>,
+    }
+    if !text.trim_start().starts_with(['{', '[']) {
+        return table::rows(text);
+    }
+    let json = kernel_tuner::with_closed_brackets(text);
+    let unknown =
+        "it is neither a Kernel Tuner cache, T4 results, nor a CSV with a `time_ms` column";
+    match serde_json::from_str(&json).map_err(|error| format!("{unknown}: {error}"))? {
+        Sections { cache: Some(_), .. } => kernel_tuner::rows(&json),
+        Sections { results: Some(_), .. } => t4::rows(&json),
+        _ => Err(unknown.into()),
+    }
+}
+
+/// A configuration that ran in `time_ms`, with the standard deviation of its single `runs_ms`.
+fn timed(time_ms: f64, runs_ms: &[f64]) -> Result<Recorded, String> {
+    if !time_ms.is_finite() || time_ms <= 0.0 {
+        return Err(format!("{time_ms} is no time"));
+    }
+    let mut recorded = Recorded::timed(time_ms);
+    if runs_ms.len() >= 3 {
+        let count = runs_ms.len() as f64;
+        let mean = runs_ms.iter().sum::<f64>() / count;
+        let squares: f64 = runs_ms.iter().map(|run| (run - mean).powi(2)).sum();
+        recorded.std_ms = Some((squares / (count - 1.0)).sqrt());
+    }
+    Ok(recorded)
+}
+
+fn not_built() -> Recorded {
+    let mut recorded = Recorded::ended(gpu_tuner::Status::Failed);
+    recorded.failed_to_build = true;
+    recorded
+}

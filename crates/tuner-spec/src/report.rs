@@ -1,0 +1,158 @@
+//! An outcome as `hwid tune --json` prints it.
+
+use gpu_tuner::{Outcome, Provenance, Status, Trial};
+use hwid_core::{Configuration, Params, Target, TopologyHash, WorkgroupSize};
+use serde::{Deserialize, Serialize};
+use tuner_cache::{Timer, TunerProgramKey};
+
+use crate::Outline;
+
+/// The result of tuning one spec. It is one element of the array that `hwid tune --json` prints.
+///
+/// A field without its own description means the same as in [`Outcome`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Report {
+    /// The spec's path.
+    pub spec: String,
+    /// The device's name. `None` for a replay.
+    pub device: Option<String>,
+    /// The winner's size. `None` only for a replayed spec that has no launch.
+    pub workgroup_size: Option<WorkgroupSize>,
+    /// The winner's parameters.
+    pub params: Params,
+    /// The spec's `[problem]`.
+    pub problem: Params,
+    pub median_ns: Option<u64>,
+    /// The winner's speed in GFLOP/s, if the spec gives `flops`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gflops: Option<f64>,
+    /// The winner's speed in GB/s, if the spec gives `bytes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gb_per_s: Option<f64>,
+    pub from: Provenance,
+    pub key: Option<TunerProgramKey>,
+    pub topology_hash: Option<TopologyHash>,
+    pub launches: u64,
+    pub timer: Timer,
+    pub verified: bool,
+    pub provisional: bool,
+    pub under_load: bool,
+    /// How many configurations meet the restrictions. `None` for a record that does not say.
+    pub space: Option<u64>,
+    /// The finalists, fastest first. Where only the size is tuned, every other size follows.
+    pub candidates: Vec<Candidate>,
+    pub trials: Vec<ReportedTrial>,
+    pub gain: Option<ReportedGain>,
+    pub not_saved: Option<String>,
+}
+
+/// One of a [`Report`]'s candidates. Its fields are those of a [`Trial`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Candidate {
+    pub size: Option<WorkgroupSize>,
+    pub params: Params,
+    pub status: Status,
+    pub median_ns: Option<u64>,
+    pub spread_ns: Option<u64>,
+    pub samples: u32,
+    pub detail: Option<String>,
+}
+
+/// One of a [`Report`]'s trials. Its fields are those of a [`Trial`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct ReportedTrial {
+    pub params: Params,
+    pub workgroup_size: Option<WorkgroupSize>,
+    pub status: Status,
+    pub median_ns: Option<u64>,
+    pub samples: u32,
+    pub verified: bool,
+    pub reused: bool,
+    pub detail: Option<String>,
+}
+
+/// A [`Report`]'s gain. Its figures are those of a [`Gain`](gpu_tuner::Gain).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct ReportedGain {
+    /// The default's size. `None` for the driver's own choice.
+    pub over: Option<WorkgroupSize>,
+    /// The default's parameters.
+    pub over_params: Params,
+    pub speedup: f64,
+    pub uncertainty: f64,
+    pub is_real: bool,
+}
+
+impl Report {
+    /// `target` is the device that was tuned on, and `None` for a replay.
+    pub fn new(outline: &Outline, target: Option<&Target>, outcome: &Outcome) -> Self {
+        let has_size = outline.space().has_size();
+        let size = |configuration: &Configuration| has_size.then_some(configuration.workgroup_size);
+        let winner = &outcome.configuration;
+        // So many things in each nanosecond are as many billions in each second.
+        let rate =
+            |amount: Option<f64>| Some(amount? / outcome.median_ns.filter(|&ns| ns > 0)? as f64);
+
+        let candidate = |trial: &Trial| Candidate {
+            size: size(&trial.configuration),
+            params: trial.configuration.params.clone(),
+            status: trial.status,
+            median_ns: trial.median_ns,
+            spread_ns: trial.spread_ns,
+            samples: trial.samples,
+            detail: trial.detail.clone(),
+        };
+        let reported = |trial: &Trial| ReportedTrial {
+            params: trial.configuration.params.clone(),
+            workgroup_size: size(&trial.configuration),
+            status: trial.status,
+            median_ns: trial.median_ns,
+            samples: trial.samples,
+            verified: trial.verified,
+            reused: trial.reused,
+            detail: trial.detail.clone(),
+        };
+        let candidates = if outline.space().has_params() {
+            outcome.finalists.iter().collect()
+        } else {
+            outcome.ranked()
+        };
+        Self {
+            spec: outline.name().into(),
+            device: target.map(|target| target.name.clone()),
+            workgroup_size: size(winner),
+            params: winner.params.clone(),
+            problem: outline.space().problem().clone(),
+            median_ns: outcome.median_ns,
+            gflops: rate(outline.flops(winner)),
+            gb_per_s: rate(outline.bytes(winner)),
+            from: outcome.from,
+            key: outcome.key.clone(),
+            topology_hash: outcome.topology_hash,
+            launches: outcome.launches,
+            timer: outcome.timer,
+            verified: outcome.verified,
+            provisional: outcome.provisional,
+            under_load: outcome.under_load,
+            space: outcome.coverage.map(|coverage| coverage.configurations),
+            candidates: candidates.into_iter().map(candidate).collect(),
+            trials: outcome.trials.iter().map(reported).collect(),
+            gain: outcome.gain.as_ref().map(|gain| ReportedGain {
+                over: gain.over.as_ref().and_then(size),
+                over_params: gain.over.as_ref().map(|over| over.params.clone()).unwrap_or_default(),
+                speedup: gain.speedup,
+                uncertainty: gain.uncertainty,
+                is_real: gain.is_real,
+            }),
+            not_saved: outcome.not_saved.clone(),
+        }
+    }
+}

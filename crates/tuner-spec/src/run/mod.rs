@@ -1,0 +1,210 @@
+//! What running a spec takes on any API: a job, its runner, and a back end beneath that.
+
+mod verify;
+
+use std::fmt;
+use std::time::Duration;
+
+use gpu_tuner::{Error, Failure, Job, Runner, Setup};
+use hwid_core::{Configuration, Target, WorkgroupLimits, WorkgroupSize};
+use serde::{Deserialize, Serialize};
+use tuner_cache::Timer;
+pub(crate) use verify::{RUNNING_THE_REFERENCE, Verifier};
+
+use crate::Spec;
+
+/// The contents of each argument that the kernel can write. `None` for the others.
+pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
+
+/// What a kernel's declaration says of one argument.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Role {
+    pub is_output: bool,
+    /// Whether it may hold several types. Integers would pass for tiny floats, so it compares
+    /// exactly.
+    pub is_mixed: bool,
+}
+
+/// Which kernel to launch, and how.
+#[derive(Clone, Copy)]
+pub(crate) enum Variant<'a> {
+    Tuned(&'a Configuration),
+    /// The tuned kernel, at a size of the driver's choice.
+    Automatic,
+    /// The `[reference]`, built with the default's parameters.
+    Reference(Option<&'a Configuration>),
+}
+
+/// Runs a spec's kernels on one API.
+pub(crate) trait Backend: Send {
+    /// Opens the device and makes the buffers, unless an earlier call has. It returns the role of
+    /// each argument.
+    fn open(&mut self, default: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure>;
+
+    /// Forgets a device that is lost, so that [`Self::open`] starts afresh.
+    fn close(&mut self);
+
+    fn build(&mut self, variant: Variant) -> Result<(), Failure>;
+
+    fn build_ahead(&mut self, upcoming: &[Configuration]);
+
+    fn release(&mut self, configuration: &Configuration);
+
+    /// Launches once from the initial contents.
+    fn run(&mut self, variant: Variant) -> Result<Outputs, Failure>;
+
+    fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure>;
+
+    /// Does all the compiling that `configuration` needs, for the sake of the driver's cache on
+    /// disk, and as little running as that allows.
+    fn precompile(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        self.build(Variant::Tuned(configuration))
+    }
+}
+
+/// What decides a searched workgroup's length along one axis.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Axis {
+    Fixed(u32),
+    /// Axes with the same number are tied.
+    Tuned(usize),
+}
+
+/// What an API knows of the device and the kernel before anything is built.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub target: Target,
+    pub limits: WorkgroupLimits,
+    pub entry: String,
+    pub axes: [Axis; 3],
+    /// The size that the source itself gives.
+    pub declared_size: Option<WorkgroupSize>,
+}
+
+/// The runner of a [`Spec`]'s job, whether that runs in this process or in a worker.
+pub struct SpecRunner {
+    inner: Box<dyn Runner + Send>,
+    /// `None` if the spec computes the size.
+    axes: Option<[Axis; 3]>,
+}
+
+impl Spec {
+    /// Puts together what every language needs. The device's memory must have been checked.
+    pub(crate) fn job(
+        &self,
+        facts: &Facts,
+        runner: impl Runner + Send + 'static,
+    ) -> Result<Job<SpecRunner>, Error> {
+        let mut space = self.space().clone();
+        let mut axes = None;
+        if space.searches_size() {
+            if let Some(size) =
+                facts.declared_size.and_then(|size| self.made_to_divide(size, facts.axes))
+            {
+                space = space.with_preferred_size(size);
+            }
+            // An axis that `size` leaves out keeps the default's length.
+            let default =
+                space.default_size().or(space.preferred_size()).unwrap_or(WorkgroupSize::ONE);
+            axes = Some(std::array::from_fn(|axis| match facts.axes[axis] {
+                Axis::Tuned(_) if axis >= space.dimensions() => Axis::Fixed(default.get()[axis]),
+                other => other,
+            }));
+        }
+
+        let digests = self.digests().map_err(|cause| self.error(cause))?;
+        let runner = SpecRunner { inner: Box::new(runner), axes };
+        let mut job =
+            Job::new(&facts.target, facts.limits, self.program(&facts.entry), space, runner)
+                .with_checks(digests.checks, digests.conditions)
+                .with_subject(self.outline().name());
+        if !self.is_guarded {
+            job = job.unguarded();
+        }
+
+        let space = job.space();
+        if let Some(size) = space.default_size().or(space.preferred_size())
+            && !space.has_params()
+            && space.allows_size(size)
+            && let Some(obstacle) = job.obstacle(&size.into())
+        {
+            return Err(self.error(format!(
+                "the default size {size} cannot run: {obstacle}; change `size` or `default`"
+            )));
+        }
+        Ok(job)
+    }
+
+    /// For an unguarded kernel, the largest factor of the source's own size that divides the work
+    /// items.
+    fn made_to_divide(&self, size: WorkgroupSize, axes: [Axis; 3]) -> Option<WorkgroupSize> {
+        let Some(items) = self.space().fixed_invocations().filter(|_| !self.is_guarded) else {
+            return Some(size);
+        };
+        WorkgroupSize::new(std::array::from_fn(|axis| {
+            let length = size.get()[axis];
+            if let Axis::Fixed(_) = axes[axis] {
+                return length;
+            }
+            let tied = || (0..3).filter(|&other| axes[other] == axes[axis]);
+            let divides = |factor| tied().all(|other| items[other].is_multiple_of(factor));
+            (1..=length)
+                .rfind(|&factor| length.is_multiple_of(factor) && divides(factor))
+                .unwrap_or(length)
+        }))
+    }
+}
+
+impl Runner for SpecRunner {
+    fn supports_size(&self, size: WorkgroupSize) -> bool {
+        let Some(axes) = self.axes else { return true };
+        let lengths = size.get();
+        (0..3).all(|axis| match axes[axis] {
+            Axis::Fixed(length) => lengths[axis] == length,
+            tuned => (0..axis).all(|other| axes[other] != tuned || lengths[other] == lengths[axis]),
+        })
+    }
+
+    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
+        self.inner.set_up(default)
+    }
+
+    fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        self.inner.build(configuration)
+    }
+
+    fn build_ahead(&mut self, upcoming: &[Configuration]) {
+        self.inner.build_ahead(upcoming);
+    }
+
+    fn release(&mut self, configuration: &Configuration) {
+        self.inner.release(configuration);
+    }
+
+    fn time(
+        &mut self,
+        configuration: &Configuration,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        self.inner.time(configuration, repeats, timer)
+    }
+
+    fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+        self.inner.time_automatic(repeats, timer)
+    }
+
+    fn verifies(&self) -> bool {
+        self.inner.verifies()
+    }
+
+    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        self.inner.check(configuration)
+    }
+}
+
+impl fmt::Debug for SpecRunner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SpecRunner").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,312 @@
+//! Verification against a reference, the same for every API.
+
+use std::time::{Duration, Instant};
+
+use gpu_tuner::{Failure, Runner, Setup};
+use hwid_core::Configuration;
+use tuner_cache::Timer;
+
+use super::{Backend, Outputs, Role, Variant};
+use crate::Spec;
+use crate::process::announce;
+
+/// No configuration is to blame for a crash or a hang at this stage.
+pub(crate) const RUNNING_THE_REFERENCE: &str = "building and running the reference";
+
+/// A runner that compares what a back end computes with the right result.
+pub(crate) struct Verifier {
+    spec: Spec,
+    backend: Box<dyn Backend>,
+    default: Option<Configuration>,
+    right: Outputs,
+    roles: Vec<Role>,
+    /// Whether the device has to be opened again before the next build or launch.
+    is_lost: bool,
+}
+
+impl Verifier {
+    pub(crate) fn new(spec: &Spec, backend: impl Backend + 'static) -> Self {
+        Self {
+            spec: spec.clone(),
+            backend: Box::new(backend),
+            default: None,
+            right: Vec::new(),
+            roles: Vec::new(),
+            is_lost: false,
+        }
+    }
+
+    /// Opens the device and builds `configuration` for the driver's cache, but verifies nothing.
+    pub(crate) fn precompile(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        self.backend.open(Some(configuration))?;
+        let result = self.backend.precompile(configuration);
+        self.backend.release(configuration);
+        result
+    }
+
+    /// Builds `variant` if need be, and then does `work`. Each has a whole timeout to itself.
+    fn with_build<T>(
+        &mut self,
+        variant: Variant,
+        work: impl FnOnce(&mut dyn Backend) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let [building, running] = match variant {
+            Variant::Reference(_) => [RUNNING_THE_REFERENCE; 2],
+            _ => ["building", "running"],
+        };
+        announce(building);
+        if self.is_lost {
+            self.backend.close();
+            let reopened = self.backend.open(self.default.as_ref());
+            reopened.map_err(|cause| Failure::Fatal(format!("the device stays lost: {cause}")))?;
+        }
+        let result = self.backend.build(variant).and_then(|()| {
+            announce(running);
+            work(&mut *self.backend)
+        });
+        self.is_lost = matches!(result, Err(Failure::Crashed(_)));
+        result
+    }
+
+    fn difference(&self, found: &Outputs, expected: &Outputs) -> Option<String> {
+        for (index, argument) in self.spec.arguments.iter().enumerate() {
+            let (Some(Some(found)), Some(Some(expected))) = (found.get(index), expected.get(index))
+            else {
+                continue;
+            };
+            let tolerance = (!self.roles[index].is_mixed).then_some(argument.tolerance);
+            if argument.is_compared()
+                && let Some(difference) = argument.element.difference(found, expected, tolerance)
+            {
+                return Some(format!("argument {}: {difference}", index + 1));
+            }
+        }
+        None
+    }
+
+    /// Runs `variant` twice, and takes its result wherever there is no `expect`. `name` is what
+    /// messages call it.
+    fn trust(&mut self, variant: Variant, name: &str, setup: &mut Setup) -> Result<(), Failure> {
+        let mut run = || {
+            self.with_build(variant, |backend| {
+                let start = Instant::now();
+                let outputs = backend.run(variant)?;
+                setup.launches += 1;
+                setup.launch_time += start.elapsed();
+                Ok(outputs)
+            })
+        };
+        let (first, second) = (run()?, run()?);
+        if let Some(difference) = self.difference(&first, &self.right) {
+            return Err(Failure::Fatal(format!("{name} fails `expect`: {difference}")));
+        }
+        if let Some(difference) = self.difference(&second, &first) {
+            return Err(Failure::Fatal(format!(
+                "{name} disagrees with itself on a second run: {difference}; fix the race, raise \
+                 `rtol`, or set `verify = false`"
+            )));
+        }
+        for (right, result) in self.right.iter_mut().zip(first) {
+            *right = right.take().or(result);
+        }
+        Ok(())
+    }
+
+    /// The first argument that the kernel can write, and that has no right result yet.
+    fn uncovered_output(&self) -> Option<usize> {
+        let is_uncovered = |&index: &usize| {
+            self.roles[index].is_output
+                && self.spec.arguments[index].is_compared()
+                && self.right[index].is_none()
+        };
+        (0..self.roles.len()).find(is_uncovered)
+    }
+
+    /// Works out the right result: from `expect`, else the reference, else the default.
+    fn find_right_result(&mut self, setup: &mut Setup) -> Result<(), Failure> {
+        let mut expected = Vec::new();
+        for argument in &self.spec.arguments {
+            let bytes = argument.expect.as_ref().map(|file| argument.read(file)).transpose();
+            expected.push(bytes.map_err(Failure::Fatal)?);
+        }
+        self.right = expected;
+
+        let default = self.default.clone();
+        if self.spec.reference.is_some() {
+            let trusted = self.trust(Variant::Reference(default.as_ref()), "the reference", setup);
+            return trusted.map_err(|failure| match failure {
+                Failure::Fatal(_) => failure,
+                _ => Failure::Fatal(format!("the reference cannot run: {failure}")),
+            });
+        }
+        // A default that nobody chose is just one more configuration if `expect` covers everything.
+        let space = self.spec.space();
+        let is_chosen = !space.has_params()
+            || !space.default_params().is_empty()
+            || space.default_size().is_some();
+        if !is_chosen && self.uncovered_output().is_none() {
+            return Ok(());
+        }
+        match default.clone().or(setup.required_size.map(Configuration::from)) {
+            Some(basis) => {
+                let noun = if basis.params.is_empty() { "the default size" } else { "the default" };
+                self.trust(Variant::Tuned(&basis), &format!("{noun} {basis}"), setup)?;
+                setup.is_default_verified = default.is_some();
+            }
+            None if setup.has_automatic_size => {
+                self.trust(Variant::Automatic, "the driver's choice of size", setup)?;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+impl Runner for Verifier {
+    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
+        if std::mem::take(&mut self.is_lost) {
+            self.backend.close();
+        }
+        self.default = default.cloned();
+        let mut setup;
+        (setup, self.roles) = self.backend.open(default)?;
+        if !self.spec.verifies {
+            return Ok(setup);
+        }
+        self.find_right_result(&mut setup)?;
+        if let Some(index) = self.uncovered_output() {
+            let remedy = match self.spec.reference {
+                Some(_) => "have the reference write it, or give it `expect` or `scratch = true`",
+                None => "set `default` or `expect`, or else `verify = false`",
+            };
+            return Err(Failure::Fatal(format!(
+                "argument {} can be written, and there is no result to compare it with; {remedy}",
+                index + 1
+            )));
+        }
+        let mut known = self.spec.arguments.iter().zip(&self.right);
+        if !known.any(|(argument, right)| argument.is_compared() && right.is_some()) {
+            let cause = "the kernel has no output to verify; set `verify = false`";
+            return Err(Failure::Fatal(cause.into()));
+        }
+        Ok(setup)
+    }
+
+    fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        self.with_build(Variant::Tuned(configuration), |_| Ok(()))
+    }
+
+    fn build_ahead(&mut self, upcoming: &[Configuration]) {
+        self.backend.build_ahead(upcoming);
+    }
+
+    fn release(&mut self, configuration: &Configuration) {
+        self.backend.release(configuration);
+    }
+
+    fn verifies(&self) -> bool {
+        self.spec.verifies
+    }
+
+    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        let variant = Variant::Tuned(configuration);
+        let outputs = self.with_build(variant, |backend| backend.run(variant))?;
+        match self.difference(&outputs, &self.right) {
+            Some(difference) => Err(Failure::WrongResult(difference)),
+            None => Ok(()),
+        }
+    }
+
+    fn time(
+        &mut self,
+        configuration: &Configuration,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        let variant = Variant::Tuned(configuration);
+        self.with_build(variant, |backend| backend.time(variant, repeats, timer))
+    }
+
+    fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+        let variant = Variant::Automatic;
+        self.with_build(variant, |backend| backend.time(variant, repeats, timer))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU8, Ordering};
+
+    use hwid_core::WorkgroupSize;
+
+    use super::*;
+
+    /// A kernel with one output byte, which loses its device at the size 2.
+    #[derive(Default)]
+    struct Fake {
+        output: u8,
+        /// How much the output grows with each launch.
+        drift: u8,
+        closings: Arc<AtomicU8>,
+    }
+
+    impl Backend for Fake {
+        fn open(&mut self, _: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure> {
+            Ok((Setup::default(), vec![Role { is_output: true, is_mixed: false }]))
+        }
+
+        fn close(&mut self) {
+            self.closings.fetch_add(1, Ordering::Relaxed);
+        }
+
+        fn build(&mut self, _: Variant) -> Result<(), Failure> {
+            Ok(())
+        }
+
+        fn build_ahead(&mut self, _: &[Configuration]) {}
+
+        fn release(&mut self, _: &Configuration) {}
+
+        fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
+            if matches!(variant, Variant::Tuned(configuration) if *configuration == size(2)) {
+                return Err(Failure::Crashed("lost".into()));
+            }
+            self.output += self.drift;
+            Ok(vec![Some(vec![self.output])])
+        }
+
+        fn time(&mut self, _: Variant, _: u32, _: Timer) -> Result<Duration, Failure> {
+            Err(Failure::BadClock)
+        }
+    }
+
+    fn size(x: u32) -> Configuration {
+        WorkgroupSize::new([x, 1, 1]).unwrap().into()
+    }
+
+    fn verifier(backend: Fake) -> Verifier {
+        let text = "source = 'k.cl'\nsize = [2]\n[[arg]]\ntype = 'u8'\nlen = 1";
+        Verifier::new(&Spec::parse(text, "k.toml", &[("k.cl", "")]).unwrap(), backend)
+    }
+
+    #[test]
+    fn a_default_that_disagrees_with_itself_is_an_error() {
+        let mut drifting = verifier(Fake { drift: 1, ..Fake::default() });
+        let error = drifting.set_up(Some(&size(1))).unwrap_err().to_string();
+        assert!(
+            error.contains("disagrees with itself") && error.contains("element 0 is 2, not 1"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn a_lost_device_is_opened_again_once() {
+        let closings = Arc::new(AtomicU8::new(0));
+        let mut runner = verifier(Fake { closings: closings.clone(), ..Fake::default() });
+        runner.set_up(Some(&size(1))).unwrap();
+        assert_eq!(runner.check(&size(2)), Err(Failure::Crashed("lost".into())));
+        assert_eq!([runner.check(&size(1)), runner.check(&size(1))], [Ok(()), Ok(())]);
+        assert_eq!(closings.load(Ordering::Relaxed), 1);
+    }
+}

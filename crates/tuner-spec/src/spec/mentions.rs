@@ -1,0 +1,96 @@
+//! Refuses a parameter that could make no difference, since tuning it would only pick noise.
+
+use tuner_cache::Program;
+
+use super::{Language, Source, Spec};
+
+/// What a source does with a name.
+enum Use {
+    None,
+    /// The tuner's value will reach it.
+    Settable,
+    /// The source gives the name a value of its own, for this reason.
+    Shadowed(String),
+}
+
+/// The name of the first parameter or constant that is of no use, and a message that says why.
+pub(super) fn find_idle_name(spec: &Spec) -> Option<(&str, String)> {
+    let source = &spec.source;
+    let is_wgsl = source.language == Language::Wgsl;
+    let params = spec.space().params().map(|(name, _)| ("parameter", name));
+    // An unused macro is harmless, and a shader checks its literal constants by itself.
+    let computed = spec.constants.iter().filter(|constant| is_wgsl && constant.formula().is_some());
+    let names: Vec<_> =
+        params.chain(computed.map(|each| ("constant", each.name.as_str()))).collect();
+    if names.is_empty() {
+        return None;
+    }
+    let tokens = match source.language {
+        Language::Wgsl => {
+            Program::wgsl_tokens(&source.text).into_iter().map(String::from).collect()
+        }
+        Language::OpenCL => Program::opencl_tokens(&source.text),
+    };
+    for (noun, name) in names {
+        let usage = if is_wgsl {
+            use_in_wgsl(source, &tokens, name)
+        } else {
+            use_in_c(spec, &tokens, name)
+        };
+        let reason = match usage {
+            Use::Shadowed(reason) => reason,
+            Use::None if !spec.space().mentions(name) => {
+                let lack = match source.language {
+                    Language::Wgsl => "has no `override` or module-level `const` of that name",
+                    Language::OpenCL => "does not mention it",
+                };
+                format!("{} {lack}, and no expression uses it", source.name())
+            }
+            Use::None | Use::Settable => continue,
+        };
+        return Some((name, format!("the {noun} `{name}`: {reason}")));
+    }
+    None
+}
+
+fn use_in_wgsl(source: &Source, tokens: &[String], name: &str) -> Use {
+    let mut depth = 0usize;
+    let mut usage = Use::None;
+    for pair in tokens.windows(2) {
+        match (pair[0].as_str(), pair[1] == name) {
+            ("{", _) => depth += 1,
+            ("}", _) => depth = depth.saturating_sub(1),
+            ("const" | "override", true) if depth == 0 => return Use::Settable,
+            ("const", true) => {
+                usage = Use::Shadowed(format!(
+                    "{} declares it inside a function, where it cannot be set; move that `const` \
+                     to the top of the module",
+                    source.name()
+                ));
+            }
+            _ => {}
+        }
+    }
+    usage
+}
+
+fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
+    if let Some(first) = tokens.iter().position(|token| token == name) {
+        // A definition that an `#ifndef` guards is not the name's first mention.
+        if tokens[..first].ends_with(&["#".into(), "define".into()]) {
+            return Use::Shadowed(format!(
+                "{} defines it too, which would override every value; put that `#define` inside \
+                 `#ifndef {name}`",
+                spec.source.name()
+            ));
+        }
+        return Use::Settable;
+    }
+    // Other macros may expand to it.
+    let mut code = spec.build_options.clone();
+    for constant in spec.constants.iter().filter(|constant| constant.formula().is_none()) {
+        code = code + " " + &constant.in_key();
+    }
+    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    if words.any(|word| word == name) { Use::Settable } else { Use::None }
+}

@@ -1,0 +1,277 @@
+//! The part of a spec that needs no kernel: its space, and how much work one launch does.
+
+use std::path::Path;
+
+use gpu_tuner::Error;
+use hwid_core::{Configuration, Launch, ParamValue, WorkgroupSize};
+use toml::{Spanned, Value};
+use tuner_space::{Formula, Place, Space, SpaceBuilder};
+
+use super::raw::{Document, RawSpec, as_expression, as_list, in_written_order};
+
+const MAX_CANDIDATES: usize = 256;
+const SIZE_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
+
+/// The parameters, restrictions and launch of a spec, without its kernel or its data.
+///
+/// That is all that a [`Replay`](crate::Replay) and a [`Report`](crate::Report) need.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub(super) name: String,
+    pub(super) space: Space,
+    flops: Option<Formula>,
+    bytes: Option<Formula>,
+}
+
+impl Outline {
+    /// Reads a spec file, which need have nothing but `[params]`. It opens no other file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Spec::load`](crate::Spec::load).
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        Self::parse(&super::read_spec(path)?, &path.display().to_string())
+    }
+
+    /// Like [`Self::load`], from a spec's text. Errors start with `name`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Spec::load`](crate::Spec::load).
+    pub fn parse(text: &str, name: &str) -> Result<Self, Error> {
+        let document = Document { name, text };
+        Self::new(document, &document.parse()?)
+    }
+
+    /// The spec's path, or the name that its text was given.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What is to be searched.
+    pub fn space(&self) -> &Space {
+        &self.space
+    }
+
+    /// The floating-point operations of one launch, if the spec gives `flops`.
+    pub fn flops(&self, configuration: &Configuration) -> Option<f64> {
+        self.flops.as_ref()?.value(configuration).ok()?.as_f64()
+    }
+
+    /// The bytes that one launch moves, if the spec gives `bytes`.
+    pub fn bytes(&self, configuration: &Configuration) -> Option<f64> {
+        self.bytes.as_ref()?.value(configuration).ok()?.as_f64()
+    }
+
+    pub(super) fn new(document: Document, raw: &RawSpec) -> Result<Self, Error> {
+        let mut builder = names(document, raw)?;
+        builder = launch(document, raw, builder)?;
+        for (index, restriction) in raw.restrictions.iter().enumerate() {
+            let location = document.location(restriction);
+            builder =
+                builder.restrict(restriction.get_ref()).locate(Place::Restriction(index), location);
+        }
+        let mut default_size = None;
+        if let Some(default) = &raw.default {
+            builder = builder.locate(Place::Default, document.location(default));
+            (builder, default_size) = self::default(document, default, builder)?;
+        }
+
+        let mut space = builder.build().map_err(|error| document.space_error(error))?;
+        if let Some(size) = default_size {
+            let size = workgroup_size(document, &mut space, &size, "default")?;
+            space = space.with_default_size(size);
+        }
+        if let Some(list) = &raw.candidates {
+            let sizes = candidates(document, &mut space, list)?;
+            space = space.with_sizes(sizes);
+        }
+        let flops = amount(document, &mut space, raw.flops.as_ref(), "flops")?;
+        let bytes = amount(document, &mut space, raw.bytes.as_ref(), "bytes")?;
+        Ok(Self { name: document.name.into(), space, flops, bytes })
+    }
+}
+
+pub(super) fn scalar(value: &Value) -> Option<ParamValue> {
+    match value {
+        Value::Boolean(is_true) => Some((*is_true).into()),
+        Value::Integer(integer) => Some((*integer).into()),
+        Value::Float(float) => Some((*float).into()),
+        Value::String(text) => Some(text.as_str().into()),
+        _ => None,
+    }
+}
+
+/// Starts a space with the problem, the parameters, and the constants that expressions can use.
+fn names(document: Document, raw: &RawSpec) -> Result<SpaceBuilder, Error> {
+    let mut builder = Space::builder();
+    let locate = |builder: SpaceBuilder, name: &String, value| {
+        builder.locate(Place::Name(name.clone()), document.location(value))
+    };
+    for (name, value) in &raw.problem {
+        let Some(figure) = scalar(value.get_ref()) else {
+            let cause = format!("`{name}` in [problem] must be one number, boolean or string");
+            return Err(document.error_at(value, cause));
+        };
+        builder = locate(builder, name, value).problem(name, figure);
+    }
+    for (name, list) in in_written_order(&raw.params) {
+        let values: Option<Vec<_>> = as_list(list.get_ref()).iter().map(scalar).collect();
+        let Some(values) = values else {
+            let cause = format!("`{name}` must list integers, floats, booleans or strings");
+            return Err(document.error_at(list, cause));
+        };
+        builder = locate(builder, name, list).param(name, values);
+    }
+    for (name, value) in &raw.constants {
+        if raw.params.contains_key(name) {
+            let cause = format!("`{name}` is both a parameter and a constant");
+            return Err(document.error_at(value, cause));
+        }
+        // A constant may have a name that no expression can spell, such as an override's number.
+        if !Space::can_name(name) {
+            continue;
+        }
+        if let Some(expression) = as_expression(value.get_ref()) {
+            // `n = { expr = "n" }` hands a figure of the problem to the source under its own name.
+            if expression.trim() != name || !raw.problem.contains_key(name) {
+                builder = locate(builder, name, value).define(name, expression);
+            }
+        } else if let Some(number) = scalar(value.get_ref()).filter(|each| each.as_f64().is_some())
+        {
+            builder = locate(builder, name, value).constant(name, number);
+        }
+    }
+    Ok(builder)
+}
+
+fn launch(
+    document: Document,
+    raw: &RawSpec,
+    mut builder: SpaceBuilder,
+) -> Result<SpaceBuilder, Error> {
+    let mut launch = Launch::default();
+    let parts = [
+        ("size", &raw.size, &mut launch.size),
+        ("groups", &raw.groups, &mut launch.groups),
+        ("workgroup", &raw.workgroup, &mut launch.workgroup),
+        ("per_item", &raw.per_item, &mut launch.per_item),
+    ];
+    for (key, value, expressions) in parts {
+        if let Some(value) = value {
+            *expressions = axes(document, value, key)?;
+            builder = builder.locate(Place::Launch(key), document.location(value));
+        }
+    }
+    if let (Some(_), Some(list)) = (&raw.workgroup, &raw.candidates) {
+        let cause = "`workgroup` sets the size, so there can be no `candidates`";
+        return Err(document.error_at(list, cause));
+    }
+    Ok(builder.launch(launch))
+}
+
+/// Sets the default's parameters, and returns its size as it was written, if it has one.
+fn default(
+    document: Document,
+    default: &Spanned<Value>,
+    mut builder: SpaceBuilder,
+) -> Result<(SpaceBuilder, Option<Spanned<Value>>), Error> {
+    let Some(table) = default.get_ref().as_table() else {
+        return Ok((builder, Some(default.clone())));
+    };
+    for (name, value) in table.iter().filter(|(name, _)| !SIZE_NAMES.contains(&name.as_str())) {
+        let Some(value) = scalar(value) else {
+            return Err(
+                document.error_at(default, format!("`default` needs one value for `{name}`"))
+            );
+        };
+        builder = builder.default_value(name, value);
+    }
+    if !SIZE_NAMES.iter().any(|name| table.contains_key(*name)) {
+        return Ok((builder, None));
+    }
+    let lengths = SIZE_NAMES.map(|name| table.get(name).cloned().unwrap_or(Value::Integer(1)));
+    Ok((builder, Some(Spanned::new(default.span(), Value::Array(lengths.into())))))
+}
+
+/// One to three counts or expressions, each as the text of an expression.
+pub(super) fn axes(
+    document: Document,
+    value: &Spanned<Value>,
+    key: &str,
+) -> Result<Vec<String>, Error> {
+    let axis = |axis: &Value| match axis {
+        Value::Integer(count) if (1..=u32::MAX.into()).contains(count) => Some(count.to_string()),
+        Value::String(expression) => Some(expression.clone()),
+        _ => None,
+    };
+    let axes: Option<Vec<_>> = as_list(value.get_ref()).iter().map(axis).collect();
+    axes.filter(|axes| (1..=3).contains(&axes.len())).ok_or_else(|| {
+        let most = u32::MAX;
+        let cause =
+            format!("`{key}` must be one to three whole numbers from 1 to {most}, or expressions");
+        document.error_at(value, cause)
+    })
+}
+
+/// The values of axes that are the same in every configuration, padded with ones.
+pub(super) fn fixed_axes(
+    document: Document,
+    space: &mut Space,
+    value: &Spanned<Value>,
+    key: &str,
+) -> Result<[u32; 3], Error> {
+    let place = format!("{}: `{key}`", document.location(value));
+    let mut lengths = [1; 3];
+    for (length, expression) in lengths.iter_mut().zip(axes(document, value, key)?) {
+        let formula = space.add_formula(&place, &expression);
+        let count = formula.and_then(|formula| formula.fixed_count(u32::MAX.into()));
+        *length = count.map_err(|error| document.space_error(error))? as u32;
+    }
+    Ok(lengths)
+}
+
+pub(super) fn workgroup_size(
+    document: Document,
+    space: &mut Space,
+    value: &Spanned<Value>,
+    key: &str,
+) -> Result<WorkgroupSize, Error> {
+    let lengths = fixed_axes(document, space, value, key)?;
+    WorkgroupSize::try_from(lengths).map_err(|error| document.error_at(value, error))
+}
+
+fn candidates(
+    document: Document,
+    space: &mut Space,
+    list: &Spanned<Vec<Spanned<Value>>>,
+) -> Result<Vec<WorkgroupSize>, Error> {
+    if !(1..=MAX_CANDIDATES).contains(&list.get_ref().len()) {
+        let cause = format!("`candidates` must list 1 to {MAX_CANDIDATES} sizes");
+        return Err(document.error_at(list, cause));
+    }
+    list.get_ref().iter().map(|size| workgroup_size(document, space, size, "candidates")).collect()
+}
+
+/// The formula of `flops` or `bytes`.
+fn amount(
+    document: Document,
+    space: &mut Space,
+    value: Option<&Spanned<Value>>,
+    key: &str,
+) -> Result<Option<Formula>, Error> {
+    let Some(value) = value else { return Ok(None) };
+    let refusal =
+        || document.error_at(value, format!("`{key}` must be a number above 0, or an expression"));
+    let expression = scalar(value.get_ref()).ok_or_else(refusal)?.to_string();
+    let place = format!("{}: `{key}`", document.location(value));
+    let formula =
+        space.add_formula(&place, &expression).map_err(|error| document.space_error(error))?;
+    if let Ok(fixed) = formula.fixed_value()
+        && fixed.as_f64().is_none_or(|amount| amount <= 0.0)
+    {
+        return Err(refusal());
+    }
+    Ok(Some(formula))
+}

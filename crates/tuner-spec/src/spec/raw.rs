@@ -1,0 +1,109 @@
+//! A spec's TOML as it was written, with the place of each value.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use gpu_tuner::{Error, ErrorKind};
+use hwid_core::text;
+use serde::Deserialize;
+use toml::{Spanned, Value};
+use tuner_space::SpaceError;
+
+use super::argument::RawArgument;
+
+pub(super) type Table = BTreeMap<String, Spanned<Value>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawSpec {
+    pub source: Option<Spanned<String>>,
+    pub entry: Option<String>,
+    pub size: Option<Spanned<Value>>,
+    pub groups: Option<Spanned<Value>>,
+    pub workgroup: Option<Spanned<Value>>,
+    pub per_item: Option<Spanned<Value>>,
+    #[serde(default)]
+    pub guarded: bool,
+    pub default: Option<Spanned<Value>>,
+    pub candidates: Option<Spanned<Vec<Spanned<Value>>>>,
+    #[serde(default)]
+    pub restrictions: Vec<Spanned<String>>,
+    pub flops: Option<Spanned<Value>>,
+    pub bytes: Option<Spanned<Value>>,
+    pub build_options: Option<Spanned<Value>>,
+    pub size_defines: Option<Spanned<Vec<String>>>,
+    pub verify: Option<bool>,
+    #[serde(default)]
+    pub problem: Table,
+    #[serde(default)]
+    pub params: Table,
+    #[serde(default)]
+    pub constants: Table,
+    pub reference: Option<Spanned<RawReference>>,
+    #[serde(default)]
+    pub arg: Vec<Spanned<RawArgument>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawReference {
+    pub source: Option<Spanned<String>>,
+    pub entry: Option<String>,
+    pub size: Option<Spanned<Value>>,
+    pub groups: Option<Spanned<Value>>,
+    pub workgroup: Option<Spanned<Value>>,
+    pub args: Option<Spanned<Vec<String>>>,
+}
+
+/// A spec's name and text, for making errors that point into it.
+#[derive(Clone, Copy)]
+pub(super) struct Document<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+impl Document<'_> {
+    pub(super) fn parse(self) -> Result<RawSpec, Error> {
+        toml::from_str(self.text).map_err(|error| {
+            let offset = error.span().map(|span| span.start);
+            self.error(text::locate(self.text, offset, error.message()))
+        })
+    }
+
+    /// Where `value` stands, as `line 7, column 3`.
+    pub(super) fn location<T>(self, value: &Spanned<T>) -> String {
+        let located = text::locate(self.text, Some(value.span().start), "");
+        located.trim_end_matches([':', ' ']).into()
+    }
+
+    pub(super) fn error(self, cause: impl Display) -> Error {
+        Error::new(ErrorKind::Input, self.name, cause)
+    }
+
+    pub(super) fn error_at<T>(self, value: &Spanned<T>, cause: impl Display) -> Error {
+        self.error(format!("{}: {cause}", self.location(value)))
+    }
+
+    /// The space's errors have their locations already.
+    pub(super) fn space_error(self, error: SpaceError) -> Error {
+        Error::caused_by(ErrorKind::Space, self.name, error)
+    }
+}
+
+/// A list, or a lone value as a list of one.
+pub(super) fn as_list(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// The entries of a table in the order in which they were written.
+pub(super) fn in_written_order(table: &Table) -> Vec<(&String, &Spanned<Value>)> {
+    let mut entries: Vec<_> = table.iter().collect();
+    entries.sort_by_key(|(_, value)| value.span().start);
+    entries
+}
+
+/// The expression in `{ expr = "…" }`.
+pub(super) fn as_expression(value: &Value) -> Option<&str> {
+    let table = value.as_table().filter(|table| table.len() == 1)?;
+    table.get("expr")?.as_str()
+}

@@ -1,0 +1,47 @@
+//! Trials as CSV, in the columns that a replay reads.
+
+use std::io::{self, Write};
+
+use gpu_tuner::{Status, Trial};
+use tuner_space::Space;
+
+use crate::replay::{RESULT_COLUMNS, SIZE_COLUMNS};
+
+/// Writes one row for each trial, after a header.
+///
+/// There is a column for each parameter of `space`, and `wg_x`, `wg_y` and `wg_z` if it searches
+/// the size. Then come `time_ms`, `status`, `compile_ms` and `std_ms`, each empty where it is
+/// unknown. The status is `ok`, `compile` for a failed build, or `runtime` for any other failure.
+///
+/// # Errors
+///
+/// The writer's own.
+pub fn write_trials(writer: impl Write, space: &Space, trials: &[Trial]) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(writer);
+    let size_columns = if space.searches_size() { &SIZE_COLUMNS[..] } else { &[] };
+    let names = || space.params().map(|(name, _)| name);
+    table.write_record(names().chain(size_columns.iter().copied()).chain(RESULT_COLUMNS))?;
+
+    let milliseconds =
+        |ns: Option<u64>| ns.map(|ns| (ns as f64 / 1e6).to_string()).unwrap_or_default();
+    for trial in trials {
+        let configuration = &trial.configuration;
+        let mut row = Vec::new();
+        for name in names() {
+            row.push(configuration.params.get(name).map(ToString::to_string).unwrap_or_default());
+        }
+        let lengths = configuration.workgroup_size.get();
+        row.extend(lengths[..size_columns.len()].iter().map(u32::to_string));
+        let status = match trial.status {
+            Status::Ok => "ok",
+            _ if trial.failed_to_build => "compile",
+            _ => "runtime",
+        };
+        row.push(milliseconds(trial.median_ns));
+        row.push(status.into());
+        row.push(milliseconds(trial.build_ns));
+        row.push(milliseconds(trial.spread_ns));
+        table.write_record(row)?;
+    }
+    table.flush()
+}

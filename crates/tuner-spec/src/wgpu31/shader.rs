@@ -1,0 +1,197 @@
+//! One entry point of a WGSL module, and how its workgroup size can be set.
+
+use std::borrow::Cow;
+
+use gpu_tuner::wgpu31::describe_error;
+use hwid_core::{WorkgroupSize, text};
+use naga::Module;
+use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
+
+use super::bindings::{self, Slot};
+use super::consts;
+use super::dependence::size_dependence;
+use super::overrides::{Overrides, SizeAxis, size_axes};
+use crate::run::Axis;
+use crate::spec::{Argument, Setting, Source};
+
+/// A module with its consts replaced and its overrides chosen.
+pub(super) struct Shader {
+    module: Module,
+    info: ModuleInfo,
+    entry: usize,
+    overrides: Overrides,
+    /// What errors about it start with.
+    path: String,
+}
+
+/// How a searched size can vary, and the size that the source gives.
+pub(super) struct Sizing {
+    pub axes: [Axis; 3],
+    pub declared: Option<WorkgroupSize>,
+}
+
+impl Shader {
+    /// `choose_entry` picks among the compute entry points. The shader comes with the settings that
+    /// name neither a const nor an override of it.
+    pub(super) fn new<'a>(
+        source: &Source,
+        settings: &'a [Setting],
+        choose_entry: impl FnOnce(Vec<String>) -> Result<String, String>,
+    ) -> Result<(Self, Vec<&'a Setting>), String> {
+        let path = source.path.display().to_string();
+        let (code, not_consts) = consts::replace(&source.text, settings)?;
+        let located = |span: Option<naga::Span>, message: &str| {
+            let offset = span.and_then(|span| span.to_range()).map(|range| range.start);
+            format!("{path}: {}", text::locate(&code, offset, message))
+        };
+        let module = naga::front::wgsl::parse_str(&code).map_err(|error| {
+            located(error.labels().next().map(|label| label.0), error.message())
+        })?;
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        let info = validator.validate(&module).map_err(|error| {
+            located(error.spans().last().map(|span| span.0), &describe_error(error.as_inner()))
+        })?;
+
+        let is_compute = |point: &&naga::EntryPoint| point.stage == naga::ShaderStage::Compute;
+        let names: Vec<_> =
+            module.entry_points.iter().filter(is_compute).map(|point| point.name.clone()).collect();
+        let name = choose_entry(names.clone())?;
+        let entry =
+            module.entry_points.iter().position(|point| is_compute(&point) && point.name == name);
+        let Some(entry) = entry else {
+            let (file, names) = (source.name(), names.join(", "));
+            return Err(format!("{file} has no compute entry point `{name}`; it has: {names}"));
+        };
+
+        let mut overrides = Overrides::default();
+        let mut unknown = Vec::new();
+        for setting in not_consts {
+            if !overrides.set_by_name(&module, setting)? {
+                unknown.push(setting);
+            }
+        }
+        Ok((Self { module, info, entry, overrides, path }, unknown))
+    }
+
+    pub(super) fn entry_name(&self) -> &str {
+        &self.point().name
+    }
+
+    /// `arguments` are those that this entry point takes, each with its position in the spec.
+    pub(super) fn slots(&self, arguments: &[(usize, &Argument)]) -> Result<Vec<Slot>, String> {
+        bindings::match_arguments(&self.module, self.usage(), arguments)
+    }
+
+    /// The size that the source gives, with the overrides that are set. `None` if one of its axes
+    /// has no value, or is more than plain arithmetic.
+    pub(super) fn declared_size(&self) -> Option<WorkgroupSize> {
+        let [x, y, z] = self.size_axes().map(|axis| self.overrides.length_of(&self.module, axis));
+        WorkgroupSize::new([x?, y?, z?])
+    }
+
+    /// How the size can be searched, or why it cannot be. `is_set` tells whether the spec gives a
+    /// name a value.
+    pub(super) fn sizing(&self, is_set: impl Fn(&str) -> bool) -> Result<Sizing, String> {
+        let refuse = |cause: String| Err(format!("{}: {cause}", self.path));
+        if self.has_literal_size() {
+            if let Some(dependence) = size_dependence(&self.module, self.point(), self.usage()) {
+                return refuse(format!(
+                    "`{}` uses {dependence}, so its fixed workgroup size cannot be replaced safely; \
+                     declare `override WG: u32 = {};`, then use it in `@workgroup_size(WG)` and \
+                     wherever the code depends on the size, or else give the size as `workgroup`",
+                    self.entry_name(),
+                    self.point().workgroup_size[0]
+                ));
+            }
+            return Ok(Sizing { axes: [0, 1, 2].map(Axis::Tuned), declared: self.declared_size() });
+        }
+
+        let mut axes = [Axis::Fixed(1); 3];
+        for (axis, source) in axes.iter_mut().zip(self.size_axes()) {
+            *axis = match source {
+                SizeAxis::Literal(length) => Axis::Fixed(length),
+                SizeAxis::Override(handle) => {
+                    let name = self.module.overrides[handle].name.as_deref().unwrap_or_default();
+                    if is_set(name) || self.overrides.is_set(handle) {
+                        return refuse(format!(
+                            "`{name}` is the workgroup size; set `default` in place of a constant, \
+                             or name a parameter in `workgroup`"
+                        ));
+                    }
+                    Axis::Tuned(handle.index())
+                }
+                SizeAxis::Computed(_) => {
+                    return refuse(
+                        "an axis of `@workgroup_size` is computed from overrides; give it an \
+                         `override` of its own and compute the others from that, or else give the \
+                         size as `workgroup`"
+                            .into(),
+                    );
+                }
+            };
+        }
+        Ok(Sizing { axes, declared: self.declared_size() })
+    }
+
+    /// Makes `size` the entry point's size. It fails unless the shader then really has that size,
+    /// since a launch with any other would cover the wrong number of work items.
+    pub(super) fn set_size(&mut self, size: WorkgroupSize) -> Result<(), String> {
+        if self.has_literal_size()
+            && size_dependence(&self.module, self.point(), self.usage()).is_none()
+        {
+            self.module.entry_points[self.entry].workgroup_size = size.get();
+        }
+        for (axis, length) in self.size_axes().into_iter().zip(size.get()) {
+            if let SizeAxis::Override(handle) = axis
+                && !self.overrides.is_set(handle)
+            {
+                self.overrides.set(handle, length.into());
+            }
+        }
+        match self.declared_size() {
+            Some(declared) if declared == size => Ok(()),
+            Some(declared) => {
+                Err(format!("its `@workgroup_size` is {declared}, but the spec launches {size}"))
+            }
+            None => {
+                Err("its `@workgroup_size` is more than plain arithmetic on the parameters".into())
+            }
+        }
+    }
+
+    pub(super) fn into_pipeline(self, device: &wgpu::Device) -> wgpu::ComputePipeline {
+        let entry = self.entry_name().to_owned();
+        let values = self.overrides.by_key(&self.module);
+        let constants: Vec<_> = values.iter().map(|(key, value)| (key.as_str(), *value)).collect();
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(self.module));
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &device
+                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: Some(&entry),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &constants,
+                ..Default::default()
+            },
+            cache: None,
+        })
+    }
+
+    /// Whether no override takes part in the size. A const counts as a literal.
+    pub(super) fn has_literal_size(&self) -> bool {
+        self.size_axes().iter().all(|axis| matches!(axis, SizeAxis::Literal(_)))
+    }
+
+    fn size_axes(&self) -> [SizeAxis; 3] {
+        size_axes(&self.module, self.point())
+    }
+
+    fn point(&self) -> &naga::EntryPoint {
+        &self.module.entry_points[self.entry]
+    }
+
+    fn usage(&self) -> &FunctionInfo {
+        self.info.get_entry_point(self.entry)
+    }
+}

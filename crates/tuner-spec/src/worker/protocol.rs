@@ -1,0 +1,63 @@
+//! What a tuner asks of its worker, and what comes back.
+
+use std::time::Duration;
+
+use gpu_tuner::{Failure, Setup};
+use hwid_core::Configuration;
+use serde::{Deserialize, Serialize};
+use tuner_cache::Timer;
+
+use crate::run::Facts;
+use crate::spec::Snapshot;
+
+pub(super) const ROLE: &str = "tuner";
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    /// Chooses the device and reads the kernel, in place of any earlier one.
+    Open {
+        spec: Snapshot,
+        device: Option<String>,
+    },
+    SetUp {
+        default: Option<Configuration>,
+    },
+    /// Frees `released`, starts on `upcoming`, and builds `configuration`.
+    Build {
+        configuration: Configuration,
+        upcoming: Vec<Configuration>,
+        released: Vec<Configuration>,
+    },
+    /// With no configuration, the driver chooses the size.
+    Time {
+        configuration: Option<Configuration>,
+        repeats: u32,
+        timer: Timer,
+    },
+    Check {
+        configuration: Configuration,
+    },
+    Precompile {
+        configuration: Configuration,
+    },
+}
+
+pub(super) type Reply = Result<Answer, Failure>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Answer {
+    Opened(Opened),
+    NoDevice(String),
+    SetUp(Setup),
+    Time(Duration),
+    Done,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Opened {
+    pub facts: Facts,
+    /// How many identical cards the API lists before this one.
+    pub ordinal: usize,
+    /// What went wrong with other drivers while the device was chosen.
+    pub warning: Option<String>,
+}

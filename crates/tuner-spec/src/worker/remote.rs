@@ -1,0 +1,229 @@
+//! A runner that passes each call to a worker, and replaces the worker when it dies.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use gpu_tuner::{Failure, Runner, Setup};
+use hwid_core::Configuration;
+use tuner_cache::Timer;
+
+use super::Workers;
+use super::precompilers::Precompilers;
+use super::protocol::{Answer, ROLE, Reply, Request};
+use crate::Spec;
+use crate::process::{Child, ChildError};
+use crate::run::{Facts, RUNNING_THE_REFERENCE};
+
+pub(super) struct Remote {
+    workers: Workers,
+    spec: Spec,
+    facts: Facts,
+    /// `None` after it has died, until the next call needs one.
+    child: Option<Child>,
+    /// Whether any kernel may have run, after which a worker is not handed on.
+    has_begun: bool,
+    default: Option<Configuration>,
+    precompilers: Option<Precompilers>,
+    /// These two travel with the next build, which saves two round trips for each trial.
+    upcoming: Vec<Configuration>,
+    released: Vec<Configuration>,
+    /// The configurations that have had a launch, and are not released.
+    launched: HashSet<Configuration>,
+}
+
+impl Remote {
+    pub(super) fn new(workers: Workers, spec: Spec, facts: Facts, child: Child) -> Self {
+        Self {
+            workers,
+            spec,
+            facts,
+            child: Some(child),
+            has_begun: false,
+            default: None,
+            precompilers: None,
+            upcoming: Vec::new(),
+            released: Vec::new(),
+            launched: HashSet::new(),
+        }
+    }
+
+    /// Starts a worker that has opened the spec on the same device.
+    fn restart(&mut self) -> Result<(), Failure> {
+        let fatal = |cause| Failure::Fatal(format!("a fresh worker could not go on: {cause}"));
+        let started = Child::start(&self.workers.launcher, ROLE);
+        let mut child = started.map_err(|error| fatal(error.to_string()))?;
+        let opened = self.workers.open(&mut child, &self.spec);
+        if opened.map_err(|error| fatal(error.to_string()))?.facts != self.facts {
+            return Err(fatal(format!("it no longer finds {}", self.facts.target.name)));
+        }
+        self.child = Some(child);
+        Ok(())
+    }
+
+    /// Makes one call of the present worker, which is given up if it crashes, hangs or loses the
+    /// device.
+    fn call(&mut self, request: &Request) -> Reply {
+        let Some(mut child) = self.child.take() else {
+            return Err(Failure::Fatal("there is no worker".into()));
+        };
+        match self.workers.call(&mut child, request) {
+            Ok(lost @ Err(Failure::Crashed(_))) => lost,
+            Ok(reply) => {
+                self.child = Some(child);
+                reply
+            }
+            Err(error) => Err(match &error {
+                ChildError::Crashed { stage, .. } | ChildError::TimedOut { stage, .. }
+                    if stage == RUNNING_THE_REFERENCE =>
+                {
+                    Failure::Fatal(format!("the worker {error}"))
+                }
+                ChildError::Crashed { .. } => Failure::Crashed(format!("it {error}")),
+                ChildError::TimedOut { after, .. } => Failure::TimedOut(*after),
+                ChildError::Start(_) => Failure::Fatal(error.to_string()),
+            }),
+        }
+    }
+
+    /// Like [`Self::call`], but first replaces a worker that has died.
+    fn call_when_ready(&mut self, request: &Request) -> Reply {
+        if self.child.is_none() {
+            self.restart()?;
+            let set_up = self.call(&Request::SetUp { default: self.default.clone() });
+            set_up.map_err(|cause| {
+                Failure::Fatal(format!("a fresh worker could not go on: {cause}"))
+            })?;
+        }
+        self.call(request)
+    }
+
+    /// A crash is charged to a configuration only if it recurs in a fresh worker. The first may
+    /// have come from memory that an earlier kernel spoilt, or from a build that ran ahead.
+    fn call_and_retry(&mut self, request: &Request, retry: &Request) -> Reply {
+        let is_fresh = self.child.is_none();
+        match self.call_when_ready(request) {
+            Err(Failure::Crashed(_)) if !is_fresh => self.call_when_ready(retry),
+            reply => reply,
+        }
+    }
+
+    fn sample(
+        &mut self,
+        configuration: Option<&Configuration>,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        // A first launch is mostly the driver's compiling, so the other compilers may run beside
+        // it. A configuration that it leaves in contention gets later samples on a quiet machine.
+        let is_first = configuration.is_some_and(|each| self.launched.insert(each.clone()));
+        if self.upcoming.is_empty() {
+            self.precompilers = None;
+        }
+        let _pause = self.precompilers.as_ref().filter(|_| !is_first).map(Precompilers::pause);
+
+        let request = Request::Time { configuration: configuration.cloned(), repeats, timer };
+        let suspensions = self.workers.clock.suspensions();
+        let mut answer = self.call_and_retry(&request, &request)?;
+        // A launch that spanned a suspension would look clearly slow, and never be tried again.
+        if self.workers.clock.suspensions() != suspensions {
+            answer = self.call_and_retry(&request, &request)?;
+        }
+        match answer {
+            Answer::Time(time) => Ok(time),
+            _ => Err(Failure::Fatal("the worker gave no time".into())),
+        }
+    }
+
+    fn start_precompilers(&mut self) {
+        if self.precompilers.is_none() {
+            self.precompilers = Precompilers::start(&self.workers, &self.spec, &self.facts.target);
+        }
+    }
+}
+
+impl Runner for Remote {
+    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
+        self.has_begun = true;
+        self.default = default.cloned();
+        // Setting up keeps one core busy, so the others start on whatever is known to be needed.
+        self.start_precompilers();
+        let space = self.spec.space();
+        if let (Some(precompilers), Some(sizes)) = (&self.precompilers, space.listed_sizes())
+            && !space.has_params()
+        {
+            let listed = sizes.iter().map(|&size| Configuration::from(size));
+            precompilers.offer(listed.filter(|each| space.contains(each)).collect());
+        }
+
+        if self.child.is_none() {
+            self.restart()?;
+        }
+        let Answer::SetUp(mut setup) = self.call(&Request::SetUp { default: default.cloned() })?
+        else {
+            return Err(Failure::Fatal("the worker did not set up".into()));
+        };
+        setup.timeout = Some(self.workers.timeout);
+        if let Some(precompilers) = &self.precompilers {
+            setup.builders = precompilers.count();
+        }
+        Ok(setup)
+    }
+
+    fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        if let Some(precompilers) = &self.precompilers {
+            precompilers.wait_for(configuration);
+        }
+        let build = |upcoming, released| Request::Build {
+            configuration: configuration.clone(),
+            upcoming,
+            released,
+        };
+        let request = build(self.upcoming.clone(), std::mem::take(&mut self.released));
+        self.call_and_retry(&request, &build(Vec::new(), Vec::new())).map(drop)
+    }
+
+    fn build_ahead(&mut self, upcoming: &[Configuration]) {
+        self.upcoming = upcoming.to_vec();
+        if !upcoming.is_empty() {
+            self.start_precompilers();
+        }
+        if let Some(precompilers) = &self.precompilers {
+            precompilers.offer(upcoming.to_vec());
+        }
+    }
+
+    fn release(&mut self, configuration: &Configuration) {
+        self.launched.remove(configuration);
+        self.released.push(configuration.clone());
+    }
+
+    fn time(
+        &mut self,
+        configuration: &Configuration,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        self.sample(Some(configuration), repeats, timer)
+    }
+
+    fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+        self.sample(None, repeats, timer)
+    }
+
+    fn verifies(&self) -> bool {
+        self.spec.verifies
+    }
+
+    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        let request = Request::Check { configuration: configuration.clone() };
+        self.call_and_retry(&request, &request).map(drop)
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        if let Some(child) = self.child.take().filter(|_| !self.has_begun) {
+            self.workers.keep_idle(self.spec.language(), child);
+        }
+    }
+}
