@@ -12,10 +12,14 @@ mod http;
 mod inventory;
 #[cfg(target_os = "linux")]
 mod nvml;
+mod params;
 mod released;
+mod replay;
 mod require;
 mod runners;
 mod specs;
 mod support;
 mod tune;
 mod visibility;
+#[cfg(unix)]
+mod workers;

@@ -135,3 +135,115 @@ fn an_in_place_kernel_on_a_queue_without_profiling() {
     );
     assert_eq!(outcome.candidates[1].status, Status::WrongResult);
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+#[allow(unsafe_code, deprecated)]
+fn a_kernel_of_ones_own_is_built_for_each_configuration() {
+    use gpu_tuner::opencl3_012::{KernelRunner, job};
+    use gpu_tuner::{Configuration, Launch, Space};
+
+    const SOURCE: &str = "kernel void k(global int *y) { for (int n = 0; n < min(EACH, 2); n++) y[get_global_id(0) * EACH + n] += 1; }";
+    let device = opencl3_012::enumerate().1[0];
+    let context = Context::from_device(&device).unwrap();
+    let queue = CommandQueue::create_default(&context, 0).unwrap();
+    let launch = Launch::over([256]).with_workgroup([8]).with_per_item(["EACH"]);
+    let space = Space::builder().param("EACH", [4, 2, 3]).launch(launch).build().unwrap();
+    // SAFETY: the buffer, every copy and every launch have 256 elements, and every copy blocks.
+    let outcome = unsafe {
+        let buffer = Buffer::<i32>::create(&context, CL_MEM_READ_WRITE, 256, ptr::null_mut());
+        let data = std::sync::Mutex::new(buffer.unwrap());
+        let build = |configuration: &Configuration| {
+            let options = format!("-D {}", configuration.params);
+            let program = opencl3::program::Program::create_and_build_from_source(
+                &context, SOURCE, &options,
+            )?;
+            let kernel = Kernel::create(&program, "k")?;
+            kernel.set_arg(0, &data.lock().unwrap().get())?;
+            Ok(kernel)
+        };
+        let runner = KernelRunner::new(&queue, &space, build)
+            .with_reset(|queue| {
+                queue.enqueue_write_buffer(
+                    &mut data.lock().unwrap(),
+                    CL_BLOCKING,
+                    0,
+                    &[6; 256],
+                    &[],
+                )?;
+                Ok(())
+            })
+            .with_verify(|queue| {
+                let mut found = [0; 256];
+                queue.enqueue_read_buffer(
+                    &data.lock().unwrap(),
+                    CL_BLOCKING,
+                    0,
+                    &mut found,
+                    &[],
+                )?;
+                if found == [7; 256] { Ok(()) } else { Err("not all sevens".into()) }
+            });
+        let job = job(&device, Program::opencl(SOURCE, "k"), space, runner).unwrap();
+        gpu_tuner::Tuner::new(TunerCache::in_memory()).tune(job.unguarded()).unwrap()
+    };
+    let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status.to_string()).collect();
+    assert_eq!(statuses, ["wrong-result", "ok", "failed"]);
+    assert_eq!(outcome.configuration.to_string(), "EACH=2 (8×1×1)");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_pass_of_ones_own_is_built_for_each_configuration() {
+    use gpu_tuner::wgpu31::{PassRunner, job};
+    use gpu_tuner::{Configuration, Launch, Space};
+
+    let adapter = wgpu31::adapters().remove(0);
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    let usage =
+        wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+    let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 4,
+        usage,
+        mapped_at_creation: false,
+    });
+    let build = |configuration: &Configuration| {
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> y: u32; @compute @workgroup_size(1) fn k() {{ y += {}; }}",
+            configuration.params.text("TERM").unwrap()
+        );
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &device
+                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }],
+        });
+        (pipeline, bindings)
+    };
+    let runner = PassRunner::new(&device, &queue, build, |pass, (pipeline, bindings)| {
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, bindings, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+    })
+    .with_reset(|encoder| encoder.clear_buffer(&buffer, 0, None))
+    .with_verify(|gpu| {
+        if gpu.read(&buffer)? == [7, 0, 0, 0] { Ok(()) } else { Err("not 7".into()) }
+    });
+
+    let builder = Space::builder().param("TERM", ["6", "3 + 4", "not WGSL"]);
+    let space = builder.launch(Launch::of_groups([1]).with_workgroup([1])).build().unwrap();
+    let job = job(&adapter, &device, Program::opaque("", "k"), space, runner);
+    let outcome = gpu_tuner::Tuner::new(TunerCache::in_memory()).tune(job).unwrap();
+    let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status.to_string()).collect();
+    assert_eq!(statuses, ["wrong-result", "ok", "failed"]);
+}

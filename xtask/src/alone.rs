@@ -48,14 +48,46 @@ const RULES: &[Rule] = &[
         name: "tuner-cache",
         always: &["hwid-core", "toml", "dirs", "foldhash", "humantime", "tempfile"],
         by_default: &[],
+        opt_in: &["sysinfo"],
+        is_lean: true,
+    },
+    Rule {
+        name: "tuner-space",
+        always: &["hwid-core", "fastrand", "libm"],
+        by_default: &[],
         opt_in: &[],
         is_lean: true,
     },
     Rule {
-        name: "workgroup-tuner",
-        always: &["hwid-core", "tuner-cache", "fastrand"],
+        name: "gpu-tuner",
+        always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand"],
         by_default: &[],
-        opt_in: &["forge-profile", "wgpu", "naga", "pollster", "opencl-info", "opencl3", "toml"],
+        opt_in: &["forge-profile", "wgpu", "pollster", "opencl-info", "opencl3"],
+        is_lean: false,
+    },
+    Rule {
+        name: "tuner-spec",
+        always: &[
+            "hwid-core",
+            "tuner-cache",
+            "tuner-space",
+            "gpu-tuner",
+            "csv",
+            "fastrand",
+            "flate2",
+            "rustix",
+            "serde_json",
+            "toml",
+        ],
+        by_default: &[],
+        opt_in: &["forge-profile", "wgpu", "naga", "pollster", "opencl-info", "opencl3"],
+        is_lean: false,
+    },
+    Rule {
+        name: "workgroup-tuner",
+        always: &["hwid-core", "tuner-cache", "gpu-tuner"],
+        by_default: &[],
+        opt_in: &["tuner-spec", "forge-profile", "wgpu", "opencl-info", "opencl3"],
         is_lean: false,
     },
     Rule {
@@ -93,12 +125,11 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
         check_weight(sh, rule)?;
     }
     cmd!(sh, "cargo clippy --quiet --package hwid-cli -- -D warnings").run()?;
-    for feature in ["wgpu", "opencl"] {
-        cmd!(
-            sh,
-            "cargo clippy --quiet --package workgroup-tuner --features {feature} -- -D warnings"
-        )
-        .run()?;
+    for name in ["gpu-tuner", "tuner-spec", "workgroup-tuner"] {
+        for feature in ["wgpu", "opencl"] {
+            cmd!(sh, "cargo clippy --quiet --package {name} --features {feature} -- -D warnings")
+                .run()?;
+        }
     }
     Ok(())
 }

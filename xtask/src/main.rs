@@ -49,8 +49,9 @@ fn demo(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo build --package hwid-cli").run()?;
     let (hwid, cache) = (target_dir(sh)?.join("debug/hwid"), sh.create_temp_dir()?);
     let _cache = sh.push_env("HWID_CACHE_DIR", cache.path());
-    let _kernels = sh.push_dir("crates/workgroup-tuner/kernels");
-    for arguments in [&["probe"][..], &["tune", "saxpy-wgsl.toml"], &["tune", "saxpy-wgsl.toml"]] {
+    let _kernels = sh.push_dir("crates/tuner-spec/kernels");
+    let tune = ["tune", "gemm-cl.toml"];
+    for arguments in [&["probe"][..], &tune, &tune] {
         println!("\n$ hwid {}", arguments.join(" "));
         cmd!(sh, "{hwid} {arguments...}").quiet().run()?;
     }

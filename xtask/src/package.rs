@@ -42,7 +42,8 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     let _outside = sh.push_dir(scratch.path());
 
     for library in alone::libraries() {
-        let features = if library == "workgroup-tuner" { r#", features = ["opencl"]"# } else { "" };
+        let runs_kernels = matches!(library, "workgroup-tuner" | "tuner-spec");
+        let features = if runs_kernels { r#", features = ["opencl"]"# } else { "" };
         let manifest = format!(
             "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n\n[dependencies]\n{library} = {{ git = \"{url}\"{features} }}\n{}\n",
             other_dependencies(library)

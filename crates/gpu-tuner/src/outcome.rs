@@ -118,7 +118,8 @@ pub struct Gain {
     pub speedup: f64,
     /// About two standard errors of `speedup`, such as `0.04`.
     pub uncertainty: f64,
-    /// Whether the gain is beyond both its uncertainty and 2%.
+    /// Whether the gain is over 2%, and too far beyond its uncertainty to be the luck of the
+    /// fastest finalist.
     pub is_real: bool,
 }
 

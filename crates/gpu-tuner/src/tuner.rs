@@ -62,7 +62,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
 
     /// Sets the time that one search may take. A large space uses all of it.
     ///
-    /// It is overrun by at most one build or sample, and until one configuration has worked.
+    /// It is overrun by little more than one build or sample, and until one configuration has worked.
     /// Waiting for a turn, the first build, the first three hangs, and the time between a session's
     /// steps do not count.
     pub fn budget(mut self, budget: Duration) -> Self {

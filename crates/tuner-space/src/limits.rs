@@ -9,8 +9,8 @@ pub const VALUES: usize = 4096;
 pub const RESTRICTIONS: usize = 1000;
 /// The most configurations that may meet the restrictions.
 pub const CONFIGURATIONS: usize = 10_000_000;
-/// The most operations that enumerating a space may take, which is a few seconds' worth.
-pub const OPERATIONS: u64 = 400_000_000;
+/// The most operations that enumerating a space may take, which is a second or two.
+pub const OPERATIONS: u64 = 200_000_000;
 /// The most characters in an expression.
 pub const EXPRESSION_LENGTH: usize = 10_000;
 /// How deeply an expression's brackets, calls and conditions may nest.

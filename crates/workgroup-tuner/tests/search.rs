@@ -336,3 +336,30 @@ fn a_recheck_that_is_cut_short_keeps_the_old_winner() {
         size(128)
     );
 }
+
+#[test]
+fn a_longer_list_of_candidates_is_tuned() {
+    let (log, cache) = (Log::default(), TunerCache::in_memory());
+    let tune_among = |candidates: &[u32]| {
+        let job =
+            Simulation::new(1, &log).job().with_candidates(candidates.iter().copied().map(size));
+        let outcome = Tuner::new(&cache).tune(job).unwrap();
+        (outcome.from, outcome.workgroup_size)
+    };
+    assert_eq!(tune_among(&[16, 64]), (Provenance::Measured, size(64)));
+    assert_eq!(tune_among(&[64, 16]), (Provenance::Cache, size(64)));
+    assert_eq!(tune_among(&[16, 64, 128]), (Provenance::Rechecked, size(128)));
+}
+
+#[test]
+fn a_session_answers_only_what_its_job_permits() {
+    let (log, cache) = (Log::default(), TunerCache::in_memory());
+    let job = || Simulation::new(1, &log).job();
+    Tuner::new(&cache).tune(job()).unwrap();
+    let answer = |job| Tuner::new(&cache).start(job).answer(size(32));
+    assert_eq!(answer(job()).size, size(128));
+    for job in [job().with_filter(|size| size.get()[0] < 100), job().with_candidates([size(8)])] {
+        let answer = answer(job);
+        assert_eq!((answer.size, answer.origin), (size(32), Origin::Default));
+    }
+}

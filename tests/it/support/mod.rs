@@ -171,3 +171,12 @@ pub(crate) fn source(inventory: &Value, name: &str) -> String {
         .unwrap();
     format!("{}: {}", source["status"].as_str().unwrap(), source["detail"].as_str().unwrap())
 }
+
+/// The value of `param` and the status of each of an answer's trials, sorted.
+pub(crate) fn statuses_by(answer: &Value, param: &str) -> Vec<String> {
+    let describe =
+        |trial: &Value| format!("{} {}", trial["params"][param], trial["status"].as_str().unwrap());
+    let mut statuses: Vec<_> = answer["trials"].as_array().unwrap().iter().map(describe).collect();
+    statuses.sort();
+    statuses
+}

@@ -19,6 +19,9 @@ const FRESH_FINALISTS: usize = 2;
 /// How many rounds the final would like, if the budget can spare them.
 const COMFORTABLE_ROUNDS: u32 = 48;
 
+/// The final gets one part in so many of the budget, unless it needs more for its fewest samples.
+pub(super) const FINAL_SHARE: u32 = 5;
+
 /// An attempt is known by its position in `attempts`, which is the order first tried.
 #[derive(Debug)]
 pub(super) struct Field {
@@ -142,7 +145,7 @@ impl Field {
         }
         let least = self.cost_of_final(&self.finalists(Duration::ZERO), FEWEST_SAMPLES as u32);
         let comfortable = self.cost_of_final(&self.contenders(), COMFORTABLE_ROUNDS);
-        least.max(comfortable.min(budget / 5))
+        least.max(comfortable.min(budget / FINAL_SHARE))
     }
 
     pub(super) fn cost_of_final(&self, finalists: &[usize], rounds: u32) -> Duration {

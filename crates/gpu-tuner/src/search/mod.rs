@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use attempt::Attempt;
 use exploration::Exploration;
-use field::Field;
+use field::{FINAL_SHARE, Field};
 use finals::{Event, Finals};
 use history::History;
 pub(crate) use history::past_trials;
@@ -132,16 +132,38 @@ impl Search {
 
     /// Does one thing, which is at most one build or one sample.
     pub(crate) fn advance<R: Runner>(&mut self, job: &mut Job<R>) -> Result<(), Error> {
-        let start = self.environment.elapsed();
+        let (start, most_charged) = (self.environment.elapsed(), self.most_charged());
         let failure = if self.finals.is_some() { self.race(job) } else { self.explore(job) };
         match failure {
             Some(failure @ Failure::Fatal(_)) => {
                 return Err(Error::caused_by(ErrorKind::Device, &job.subject, failure));
             }
             Some(Failure::TimedOut(_)) if self.hangs < HANGS_OUTSIDE_THE_BUDGET => self.hangs += 1,
-            _ => self.spent += self.environment.elapsed().saturating_sub(start),
+            _ => self.spent += self.environment.elapsed().saturating_sub(start).min(most_charged),
         }
         Ok(())
+    }
+
+    /// The most that the next step may take from the budget. One launch of a very slow
+    /// configuration would otherwise use up the time of a short final, and with it every gain.
+    fn most_charged(&self) -> Duration {
+        if self.finals.is_some() || !self.field.has_any_time() {
+            return Duration::MAX;
+        }
+        let reserve = self.field.reserve(self.budget);
+        if reserve > self.budget / FINAL_SHARE || self.time_left() <= reserve {
+            return Duration::MAX;
+        }
+        self.time_left() - reserve
+    }
+
+    /// Whether what is left of the budget is needed for the final.
+    fn must_stop_exploring(&self) -> bool {
+        // Without the default's time, a final could not tell whether to replace it.
+        let has_tried_default = self.plan.default.is_none() || self.field.default.is_some();
+        has_tried_default
+            && self.field.has_any_time()
+            && self.time_left() <= self.field.reserve(self.budget)
     }
 
     fn time_left(&self) -> Duration {
@@ -159,6 +181,10 @@ impl Search {
             self.begin_trial(job);
             return None;
         };
+        if self.must_stop_exploring() {
+            self.cut_short(attempt, job);
+            return None;
+        }
         let result =
             exploration::work_on(&mut attempt, &self.field, &mut self.meter, &mut job.runner);
         attempt.failure = result.clone().err();
@@ -176,9 +202,7 @@ impl Search {
 
     /// Chooses the next configuration, or starts the final.
     fn begin_trial<R: Runner>(&mut self, job: &mut Job<R>) {
-        let must_stop =
-            self.field.has_any_time() && self.time_left() <= self.field.reserve(self.budget);
-        let next = if must_stop && self.has_tried_default() {
+        let next = if self.must_stop_exploring() {
             Err(self.exploration.end())
         } else {
             self.exploration.next(job, &self.plan.grid, &self.plan.setup)
@@ -200,9 +224,17 @@ impl Search {
         self.exploration.current = Some(attempt);
     }
 
-    /// Without the default's time, a final could not tell whether to replace it.
-    fn has_tried_default(&self) -> bool {
-        self.plan.default.is_none() || self.field.default.is_some()
+    /// Ends exploring in the middle of a trial, which counts only if it has a sample.
+    fn cut_short<R: Runner>(&mut self, attempt: Attempt, job: &mut Job<R>) {
+        self.history.end(&attempt);
+        if attempt.time().is_some() {
+            return self.finish_trial(attempt, job);
+        }
+        if attempt.is_built {
+            job.runner.release(&attempt.configuration);
+        }
+        self.end = Some(SearchEnd::Budget);
+        self.start_finals(job);
     }
 
     fn finish_trial<R: Runner>(&mut self, attempt: Attempt, job: &mut Job<R>) {

@@ -16,6 +16,7 @@ const CLEAR_LOSS: f64 = 1.15;
 const RISK: f64 = 0.003;
 /// Widens a margin that is looked at every round, against whichever entrant was luckiest.
 const CAUTION: f64 = 1.6;
+const CAUTION_FOR_EACH_DOUBLING: f64 = 0.15;
 /// The rounds before differences of a few percent are believed.
 pub(super) const MIN_ROUNDS: usize = 8;
 /// The rounds that the winner and the default get at least, for the sake of the figures.
@@ -188,13 +189,17 @@ impl Race {
 
     /// Whether the samples show that `at` is faster than `default` by enough to matter.
     fn shows_gain(&self, at: usize, default: usize) -> bool {
+        // It was dropped for a gain of the leader at that time, and later leaders are no slower.
+        if self.entrants[default].state == State::Dropped {
+            return true;
+        }
         let LogRatio { estimate, margin } = self.ratio(default, at);
         let samples = self.entrants[at].samples.len().min(self.entrants[default].samples.len());
-        if samples < REPORTED_ROUNDS {
-            // So few samples can agree by chance, and can show only a wide gap.
-            return estimate > CLEAR_LOSS.ln() && estimate > CAUTION * margin;
-        }
-        estimate > WORTHWHILE && estimate > margin
+        // A few samples can agree by chance, so they can show only a wide gap.
+        let least = if samples < REPORTED_ROUNDS { CLEAR_LOSS.ln() } else { WORTHWHILE };
+        // The more entrants there are, the luckier the luckiest of them is.
+        let doublings = (self.entrants.len() as f64 / 2.0).log2().max(0.0);
+        estimate > least && estimate > (CAUTION + CAUTION_FOR_EACH_DOUBLING * doublings) * margin
     }
 
     /// The contender whose worst comparison is best.

@@ -96,6 +96,8 @@ impl Number {
 }
 
 impl Node<usize> {
+    /// Most nodes are leaves, and this keeps them from costing a call.
+    #[inline(always)]
     pub(crate) fn evaluate<'a>(&'a self, slots: &[Scalar<'a>]) -> Result<Scalar<'a>, Fault> {
         match self {
             Self::Literal(value) => Ok(value.into()),
@@ -176,6 +178,7 @@ fn negate(value: Scalar) -> Result<Scalar<'static>, Fault> {
     arithmetic(Operator::Multiply, value, Scalar::Integer(-1))
 }
 
+#[inline(always)]
 fn arithmetic(operator: Operator, left: Scalar, right: Scalar) -> Result<Scalar<'static>, Fault> {
     match (left.number()?, right.number()?) {
         (Number::Integer(left), Number::Integer(right)) => on_integers(operator, left, right),
@@ -183,6 +186,7 @@ fn arithmetic(operator: Operator, left: Scalar, right: Scalar) -> Result<Scalar<
     }
 }
 
+#[inline(always)]
 fn on_integers(operator: Operator, left: i64, right: i64) -> Result<Scalar<'static>, Fault> {
     match operator {
         Operator::Add => checked(left.checked_add(right)),

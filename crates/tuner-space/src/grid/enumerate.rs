@@ -4,8 +4,12 @@
 //! that it reads has a value, so one failure rules out everything below it.
 
 use super::Layout;
+use super::verdicts::{Test, Verdict};
 use crate::expression::Scalar;
 use crate::{Formula, Space, SpaceError, SpaceErrorKind, limits};
+
+/// The bytes that all restrictions together may use to remember their verdicts.
+const MEMORY_FOR_VERDICTS: usize = 16 << 20;
 
 /// The codes of the configurations, in ascending order.
 pub(super) fn codes(space: &Space, layout: &Layout) -> Result<Vec<u64>, SpaceError> {
@@ -48,7 +52,7 @@ enum Goal {
 /// One dimension, and the restrictions that can be tested once it has a value.
 struct Step<'a> {
     dimension: usize,
-    restrictions: Vec<&'a Formula>,
+    tests: Vec<Test<'a>>,
 }
 
 struct Walk<'a> {
@@ -57,6 +61,7 @@ struct Walk<'a> {
     restrictions: &'a [Formula],
     goal: Goal,
     slots: Vec<Scalar<'a>>,
+    digits: Vec<usize>,
     codes: Vec<u64>,
     operations: u64,
     /// The added formulas that need checking in each configuration.
@@ -75,6 +80,7 @@ impl<'a> Walk<'a> {
             restrictions,
             goal,
             slots: vec![Scalar::Integer(1); space.params.len() + 3],
+            digits: vec![0; layout.radices.len()],
             codes: Vec::new(),
             operations: 0,
             varying_formulas: space.formulas.iter().filter(|each| !each.is_fixed()).collect(),
@@ -83,46 +89,49 @@ impl<'a> Walk<'a> {
     }
 
     fn run(mut self) -> Result<Vec<u64>, SpaceError> {
-        let fixed: Vec<_> = self.restrictions.iter().filter(|each| each.is_fixed()).collect();
+        let (fixed, varying) = self.restrictions.iter().partition(|each| each.is_fixed());
+        let as_tests = |restrictions: Vec<_>| -> Vec<_> {
+            restrictions.into_iter().map(|each| Test::new(each, self.space.params.len())).collect()
+        };
+        let (mut fixed, mut steps) = (as_tests(fixed), self.plan(as_tests(varying)));
         let mut unevaluated = None;
-        if self.holds(&fixed, &mut unevaluated) {
-            self.descend(&self.plan(), 0, unevaluated)?;
+        if self.holds(&mut fixed, &mut unevaluated) {
+            self.descend(&mut steps, 0, unevaluated)?;
         }
         Ok(self.codes)
     }
 
     /// Orders the dimensions so that restrictions are tested early. The next ones are always those
     /// that complete a restriction with the fewest combinations.
-    fn plan(&self) -> Vec<Step<'a>> {
+    fn plan(&self, mut waiting: Vec<Test<'a>>) -> Vec<Step<'a>> {
+        let radices = &self.layout.radices;
         let mut steps: Vec<Step> = Vec::new();
-        let mut waiting: Vec<_> =
-            self.restrictions.iter().filter(|each| !each.is_fixed()).collect();
-        let mut is_placed = vec![false; self.layout.radices.len()];
+        let mut is_placed = vec![false; radices.len()];
+        let mut memory_left = MEMORY_FOR_VERDICTS;
         loop {
-            let missing = |restriction: &Formula| {
-                let mut dimensions: Vec<_> = restriction
-                    .slots
-                    .iter()
-                    .map(|&slot| slot.min(self.space.params.len()))
-                    .collect();
-                dimensions.dedup();
-                dimensions.retain(|&dimension| !is_placed[dimension]);
-                dimensions
+            let missing = |test: &Test| -> Vec<usize> {
+                test.dimensions.iter().copied().filter(|&dimension| !is_placed[dimension]).collect()
             };
-            let combinations = |dimensions: &Vec<usize>| -> u64 {
-                dimensions.iter().map(|&dimension| self.layout.radices[dimension] as u64).product()
-            };
+            let placed = steps.len();
             if let Some(last) = steps.last_mut() {
-                last.restrictions.extend(waiting.extract_if(.., |each| missing(each).is_empty()));
+                for mut test in waiting.extract_if(.., |test| missing(test).is_empty()) {
+                    // Dimensions that it does not read bring the same values to it again and again.
+                    if test.dimensions.len() < placed {
+                        test.remember_verdicts(radices, &mut memory_left);
+                    }
+                    last.tests.push(test);
+                }
             }
-            let cheapest = waiting.iter().map(|each| missing(each)).min_by_key(combinations);
-            let next = match cheapest {
+            let combinations = |dimensions: &Vec<usize>| -> u64 {
+                dimensions.iter().map(|&dimension| radices[dimension] as u64).product()
+            };
+            let next = match waiting.iter().map(missing).min_by_key(combinations) {
                 Some(dimensions) => Some(dimensions[0]),
                 None => is_placed.iter().position(|is_placed| !is_placed),
             };
             let Some(dimension) = next else { return steps };
             is_placed[dimension] = true;
-            steps.push(Step { dimension, restrictions: Vec::new() });
+            steps.push(Step { dimension, tests: Vec::new() });
         }
     }
 
@@ -130,11 +139,11 @@ impl<'a> Walk<'a> {
     /// only if no other restriction rules those choices out.
     fn descend(
         &mut self,
-        steps: &[Step<'a>],
+        steps: &mut [Step<'a>],
         code: u64,
         unevaluated: Option<&'a Formula>,
     ) -> Result<(), SpaceError> {
-        let Some((step, later_steps)) = steps.split_first() else {
+        let Some((step, later_steps)) = steps.split_first_mut() else {
             return self.keep(code, unevaluated);
         };
         for digit in 0..self.layout.radices[step.dimension] {
@@ -144,9 +153,10 @@ impl<'a> Walk<'a> {
                     limits::OPERATIONS
                 )));
             }
+            self.digits[step.dimension] = digit;
             self.layout.fill(self.space, step.dimension, digit, &mut self.slots);
             let mut unevaluated = unevaluated;
-            if self.holds(&step.restrictions, &mut unevaluated) {
+            if self.holds(&mut step.tests, &mut unevaluated) {
                 let code = code + digit as u64 * self.layout.strides[step.dimension];
                 self.descend(later_steps, code, unevaluated)?;
             }
@@ -157,19 +167,19 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Whether none of `restrictions` is false.
-    fn holds(
-        &mut self,
-        restrictions: &[&'a Formula],
-        unevaluated: &mut Option<&'a Formula>,
-    ) -> bool {
+    /// Whether none of `tests` is false.
+    fn holds(&mut self, tests: &mut [Test<'a>], unevaluated: &mut Option<&'a Formula>) -> bool {
         self.operations += 1;
-        for restriction in restrictions {
-            self.operations += restriction.cost;
-            match restriction.evaluate(&self.slots) {
-                Ok(value) if value.is_true() => {}
-                Ok(_) => return false,
-                Err(_) => *unevaluated = unevaluated.or(Some(restriction)),
+        for test in tests {
+            match test.verdict(
+                &self.slots,
+                &self.digits,
+                &self.layout.radices,
+                &mut self.operations,
+            ) {
+                Verdict::True => {}
+                Verdict::False => return false,
+                Verdict::NoValue => *unevaluated = unevaluated.or(Some(test.restriction)),
             }
         }
         true

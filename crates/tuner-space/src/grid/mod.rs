@@ -1,6 +1,7 @@
 //! The configurations of a space, each held as one number.
 
 mod enumerate;
+mod verdicts;
 
 use std::sync::Arc;
 

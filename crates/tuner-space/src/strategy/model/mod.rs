@@ -18,7 +18,11 @@ use super::{Admits, Open};
 use crate::Grid;
 
 /// The model has no say until so many trials have begun, hints and the default among them.
-const RANDOM_START: usize = 10;
+const RANDOM_START: usize = 8;
+/// Times are capped at this quantile of those so far.
+const CAP: f64 = 0.4;
+/// Untried configurations are taken to vary so many times as much as the capped trials do.
+const PRIOR_VARIANCE: f64 = 2.0;
 /// The weights are fitted again whenever the trials have grown by this factor.
 const REFIT_GROWTH: f64 = 1.36;
 /// With more trials than this, a step would get slow. The model is then trained on a selection,
@@ -168,15 +172,15 @@ impl Model {
     /// What the model is to predict for each trial: its log time, standardised. `None` if the
     /// trials do not differ yet.
     ///
-    /// Times are capped at their median, so that the model spends nothing on how slow the slow
+    /// Times are capped, so that the model spends nothing on how slow the slow
     /// configurations are. A failure counts as that cap.
     fn targets(&self) -> Option<Vec<Option<f64>>> {
         let mut log_times: Vec<_> = self.trials.iter().filter_map(Trial::log_time).collect();
         log_times.sort_by(f64::total_cmp);
         let fastest = *log_times.first()?;
-        let mut cap = log_times[log_times.len() / 2];
+        let mut cap = log_times[(log_times.len() as f64 * CAP) as usize];
         if cap == fastest {
-            // At least half of the trials tie with the best, and the cap must not hide the rest.
+            // Many trials tie with the best, and the cap must not hide the rest.
             cap = log_times.iter().copied().find(|&time| time > fastest).unwrap_or(fastest + 1.0);
         }
         let capped = |trial: &Trial| match trial.result {
@@ -191,7 +195,8 @@ impl Model {
         if variance < 1e-18 {
             return None;
         }
-        let standardised = |trial| Some((capped(trial)? - mean) / variance.sqrt());
+        let scale = (PRIOR_VARIANCE * variance).sqrt();
+        let standardised = |trial| Some((capped(trial)? - mean) / scale);
         Some(self.trials.iter().map(standardised).collect())
     }
 

@@ -1,0 +1,136 @@
+//! What a later search takes over from an earlier one.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use gpu_tuner::cache::{FieldHasher, JournalEvent};
+use gpu_tuner::*;
+
+use crate::simulation::*;
+
+fn on_disk() -> (tempfile::TempDir, TunerCache) {
+    let dir = tempfile::tempdir().unwrap();
+    let cache = TunerCache::open(dir.path());
+    (dir, cache)
+}
+
+fn reused(outcome: &Outcome) -> usize {
+    outcome.trials.iter().filter(|trial| trial.reused).count()
+}
+
+#[test]
+fn a_search_that_was_dropped_resumes_and_races_its_finalists_afresh() {
+    let ((_dir, cache), device) = (on_disk(), Device::new());
+    let mut session = device.tuner(&cache).start(device.job(space(30, 30)));
+    while session.progress().tried < 25 || session.progress().next.is_none() {
+        session.step(Duration::ZERO).unwrap();
+    }
+    drop(session);
+    let earlier = device.world.builds();
+
+    let outcome = device.tuner(&cache).evaluations(40).tune(device.job(space(30, 30))).unwrap();
+    let points: Vec<_> = outcome.trials.iter().map(|trial| point(&trial.configuration)).collect();
+    assert_eq!((points.len(), reused(&outcome), &points[..25]), (40, 25, &earlier[..25]));
+
+    let finalists: HashSet<_> =
+        outcome.finalists.iter().map(|each| point(&each.configuration)).collect();
+    for point in &earlier[..25] {
+        assert_eq!(
+            device.world.count(Call::Time, *point) > 0,
+            finalists.contains(point),
+            "{point:?}"
+        );
+    }
+    assert!(device.world.count(Call::Check, point(&outcome.configuration)) >= 3);
+}
+
+#[test]
+fn a_widened_space_tries_only_what_is_new() {
+    let ((_dir, cache), mut device) = (
+        on_disk(),
+        Device::with_time(|(a, b)| 100.0 * 5f64.powf(4.0 * (bowl((a, b)) - 1.0)).min(200.0)),
+    );
+    device.faults.insert((Call::Time, (4, 2)), Failure::Crashed("signal 11".into()));
+    let tune = |space| device.tuner(&cache).budget(Duration::MAX).tune(device.job(space)).unwrap();
+    tune(space(4, 3));
+    let wider = tune(space(5, 3));
+    assert_eq!((wider.from, reused(&wider), wider.trials.len()), (Provenance::Rechecked, 12, 15));
+    assert_eq!(trial(&wider, (4, 2)).status, Status::Crashed);
+    // The old winner and the default have to be built again for the final.
+    let built: HashSet<_> = device.world.builds().into_iter().collect();
+    assert_eq!(built, [(5, 1), (5, 2), (5, 3), (4, 3), (1, 1)].into());
+
+    let past = device.tuner(&cache).past_trials(&device.job(space(4, 2))).unwrap();
+    assert_eq!(past.len(), 8);
+}
+
+#[test]
+fn forcing_another_driver_and_other_data_each_start_afresh() {
+    let ((_dir, cache), mut device) = (on_disk(), Device::new());
+    device.tuner(&cache).tune(device.job(space(3, 3))).unwrap();
+    assert_eq!(reused(&device.tuner(&cache).force(true).tune(device.job(space(3, 3))).unwrap()), 0);
+
+    device.target.driver = Some("newer".into());
+    assert_eq!(reused(&device.tuner(&cache).tune(device.job(space(3, 3))).unwrap()), 0);
+
+    let digest = FieldHasher::new("other data").finish();
+    let job = device.job(space(3, 3)).with_checks(digest, digest);
+    assert_eq!(reused(&device.tuner(&cache).tune(job).unwrap()), 0);
+}
+
+#[test]
+fn a_configuration_that_kills_its_process_twice_is_charged_with_that() {
+    let killer = Configuration::from(Params::new().with("A", 2).with("B", 1));
+    let cases =
+        [(1, None, Status::Ok), (2, None, Status::Crashed), (2, Some(Duration::MAX), Status::Ok)];
+    for (deaths, timeout, status) in cases {
+        let ((_dir, cache), mut device) = (on_disk(), Device::new());
+        device.setup.timeout = timeout;
+        let (mut journal, _) = cache.open_journal(&device.query(), None).unwrap().unwrap();
+        for _ in 0..deaths {
+            journal.append(&killer, JournalEvent::Began).unwrap();
+        }
+        drop(journal);
+        let outcome = device.tuner(&cache).tune(device.job(space(3, 1))).unwrap();
+        assert_eq!(trial(&outcome, (2, 1)).status, status, "{deaths} deaths, {timeout:?}");
+    }
+}
+
+#[test]
+fn cancelling_during_a_trial_is_no_crash() {
+    let ((_dir, cache), device) = (on_disk(), Device::new());
+    for _ in 0..3 {
+        let mut session = device.tuner(&cache).start(device.job(space(3, 1)));
+        while session.progress().next.as_ref().map(point) != Some((2, 1)) {
+            session.step(Duration::ZERO).unwrap();
+        }
+    }
+    let outcome = device.tuner(&cache).tune(device.job(space(3, 1))).unwrap();
+    assert_eq!(trial(&outcome, (2, 1)).status, Status::Ok);
+}
+
+#[test]
+fn a_hang_is_tried_again_only_with_a_longer_timeout() {
+    let ((_dir, cache), mut device) = (on_disk(), Device::new());
+    device.faults.insert((Call::Time, (2, 1)), Failure::TimedOut(Duration::from_secs(5)));
+    for (values, seconds, status) in
+        [(2, 5, Status::TimedOut), (3, 5, Status::TimedOut), (4, 6, Status::Ok)]
+    {
+        device.setup.timeout = Some(Duration::from_secs(seconds));
+        let outcome = device.tuner(&cache).tune(device.job(space(values, 1))).unwrap();
+        assert_eq!(trial(&outcome, (2, 1)).status, status);
+        device.faults.clear();
+    }
+}
+
+#[test]
+fn a_search_in_which_nothing_worked_is_not_held_against_the_next() {
+    let ((_dir, cache), mut device) = (on_disk(), Device::new());
+    for a in 1..=2 {
+        device.faults.insert((Call::Time, (a, 1)), Failure::Failed("out of memory".into()));
+    }
+    let error = device.tuner(&cache).tune(device.job(space(2, 1))).unwrap_err();
+    assert_eq!(error.to_string(), "k: every candidate failed; A=1 B=1: out of memory");
+    device.faults.clear();
+    assert_eq!(reused(&device.tuner(&cache).tune(device.job(space(2, 1))).unwrap()), 0);
+}

@@ -1,0 +1,8 @@
+//! The engine on a simulated device with a simulated clock, where the right answers are known.
+
+mod budget;
+mod cpu;
+mod journal;
+mod records;
+mod search;
+mod simulation;
