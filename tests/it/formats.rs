@@ -1,9 +1,9 @@
-//! Files of format version 1 open whole. The samples never change.
+//! Files of each format version open whole. The samples never change.
 
 use std::fs;
 
 use perf_gate::{Gate, Machine, Measurement, Results};
-use tuner_cache::{Bundle, Timer, TunerCache};
+use tuner_cache::{Bundle, Program, Query, Timer, Tunable, TunerCache, WorkgroupLimits};
 use workspace_tests::in_repository;
 
 use crate::support::Scratch;
@@ -74,5 +74,56 @@ fn the_cache_commands_need_no_driver() {
     ] {
         scratch.json(&format!("cache prune {command}"));
         assert_eq!(scratch.json("cache list").as_array().unwrap().len(), left, "{command}");
+    }
+}
+
+#[test]
+fn records_with_parameters_and_their_bundle() {
+    let samples = in_repository("tests/fixtures/formats/v2");
+    let cache = TunerCache::open(samples.join("cache"));
+    let records = cache.records().unwrap();
+    let summary: Vec<_> = records
+        .iter()
+        .map(|r| format!("{} at {}: {}", r.kernel, r.problem(), r.configuration()))
+        .collect();
+    assert_eq!(
+        summary,
+        [
+            "gemm.wgsl:tiled at n=64: BX=4 BY=16 COLUMNS=4 DEPTH=4 ROWS=4 (4×16×1)",
+            "gemm.cl:tiled at n=64: BX=4 BY=16 DEPTH=64 ROWS=4 UNROLL=4 VECTOR=8 (4×16×1)"
+        ]
+    );
+    for record in &records {
+        assert!(record.verified && record.space.is_some() && record.groups.is_some());
+        assert_eq!(record.launch().workgroup, ["BX", "BY"]);
+        assert_eq!(record.coverage.unwrap().tried, 4);
+        assert!(record.timings().any(|(finalist, _)| finalist == record.configuration()));
+    }
+    let text = fs::read_to_string(samples.join("bundle.toml")).unwrap();
+    assert_eq!(text.parse::<Bundle>().unwrap(), cache.export().unwrap());
+    assert_eq!(cache.export().unwrap().to_toml().unwrap(), text);
+}
+
+#[test]
+fn a_journal() {
+    let samples = in_repository("tests/fixtures/formats/v2/cache");
+    for record in TunerCache::open(&samples).records().unwrap() {
+        let file = format!("{}/{}.journal", record.target().topology_hash, record.key());
+        let text = fs::read_to_string(samples.join(&file)).unwrap();
+        let scratch = Scratch::bare();
+        scratch.write(&file, &text);
+
+        let language = record.kernel.split(['.', ':']).nth(1).unwrap();
+        let source = fs::read_to_string(samples.join(format!("../gemm.{language}"))).unwrap();
+        let program = if language == "cl" { Program::opencl } else { Program::wgsl };
+        let tunable = Tunable::new(program(&source, "tiled"))
+            .with_params(record.params.names())
+            .with_launch(record.launch().clone())
+            .with_problem("n", 64);
+        let query = Query::for_tunable(record.target(), &tunable, WorkgroupLimits::NONE);
+        let conditions = text.split("conditions = \"").nth(1).unwrap()[..64].parse().ok();
+        let cache = TunerCache::open(scratch.path(""));
+        let (_, entries) = cache.open_journal(&query, conditions).unwrap().unwrap();
+        assert_eq!(entries.len(), text.lines().count() - 1);
     }
 }

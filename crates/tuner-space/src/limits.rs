@@ -3,8 +3,10 @@
 
 /// The most parameters in a space.
 pub const PARAMS: usize = 64;
-/// The most values of one parameter, and the most workgroup sizes.
+/// The most values of one parameter.
 pub const VALUES: usize = 4096;
+/// The most workgroup sizes to search.
+pub const SIZES: usize = 65_535;
 /// The most restrictions in a space.
 pub const RESTRICTIONS: usize = 1000;
 /// The most configurations that may meet the restrictions.

@@ -42,8 +42,8 @@ impl Layout {
     fn new(space: &Space, sizes: Option<Vec<WorkgroupSize>>) -> Result<Self, SpaceError> {
         let mut radices: Vec<_> = space.params.iter().map(|param| param.values.len()).collect();
         radices.extend(sizes.as_ref().map(Vec::len));
-        if radices.iter().any(|&radix| radix > limits::VALUES) {
-            let cause = format!("it has more than the limit of {} sizes", limits::VALUES);
+        if sizes.as_ref().is_some_and(|sizes| sizes.len() > limits::SIZES) {
+            let cause = format!("it has more than the limit of {} sizes", limits::SIZES);
             return Err(enumerate::too_large(cause));
         }
         let mut strides = vec![0; radices.len()];

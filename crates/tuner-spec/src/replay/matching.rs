@@ -1,6 +1,6 @@
 //! Finds the configuration that each row of a recording is about.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gpu_tuner::Recorded;
 use hwid_core::{Configuration, ParamValue, Params, WorkgroupSize};
@@ -10,11 +10,11 @@ use super::{Row, SIZE_COLUMNS};
 
 /// The sizes in the recording, in the order of their first rows, if the space searches the size.
 pub(super) fn recorded_sizes(space: &Space, rows: &[Row]) -> Result<Vec<WorkgroupSize>, String> {
-    let mut sizes = Vec::new();
+    let (mut sizes, mut seen) = (Vec::new(), HashSet::new());
     if space.searches_size() {
         for row in rows {
             let size = size_of(row)?;
-            if !sizes.contains(&size) && sizes.len() <= tuner_space::limits::VALUES {
+            if seen.insert(size) {
                 sizes.push(size);
             }
         }
