@@ -288,3 +288,24 @@ fn one_bad_spec_does_not_end_a_batch() {
     );
     assert_eq!((ran.code, &answers[2]["from"]), (Some(2), &json!("measured")));
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_buffer_is_as_long_as_any_configuration_needs_and_none_goes_uncompared() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.cl",
+        "kernel void k(global int *y, global int *padded) { y[0] = 7 + padded[PAD - 1]; }",
+    );
+    let head = "source = 'k.cl'\nsize = [1]\nworkgroup = [1]\nparams = { PAD = [1, 1000000] }";
+    let padded = "len = 'PAD', fill = 'zero'";
+    scratch.write(
+        "k.toml",
+        format!("{head}\narg = [{{ type = 'i32', len = 1 }}, {{ type = 'i32', {padded} }}]"),
+    );
+    assert_eq!(statuses_by(&scratch.json("tune k.toml")[0], "PAD"), ["1 ok", "1000000 ok"]);
+
+    scratch.edit("k.toml", padded, "values = ['PAD']");
+    let error = scratch.run("tune k.toml").stderr;
+    assert!(error.contains("argument 2 can be written, but starts differently"), "{error}");
+}

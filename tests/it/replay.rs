@@ -130,10 +130,14 @@ fn a_recording_as_people_save_it_gives_the_same_result() {
         "typed.csv",
         recording().replace(',', ", ").replace("ok", "OK").replace("\n6,", "\n6.0,"),
     );
+    scratch.write(
+        "semicolons.csv",
+        recording().replace(',', ";").replace("time_ms", "Time_MS") + "  \n",
+    );
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packer.write_all(recording().as_bytes()).unwrap();
     scratch.write("k.csv.gz", packer.finish().unwrap());
-    for file in ["excel.csv", "typed.csv", "k.csv.gz"] {
+    for file in ["excel.csv", "typed.csv", "semicolons.csv", "k.csv.gz"] {
         assert_eq!(search(file), clean, "{file}");
     }
 }
@@ -142,7 +146,7 @@ fn a_recording_as_people_save_it_gives_the_same_result() {
 fn a_recording_that_is_malformed_or_ambiguous_is_refused() {
     let scratch = scratch();
     let cases: [(&str, &[&str]); 9] = [
-        ("X;Y;time_ms\n1;1;2,5\n", &["`time_ms`", "commas"]),
+        ("X;Y;time_ms\n1;1;2,5\n", &["line 2", "`2,5`", "such as 1.25"]),
         ("X,time_ms\n1,2\n", &["line 2 has no `Y`"]),
         ("X,Y,time_ms\n1,1,fast\n", &["line 2", "`fast`"]),
         ("X,Y,time_ms\n1,1,0\n", &["line 2", "no time"]),

@@ -32,12 +32,10 @@ pub struct Builds<Key, Build> {
     done: HashMap<Key, Result<Build, String>>,
 }
 
-impl<Key, Build> Builds<Key, Build> {
-    /// How many builders suit this machine: one for each core but the one that launches.
-    pub fn spare_cores() -> usize {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        (cores - 1).min(MOST_BUILDERS)
-    }
+/// How many builders suit this machine: one for each core but the one that launches, up to eight.
+pub fn spare_cores() -> usize {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    (cores - 1).min(MOST_BUILDERS)
 }
 
 impl<Key, Build> Builds<Key, Build>

@@ -46,10 +46,7 @@ impl<R: Runner> Job<R> {
     /// A job that is filed under a query of your own, such as a [bucketed](Query::bucketed) one.
     /// The query must name the same parameters as the space.
     pub fn with_query(query: Query, space: Space, runner: R) -> Self {
-        let query = match space.listed_sizes() {
-            Some(_) => query.with_listed_space(space.digest()),
-            None => query.with_space(space.digest()),
-        };
+        let query = in_space(query, &space);
         Self { subject: query.kernel().into(), query, space, runner, conditions: None, ordinal: 0 }
     }
 
@@ -65,11 +62,17 @@ impl<R: Runner> Job<R> {
         Self { query: self.query.with_hints(), ..self }
     }
 
-    /// Stands for the kernel's data and how it is verified. A record with other `checks` is stale,
-    /// and a journal with other `conditions` is void. They may be the same, but let `conditions`
-    /// leave out anything that changes no trial's time or verdict.
-    pub fn with_checks(self, checks: Digest, conditions: Digest) -> Self {
-        Self { query: self.query.with_checks(checks), conditions: Some(conditions), ..self }
+    /// Stands for the kernel's data and how it is verified. A record with other checks is stale,
+    /// and a journal with other checks is void.
+    pub fn with_checks(self, checks: Digest) -> Self {
+        let conditions = self.conditions.or(Some(checks));
+        Self { query: self.query.with_checks(checks), conditions, ..self }
+    }
+
+    /// Voids a journal by this digest in place of the checks. It may leave out whatever changes no
+    /// trial's time or verdict, such as the default.
+    pub fn with_journal_conditions(self, conditions: Digest) -> Self {
+        Self { conditions: Some(conditions), ..self }
     }
 
     /// Sets what errors say that they are about, which is otherwise the kernel's name.
@@ -83,10 +86,15 @@ impl<R: Runner> Job<R> {
         Self { ordinal, ..self }
     }
 
-    /// Changes what is tried. The parameters' names, the launch and the problem must stay.
-    pub fn map_space(self, change: impl FnOnce(Space) -> Space) -> Self {
-        let Self { query, space, runner, subject, conditions, ordinal } = self;
-        Self { subject, conditions, ordinal, ..Self::with_query(query, change(space), runner) }
+    /// Lists the workgroup sizes to try, as [`Space::with_sizes`] does.
+    pub fn with_sizes(self, sizes: impl IntoIterator<Item = WorkgroupSize>) -> Self {
+        let space = self.space.with_sizes(sizes);
+        Self { query: in_space(self.query, &space), space, ..self }
+    }
+
+    /// Sets the size that the default must have, as [`Space::with_default_size`] does.
+    pub fn with_default_size(self, size: WorkgroupSize) -> Self {
+        Self { space: self.space.with_default_size(size), ..self }
     }
 
     /// Changes the runner, such as by putting it in a box.
@@ -177,12 +185,21 @@ impl<R: Runner> Job<R> {
     }
 }
 
+/// Makes a record of any other space stale for `query`.
+fn in_space(query: Query, space: &Space) -> Query {
+    match space.listed_sizes() {
+        Some(_) => query.with_listed_space(space.digest()),
+        None => query.with_space(space.digest()),
+    }
+}
+
 /// What the key of a job covers.
 fn tunable(program: Program, space: &Space) -> Tunable {
     let launch = space.launch();
     let mut tunable = Tunable::new(program).with_params(space.params().map(|(name, _)| name));
     // Where only the size is searched over fixed work items, the shape tells the whole launch. It
-    // also tells those figures of the problem that are the axes of `size`.
+    // also tells those figures of the problem that are the axes of `size`, unless `per_item`
+    // has rounded them.
     let shape = space.fixed_invocations().filter(|_| !space.has_params() && space.searches_size());
     tunable = match shape {
         Some(items) => tunable.with_shape(StaticProgramShape::new(items)),
@@ -190,7 +207,7 @@ fn tunable(program: Program, space: &Space) -> Tunable {
     };
     for (name, value) in space.problem().iter() {
         let is_axis = launch.size.iter().any(|axis| axis.trim() == name);
-        let is_in_shape = shape.is_some() && is_axis;
+        let is_in_shape = is_axis && shape.is_some() && shape == space.fixed_size();
         if !is_in_shape {
             tunable = tunable.with_problem(name, value.clone());
         }

@@ -67,7 +67,7 @@ mod tuner;
 #[cfg(feature = "wgpu")]
 pub mod wgpu31;
 
-pub use builds::Builds;
+pub use builds::{Builds, spare_cores};
 pub use environment::{Environment, System};
 pub use error::{Error, ErrorKind};
 pub use fn_runner::FnRunner;

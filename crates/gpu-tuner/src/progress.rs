@@ -12,6 +12,8 @@ pub struct Progress {
     pub configurations: usize,
     /// How many of them have been tried, the journal's among them.
     pub tried: usize,
+    /// How many of those have failed, in whichever way.
+    pub failed: usize,
     /// How many could still win.
     pub contenders: usize,
     /// How much of the budget is used.

@@ -159,7 +159,9 @@ pub struct Setup {
     pub warm_up: WarmUp,
     /// How many builds [`Runner::build_ahead`] can run at once.
     pub builders: usize,
-    /// How long the runner waits for one build or launch, if it survives hangs and crashes.
+    /// Whether a kernel that crashes gives [`Failure::Crashed`], and leaves this process alive.
+    pub survives_crashes: bool,
+    /// How long the runner waits for one build or launch before it gives [`Failure::TimedOut`].
     pub timeout: Option<Duration>,
     /// Whether the default's output has been verified already, or is the reference itself.
     pub is_default_verified: bool,

@@ -57,21 +57,26 @@ pub struct Tuner<C = TunerCache> {
 impl<C: Borrow<TunerCache>> Tuner<C> {
     /// A tuner that looks in `cache`, and stores there.
     pub fn new(cache: C) -> Self {
-        Self { cache, options: Options::default(), environment: Arc::new(System) }
+        Self::with_options(cache, Options::default())
+    }
+
+    /// Like [`Self::new`], with all of its options given at once.
+    pub fn with_options(cache: C, options: Options) -> Self {
+        Self { cache, options, environment: Arc::new(System) }
     }
 
     /// Sets the time that one search may take. A large space uses all of it.
     ///
-    /// It is overrun by little more than one build or sample, and until one configuration has worked.
-    /// Waiting for a turn, the first build, the first three hangs, and the time between a session's
-    /// steps do not count.
+    /// It is overrun by little more than one build or sample, except that the default is always
+    /// tried, and so are at least 16 configurations while none has worked. Waiting for a turn, the
+    /// first build, the first three hangs, and the time between a session's steps do not count.
     pub fn budget(mut self, budget: Duration) -> Self {
         self.options.budget = budget;
         self
     }
 
-    /// Limits how many distinct configurations are tried, beside the budget. Failures count, and
-    /// so do those that the journal already has.
+    /// Limits how many distinct configurations are tried, beside the budget. Failures count. So
+    /// do those that the journal already has, unless the space has changed since the last record.
     pub fn evaluations(mut self, evaluations: usize) -> Self {
         self.options.evaluations = Some(evaluations);
         self
@@ -100,11 +105,6 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     pub fn journal(mut self, journal: bool) -> Self {
         self.options.journal = journal;
         self
-    }
-
-    /// Sets all of the above at once.
-    pub fn options(self, options: Options) -> Self {
-        Self { options, ..self }
     }
 
     /// Reads the clocks and the load through `environment`.

@@ -72,6 +72,10 @@ fn activity(progress: &Progress) -> Option<String> {
             "waiting up to five minutes for another process that tunes on this device".into()
         }
         Phase::SettingUp => "building the kernel, and working out the right result".into(),
+        Phase::Exploring if progress.failed > 0 => {
+            let Progress { tried, configurations, failed, .. } = progress;
+            format!("tried {tried} of {configurations}, and {failed} failed")
+        }
         Phase::Exploring => format!("tried {} of {}", progress.tried, progress.configurations),
         Phase::Racing => format!("racing {} finalists", progress.contenders),
         _ => return None,

@@ -159,9 +159,10 @@ impl Record {
             (_, None) => false,
             (Some(searched), Some(wanted)) => searched != wanted,
             // The record does not say what was searched. That matters only to a caller who lists
-            // sizes that no `checks` cover. A record without timings was set by hand, and stands.
+            // sizes that no `checks` cover. A record that was shipped or set by hand stands.
             (None, Some(_)) => {
-                query.lists_sizes && query.checks.is_none() && !self.finalists.is_empty()
+                let was_measured_here = !self.imported && !self.finalists.is_empty();
+                query.lists_sizes && query.checks.is_none() && was_measured_here
             }
         }
     }

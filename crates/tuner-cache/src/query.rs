@@ -148,7 +148,8 @@ impl Query {
     }
 
     /// Like [`Self::with_space`], for a space whose sizes the caller lists. A record that does not
-    /// say what was searched is then stale too, unless its [checks](Self::with_checks) match.
+    /// say what was searched is then stale too, unless it is from a bundle or its
+    /// [checks](Self::with_checks) match.
     #[must_use]
     pub fn with_listed_space(self, space: Digest) -> Self {
         Self { space: Some(space), lists_sizes: true, ..self }.with_ids()
@@ -162,6 +163,11 @@ impl Query {
     /// The kernel's name for people.
     pub fn kernel(&self) -> &str {
         &self.kernel
+    }
+
+    /// The names of the parameters in its key, in alphabetical order.
+    pub fn param_names(&self) -> impl Iterator<Item = &str> {
+        self.signature.param_names.iter().map(String::as_str)
     }
 
     /// The key that the answer is filed under.

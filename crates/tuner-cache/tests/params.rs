@@ -230,7 +230,9 @@ fn a_record_that_names_no_space_is_stale_only_for_a_list_that_nothing_covers() {
     old.finalists = vec![Finalist::new(size(32), 10, 1, 8)];
     assert_eq!(old.staleness(&plain.with_space(digest)), None);
     assert_eq!(old.staleness(&listed), Some(Staleness::Space));
-    assert_eq!(old.staleness(&listed.with_checks(digest)), None);
+    assert_eq!(old.staleness(&listed.clone().with_checks(digest)), None);
+    old.imported = true;
+    assert_eq!(old.staleness(&listed), None, "a bundle must not make a shipped program tune");
 }
 
 #[test]

@@ -233,3 +233,21 @@ fn the_digest_follows_values_and_restrictions_but_not_their_order_or_spelling() 
     assert_ne!(plain, digest(&[1, 2], 5, &["a < limit", "a > 0"]));
     assert_ne!(plain, digest(&[1, 2], 4, &["a <= limit", "a > 0"]));
 }
+
+#[test]
+fn a_length_is_enough_for_every_configuration_and_whole_in_each() {
+    let builder = || Space::builder().param("a", [0, 2, 5]).param("b", [10, 30]);
+    let mut space = builder().restrict("a > 0").build().unwrap();
+    assert_eq!(space.add_largest_count("here", "b / a"), Ok(15));
+    assert_eq!(space.enumerate(&[]).unwrap().len(), 4);
+
+    space.add_largest_count("there", "b / 4").unwrap();
+    let message = space.enumerate(&[]).unwrap_err().to_string();
+    assert!(message.starts_with("there (`b / 4`): it must be a whole number"), "{message}");
+
+    let mut searched = builder().launch(Launch::over([8])).build().unwrap();
+    assert_eq!(
+        searched.add_largest_count("here", "wg_x").unwrap_err().kind(),
+        SpaceErrorKind::Definition
+    );
+}

@@ -54,12 +54,19 @@ impl<R: crate::Runner> Runner for BySize<R> {
 pub(crate) struct Filtered<'a> {
     runner: Box<dyn Runner + 'a>,
     filters: Vec<Box<dyn Fn(WorkgroupSize) -> bool + 'a>>,
-    /// A spec's own default, which stays its reference even if the job is given another to beat.
-    reference: Option<Option<Configuration>>,
+    reference: Reference,
+}
+
+/// Which size a runner is set up with, and so takes the right result from.
+pub(crate) enum Reference {
+    JobsDefault,
+    /// A spec keeps its own default for this, even if its job is given another to beat. `None` is
+    /// the driver's choice.
+    SpecsDefault(Option<Configuration>),
 }
 
 impl<'a> Filtered<'a> {
-    pub(crate) fn new(runner: impl Runner + 'a, reference: Option<Option<Configuration>>) -> Self {
+    pub(crate) fn new(runner: impl Runner + 'a, reference: Reference) -> Self {
         Self { runner: Box::new(runner), filters: Vec::new(), reference }
     }
 
@@ -75,7 +82,10 @@ impl Runner for Filtered<'_> {
     }
 
     fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
-        let reference = self.reference.as_ref().map_or(default, Option::as_ref);
+        let reference = match &self.reference {
+            Reference::JobsDefault => default,
+            Reference::SpecsDefault(own) => own.as_ref(),
+        };
         let mut setup = self.runner.set_up(reference)?;
         setup.is_default_verified &= reference == default;
         // Every size that is `ok` in an outcome has been verified.

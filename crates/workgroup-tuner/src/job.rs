@@ -4,7 +4,7 @@ use gpu_tuner::{Launch, Space};
 use tuner_cache::{Query, WorkgroupSize};
 
 use crate::Runner;
-use crate::adapter::{BySize, Filtered};
+use crate::adapter::{BySize, Filtered, Reference};
 
 /// One kernel to tune: what to file the answer under, how to launch it, and which sizes to try.
 #[must_use]
@@ -16,17 +16,21 @@ impl<'a> Job<'a> {
         let launch = Launch::over(query.items().map(|count| count.max(1)));
         let space =
             Space::builder().launch(launch).build().expect("three counts are a valid launch");
-        Self(gpu_tuner::Job::with_query(query, space, Filtered::new(BySize(runner), None)))
+        Self(gpu_tuner::Job::with_query(
+            query,
+            space,
+            Filtered::new(BySize(runner), Reference::JobsDefault),
+        ))
     }
 
     /// The size to keep unless another clearly beats it.
     pub fn with_default(self, size: WorkgroupSize) -> Self {
-        Self(self.0.map_space(|space| space.with_default_size(size)))
+        Self(self.0.with_default_size(size))
     }
 
     /// Tries only these sizes, and the default.
     pub fn with_candidates(self, sizes: impl IntoIterator<Item = WorkgroupSize>) -> Self {
-        Self(self.0.map_space(|space| space.with_sizes(sizes)))
+        Self(self.0.with_sizes(sizes))
     }
 
     /// Tries only the sizes that the kernel `supports`, such as square ones. Filters add up.

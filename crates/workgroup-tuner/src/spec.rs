@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use crate::adapter::Filtered;
+use crate::adapter::{Filtered, Reference};
 use crate::{Job, TuneError};
 
 /// A kernel, its data and its checks, as `hwid tune` reads them. Make a [`Job`] of it with
@@ -67,5 +67,7 @@ pub(crate) fn job(
     // Any other default is found only by enumerating.
     let is_plain = space.searches_size() && !space.has_restrictions();
     let own_default = space.default_size().or(space.preferred_size()).map(Into::into);
-    Ok(Job(job.map_runner(|runner| Filtered::new(runner, is_plain.then_some(own_default)))))
+    let reference =
+        if is_plain { Reference::SpecsDefault(own_default) } else { Reference::JobsDefault };
+    Ok(Job(job.map_runner(|runner| Filtered::new(runner, reference))))
 }

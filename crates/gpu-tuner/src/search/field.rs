@@ -13,14 +13,10 @@ const CLEARLY_SLOW: f64 = 3.0;
 /// The slack, in nanoseconds, for a sample that another program interrupted. In a small space a
 /// wrong verdict is likely to cost the winner, and more samples cost little, so it is generous.
 const SLACK_IN_A_SMALL_SPACE: f64 = 50e6;
-const SLACK_IN_A_LARGE_SPACE: f64 = 1e6;
-/// The journal's times may be from a quieter hour, so the fastest new ones get into the final too.
+const SLACK_IN_A_LARGE_SPACE: f64 = 10e6;
+/// Earlier times may be from a quieter hour or from another clock, so the fastest new ones get into
+/// the final too.
 const FRESH_FINALISTS: usize = 2;
-/// How many rounds the final would like, if the budget can spare them.
-const COMFORTABLE_ROUNDS: u32 = 48;
-
-/// The final gets one part in so many of the budget, unless it needs more for its fewest samples.
-pub(super) const FINAL_SHARE: u32 = 5;
 
 /// An attempt is known by its position in `attempts`, which is the order first tried.
 #[derive(Debug)]
@@ -35,6 +31,7 @@ pub(super) struct Field {
     pub default: Option<usize>,
     pub is_small: bool,
     verifies: bool,
+    first_on_this_clock: usize,
 }
 
 impl Field {
@@ -48,6 +45,7 @@ impl Field {
             default: None,
             is_small: plan.grid.len() <= Explorer::SMALL_GRID,
             verifies,
+            first_on_this_clock: 0,
         }
     }
 
@@ -75,6 +73,10 @@ impl Field {
         !self.ranking.is_empty()
     }
 
+    pub(super) fn timed_count(&self) -> usize {
+        self.ranking.len()
+    }
+
     pub(super) fn best_time(&self) -> Option<f64> {
         self.ranking.first().map(|&fastest| self.time(fastest))
     }
@@ -93,11 +95,13 @@ impl Field {
         self.ranking.iter().copied().find(|&position| !self.needs_check(&self.attempts[position]))
     }
 
-    /// The old winner and the default, as far as they work. Only the final can unseat them.
+    /// The old winner and the default, as far as they work, and the faster first. Only the final can
+    /// unseat them.
     pub(super) fn holders(&self) -> Vec<usize> {
         let mut holders: Vec<_> = self.incumbent.into_iter().chain(self.default).collect();
         holders.dedup();
         holders.retain(|&position| self.attempts[position].time().is_some());
+        holders.sort_by(|&a, &b| self.time(a).total_cmp(&self.time(b)));
         holders
     }
 
@@ -114,7 +118,9 @@ impl Field {
         let in_reach =
             self.ranking.iter().take_while(|&&each| !self.is_clearly_slow(self.time(each)));
         let fastest = in_reach.clone().take(if self.is_small { usize::MAX } else { FINALISTS });
-        let fresh = in_reach.filter(|&&each| !self.attempts[each].is_reused).take(FRESH_FINALISTS);
+        let fresh = in_reach
+            .filter(|&&each| each >= self.first_on_this_clock && !self.attempts[each].is_reused)
+            .take(FRESH_FINALISTS);
         let mut contenders = self.holders();
         for &position in fastest.chain(fresh) {
             if !contenders.contains(&position) {
@@ -136,16 +142,14 @@ impl Field {
         finalists
     }
 
-    /// How much of `budget` exploring must leave for the final.
-    pub(super) fn reserve(&self, budget: Duration) -> Duration {
-        let holders = self.holders();
-        // Until something is faster than the holder, a final could show no gain.
-        if self.ranking.is_empty() || self.ranking.first() == holders.first() {
-            return self.cost_of_final(&self.contenders(), COMFORTABLE_ROUNDS).min(budget / 10);
-        }
-        let least = self.cost_of_final(&self.finalists(Duration::ZERO), FEWEST_SAMPLES as u32);
-        let comfortable = self.cost_of_final(&self.contenders(), COMFORTABLE_ROUNDS);
-        least.max(comfortable.min(budget / FINAL_SHARE))
+    /// Whether anything is faster than the holders.
+    pub(super) fn has_challenger(&self) -> bool {
+        self.ranking.first() != self.holders().first()
+    }
+
+    /// Call this when the clock changes, after which the times so far compare badly with new ones.
+    pub(super) fn note_clock_change(&mut self) {
+        self.first_on_this_clock = self.attempts.len();
     }
 
     pub(super) fn cost_of_final(&self, finalists: &[usize], rounds: u32) -> Duration {

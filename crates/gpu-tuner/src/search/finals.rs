@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::FEWEST_SAMPLES;
+use super::budget::Budget;
 use super::field::Field;
 use super::meter::{Meter, Reading};
 use super::race::{Entrant, MIN_ROUNDS, REPORTED_ROUNDS, Race};
@@ -46,14 +47,13 @@ pub(super) enum Event {
 }
 
 impl Finals {
-    /// `time_left` is what remains of `budget`.
     pub(super) fn new(
         field: &Field,
         meter: &Meter,
         races_automatic_size: bool,
-        budget: Duration,
-        time_left: Duration,
+        budget: &Budget,
     ) -> Self {
+        let time_left = budget.left();
         let finalists = field.finalists(time_left);
         let attempts = || finalists.iter().map(|&position| &field.attempts[position]);
         let cheapest = attempts().map(|attempt| attempt.expected_cost()).min().unwrap_or_default();
@@ -79,7 +79,7 @@ impl Finals {
             rounds: usize::from(counts_exploring),
             repeats: meter.repeats_for(field.best_time().unwrap_or(f64::INFINITY), cheapest),
             measured: Duration::ZERO,
-            effort: LEAST_EFFORT.max(budget / 10),
+            effort: LEAST_EFFORT.max(budget.total / 10),
             order: fastrand::Rng::with_seed(1),
             confirmations_left: None,
         }

@@ -58,7 +58,12 @@ impl History {
         }
     }
 
+    /// Notes that work on `configuration` begins, unless it is under way already.
     pub(super) fn begin(&mut self, configuration: &Configuration) {
+        if self.under_way.as_ref() == Some(configuration) {
+            return;
+        }
+        self.abandon();
         self.append(configuration, JournalEvent::Began);
         self.under_way = Some(configuration.clone());
     }
@@ -84,6 +89,12 @@ impl History {
             (Some(failure), _) => JournalEvent::Failed { detail: detail(failure) },
         };
         self.append(&attempt.configuration, event);
+    }
+
+    fn abandon(&mut self) {
+        if let Some(configuration) = self.under_way.take() {
+            self.append(&configuration, JournalEvent::Abandoned);
+        }
     }
 
     fn append(&mut self, configuration: &Configuration, event: JournalEvent) {
@@ -124,8 +135,8 @@ impl History {
         let mut attempts = Vec::new();
         for index in order {
             let Story { deaths, mut result } = stories.remove(&index).unwrap_or_default();
-            // A runner with a timeout survives crashes, so its search can only have been killed.
-            if deaths >= DEATHS_OF_A_CRASH && plan.setup.timeout.is_none() {
+            // If the runner survives crashes, those searches can only have been killed.
+            if deaths >= DEATHS_OF_A_CRASH && !plan.setup.survives_crashes {
                 let detail = format!("{deaths} earlier searches died while they were trying it");
                 result = Some(JournalEvent::Crashed { detail });
             }
@@ -137,8 +148,12 @@ impl History {
     fn reuse(&self, index: usize, result: JournalEvent, plan: &Plan) -> Option<Attempt> {
         let still_holds = match &result {
             JournalEvent::Timed { .. } => true,
-            // The default has just been set up, so whatever failed it then is over.
-            _ if plan.has_verified(index) => false,
+            // Trying it again could kill this process too, unless setting up has just run it.
+            JournalEvent::Crashed { .. } if !plan.setup.survives_crashes => {
+                !plan.has_verified(index)
+            }
+            // One bad moment must not cost every later search its comparison with the default.
+            _ if plan.default == Some(index) => false,
             JournalEvent::WrongResult { default, .. } => *default == self.default,
             JournalEvent::TimedOut { after_ms } => {
                 plan.setup.timeout.is_none_or(|timeout| timeout.as_millis() <= (*after_ms).into())
@@ -193,10 +208,8 @@ pub(crate) fn past_trials<R>(cache: &TunerCache, job: &Job<R>) -> Result<Vec<Tri
 /// A trial that is cancelled must not look like one that killed its process. One that panics has.
 impl Drop for History {
     fn drop(&mut self) {
-        if let Some(configuration) = self.under_way.take()
-            && !std::thread::panicking()
-        {
-            self.append(&configuration, JournalEvent::Abandoned);
+        if !std::thread::panicking() {
+            self.abandon();
         }
     }
 }

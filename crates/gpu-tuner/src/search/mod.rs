@@ -4,6 +4,7 @@
 //! and both write to the journal.
 
 mod attempt;
+mod budget;
 mod exploration;
 mod field;
 mod finals;
@@ -21,8 +22,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use attempt::Attempt;
+use budget::Budget;
 use exploration::Exploration;
-use field::{FINAL_SHARE, Field};
+use field::Field;
 use finals::{Event, Finals};
 use history::History;
 pub(crate) use history::past_trials;
@@ -40,8 +42,8 @@ pub(crate) const FEWEST_SAMPLES: usize = 3;
 pub(crate) const FINALISTS: usize = 8;
 /// The default stays unless it is at least this much slower.
 pub(crate) const WORTHWHILE: f64 = 0.02;
-/// The timeout may be longer than the whole budget, and one hang should not end a search.
-const HANGS_OUTSIDE_THE_BUDGET: usize = 3;
+/// With so many failures and no success, a search of parameters stops when its budget runs out.
+const FAILURES_TO_GIVE_UP: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Search {
@@ -55,9 +57,7 @@ pub(crate) struct Search {
     /// Why exploring ended, once it has.
     end: Option<SearchEnd>,
     environment: Arc<dyn Environment>,
-    budget: Duration,
-    spent: Duration,
-    hangs: usize,
+    budget: Budget,
     /// `None` unless the device is the CPU.
     load: Option<Load>,
 }
@@ -96,6 +96,9 @@ impl Search {
                 field.add(attempt);
             }
         }
+        if plan.is_another_space {
+            proposals.restart_count();
+        }
         Self {
             field,
             meter: Meter::new(&plan.setup, tuner.environment.clone()),
@@ -104,16 +107,14 @@ impl Search {
             finals: None,
             end: None,
             environment: tuner.environment.clone(),
-            budget: tuner.options.budget,
-            spent: plan.setup.launch_time,
-            hangs: 0,
+            budget: Budget::new(tuner.options.budget, plan.setup.launch_time),
             load: job.query.target().is_software().then(Load::default),
             plan,
         }
     }
 
     pub(crate) fn spent(&self) -> Duration {
-        self.spent
+        self.budget.spent
     }
 
     pub(crate) fn has_journal(&self) -> bool {
@@ -126,48 +127,45 @@ impl Search {
     }
 
     pub(crate) fn is_over(&self) -> bool {
-        let is_out_of_time = self.time_left().is_zero() && self.winner().is_some();
-        is_out_of_time || self.finals.as_ref().is_some_and(Finals::is_over)
+        if self.finals.as_ref().is_some_and(Finals::is_over) {
+            return true;
+        }
+        let has_answer = self.has_tried_default() && self.winner().is_some();
+        self.budget.left().is_zero() && (has_answer || self.is_hopeless())
     }
 
     /// Does one thing, which is at most one build or one sample.
     pub(crate) fn advance<R: Runner>(&mut self, job: &mut Job<R>) -> Result<(), Error> {
-        let (start, most_charged) = (self.environment.elapsed(), self.most_charged());
-        let failure = if self.finals.is_some() { self.race(job) } else { self.explore(job) };
-        match failure {
-            Some(failure @ Failure::Fatal(_)) => {
-                return Err(Error::caused_by(ErrorKind::Device, &job.subject, failure));
-            }
-            Some(Failure::TimedOut(_)) if self.hangs < HANGS_OUTSIDE_THE_BUDGET => self.hangs += 1,
-            _ => self.spent += self.environment.elapsed().saturating_sub(start).min(most_charged),
+        let start = self.environment.elapsed();
+        let (most_charged, failure) = if self.finals.is_some() {
+            (Duration::MAX, self.race(job))
+        } else {
+            (self.budget.most_for_exploring(&self.field), self.explore(job))
+        };
+        if let Some(failure @ Failure::Fatal(_)) = failure {
+            return Err(Error::caused_by(ErrorKind::Device, &job.subject, failure));
         }
+        let time = self.environment.elapsed().saturating_sub(start);
+        self.budget.charge(time.min(most_charged), failure.as_ref());
         Ok(())
     }
 
-    /// The most that the next step may take from the budget. One launch of a very slow
-    /// configuration would otherwise use up the time of a short final, and with it every gain.
-    fn most_charged(&self) -> Duration {
-        if self.finals.is_some() || !self.field.has_any_time() {
-            return Duration::MAX;
-        }
-        let reserve = self.field.reserve(self.budget);
-        if reserve > self.budget / FINAL_SHARE || self.time_left() <= reserve {
-            return Duration::MAX;
-        }
-        self.time_left() - reserve
+    /// Without the default's time, nothing can be said to be a gain, so no budget ends before it.
+    fn has_tried_default(&self) -> bool {
+        self.plan.default.is_none() || self.field.default.is_some()
     }
 
-    /// Whether what is left of the budget is needed for the final.
+    /// A list of sizes is short enough to be tried until one works, but parameters may not be.
+    fn is_hopeless(&self) -> bool {
+        self.plan.grid.space().has_params()
+            && !self.field.has_any_time()
+            && self.field.attempts.len() >= FAILURES_TO_GIVE_UP
+    }
+
     fn must_stop_exploring(&self) -> bool {
-        // Without the default's time, a final could not tell whether to replace it.
-        let has_tried_default = self.plan.default.is_none() || self.field.default.is_some();
-        has_tried_default
+        self.has_tried_default()
             && self.field.has_any_time()
-            && self.time_left() <= self.field.reserve(self.budget)
-    }
-
-    fn time_left(&self) -> Duration {
-        self.budget.saturating_sub(self.spent)
+            && self.budget.is_needed_for_final(&self.field)
     }
 
     /// The position in the field of the attempt that would win now.
@@ -185,9 +183,13 @@ impl Search {
             self.cut_short(attempt, job);
             return None;
         }
+        let timer = self.meter.timer;
         let result =
             exploration::work_on(&mut attempt, &self.field, &mut self.meter, &mut job.runner);
         attempt.failure = result.clone().err();
+        if self.meter.timer != timer {
+            self.field.note_clock_change();
+        }
         if matches!(result, Err(Failure::Fatal(_))) {
             return result.err();
         }
@@ -262,22 +264,25 @@ impl Search {
         job.runner.build_ahead(&[]);
         let races_automatic_size =
             self.plan.default.is_none() && self.plan.setup.has_automatic_size;
-        let time_left = self.time_left();
-        self.finals = Some(Finals::new(
-            &self.field,
-            &self.meter,
-            races_automatic_size,
-            self.budget,
-            time_left,
-        ));
+        self.finals =
+            Some(Finals::new(&self.field, &self.meter, races_automatic_size, &self.budget));
     }
 
     /// Returns the failure, if there was one.
     fn race<R: Runner>(&mut self, job: &mut Job<R>) -> Option<Failure> {
-        let time_left = self.time_left();
+        let time_left = self.budget.left();
         let finals = self.finals.as_mut()?;
         finals.heed_budget(&self.field, time_left, job.runner.verifies());
+        // A finalist's rebuild, check and first sample may kill the process just as its trial could.
+        let newcomer =
+            finals.next().filter(|&position| finals.race.samples_of(position).is_empty());
+        if let Some(position) = newcomer {
+            self.history.begin(&self.field.attempts[position].configuration);
+        }
         let event = finals.advance(&mut self.field, &mut self.meter, &mut job.runner);
+        if let Some(position) = newcomer.filter(|&each| !finals.race.samples_of(each).is_empty()) {
+            self.history.end(&self.field.attempts[position]);
+        }
         if let Some(load) = &mut self.load {
             load.looks += 1;
             load.busy += usize::from(self.environment.is_cpu_busy());
@@ -302,7 +307,7 @@ impl Search {
         self.history.end(&self.field.attempts[position]);
         self.release(position, job);
 
-        let finalists = self.field.finalists(self.time_left());
+        let finalists = self.field.finalists(self.budget.left());
         let Some(finals) = &mut self.finals else { return };
         finals.withdraw(Some(position));
         // Others may have been dropped or left out only because they lost to the one that failed.

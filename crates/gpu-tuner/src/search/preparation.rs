@@ -1,6 +1,6 @@
 //! What comes before the first trial: the default, the runner's set-up, the grid and the hints.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use tuner_cache::{Configuration, Record, TunerCache, WorkgroupSize};
 use tuner_space::Grid;
@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     pub default: Option<usize>,
     /// The winner of the record that is being replaced.
     pub incumbent: Option<usize>,
+    /// Whether that record is of other values or restrictions.
+    pub is_another_space: bool,
     pub hints: Vec<usize>,
     pub failed_defaults: Vec<(usize, Failure)>,
 }
@@ -46,6 +48,11 @@ impl Preparation {
     /// Finds the default, and with it any fault of the space, before anything is built.
     pub(crate) fn new<R: Runner>(job: &Job<R>) -> Result<Self, Error> {
         let space = &job.space;
+        let names: BTreeSet<_> = space.params().map(|(name, _)| name).collect();
+        if !job.query.param_names().eq(names) {
+            let cause = "its query and its space name different parameters";
+            return Err(Error::new(ErrorKind::Space, &job.subject, cause));
+        }
         if space.searches_size() && !space.has_params() && !space.has_restrictions() {
             let default = space.default_size().or(space.preferred_size());
             let defaults = default.into_iter().map(Configuration::from).collect();
@@ -146,6 +153,7 @@ impl Preparation {
         Ok(Plan {
             default: default.and_then(|default| grid.index_of(&default)),
             incumbent: incumbent.and_then(|incumbent| grid.index_of(&incumbent)),
+            is_another_space: old.is_some_and(|old| old.space != Some(job.space.digest())),
             hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
             failed_defaults,
             grid,

@@ -40,6 +40,11 @@ impl Proposals {
         self.explorer.tell(index, time);
     }
 
+    /// Lets the limit count only what is proposed from now on.
+    pub(super) fn restart_count(&mut self) {
+        self.count = 0;
+    }
+
     /// The next configuration that `admits` accepts, or the reason why there is none.
     pub(crate) fn next(
         &mut self,

@@ -195,6 +195,11 @@ impl Race {
         }
         let LogRatio { estimate, margin } = self.ratio(default, at);
         let samples = self.entrants[at].samples.len().min(self.entrants[default].samples.len());
+        // The medians are what a result shows, so they must not say the opposite.
+        let median = |at: usize| stats::median(&self.entrants[at].samples[..samples]);
+        if median(at) >= median(default) {
+            return false;
+        }
         // A few samples can agree by chance, so they can show only a wide gap.
         let least = if samples < REPORTED_ROUNDS { CLEAR_LOSS.ln() } else { WORTHWHILE };
         // The more entrants there are, the luckier the luckiest of them is.

@@ -37,8 +37,9 @@ impl Search {
             phase,
             configurations: self.plan.grid.len(),
             tried: attempts.len(),
+            failed: attempts.len() - self.field.timed_count(),
             contenders,
-            spent: self.spent,
+            spent: self.budget.spent,
             next: next.map(|attempt| attempt.configuration.clone()),
             best,
         }
@@ -48,7 +49,7 @@ impl Search {
     pub(crate) fn result<R: Runner>(&self, job: &Job<R>) -> Result<(Record, Outcome), Error> {
         let trials: Vec<_> = (0..self.field.attempts.len()).map(|each| self.trial(each)).collect();
         let Some(winner) = self.winner() else {
-            return Err(nothing_worked(job, &trials));
+            return Err(nothing_worked(job, &trials, self.coverage()));
         };
         let mut finalists = match &self.finals {
             Some(finals) => finals.race.attempts().collect(),
@@ -159,7 +160,7 @@ fn add_finalist(record: &mut Record, trial: &Trial) {
 }
 
 /// Names the first three different reasons, each with a configuration that it befell.
-fn nothing_worked<R: Runner>(job: &Job<R>, trials: &[Trial]) -> Error {
+fn nothing_worked<R: Runner>(job: &Job<R>, trials: &[Trial], coverage: Coverage) -> Error {
     let mut seen = HashSet::new();
     let mut reasons = Vec::new();
     for trial in trials {
@@ -173,7 +174,12 @@ fn nothing_worked<R: Runner>(job: &Job<R>, trials: &[Trial]) -> Error {
     if reasons.is_empty() {
         return no_size_fits(job);
     }
-    let cause = format!("every candidate failed; {}", reasons.join("; "));
+    let Coverage { tried, configurations, .. } = coverage;
+    let verdict = match coverage.end {
+        SearchEnd::Complete => "every candidate failed".into(),
+        _ => format!("all {tried} configurations that were tried failed, of {configurations}"),
+    };
+    let cause = format!("{verdict}; {}", reasons.join("; "));
     Error::new(ErrorKind::NothingWorked, &job.subject, cause)
 }
 

@@ -76,3 +76,31 @@ fn the_launches_of_setting_up_count_and_the_first_hangs_do_not() {
     assert_eq!(tune_for(&device, 10.0, space(6, 3)).trials.len(), 18);
     assert_eq!(tune_for(&device, 10.0, space(6, 4)).trials.len(), 8);
 }
+
+#[test]
+fn an_old_winner_is_not_kept_without_a_look_at_the_default() {
+    let (mut device, cache) = (Device::new(), TunerCache::in_memory());
+    device.tuner(&cache).tune(device.job(space(5, 1))).unwrap();
+    device.target.driver = Some("newer".into());
+    device.time = |(a, _)| if a == 5 { 1000.0 } else { 1.0 };
+    let outcome =
+        device.tuner(&cache).budget(Duration::ZERO).tune(device.job(space(5, 1))).unwrap();
+    assert_eq!((point(&outcome.configuration), outcome.trials.len()), ((1, 1), 2));
+}
+
+#[test]
+fn a_search_in_which_nothing_works_ends_with_its_budget() {
+    let (mut device, cache) = (Device::new(), TunerCache::in_memory());
+    for point in (1..=30).flat_map(|a| (1..=30).map(move |b| (a, b))) {
+        device.faults.insert((Call::Check, point), Failure::WrongResult("off by one".into()));
+    }
+    let error = device
+        .tuner(&cache)
+        .budget(Duration::from_secs(1))
+        .tune(device.job(space(30, 30)))
+        .unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "k: all 16 configurations that were tried failed, of 900; A=1 B=1: off by one"
+    );
+}

@@ -74,25 +74,24 @@ fn forcing_another_driver_and_other_data_each_start_afresh() {
     assert_eq!(reused(&device.tuner(&cache).tune(device.job(space(3, 3))).unwrap()), 0);
 
     let digest = FieldHasher::new("other data").finish();
-    let job = device.job(space(3, 3)).with_checks(digest, digest);
+    let job = device.job(space(3, 3)).with_checks(digest);
     assert_eq!(reused(&device.tuner(&cache).tune(job).unwrap()), 0);
 }
 
 #[test]
 fn a_configuration_that_kills_its_process_twice_is_charged_with_that() {
     let killer = Configuration::from(Params::new().with("A", 2).with("B", 1));
-    let cases =
-        [(1, None, Status::Ok), (2, None, Status::Crashed), (2, Some(Duration::MAX), Status::Ok)];
-    for (deaths, timeout, status) in cases {
+    let cases = [(1, false, Status::Ok), (2, false, Status::Crashed), (2, true, Status::Ok)];
+    for (deaths, survives_crashes, status) in cases {
         let ((_dir, cache), mut device) = (on_disk(), Device::new());
-        device.setup.timeout = timeout;
+        device.setup.survives_crashes = survives_crashes;
         let (mut journal, _) = cache.open_journal(&device.query(), None).unwrap().unwrap();
         for _ in 0..deaths {
             journal.append(&killer, JournalEvent::Began).unwrap();
         }
         drop(journal);
         let outcome = device.tuner(&cache).tune(device.job(space(3, 1))).unwrap();
-        assert_eq!(trial(&outcome, (2, 1)).status, status, "{deaths} deaths, {timeout:?}");
+        assert_eq!(trial(&outcome, (2, 1)).status, status, "{deaths} deaths, {survives_crashes}");
     }
 }
 
@@ -133,4 +132,34 @@ fn a_search_in_which_nothing_worked_is_not_held_against_the_next() {
     assert_eq!(error.to_string(), "k: every candidate failed; A=1 B=1: out of memory");
     device.faults.clear();
     assert_eq!(reused(&device.tuner(&cache).tune(device.job(space(2, 1))).unwrap()), 0);
+}
+
+#[test]
+fn a_limit_on_evaluations_does_not_keep_a_widened_space_from_its_new_values() {
+    let ((_dir, cache), device) = (on_disk(), Device::new());
+    let tune =
+        |values| device.tuner(&cache).evaluations(3).tune(device.job(space(values, 1))).unwrap();
+    tune(3);
+    assert_eq!(point(&tune(5).configuration), (5, 1));
+}
+
+#[test]
+fn a_default_that_failed_once_is_tried_again() {
+    let ((_dir, cache), mut device) = (on_disk(), Device::new());
+    device.faults.insert((Call::Time, (1, 1)), Failure::Failed("out of memory".into()));
+    assert_eq!(device.tuner(&cache).tune(device.job(space(2, 1))).unwrap().gain, None);
+    device.faults.clear();
+    assert!(device.tuner(&cache).tune(device.job(space(3, 1))).unwrap().gain.unwrap().is_real);
+}
+
+#[test]
+fn a_finalist_that_kills_its_process_twice_is_charged_too() {
+    let ((_dir, cache), mut device) = (on_disk(), Device::new());
+    // It is slower than the best before it, so its first check is in the final.
+    device.panics_at_check_of = Some((6, 1));
+    let tune = || device.tuner(&cache).tune(device.job(space(6, 1))).unwrap();
+    for _ in 0..2 {
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(tune)).is_err());
+    }
+    assert_eq!(trial(&tune(), (6, 1)).status, Status::Crashed);
 }

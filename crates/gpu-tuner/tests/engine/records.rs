@@ -104,3 +104,24 @@ fn a_session_moves_to_another_thread_with_its_cache() {
     let outcome = std::thread::spawn(move || session.finish(|_| {})).join().unwrap().unwrap();
     assert_eq!(cache.get(&device.query()).unwrap().configuration(), outcome.configuration);
 }
+
+#[test]
+fn problems_that_round_to_one_shape_have_keys_of_their_own() {
+    let key = |n: u32| {
+        let launch = Launch::over(["n"]).with_per_item([4]);
+        let space = Space::builder().problem("n", n).launch(launch).build().unwrap();
+        Device::new().job(space).query().key().clone()
+    };
+    assert_ne!(key(1021), key(1024));
+}
+
+#[test]
+fn a_query_of_other_parameters_is_refused_before_the_search() {
+    let (device, cache) = (Device::new(), TunerCache::in_memory());
+    let other = Space::builder().param("C", [1]).build().unwrap();
+    let error = device
+        .tuner(&cache)
+        .tune(Job::with_query(device.query(), other, device.clone()))
+        .unwrap_err();
+    assert_eq!(error.to_string(), "k: its query and its space name different parameters");
+}

@@ -75,6 +75,7 @@ pub(crate) struct Device {
     pub noise: f64,
     /// What a call of that kind gives for that configuration.
     pub faults: HashMap<(Call, Point), Failure>,
+    pub panics_at_check_of: Option<Point>,
     pub setup: Setup,
     pub target: Target,
     pub random: fastrand::Rng,
@@ -110,6 +111,7 @@ impl Device {
             build_time: Duration::from_millis(100),
             noise: 0.01,
             faults: HashMap::new(),
+            panics_at_check_of: None,
             setup,
             target: target("simulation"),
             random: fastrand::Rng::with_seed(1),
@@ -212,6 +214,7 @@ impl Runner for Device {
     }
 
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        assert_ne!(self.panics_at_check_of, Some(point(configuration)), "a simulated crash");
         let time = self.launch_time(configuration);
         self.call(Call::Check, configuration, time)
     }

@@ -116,7 +116,7 @@ impl Batch<'_> {
         let title = render::title(job.query(), job.space());
 
         let tuner =
-            Tuner::new(self.cache).options(self.options()).environment(self.workers.clock());
+            Tuner::with_options(self.cache, self.options()).environment(self.workers.clock());
         let mut session = tuner.clone().start(job);
         let mut view = ProgressView::new(spec.outline().name(), self.options(), self.output);
         let outcome = session.finish(|progress| view.show(progress))?;

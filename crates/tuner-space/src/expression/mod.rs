@@ -22,16 +22,18 @@ use crate::{SpaceError, SpaceErrorKind};
 /// [`Space::add_formula`](crate::Space::add_formula).
 #[derive(Clone, Debug)]
 pub struct Formula {
-    tree: Arc<Node<usize>>,
+    pub(crate) tree: Arc<Node<usize>>,
     /// Its place and its text, which start its errors.
     pub(crate) subject: String,
     /// The slots that it reads, in ascending order.
     pub(crate) slots: Vec<usize>,
-    slot_names: Arc<[String]>,
+    pub(crate) slot_names: Arc<[String]>,
     /// Every name that it uses, directly or through a definition.
     pub(crate) names: BTreeSet<String>,
     /// The most operations that one evaluation takes.
     pub(crate) cost: u64,
+    /// Whether its value must be a whole number above 0.
+    pub(crate) is_count: bool,
 }
 
 impl Formula {

@@ -63,6 +63,7 @@ impl Scope {
             slot_names: self.slot_names.clone(),
             names: binder.names,
             cost: binder.nodes,
+            is_count: false,
         })
     }
 

@@ -193,7 +193,11 @@ impl<'a> Walk<'a> {
             self.operations += self.cost_of_checks;
             self.space.launch_formulas.check_at(&self.slots)?;
             for formula in &self.varying_formulas {
-                formula.scalar(&self.slots)?;
+                if formula.is_count {
+                    formula.count_at(&self.slots, i64::MAX as u64)?;
+                } else {
+                    formula.scalar(&self.slots)?;
+                }
             }
         }
         if self.codes.len() == limits::CONFIGURATIONS {

@@ -2,6 +2,7 @@
 
 mod builder;
 mod dispatch;
+mod largest;
 
 pub use builder::SpaceBuilder;
 pub use dispatch::Dispatch;
@@ -181,6 +182,21 @@ impl Space {
         }
         self.formulas.push(formula.clone());
         Ok(formula)
+    }
+
+    /// Like [`Self::add_formula`] for a length, which must be a whole number above 0 in every
+    /// configuration. It returns a length that is enough for them all: the largest over every
+    /// combination of the parameters that it uses, whether or not that meets the restrictions.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::add_formula`], and if it depends on a searched size or on more than a million
+    /// combinations.
+    pub fn add_largest_count(&mut self, place: &str, expression: &str) -> Result<u64, SpaceError> {
+        let formula = self.scope.formula(place, expression)?;
+        let largest = largest::largest_count(&self.params, &formula)?;
+        self.formulas.push(Formula { is_count: true, ..formula });
+        Ok(largest)
     }
 
     /// Whether a restriction, a launch expression or an added formula uses this name.

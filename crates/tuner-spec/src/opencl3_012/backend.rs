@@ -67,7 +67,7 @@ impl OpenClBackend {
         reference_recipe: Option<Recipe>,
     ) -> Self {
         // On a CPU device, threads that compile would take the cores that are being timed.
-        let builders = if facts.target.is_software() { 0 } else { Builds::<(), ()>::spare_cores() };
+        let builders = if facts.target.is_software() { 0 } else { gpu_tuner::spare_cores() };
         Self { spec: spec.clone(), device, recipe, reference_recipe, builders, open: None }
     }
 

@@ -41,7 +41,8 @@ pub(super) fn by_index(grid: &Grid, rows: &[Row]) -> Result<HashMap<usize, Recor
 fn configuration_of(space: &Space, row: &Row) -> Result<Option<Configuration>, String> {
     // Other tuners often have as a parameter what a spec has as a constant.
     for (name, recorded) in row.values.iter() {
-        if space.value_of(name).is_some_and(|fixed| !is_same(fixed, recorded)) {
+        if let Some(fixed) = space.value_of(name).filter(|fixed| !is_same(fixed, recorded)) {
+            check_readable(row, name, std::slice::from_ref(fixed), recorded)?;
             return Ok(None);
         }
     }

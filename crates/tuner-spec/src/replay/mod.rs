@@ -126,7 +126,9 @@ fn rows(text: &str) -> Result<Vec<Row>, String> {
     let json = kernel_tuner::with_closed_brackets(text);
     let unknown =
         "it is neither a Kernel Tuner cache, T4 results, nor a CSV with a `time_ms` column";
-    match serde_json::from_str(&json).map_err(|error| format!("{unknown}: {error}"))? {
+    match serde_json::from_str(&json)
+        .map_err(|error| format!("it is no valid JSON of a recording: {error}"))?
+    {
         Sections { cache: Some(_), .. } => kernel_tuner::rows(&json),
         Sections { results: Some(_), .. } => t4::rows(&json),
         _ => Err(unknown.into()),

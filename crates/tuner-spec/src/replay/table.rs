@@ -5,16 +5,32 @@ use hwid_core::Params;
 
 use super::{RESULT_COLUMNS, Row, not_built, timed};
 
-pub(super) fn rows(text: &str) -> Result<Vec<Row>, String> {
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
-    let header = reader.headers().map_err(|error| error.to_string())?.clone();
-    if !header.iter().any(|name| name == "time_ms") {
-        return Err(
-            "its first line has no `time_ms` among columns that are separated by commas, and it \
-             is no Kernel Tuner cache or T4 result either"
-                .into(),
-        );
+/// A spreadsheet saves with whichever of these its language uses.
+const SEPARATORS: [u8; 3] = *b",;\t";
+
+/// A reader for `text`, and its header with the result columns in lower case.
+fn open(text: &str) -> Result<(csv::Reader<&[u8]>, csv::StringRecord), String> {
+    for separator in SEPARATORS {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(separator).trim(csv::Trim::All).flexible(true);
+        let mut reader = builder.from_reader(text.as_bytes());
+        let known_spelling = |name| {
+            RESULT_COLUMNS
+                .into_iter()
+                .find(|known| known.eq_ignore_ascii_case(name))
+                .unwrap_or(name)
+        };
+        let header = reader.headers().map_err(|error| error.to_string())?;
+        let header: csv::StringRecord = header.iter().map(known_spelling).collect();
+        if header.iter().any(|name| name == "time_ms") {
+            return Ok((reader, header));
+        }
     }
+    Err("its first line has no column `time_ms`, and it is no Kernel Tuner cache or T4 result either".into())
+}
+
+pub(super) fn rows(text: &str) -> Result<Vec<Row>, String> {
+    let (mut reader, header) = open(text)?;
     let mut names = header.iter().enumerate().filter(|(_, name)| !name.is_empty());
     if let Some((_, name)) =
         names.find(|(at, name)| header.iter().take(*at).any(|other| other == *name))
@@ -30,6 +46,10 @@ pub(super) fn rows(text: &str) -> Result<Vec<Row>, String> {
             continue;
         }
         let place = format!("line {}", record.position().map_or(0, csv::Position::line));
+        if record.len() != header.len() {
+            let (found, wanted) = (record.len(), header.len());
+            return Err(format!("{place} has {found} cells, but the first line has {wanted}"));
+        }
         let cells = || header.iter().zip(&record);
         let cell =
             |wanted: &str| cells().find(|(name, _)| *name == wanted).map_or("", |(_, cell)| cell);
@@ -46,7 +66,9 @@ fn result<'a>(cell: impl Fn(&str) -> &'a str) -> Result<Recorded, String> {
         "" => Ok(None),
         text => match text.parse::<f64>() {
             Ok(number) if number.is_finite() && number >= 0.0 => Ok(Some(number)),
-            _ => Err(format!("`{column}` is `{text}`, which is no number of milliseconds")),
+            _ => Err(format!(
+                "`{column}` is `{text}`, which is no plain number of milliseconds such as 1.25"
+            )),
         },
     };
     let status = cell("status").to_ascii_lowercase();

@@ -116,7 +116,8 @@ impl Spec {
         let runner = SpecRunner { inner: Box::new(runner), axes };
         let mut job =
             Job::new(&facts.target, facts.limits, self.program(&facts.entry), space, runner)
-                .with_checks(digests.checks, digests.conditions)
+                .with_checks(digests.checks)
+                .with_journal_conditions(digests.conditions)
                 .with_subject(self.outline().name());
         if !self.is_guarded {
             job = job.unguarded();

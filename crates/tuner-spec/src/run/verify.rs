@@ -173,6 +173,16 @@ impl Runner for Verifier {
         if !self.spec.verifies {
             return Ok(setup);
         }
+        let mut arguments = self.spec.arguments.iter().zip(&self.roles);
+        if let Some(index) =
+            arguments.position(|(argument, role)| role.is_output && argument.is_incomparable())
+        {
+            return Err(Failure::Fatal(format!(
+                "argument {} can be written, but starts differently in each configuration, so it \
+                 cannot be compared; declare it `const`, or set `scratch = true`",
+                index + 1
+            )));
+        }
         self.find_right_result(&mut setup)?;
         if let Some(index) = self.uncovered_output() {
             let remedy = match self.spec.reference {

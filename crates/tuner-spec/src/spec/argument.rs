@@ -101,14 +101,16 @@ impl Terms<'_> {
         self.space.add_formula(&format!("{}: `{key}`", self.place), expression)
     }
 
-    /// A length that is the same in every configuration.
+    /// A length. All configurations share one buffer, so it is the largest that any of them has.
     fn length(&mut self, key: &str, term: &Term) -> Result<u64, Fault> {
         match term {
             Term::Number(Number::Integer(length)) if *length >= 0 => Ok(*length as u64),
             Term::Number(other) => {
                 Err(format!("`{key}` must be a whole number, not {other}").into())
             }
-            Term::Expression(text) => Ok(self.formula(key, text)?.fixed_count(i64::MAX as u64)?),
+            Term::Expression(text) => {
+                Ok(self.space.add_largest_count(&format!("{}: `{key}`", self.place), text)?)
+            }
         }
     }
 
@@ -188,6 +190,11 @@ impl RawArgument {
             is_scratch: self.scratch,
             varying: terms.varying,
         };
+        if argument.expect.is_some() && argument.varies() {
+            return Err(Fault::Other(
+                "its values differ between configurations, so it takes no `expect`".into(),
+            ));
+        }
         argument.check_numbers()?;
         for file in argument.files() {
             let (found, wanted) = (file_bytes(file)?, argument.bytes());
@@ -298,6 +305,11 @@ impl Argument {
     /// Whether its contents after a launch must match the reference's.
     pub(crate) fn is_compared(&self) -> bool {
         !self.is_scratch && !self.varies()
+    }
+
+    /// Whether it cannot be compared, although the spec has not said that it need not be.
+    pub(crate) fn is_incomparable(&self) -> bool {
+        !self.is_scratch && self.varies()
     }
 
     /// The argument with the values that it has in `configuration`.

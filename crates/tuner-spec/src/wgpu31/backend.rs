@@ -93,7 +93,7 @@ impl WgpuBackend {
         let gpu = Gpu::new(&device, &queue);
         let buffers = Buffers::new(&gpu, &self.spec, &self.kernels)?;
         let (kernels, own_gpu) = (self.kernels.clone(), gpu.clone());
-        let builds = Builds::new(Builds::<(), ()>::spare_cores(), move |configuration| {
+        let builds = Builds::new(gpu_tuner::spare_cores(), move |configuration| {
             kernels.build(&own_gpu, configuration)
         });
         Ok(Open { builds, ready: HashMap::new(), buffers, gpu, loss })
@@ -171,7 +171,7 @@ impl Backend for WgpuBackend {
         };
         let mut setup = self.open.insert(open).gpu.setup();
         setup.warm_up = WarmUp::None;
-        setup.builders = Builds::<(), ()>::spare_cores();
+        setup.builders = gpu_tuner::spare_cores();
         let mut roles = vec![Role::default(); self.spec.arguments.len()];
         for slot in &self.kernels.tuned_slots {
             roles[slot.argument] = slot.role;

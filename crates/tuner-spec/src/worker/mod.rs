@@ -73,7 +73,8 @@ impl Workers {
     }
 
     /// The clock of the timeouts. Give it to [`Tuner::environment`](gpu_tuner::Tuner::environment),
-    /// and time spent suspended does not count against the budget either.
+    /// and time spent suspended does not count against the budget either. It suits only jobs of
+    /// these workers, for the reason that [`AwakeClock`] gives.
     pub fn clock(&self) -> Arc<dyn Environment> {
         self.clock.clone()
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use gpu_tuner::{Builds, Environment};
+use gpu_tuner::Environment;
 use hwid_core::{Api, Configuration, Target};
 
 use super::Workers;
@@ -19,9 +19,11 @@ use crate::process::{AwakeClock, Child, Handle};
 /// Each process holds a compiler and a copy of the spec's data.
 const MOST: usize = 3;
 const MAX_DATA_BYTES: u64 = 256 << 20;
-/// A process that has not finished a configuration this long after it is needed may be running a
-/// kernel that hangs, and is replaced.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// A process that takes this many times as long over a configuration as any before may be running
+/// a kernel that hangs. It is replaced once the worker needs that configuration.
+const PATIENCE: u32 = 2;
+/// What the longest is taken to be until a longer one has been seen.
+const USUAL_TIME: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(100);
 
 /// Running processes, which end when this is dropped. One that fails only costs its speed-up.
@@ -44,7 +46,10 @@ struct State {
     offered: Vec<Configuration>,
     /// What the worker or one of these processes has begun.
     taken: HashSet<Configuration>,
-    busy_with: HashMap<usize, Configuration>,
+    /// Each with the time at which it began.
+    busy_with: HashMap<usize, (Configuration, Duration)>,
+    /// The most that any configuration has taken.
+    longest: Duration,
     handles: HashMap<usize, Handle>,
     is_over: bool,
 }
@@ -55,7 +60,7 @@ pub(super) struct Pause(Arc<Shared>);
 impl Precompilers {
     /// `None` for other devices, where the worker's own threads build ahead.
     pub(super) fn start(workers: &Workers, spec: &Spec, target: &Target) -> Option<Self> {
-        let count = Builds::<(), ()>::spare_cores().min(MOST);
+        let count = gpu_tuner::spare_cores().min(MOST);
         let is_cpu_opencl = target.api == Api::OpenCL && target.is_software();
         if !is_cpu_opencl || count == 0 || spec.data_bytes() > MAX_DATA_BYTES {
             return None;
@@ -80,13 +85,12 @@ impl Precompilers {
 
     /// Claims `configuration` for the worker, once no process is compiling it.
     pub(super) fn wait_for(&self, configuration: &Configuration) {
-        let start = self.clock.elapsed();
         let mut state = self.shared.state();
         state.taken.insert(configuration.clone());
-        while let Some((number, _)) =
-            state.busy_with.iter().find(|(_, each)| *each == configuration)
+        while let Some((number, (_, began))) =
+            state.busy_with.iter().find(|(_, (each, _))| each == configuration)
         {
-            if self.clock.elapsed() - start > PATIENCE {
+            if self.clock.elapsed() - *began > state.longest.max(USUAL_TIME) * PATIENCE {
                 state.handles[number].kill();
                 return;
             }
@@ -142,26 +146,29 @@ impl Shared {
         if workers.open(&mut child, spec).is_err() {
             return false;
         }
-        while let Some(configuration) = self.take_next(number) {
+        while let Some(configuration) = self.take_next(number, &workers.clock) {
             let reply = workers.call(&mut child, &Request::Precompile { configuration });
-            self.state().busy_with.remove(&number);
+            let mut state = self.state();
+            if let (Some((_, began)), true) = (state.busy_with.remove(&number), reply.is_ok()) {
+                state.longest = state.longest.max(workers.clock.elapsed() - began);
+            }
             self.changed.notify_all();
             if reply.is_err() {
-                return !self.state().is_over;
+                return !state.is_over;
             }
         }
         false
     }
 
     /// Waits for a configuration that nobody has begun. `None` once the search needs no more.
-    fn take_next(&self, number: usize) -> Option<Configuration> {
+    fn take_next(&self, number: usize, clock: &AwakeClock) -> Option<Configuration> {
         let mut state = self.state();
         while !state.is_over {
             // The worker takes them from the front, so starting at the back keeps out of its way.
             let next = state.offered.iter().rfind(|each| !state.taken.contains(each)).cloned();
             if let Some(configuration) = next {
                 state.taken.insert(configuration.clone());
-                state.busy_with.insert(number, configuration.clone());
+                state.busy_with.insert(number, (configuration.clone(), clock.elapsed()));
                 return Some(configuration);
             }
             state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);

@@ -162,6 +162,7 @@ impl Runner for Remote {
         else {
             return Err(Failure::Fatal("the worker did not set up".into()));
         };
+        setup.survives_crashes = true;
         setup.timeout = Some(self.workers.timeout);
         if let Some(precompilers) = &self.precompilers {
             setup.builders = precompilers.count();
