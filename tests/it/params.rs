@@ -309,3 +309,31 @@ fn a_buffer_is_as_long_as_any_configuration_needs_and_none_goes_uncompared() {
     let error = scratch.run("tune k.toml").stderr;
     assert!(error.contains("argument 2 can be written, but starts differently"), "{error}");
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn the_result_says_what_it_was_verified_against_and_a_wrong_default_is_not_kept() {
+    let scratch = ramp("wgsl");
+    scratch.edit("k.toml", "[0, 1]", "[1, 0]");
+    let text = scratch.run("tune k.toml").stdout;
+    assert!(
+        text.contains("MODE=1") && text.contains("just the first combination that ran"),
+        "{text}"
+    );
+
+    scratch.edit("k.toml", "[1, 0]", "[0, 1]");
+    assert_eq!(scratch.json("tune k.toml")[0]["params"]["MODE"], 0);
+
+    scratch.edit(
+        "k.toml",
+        "[problem]",
+        "default = { MODE = 1 }\n[reference]\nentry = 'plain'\n[problem]",
+    );
+    let text = scratch.run("tune k.toml").stdout;
+    assert!(text.contains("MODE=1 WG=16 (16×1×1) gives a wrong result"), "{text}");
+    assert!(text.contains("verified against the reference"), "{text}");
+
+    scratch.edit("k.toml", "[0, 1]", "[1]");
+    assert_eq!(scratch.run("tune k.toml --trials k.csv").code, Some(2));
+    assert!(fs::read_to_string(scratch.path("k.csv")).unwrap().contains("\n1,4,16,,runtime,"));
+}

@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use hwid_core::text::excerpt;
 
+use crate::Trial;
+
 /// Why tuning gave no configuration.
 ///
 /// It displays as one printable line that names the file or kernel, and the whole cause.
@@ -12,6 +14,7 @@ use hwid_core::text::excerpt;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    trials: Vec<Trial>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -35,7 +38,12 @@ pub enum ErrorKind {
 impl Error {
     /// An error about `subject`, which is a file or a kernel.
     pub fn new(kind: ErrorKind, subject: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self { kind, message: excerpt(&format!("{subject}: {cause}"), 2000), source: None }
+        Self {
+            kind,
+            message: excerpt(&format!("{subject}: {cause}"), 2000),
+            trials: Vec::new(),
+            source: None,
+        }
     }
 
     /// Like [`Self::new`], but keeps `cause` as the error's source.
@@ -51,6 +59,15 @@ impl Error {
     /// The sort of trouble.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// For [`ErrorKind::NothingWorked`], every configuration that was tried, with its failure.
+    pub fn trials(&self) -> &[Trial] {
+        &self.trials
+    }
+
+    pub(crate) fn with_trials(self, trials: Vec<Trial>) -> Self {
+        Self { trials, ..self }
     }
 }
 

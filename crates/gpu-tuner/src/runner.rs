@@ -71,6 +71,12 @@ pub trait Runner {
         self.time(configuration, 1, Timer::Wall).map(drop)
     }
 
+    /// How long it waits for one build or launch before it gives [`Failure::TimedOut`]. A search
+    /// with a longer timeout tries again what an earlier one gave up on.
+    fn timeout(&self) -> Option<Duration> {
+        None
+    }
+
     /// Whether the kernel can run at `size` with any parameters, where the size is searched.
     fn supports_size(&self, _size: WorkgroupSize) -> bool {
         true
@@ -127,6 +133,10 @@ impl<R: Runner + ?Sized> Runner for Box<R> {
         (**self).check(configuration)
     }
 
+    fn timeout(&self) -> Option<Duration> {
+        (**self).timeout()
+    }
+
     fn supports_size(&self, size: WorkgroupSize) -> bool {
         (**self).supports_size(size)
     }
@@ -161,8 +171,6 @@ pub struct Setup {
     pub builders: usize,
     /// Whether a kernel that crashes gives [`Failure::Crashed`], and leaves this process alive.
     pub survives_crashes: bool,
-    /// How long the runner waits for one build or launch before it gives [`Failure::TimedOut`].
-    pub timeout: Option<Duration>,
     /// Whether the default's output has been verified already, or is the reference itself.
     pub is_default_verified: bool,
     /// How many launches setting up took.

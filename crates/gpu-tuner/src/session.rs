@@ -6,7 +6,7 @@ use std::time::Duration;
 use tuner_cache::{Choice, Configuration, Record, SearchEnd, TunerCache, Turn};
 
 use crate::search::{Preparation, Search};
-use crate::{Error, Job, Outcome, Phase, Progress, Provenance, Runner, Tuner};
+use crate::{Error, Job, Outcome, Phase, Progress, Provenance, Runner, Status, Trial, Tuner};
 
 /// After this long, the process that has the turn is taken to be stopped, and tuning goes ahead.
 const TURN_PATIENCE: Duration = Duration::from_secs(300);
@@ -190,8 +190,9 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         if search.is_over() {
             self.job.runner.build_ahead(&[]);
             let outcome = self.store(&search, self.tuner.options.budget);
-            if outcome.is_err() {
+            if let Err(error) = &outcome {
                 search.discard_journal();
+                self.remove_if_refuted(error.trials());
             }
             return Ok(Stage::Over(Box::new(outcome)));
         }
@@ -202,6 +203,18 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         }
         search.advance(&mut self.job)?;
         Ok(Stage::Searching(search))
+    }
+
+    /// No new record takes the place of the old one, which must not stay if it was found wrong.
+    fn remove_if_refuted(&self, trials: &[Trial]) {
+        let Some(winner) = self.old.as_deref().map(Record::configuration) else { return };
+        let refutes =
+            |trial: &Trial| trial.configuration == winner && trial.status == Status::WrongResult;
+        if trials.iter().any(refutes)
+            && let Err(error) = self.tuner.cache().remove(&self.job.query)
+        {
+            log::warn!("the stored winner {winner} is wrong, but could not be removed: {error}");
+        }
     }
 
     /// `budget` is what a later tuner must exceed to try again.

@@ -67,8 +67,8 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
 
     /// Sets the time that one search may take. A large space uses all of it.
     ///
-    /// It is overrun by little more than one build or sample, except that the default is always
-    /// tried, and so are at least 16 configurations while none has worked. Waiting for a turn, the
+    /// It is overrun by little more than one build or sample, except that the default and an older
+    /// winner are always tried, and so are at least 16 configurations while none has worked. Waiting for a turn, the
     /// first build, the first three hangs, and the time between a session's steps do not count.
     pub fn budget(mut self, budget: Duration) -> Self {
         self.options.budget = budget;
@@ -126,7 +126,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// # Errors
     ///
     /// If the space is at fault, the runner cannot be set up, or no configuration works. No record
-    /// is then written. Failing to save one is no error: see [`Outcome::not_saved`].
+    /// is then written, and one whose winner was found wrong is removed. Failing to save one is no error: see [`Outcome::not_saved`].
     pub fn tune<R: Runner>(&self, job: Job<R>) -> Result<Outcome, Error> {
         self.borrowed().start(job).finish(|_| {})
     }
@@ -178,7 +178,9 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         let mut needs = Needs::default();
         needs.verified = job.runner.verifies();
         needs.permits = Some(&permits);
-        needs.effort = Some(Effort::new(budget, evaluations, self.environment.date()));
+        let mut effort = Effort::new(budget, evaluations, self.environment.date());
+        effort.timeout = job.runner.timeout();
+        needs.effort = Some(effort);
         look(&needs)
     }
 

@@ -142,6 +142,24 @@ impl TunerCache {
         saved
     }
 
+    /// Removes the record of `query`, as when its winner has been found wrong. A bundle's stays.
+    ///
+    /// # Errors
+    ///
+    /// If its file cannot be removed.
+    pub fn remove(&self, query: &Query) -> Result<(), CacheError> {
+        self.slots_mut().remove(&query.ids.slot);
+        let Some(store) = &self.store else { return Ok(()) };
+        let topology = query.target.topology_hash;
+        let _turn = store.lock(topology, &query.key);
+        // A file of a newer version is not ours to remove.
+        if store.read(topology, &query.key).is_none() {
+            return Ok(());
+        }
+        let path = store.path(topology, &query.key);
+        std::fs::remove_file(&path).map_err(CacheError::at(&path))
+    }
+
     /// The turn to tune on `target`, or `None` while another thread or process that shares this
     /// folder has it. Where nothing can be locked, there is always a turn.
     ///

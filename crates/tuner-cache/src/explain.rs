@@ -74,7 +74,8 @@ impl fmt::Display for Reason {
             }
             Self::Unverified => "its winner was never compared with a reference".into(),
             Self::Unfinished => {
-                "its search left configurations untried, and this one would go further".into()
+                "its search left configurations untried or timed out, and this one would go further"
+                    .into()
             }
             Self::ParamsChanged => {
                 "the parameters' names or the launch expressions changed since it was tuned".into()

@@ -69,14 +69,16 @@ pub struct Effort {
     pub budget: Duration,
     /// The most configurations that it could try. `None` for no limit.
     pub evaluations: Option<usize>,
+    /// How long it would wait for one build or launch. `None` if it could not give up on one.
+    pub timeout: Option<Duration>,
     /// The present date.
     pub now: SystemTime,
 }
 
 impl Effort {
-    /// An effort with these fields.
+    /// An effort with these fields, and no timeout.
     pub const fn new(budget: Duration, evaluations: Option<usize>, now: SystemTime) -> Self {
-        Self { budget, evaluations, now }
+        Self { budget, evaluations, timeout: None, now }
     }
 }
 
@@ -94,7 +96,7 @@ pub enum Objection {
     Unverified,
     /// Its timings were noisy or cut short, and a new search could do better.
     Provisional,
-    /// Its search left configurations untried, and a new search would reach more of them.
+    /// Its search left configurations untried or gave up on them, and a new one would go further.
     Unfinished,
 }
 
@@ -177,6 +179,11 @@ impl Record {
         // A bundle is shipped so that its users need not search, whatever their budget.
         if self.imported {
             return false;
+        }
+        if let (Some(outlasted), Some(timeout)) = (coverage.timed_out_after_ms, effort.timeout)
+            && timeout.as_millis() > outlasted.into()
+        {
+            return true;
         }
         let allows_more = effort.evaluations.is_none_or(|limit| limit as u64 > coverage.tried);
         match coverage.end {

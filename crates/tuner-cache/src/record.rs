@@ -103,6 +103,9 @@ pub struct Coverage {
     pub configurations: u64,
     /// Why no more were tried.
     pub end: SearchEnd,
+    /// The shortest timeout, in milliseconds, that any configuration outlasted. `None` if none did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timed_out_after_ms: Option<u64>,
 }
 
 /// Why a search tried no more configurations. It is spelled in lower case.
@@ -119,9 +122,9 @@ pub enum SearchEnd {
 }
 
 impl Coverage {
-    /// A coverage with these fields.
+    /// A coverage with these fields, in which nothing timed out.
     pub const fn new(tried: u64, configurations: u64, end: SearchEnd) -> Self {
-        Self { tried, configurations, end }
+        Self { tried, configurations, end, timed_out_after_ms: None }
     }
 }
 

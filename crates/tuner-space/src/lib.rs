@@ -37,8 +37,8 @@
 //!
 //! # Expressions
 //!
-//! The syntax and the arithmetic are Python's, so restrictions written for Kernel Tuner can be
-//! pasted in. An expression may use:
+//! The syntax and the arithmetic are Python's, so most restrictions written for Kernel Tuner can
+//! be pasted in. An expression may use:
 //!
 //! - numbers, `True`, `False`, and strings in quotes;
 //! - `+ - * / // % **`, where `/` is true division;

@@ -59,6 +59,7 @@ fn mistakes_name_their_place_and_cause() {
         ("__import__('os')", UnknownName, "no function `__import__`"),
         ("a.real", Syntax, "`.` cannot be used"),
         ("a && b", Syntax, "write `and`"),
+        ("a in [1, 2]", Syntax, "write `a == 1 or a == 2`"),
         ("a = 1", Syntax, "write `==`"),
         ("1 << a", Syntax, "in place of `<< n`"),
         ("(a", Syntax, "expected `)` at its end"),

@@ -218,7 +218,7 @@ fn a_space_past_its_limits_is_refused() {
 }
 
 #[test]
-fn the_digest_follows_values_and_restrictions_but_not_their_order_or_spelling() {
+fn the_digest_follows_values_and_restrictions_but_not_their_spelling() {
     let digest = |values: &[i32], limit: i32, restrictions: &[&str]| {
         let mut builder = Space::builder().param("a", values.to_vec()).constant("limit", limit);
         for restriction in restrictions {
@@ -228,7 +228,8 @@ fn the_digest_follows_values_and_restrictions_but_not_their_order_or_spelling() 
     };
     let plain = digest(&[1, 2], 4, &["a < limit", "a > 0"]);
     assert_eq!(plain, "c079a6bdf3127a016a92a612b09ffa85ef5e7ba9f7c1c02c73cd121733cd2a2c");
-    assert_eq!(plain, digest(&[2, 1], 4, &["(a)>0", "a < 4"]));
+    assert_eq!(plain, digest(&[1, 2], 4, &["(a)>0", "a < 4"]));
+    assert_ne!(plain, digest(&[2, 1], 4, &["a < limit", "a > 0"]), "the default is another");
     assert_ne!(plain, digest(&[1, 2, 3], 4, &["a < limit", "a > 0"]));
     assert_ne!(plain, digest(&[1, 2], 5, &["a < limit", "a > 0"]));
     assert_ne!(plain, digest(&[1, 2], 4, &["a <= limit", "a > 0"]));

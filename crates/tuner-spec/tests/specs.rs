@@ -25,11 +25,13 @@ len = "n"
 
 fn parse(text: &str) -> Result<Spec, tuner_spec::tuner::Error> {
     let defining = format!("#define TILE 4\n{KERNEL}");
+    let undefining = format!("#undef TILE\n{defining}");
     let guarding = format!("#ifndef TILE\n#define TILE 4\n#endif\n{KERNEL}");
     let sources = [
         ("k.cl", KERNEL),
         ("k.wgsl", SHADER),
         ("defining.cl", &defining),
+        ("undefining.cl", &undefining),
         ("guarding.cl", &guarding),
     ];
     Spec::parse(text, "k.toml", &sources)
@@ -59,6 +61,11 @@ fn parameters_keep_their_written_order_however_the_file_was_saved() {
 #[test]
 fn a_mistake_names_the_file_the_line_and_the_cause() {
     let cases = [
+        (
+            "k.cl",
+            "undefining.cl",
+            "line 11, column 8: the parameter `TILE`: undefining.cl replaces it",
+        ),
         (
             "WG >= TILE",
             "WG >= TIEL",

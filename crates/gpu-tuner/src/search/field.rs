@@ -95,6 +95,12 @@ impl Field {
         self.ranking.iter().copied().find(|&position| !self.needs_check(&self.attempts[position]))
     }
 
+    /// Whether the old winner and the default have been tried, as far as there are any.
+    pub(super) fn has_all_holders(&self) -> bool {
+        self.incumbent.is_some() == self.incumbent_index.is_some()
+            && self.default.is_some() == self.default_index.is_some()
+    }
+
     /// The old winner and the default, as far as they work, and the faster first. Only the final can
     /// unseat them.
     pub(super) fn holders(&self) -> Vec<usize> {

@@ -75,7 +75,7 @@ impl Finals {
         Self {
             // The holders go first, so that the budget cannot end before they have been checked.
             queue: (0..entrants.len()).rev().collect(),
-            race: Race { entrants, default },
+            race: Race::new(entrants, default),
             rounds: usize::from(counts_exploring),
             repeats: meter.repeats_for(field.best_time().unwrap_or(f64::INFINITY), cheapest),
             measured: Duration::ZERO,

@@ -156,7 +156,7 @@ impl History {
             _ if plan.default == Some(index) => false,
             JournalEvent::WrongResult { default, .. } => *default == self.default,
             JournalEvent::TimedOut { after_ms } => {
-                plan.setup.timeout.is_none_or(|timeout| timeout.as_millis() <= (*after_ms).into())
+                plan.timeout.is_none_or(|timeout| timeout.as_millis() <= (*after_ms).into())
             }
             _ => true,
         };

@@ -85,7 +85,7 @@ impl Search {
         }
 
         let starts =
-            plan.incumbent.iter().chain(&plan.default).chain(&plan.hints).copied().collect();
+            plan.default.iter().chain(&plan.incumbent).chain(&plan.hints).copied().collect();
         let mut proposals = Proposals::new(&plan.grid, &tuner.options, starts, plan.default);
         let mut field = Field::new(&plan, job.runner.verifies());
         for mut attempt in known {
@@ -130,7 +130,7 @@ impl Search {
         if self.finals.as_ref().is_some_and(Finals::is_over) {
             return true;
         }
-        let has_answer = self.has_tried_default() && self.winner().is_some();
+        let has_answer = self.has_tried_holders() && self.winner().is_some();
         self.budget.left().is_zero() && (has_answer || self.is_hopeless())
     }
 
@@ -150,9 +150,10 @@ impl Search {
         Ok(())
     }
 
-    /// Without the default's time, nothing can be said to be a gain, so no budget ends before it.
-    fn has_tried_default(&self) -> bool {
-        self.plan.default.is_none() || self.field.default.is_some()
+    /// No budget ends before the default and the old winner have been tried. Without the first
+    /// nothing is a gain, and without the second a hasty search would lose what a long one found.
+    fn has_tried_holders(&self) -> bool {
+        self.finals.is_some() || self.field.has_all_holders()
     }
 
     /// A list of sizes is short enough to be tried until one works, but parameters may not be.
@@ -163,7 +164,7 @@ impl Search {
     }
 
     fn must_stop_exploring(&self) -> bool {
-        self.has_tried_default()
+        self.has_tried_holders()
             && self.field.has_any_time()
             && self.budget.is_needed_for_final(&self.field)
     }

@@ -1,6 +1,7 @@
 //! What comes before the first trial: the default, the runner's set-up, the grid and the hints.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
 
 use tuner_cache::{Configuration, Record, TunerCache, WorkgroupSize};
 use tuner_space::Grid;
@@ -28,6 +29,7 @@ pub(crate) struct Preparation {
 pub(crate) struct Plan {
     pub grid: Grid,
     pub setup: Setup,
+    pub timeout: Option<Duration>,
     pub default: Option<usize>,
     /// The winner of the record that is being replaced.
     pub incumbent: Option<usize>,
@@ -156,6 +158,7 @@ impl Preparation {
             is_another_space: old.is_some_and(|old| old.space != Some(job.space.digest())),
             hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
             failed_defaults,
+            timeout: job.runner.timeout(),
             grid,
             setup,
         })

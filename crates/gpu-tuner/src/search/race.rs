@@ -68,9 +68,15 @@ pub(super) struct Race {
     pub entrants: Vec<Entrant>,
     /// The entrant to beat.
     pub default: Option<usize>,
+    /// How far the default was behind the leader when it was dropped.
+    gain_at_drop: Option<LogRatio>,
 }
 
 impl Race {
+    pub(super) fn new(entrants: Vec<Entrant>, default: Option<usize>) -> Self {
+        Self { entrants, default, gain_at_drop: None }
+    }
+
     /// The entrants that are still sampled.
     pub(super) fn racing(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.entrants.len()).filter(|&at| self.entrants[at].state == State::Racing)
@@ -116,7 +122,7 @@ impl Race {
         }
         let leader = self.leader()?;
         let default = self.default.filter(|&at| self.entrants[at].attempt.is_some());
-        let may_win = |at| default.is_none_or(|default| self.shows_gain(at, default));
+        let may_win = |at| default.is_none_or(|default| self.beats(at, default));
         if !may_win(leader) {
             return default;
         }
@@ -173,6 +179,9 @@ impl Race {
             let may_drop = !is_default || self.shows_gain(leader, at);
             if (is_hopeless || is_beaten) && may_drop {
                 self.entrants[at].state = State::Dropped;
+                if is_default {
+                    self.gain_at_drop = Some(ratio);
+                }
             }
         }
     }
@@ -180,19 +189,26 @@ impl Race {
     /// `None` without a winner and a default.
     pub(super) fn comparison(&self) -> Option<Comparison> {
         let (winner, default) = (self.winner()?, self.default?);
+        // The winner shares only the early rounds with a dropped default. If it was unlucky in
+        // those, the gain of the leader at that time is the better figure, as the winner is no slower.
+        let ratio = match self.gain_at_drop {
+            Some(earlier) if !self.shows_gain(winner, default) => earlier,
+            _ => self.ratio(default, winner),
+        };
         Some(Comparison {
             default: self.entrants[default].attempt,
-            ratio: self.ratio(default, winner),
-            is_real: self.shows_gain(winner, default),
+            ratio,
+            is_real: self.beats(winner, default),
         })
+    }
+
+    /// A default is dropped only for a gain that the leader has shown, and later leaders are no slower.
+    fn beats(&self, at: usize, default: usize) -> bool {
+        self.gain_at_drop.is_some() || self.shows_gain(at, default)
     }
 
     /// Whether the samples show that `at` is faster than `default` by enough to matter.
     fn shows_gain(&self, at: usize, default: usize) -> bool {
-        // It was dropped for a gain of the leader at that time, and later leaders are no slower.
-        if self.entrants[default].state == State::Dropped {
-            return true;
-        }
         let LogRatio { estimate, margin } = self.ratio(default, at);
         let samples = self.entrants[at].samples.len().min(self.entrants[default].samples.len());
         // The medians are what a result shows, so they must not say the opposite.

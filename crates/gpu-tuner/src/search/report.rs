@@ -6,7 +6,9 @@ use std::time::Duration;
 use tuner_cache::{Coverage, Finalist, Record, SearchEnd};
 
 use super::{Search, stats};
-use crate::{Error, ErrorKind, Gain, Job, Outcome, Phase, Progress, Runner, Status, Trial};
+use crate::{
+    Error, ErrorKind, Failure, Gain, Job, Outcome, Phase, Progress, Runner, Status, Trial,
+};
 
 /// A record keeps so many of the fastest finalists, beside the winner and the default.
 const STORED_FINALISTS: usize = 4;
@@ -49,7 +51,7 @@ impl Search {
     pub(crate) fn result<R: Runner>(&self, job: &Job<R>) -> Result<(Record, Outcome), Error> {
         let trials: Vec<_> = (0..self.field.attempts.len()).map(|each| self.trial(each)).collect();
         let Some(winner) = self.winner() else {
-            return Err(nothing_worked(job, &trials, self.coverage()));
+            return Err(nothing_worked(job, &trials, self.coverage()).with_trials(trials));
         };
         let mut finalists = match &self.finals {
             Some(finals) => finals.race.attempts().collect(),
@@ -103,7 +105,13 @@ impl Search {
             Some(end) => end,
             None => self.exploration.end(),
         };
-        Coverage::new(tried as u64, configurations as u64, end)
+        let mut coverage = Coverage::new(tried as u64, configurations as u64, end);
+        let timeouts = self.field.attempts.iter().filter_map(|attempt| match attempt.failure {
+            Some(Failure::TimedOut(after)) => Some(after.as_millis() as u64),
+            _ => None,
+        });
+        coverage.timed_out_after_ms = timeouts.min();
+        coverage
     }
 
     fn is_under_load(&self) -> bool {

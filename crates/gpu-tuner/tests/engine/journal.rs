@@ -113,9 +113,9 @@ fn a_hang_is_tried_again_only_with_a_longer_timeout() {
     let ((_dir, cache), mut device) = (on_disk(), Device::new());
     device.faults.insert((Call::Time, (2, 1)), Failure::TimedOut(Duration::from_secs(5)));
     for (values, seconds, status) in
-        [(2, 5, Status::TimedOut), (3, 5, Status::TimedOut), (4, 6, Status::Ok)]
+        [(2, 5, Status::TimedOut), (3, 5, Status::TimedOut), (3, 6, Status::Ok)]
     {
-        device.setup.timeout = Some(Duration::from_secs(seconds));
+        device.timeout = Some(Duration::from_secs(seconds));
         let outcome = device.tuner(&cache).tune(device.job(space(values, 1))).unwrap();
         assert_eq!(trial(&outcome, (2, 1)).status, status);
         device.faults.clear();

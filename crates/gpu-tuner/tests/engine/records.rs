@@ -125,3 +125,18 @@ fn a_query_of_other_parameters_is_refused_before_the_search() {
         .unwrap_err();
     assert_eq!(error.to_string(), "k: its query and its space name different parameters");
 }
+
+#[test]
+fn a_record_whose_winner_is_found_wrong_is_removed_even_if_nothing_takes_its_place() {
+    let dir = tempfile::tempdir().unwrap();
+    let (mut device, cache) = (Device::new(), TunerCache::open(dir.path()));
+    for (failure, records_left) in
+        [(Failure::Failed("busy".into()), 1), (Failure::WrongResult("no".into()), 0)]
+    {
+        device.faults.clear();
+        device.tuner(&cache).tune(device.job(space(1, 1))).unwrap();
+        device.faults.insert((Call::Check, (1, 1)), failure);
+        let error = device.tuner(&cache).force(true).tune(device.job(space(1, 1))).unwrap_err();
+        assert_eq!((error.trials().len(), cache.records().unwrap().len()), (1, records_left));
+    }
+}

@@ -181,3 +181,15 @@ fn progress_shows_the_best_so_far() {
     assert!(bests.is_sorted_by(|earlier, later| earlier.1 >= later.1));
     assert_eq!((point(&bests[0].0), point(&bests[bests.len() - 1].0)), ((1, 1), (5, 3)));
 }
+
+#[test]
+fn a_gain_that_is_called_real_is_beyond_its_uncertainty_however_noisy_the_device() {
+    for seed in 0..100 {
+        let device = Device {
+            noise: 0.6,
+            ..Device::with_time(|(a, _)| if a == 1 { 2.0 } else { 1.0 }).seeded(seed)
+        };
+        let gain = device.tune(space(5, 1)).gain.unwrap();
+        assert_eq!(gain.is_real, gain.speedup.ln() > gain.uncertainty / gain.speedup, "{gain:?}");
+    }
+}

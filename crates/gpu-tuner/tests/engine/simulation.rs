@@ -76,6 +76,7 @@ pub(crate) struct Device {
     /// What a call of that kind gives for that configuration.
     pub faults: HashMap<(Call, Point), Failure>,
     pub panics_at_check_of: Option<Point>,
+    pub timeout: Option<Duration>,
     pub setup: Setup,
     pub target: Target,
     pub random: fastrand::Rng,
@@ -112,6 +113,7 @@ impl Device {
             noise: 0.01,
             faults: HashMap::new(),
             panics_at_check_of: None,
+            timeout: None,
             setup,
             target: target("simulation"),
             random: fastrand::Rng::with_seed(1),
@@ -207,6 +209,10 @@ impl Runner for Device {
     ) -> Result<Duration, Failure> {
         let time = self.launch_time(configuration) * repeats;
         self.call(Call::Time, configuration, time).map(|()| time)
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.timeout
     }
 
     fn verifies(&self) -> bool {

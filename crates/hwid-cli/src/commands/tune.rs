@@ -31,6 +31,8 @@ struct Tuned {
     /// `None` for a replay.
     target: Option<Target>,
     title: String,
+    /// What results were compared with, if they were.
+    standard: &'static str,
     outcome: Outcome,
     /// What `--trials` gets, if it is given.
     trials: Vec<Trial>,
@@ -76,11 +78,14 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
         };
         let report = Report::new(&tuned.outline, tuned.target.as_ref(), &tuned.outcome);
         if !output.is_json {
-            let text = render::outcome(tuned.outline.space(), &tuned.outcome, &report);
+            let text =
+                render::outcome(tuned.outline.space(), &tuned.outcome, &report, tuned.standard);
             output.line(&format!("{separator}{}\n{text}", tuned.title))?;
             separator = "\n";
         }
-        if let Some(Err(error)) = args.trials.as_ref().map(|file| write_trials(file, &tuned)) {
+        if let Some(Err(error)) =
+            args.trials.as_ref().map(|file| write_trials(file, &tuned.outline, &tuned.trials))
+        {
             fail(&error);
         }
         elements.push(Element::Tuned(Box::new(report)));
@@ -119,8 +124,14 @@ impl Batch<'_> {
             Tuner::with_options(self.cache, self.options()).environment(self.workers.clock());
         let mut session = tuner.clone().start(job);
         let mut view = ProgressView::new(spec.outline().name(), self.options(), self.output);
-        let outcome = session.finish(|progress| view.show(progress))?;
+        let result = session.finish(|progress| view.show(progress));
         drop(view);
+        if let (Err(error), Some(file)) = (&result, &self.args.trials)
+            && !error.trials().is_empty()
+        {
+            write_trials(file, spec.outline(), error.trials())?;
+        }
+        let outcome = result?;
         if outcome.under_load {
             self.output.note("note: other programs were using the CPU, so tune again with --force once it is idle");
         }
@@ -134,10 +145,24 @@ impl Batch<'_> {
             if trials.is_empty() {
                 self.output
                     .note("note: this answer has no journal, so --trials gets only its finalists");
-                trials.clone_from(&outcome.finalists);
+            }
+            // The record has better times for the finalists than their first trials gave.
+            for finalist in &outcome.finalists {
+                match trials.iter_mut().find(|trial| trial.configuration == finalist.configuration)
+                {
+                    Some(trial) => trial.clone_from(finalist),
+                    None => trials.push(finalist.clone()),
+                }
             }
         }
-        Ok(Tuned { outline: spec.outline().clone(), target: Some(target), title, outcome, trials })
+        Ok(Tuned {
+            outline: spec.outline().clone(),
+            target: Some(target),
+            standard: standard(&spec, &outcome),
+            title,
+            outcome,
+            trials,
+        })
     }
 
     fn replay(&self, path: &Path, recording: &Path) -> Result<Tuned> {
@@ -152,7 +177,30 @@ impl Batch<'_> {
         }
         let outcome = replay.run(&self.options(), &[])?;
         let title = printable(&format!("{} replayed from {}", outline.name(), recording.display()));
-        Ok(Tuned { outline, target: None, title, trials: outcome.trials.clone(), outcome })
+        Ok(Tuned {
+            outline,
+            target: None,
+            standard: "",
+            title,
+            trials: outcome.trials.clone(),
+            outcome,
+        })
+    }
+}
+
+fn standard(spec: &Spec, outcome: &Outcome) -> &'static str {
+    let space = spec.space();
+    let is_default_chosen = !space.has_params() || !space.default_params().is_empty();
+    if spec.has_expect() {
+        "`expect`"
+    } else if spec.has_reference() {
+        "the reference"
+    } else if outcome.default.is_none() {
+        "the driver's choice of size"
+    } else if is_default_chosen {
+        "the default"
+    } else {
+        "the default, which is just the first combination that ran"
     }
 }
 
@@ -175,8 +223,7 @@ fn check_trials_path(path: &Path, args: &TuneArgs) -> Result<()> {
     Ok(())
 }
 
-fn write_trials(path: &Path, tuned: &Tuned) -> Result<()> {
-    let write =
-        |file| tuner_spec::write_trials(BufWriter::new(file), tuned.outline.space(), &tuned.trials);
+fn write_trials(path: &Path, outline: &Outline, trials: &[Trial]) -> Result<()> {
+    let write = |file| tuner_spec::write_trials(BufWriter::new(file), outline.space(), trials);
     File::create(path).and_then(write).with_context(|| format!("--trials {}", path.display()))
 }

@@ -14,8 +14,8 @@ use super::{or_dash, table, time};
 const MOST_ROWS: usize = 8;
 const MOST_CAUSES: usize = 5;
 
-/// The lines below the title.
-pub(crate) fn outcome(space: &Space, outcome: &Outcome, report: &Report) -> String {
+/// The lines below the title. `standard` is what results were compared with.
+pub(crate) fn outcome(space: &Space, outcome: &Outcome, report: &Report, standard: &str) -> String {
     let best = style(format!("best: {}", outcome.configuration)).green().bold();
     let mut lines = Vec::new();
     if outcome.from == Provenance::Cache {
@@ -25,13 +25,14 @@ pub(crate) fn outcome(space: &Space, outcome: &Outcome, report: &Report) -> Stri
         lines.push(finalists(space, outcome));
         lines.push(coverage(outcome));
         lines.extend(failures(outcome));
+        lines.extend(failed_default(outcome));
         lines.push(best.to_string());
         lines.extend(speed(report).map(|speed| speed + &against_default(outcome)));
-        lines.extend(method(outcome));
+        lines.extend(method(outcome, standard));
     }
     if outcome.provisional {
         lines.push(
-            "provisional: the timings were noisy or cut short; tune again with a larger --budget, or --force"
+            "provisional: the timings were noisy or cut short; --force or a larger --budget measures again"
                 .into(),
         );
     }
@@ -90,10 +91,6 @@ fn coverage(outcome: &Outcome) -> String {
     let Some(coverage) = outcome.coverage else { return String::new() };
     let all = count(coverage.configurations as usize, "configuration");
     let mut line = format!("tried {} of {all}", coverage.tried);
-    let reused = outcome.trials.iter().filter(|trial| trial.reused).count();
-    if reused > 0 {
-        line += &format!(", {reused} of them in an earlier search");
-    }
     if coverage.tried < coverage.configurations {
         line += match coverage.end {
             SearchEnd::Complete if outcome.from == Provenance::Replayed => {
@@ -103,6 +100,14 @@ fn coverage(outcome: &Outcome) -> String {
             SearchEnd::Evaluations => ", which is the limit of --evaluations",
             _ => " within the budget",
         };
+    }
+    let reused = outcome.trials.iter().filter(|trial| trial.reused).count();
+    if reused > 0 {
+        line += &format!("; an earlier search had tried {reused}");
+    }
+    let worked = outcome.trials.iter().filter(|trial| trial.status == Status::Ok).count();
+    if worked > outcome.finalists.len() {
+        line += &format!("\n  {} too slow for the final", worked - outcome.finalists.len());
     }
     line
 }
@@ -137,6 +142,18 @@ fn failures(outcome: &Outcome) -> Vec<String> {
         lines.push(format!("  {others} more failed for other reasons, which --json lists"));
     }
     lines
+}
+
+/// What the user runs today is worth a line of its own if it does not work.
+fn failed_default(outcome: &Outcome) -> Option<String> {
+    let default = outcome.default.as_ref()?;
+    let trial = outcome.trials.iter().find(|trial| trial.configuration == *default)?;
+    let verdict = match trial.status {
+        Status::Ok => return None,
+        Status::WrongResult => "gives a wrong result",
+        _ => "does not run",
+    };
+    Some(style(format!("the default {default} {verdict}")).yellow().to_string())
 }
 
 fn speed(report: &Report) -> Option<String> {
@@ -176,7 +193,16 @@ fn gain_text(gain: &Gain) -> String {
         Some(_) => "the default".into(),
         None => "the driver's choice".into(),
     };
-    let figure = format!("{:.2}× ± {:.2}", gain.speedup, gain.uncertainty);
+    let Gain { speedup, uncertainty, .. } = *gain;
+    let figure = if uncertainty == 0.0 {
+        format!("{speedup:.2}×")
+    } else if uncertainty < speedup / 4.0 {
+        format!("{speedup:.2}× ± {uncertainty:.2}")
+    } else {
+        // The uncertainty is symmetric on a log scale, which matters once it is this wide.
+        let factor = (uncertainty / speedup).exp();
+        format!("{:.1}× to {:.1}×", speedup / factor, speedup * factor)
+    };
     if gain.is_real {
         format!(", {figure} as fast as {default}")
     } else {
@@ -184,11 +210,15 @@ fn gain_text(gain: &Gain) -> String {
     }
 }
 
-fn method(outcome: &Outcome) -> Option<String> {
+fn method(outcome: &Outcome, standard: &str) -> Option<String> {
     if outcome.from == Provenance::Replayed {
         return None;
     }
-    let verified = if outcome.verified { "verified" } else { "not verified" };
+    let verified = if outcome.verified {
+        format!("verified against {standard}")
+    } else {
+        "not verified".into()
+    };
     let Outcome { from, launches, timer, .. } = outcome;
     Some(format!("{from} with {launches} launches on the {timer} clock, and {verified}"))
 }

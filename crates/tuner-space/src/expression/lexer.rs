@@ -8,11 +8,12 @@ const SYMBOLS: [&str; 16] =
 const KEYWORDS: [&str; 5] = ["and", "or", "not", "if", "else"];
 
 /// What people write out of habit from C, each with what to write here.
-const ADVICE: [(&str, &str); 8] = [
+const ADVICE: [(&str, &str); 9] = [
     ("&&", "write `and` in place of `&&`"),
     ("||", "write `or` in place of `||`"),
     ("<<", "write `* 2**n` in place of `<< n`"),
     (">>", "write `// 2**n` in place of `>> n`"),
+    ("&", "write `and` for a condition, or `%` to test bits"),
     ("^", "write `**` for a power"),
     ("?", "write `a if condition else b` in place of `?:`"),
     ("!", "write `not` in place of `!`"),
@@ -51,7 +52,7 @@ pub(super) fn tokens(expression: &str) -> Result<Vec<Token<'_>>, String> {
         let token = if starts_number {
             number(rest)?
         } else if is_word(first) {
-            word(rest)
+            word(rest)?
         } else if matches!(first, '\'' | '"') {
             string(rest, first)?
         } else {
@@ -63,16 +64,17 @@ pub(super) fn tokens(expression: &str) -> Result<Vec<Token<'_>>, String> {
     Ok(tokens)
 }
 
-fn word(rest: &str) -> Token<'_> {
+fn word(rest: &str) -> Result<Token<'_>, String> {
     let text = &rest[..rest.find(|c| !is_word(c)).unwrap_or(rest.len())];
     let kind = match text {
         // The lower-case spellings are those of the TOML around an expression.
         "True" | "true" => Kind::Literal(true.into()),
         "False" | "false" => Kind::Literal(false.into()),
+        "in" => return Err("write `a == 1 or a == 2` in place of `a in [1, 2]`".into()),
         _ if KEYWORDS.contains(&text) => Kind::Symbol,
         _ => Kind::Name,
     };
-    Token { kind, text }
+    Ok(Token { kind, text })
 }
 
 fn number(rest: &str) -> Result<Token<'_>, String> {

@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 pub(crate) use evaluate::{Fault, Scalar};
-use hwid_core::{Configuration, Digest, FieldHasher, ParamValue, Params};
+use hwid_core::{Configuration, Digest, FieldHasher, ParamValue};
 pub(crate) use lexer::is_name;
 pub(crate) use scope::{Meaning, SIZE_NAMES, Scope, parse};
 use tree::Node;
@@ -125,10 +125,16 @@ impl Formula {
 
     /// An error that ends with the values that led to it.
     pub(crate) fn error_at(&self, slots: &[Scalar], cause: impl Display) -> SpaceError {
-        let used = self.slots.iter().map(|&slot| (&self.slot_names[slot], slots[slot]));
-        let used: Params = used.collect();
-        let cause =
-            if used.is_empty() { cause.to_string() } else { format!("{cause} where {used}") };
+        let spell = |&slot: &usize| match slots[slot] {
+            Scalar::Text(text) => format!("{}='{text}'", self.slot_names[slot]),
+            number => format!("{}={}", self.slot_names[slot], ParamValue::from(number)),
+        };
+        let used: Vec<_> = self.slots.iter().map(spell).collect();
+        let cause = if used.is_empty() {
+            cause.to_string()
+        } else {
+            format!("{cause} where {}", used.join(" "))
+        };
         SpaceError::new(SpaceErrorKind::Evaluation, &self.subject, cause)
     }
 

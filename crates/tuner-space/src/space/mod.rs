@@ -257,25 +257,26 @@ impl Space {
         !self.restrictions.iter().any(rules_out)
     }
 
-    /// Stands for the values, the listed sizes and the restrictions, in whichever order they were
-    /// given. Records store it, so that another space makes them stale.
+    /// Stands for the values, the listed sizes and the restrictions. Records store it, so that
+    /// another space makes them stale.
+    ///
+    /// The order of parameters and values counts, because the first combination may be the default,
+    /// and so set the standard for a right result.
     pub fn digest(&self) -> Digest {
         let mut hasher = FieldHasher::new("hwid/space/v1");
-        let mut params: Vec<_> = self.params.iter().collect();
-        params.sort_by_key(|param| &param.name);
-        hasher.number(params.len() as u64);
-        for param in params {
-            let mut values: Vec<_> = param.values.iter().collect();
-            values.sort();
-            hasher.bytes(&param.name).number(values.len() as u64);
-            for value in values {
+        hasher.number(self.params.len() as u64);
+        for param in &self.params {
+            hasher.bytes(&param.name).number(param.values.len() as u64);
+            for value in &param.values {
                 value.add_to(&mut hasher);
             }
         }
 
         let mut sizes = self.sizes.clone().unwrap_or_default();
-        sizes.sort();
-        sizes.dedup();
+        if !self.has_params() {
+            sizes.sort();
+            sizes.dedup();
+        }
         hasher.number(self.sizes.is_some()).number(sizes.len() as u64);
         for length in sizes.into_iter().flat_map(WorkgroupSize::get) {
             hasher.number(length);

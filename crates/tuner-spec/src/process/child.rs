@@ -75,8 +75,8 @@ pub struct Child {
     handle: Handle,
     requests: Sender<String>,
     messages: Receiver<String>,
-    /// Gives the last line of the child's stderr, once that is closed.
-    last_words: Receiver<String>,
+    /// Gives the last line of the child's stderr and when it came, once that is closed.
+    last_words: Receiver<(String, Instant)>,
     stage: String,
 }
 
@@ -151,11 +151,12 @@ impl Child {
             serde_json::to_string(request).map_err(|error| ChildError::Start(error.into()))?;
         // If the child is gone, its closed output says so below.
         let _ = self.requests.send(line + "\n");
+        let asked = Instant::now();
         let mut stage_began = clock.elapsed();
         loop {
             let line = match self.messages.recv_timeout(POLL) {
                 Ok(line) => line,
-                Err(RecvTimeoutError::Disconnected) => return Err(self.crashed()),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.crashed(asked)),
                 Err(RecvTimeoutError::Timeout) if clock.elapsed() - stage_began < timeout => {
                     continue;
                 }
@@ -181,8 +182,12 @@ impl Child {
         self.handle.clone()
     }
 
-    fn crashed(&mut self) -> ChildError {
-        let last_words = self.last_words.recv_timeout(LAST_WORDS).unwrap_or_default();
+    /// `asked` is when the request was sent. What was printed before has nothing to do with it.
+    fn crashed(&mut self, asked: Instant) -> ChildError {
+        let last_words = match self.last_words.recv_timeout(LAST_WORDS) {
+            Ok((line, when)) if when >= asked => line,
+            _ => String::new(),
+        };
         let mut status = None;
         for _ in 0..LAST_WORDS.as_millis() {
             status = self.handle.process().try_wait().unwrap_or_default();
@@ -264,7 +269,7 @@ fn read_messages(stdout: impl Read + Send + 'static) -> Receiver<String> {
     messages
 }
 
-fn read_errors(stderr: impl Read + Send + 'static) -> Receiver<String> {
+fn read_errors(stderr: impl Read + Send + 'static) -> Receiver<(String, Instant)> {
     let (sender, last_words) = mpsc::channel();
     thread::spawn(move || {
         let mut last = None;
@@ -276,8 +281,8 @@ fn read_errors(stderr: impl Read + Send + 'static) -> Receiver<String> {
             }
         });
         // What a driver printed long before the end has nothing to do with it.
-        if let Some((line, _)) = last.filter(|(_, when)| when.elapsed() < LAST_WORDS) {
-            let _ = sender.send(line);
+        if let Some(last) = last.filter(|(_, when)| when.elapsed() < LAST_WORDS) {
+            let _ = sender.send(last);
         }
     });
     last_words

@@ -195,6 +195,10 @@ impl Runner for SpecRunner {
         self.inner.time_automatic(repeats, timer)
     }
 
+    fn timeout(&self) -> Option<Duration> {
+        self.inner.timeout()
+    }
+
     fn verifies(&self) -> bool {
         self.inner.verifies()
     }

@@ -84,6 +84,10 @@ fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
                 spec.source.name()
             ));
         }
+        let directive = |word| tokens.windows(3).rposition(|three| three == ["#", word, name]);
+        if directive("undef").is_some_and(|undefined| directive("define") > Some(undefined)) {
+            return Use::Shadowed(format!("{} replaces it after an `#undef`", spec.source.name()));
+        }
         return Use::Settable;
     }
     // Other macros may expand to it.

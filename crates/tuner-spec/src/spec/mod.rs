@@ -127,6 +127,16 @@ impl Spec {
         &self.outline.space
     }
 
+    /// Whether any argument has `expect`.
+    pub fn has_expect(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.expect.is_some())
+    }
+
+    /// Whether it has a `[reference]`.
+    pub fn has_reference(&self) -> bool {
+        self.reference.is_some()
+    }
+
     pub(crate) fn error(&self, cause: impl Display) -> Error {
         Error::new(ErrorKind::Input, &self.outline.name, cause)
     }

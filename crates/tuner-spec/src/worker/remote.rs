@@ -163,7 +163,6 @@ impl Runner for Remote {
             return Err(Failure::Fatal("the worker did not set up".into()));
         };
         setup.survives_crashes = true;
-        setup.timeout = Some(self.workers.timeout);
         if let Some(precompilers) = &self.precompilers {
             setup.builders = precompilers.count();
         }
@@ -209,6 +208,10 @@ impl Runner for Remote {
 
     fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
         self.sample(None, repeats, timer)
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        Some(self.workers.timeout)
     }
 
     fn verifies(&self) -> bool {
