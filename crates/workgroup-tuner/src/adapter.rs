@@ -62,6 +62,7 @@ pub(crate) enum Reference {
     JobsDefault,
     /// A spec keeps its own default for this, even if its job is given another to beat. `None` is
     /// the driver's choice.
+    #[cfg_attr(not(any(feature = "wgpu", feature = "opencl")), allow(dead_code))]
     SpecsDefault(Option<Configuration>),
 }
 
