@@ -10,8 +10,20 @@ pub(super) struct Cholesky {
     pub rows: Vec<Vec<f64>>,
 }
 
+/// The dot product, as far as both reach.
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    let length = a.len().min(b.len());
+    let (a_chunks, a_rest) = a[..length].as_chunks::<4>();
+    let (b_chunks, b_rest) = b[..length].as_chunks::<4>();
+    // With a single sum, each addition would have to wait for the one before it.
+    let mut sums = [0.0; 4];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..4 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    sums.iter().sum::<f64>() + rest
 }
 
 impl Cholesky {

@@ -13,6 +13,9 @@ const USUAL_NOISE: f64 = 0.01;
 /// conditioned.
 const FURTHEST: f64 = 4.0;
 const FITTING_STEPS: usize = 20;
+/// A step costs the cube of the points. With more than these, earlier fits have brought the weights
+/// close, so half of the steps are enough.
+const MANY_POINTS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) struct Covariance {
@@ -54,7 +57,8 @@ impl Covariance {
         let prior = Self::prior(columns.len());
         let mut steps = vec![0.3f64; self.weights.len()];
         let mut last_gradient = vec![0.0; self.weights.len()];
-        for _ in 0..FITTING_STEPS {
+        let step_count = if points.len() > MANY_POINTS { FITTING_STEPS / 2 } else { FITTING_STEPS };
+        for _ in 0..step_count {
             let gradient = self.likelihood_gradient(&distances, targets);
             for (index, weight) in self.weights.iter_mut().enumerate() {
                 let from_centre = (*weight / prior.weights[index]).ln();

@@ -34,7 +34,7 @@ const TRIALS_FOR_EACH_IN_A_BATCH: usize = 16;
 /// A grid up to this size is weighed whole. Of a larger one, the pool holds a random sample and
 /// the neighbours of the fastest trials.
 const WHOLE_POOL: usize = 20_000;
-const SAMPLE: usize = 8_000;
+const SAMPLE: usize = 6_000;
 const MOST_DRAWS: usize = 200_000;
 const LEADERS: usize = 8;
 

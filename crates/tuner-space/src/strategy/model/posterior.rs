@@ -99,9 +99,7 @@ impl Posterior {
                     }
                 }
                 let row = &self.factor.rows[point];
-                for (other, &weight) in earlier.iter().zip(row) {
-                    add_scaled(projection, &other[run.clone()], -weight as f32);
-                }
+                add_weighted(projection, earlier, run.start, |other| -row[other] as f32);
                 for (entry, variance) in projection.iter_mut().zip(&mut self.variances[run.clone()])
                 {
                     *entry /= row[point] as f32;
@@ -121,9 +119,7 @@ impl Posterior {
     ) -> Vec<(usize, f64)> {
         let mut means = vec![0.0f32; self.candidates.len()];
         let weights = self.factor.solve(targets.iter().copied());
-        for (projection, &weight) in self.projections.iter().zip(&weights) {
-            add_scaled(&mut means, projection, weight as f32);
-        }
+        add_weighted(&mut means, &self.projections, 0, |point| weights[point] as f32);
         let best = targets.iter().flatten().copied().fold(f64::INFINITY, f64::min);
         let mut improvements = Vec::with_capacity(self.candidates.len());
         for (position, &index) in self.candidates.iter().enumerate() {
@@ -145,8 +141,29 @@ fn expected_improvement(lead: f64, deviation: f64) -> f64 {
     lead * chance + deviation * density
 }
 
-fn add_scaled(target: &mut [f32], source: &[f32], factor: f32) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target += factor * source;
+/// Adds each of `rows`, from its entry at `start` on and times its weight, to `target`.
+fn add_weighted(
+    target: &mut [f32],
+    rows: &[Vec<f32>],
+    start: usize,
+    weight: impl Fn(usize) -> f32,
+) {
+    let length = target.len();
+    // Taking four rows at a time quarters the loads and stores of the target, which is most of a
+    // step's work.
+    let (fours, rest) = rows.as_chunks::<4>();
+    for (index, four) in fours.iter().enumerate() {
+        let [a, b, c, d] = four.each_ref().map(|row| &row[start..][..length]);
+        let weights: [f32; 4] = std::array::from_fn(|offset| weight(4 * index + offset));
+        for at in 0..length {
+            target[at] +=
+                weights[0] * a[at] + weights[1] * b[at] + weights[2] * c[at] + weights[3] * d[at];
+        }
+    }
+    for (offset, row) in rest.iter().enumerate() {
+        let weight = weight(4 * fours.len() + offset);
+        for (entry, source) in target.iter_mut().zip(&row[start..]) {
+            *entry += weight * source;
+        }
     }
 }
