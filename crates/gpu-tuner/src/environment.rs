@@ -2,6 +2,8 @@ use std::fmt::Debug;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
+const TIME_TO_FALL_ASLEEP: Duration = Duration::from_micros(300);
+
 /// The clocks and the load that a tuner reads. Replace it to test with simulated time.
 pub trait Environment: Debug + Send + Sync {
     /// The time since some fixed moment. Budgets are counted by it, so it never goes back.
@@ -36,9 +38,18 @@ impl Environment for System {
     }
 
     fn is_cpu_busy(&self) -> bool {
-        // The fourth figure counts the threads that can run now, and this thread is one of them.
-        let figures = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
-        let running = figures.split([' ', '/']).nth(3).and_then(|count| count.parse::<u32>().ok());
-        running.is_some_and(|running| running > 1)
+        if !has_other_running_threads() {
+            return false;
+        }
+        // The driver's threads, or a worker, may still be on their way to sleep after the launch.
+        std::thread::sleep(TIME_TO_FALL_ASLEEP);
+        has_other_running_threads()
     }
+}
+
+fn has_other_running_threads() -> bool {
+    // The fourth figure counts the threads that can run now, and this thread is one of them.
+    let figures = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let running = figures.split([' ', '/']).nth(3).and_then(|count| count.parse::<u32>().ok());
+    running.is_some_and(|running| running > 1)
 }
