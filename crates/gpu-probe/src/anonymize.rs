@@ -29,6 +29,15 @@ pub(crate) fn evidence(evidence: Evidence, host_name: Option<&str>) -> Evidence 
     evidence.into_iter().map(scrub).collect()
 }
 
+pub(crate) fn message(text: &str, host_name: Option<&str>, home: Option<&str>) -> String {
+    let secret = FieldHasher::new("hwid/anonymize").bytes(text).finish();
+    let text = match home.filter(|home| home.len() > 1) {
+        Some(home) => text.replace(home, "~"),
+        None => text.into(),
+    };
+    Scrubber { secret, host_name, serials: BTreeMap::new() }.message(&text)
+}
+
 struct Scrubber<'a> {
     secret: Digest,
     host_name: Option<&'a str>,

@@ -109,7 +109,7 @@ fn access(card: &Sighting, reports: &Reports) -> Option<Access> {
 }
 
 /// The first name that tells the product, else the first at all.
-fn name(card: &Sighting) -> String {
+pub(crate) fn name(card: &Sighting) -> String {
     let mut given = card.name.iter().chain(card.targets.iter().map(|target| &target.name));
     let telling = given.clone().find(|name| identify(name).model.is_some()).cloned();
     let from_tool = card.name.clone().filter(|_| card.is_listed_by_driver);
@@ -198,6 +198,7 @@ fn gpu(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
         targets: card.targets,
         placing: Placing { node: card.kfd_node, ..Placing::default() },
         mig_enabled: card.mig_enabled,
+        is_restricted: false,
     }
 }
 

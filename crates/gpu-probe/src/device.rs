@@ -16,10 +16,16 @@ pub struct Device<'a> {
     pub partition: Option<&'a Partition>,
 }
 
-/// Why [`Inventory::machine`] cannot say which hardware a job would run on.
+/// Why an [`Inventory`] cannot say which hardware a job would run on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot identify the hardware: {0}")]
 pub struct Unidentified(String);
+
+impl Unidentified {
+    pub(crate) fn new(cause: String) -> Self {
+        Self(printable(&cause))
+    }
+}
 
 impl<'a> Device<'a> {
     /// The card's name, then the partition's profile: `NVIDIA H100 PCIe (3g.40gb)`. Safe to print.
@@ -123,6 +129,6 @@ impl Inventory {
     }
 }
 
-fn is_integrated(gpu: &Gpu) -> bool {
+pub(crate) fn is_integrated(gpu: &Gpu) -> bool {
     gpu.memory_class == Some(MemoryClass::Unified)
 }

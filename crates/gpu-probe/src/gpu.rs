@@ -61,6 +61,9 @@ pub struct Gpu {
     pub(crate) placing: Placing,
     #[serde(skip)]
     pub(crate) mig_enabled: bool,
+    /// Whether a `*_VISIBLE_DEVICES` variable or MIG hides it, or may.
+    #[serde(skip)]
+    pub(crate) is_restricted: bool,
 }
 
 /// A MIG slice or an AMD compute partition.

@@ -97,16 +97,27 @@ fn place(incoming: &[Sighting], known: &[Sighting]) -> Vec<Placement> {
     (0..incoming.len()).map(placement).collect()
 }
 
-/// Merges a source's GPUs into `gpus`.
-pub(crate) fn add_sightings(gpus: &mut Vec<Sighting>, incoming: Vec<Sighting>) {
+/// Merges a source's GPUs into `gpus`, and returns the position of each there.
+pub(crate) fn add_sightings(
+    gpus: &mut Vec<Sighting>,
+    incoming: Vec<Sighting>,
+) -> Vec<Option<usize>> {
+    let mut positions = Vec::new();
     for (placement, sighting) in place(&incoming, gpus).into_iter().zip(incoming) {
-        match placement {
-            Placement::Same(at) => gpus[at].absorb(sighting),
-            Placement::New => gpus.push(sighting),
+        positions.push(match placement {
+            Placement::Same(at) => {
+                gpus[at].absorb(sighting);
+                Some(at)
+            }
+            Placement::New => {
+                gpus.push(sighting);
+                Some(gpus.len() - 1)
+            }
             // It is one of the GPUs that are already listed.
-            Placement::Ambiguous => {}
-        }
+            Placement::Ambiguous => None,
+        });
     }
+    positions
 }
 
 /// Attaches hardware targets to `gpus`, and returns those that fit none or several.
@@ -158,7 +169,7 @@ fn is_partition_of(target: &Target, card: &Sighting) -> bool {
     })
 }
 
-fn as_sighting(target: Target) -> Sighting {
+pub(crate) fn as_sighting(target: Target) -> Sighting {
     Sighting {
         vendor: target.identity().vendor,
         name: Some(target.name.clone()),

@@ -20,6 +20,8 @@
 //! - [`detect`] and [`Probe`] give an [`Inventory`], with one [`Gpu`] for each physical GPU.
 //! - [`Requirement`] checks one, and [`BuildTargets`] says whether a CUDA build runs on it.
 //! - [`Hardware`] is a short summary to store beside benchmark results.
+//! - [`Inventory::select_target`] picks the GPU to measure on, and [`Probe::disturbances`] says whether
+//!   anything else is using it.
 //! - [`Capture`] records a machine, to be replayed anywhere.
 //!
 //! # Features
@@ -36,7 +38,9 @@ mod assessment;
 mod build_target;
 mod capability;
 mod capture;
+mod cross_check;
 mod device;
+mod disturbance;
 #[cfg(feature = "http")]
 mod fetch;
 mod gpu;
@@ -48,6 +52,7 @@ mod join;
 mod probe;
 mod require;
 mod schedule;
+mod selection;
 mod sources;
 mod version;
 mod visibility;
@@ -56,7 +61,9 @@ pub use assessment::{Assessment, Condition, Finding, Verdict};
 pub use build_target::BuildTargets;
 pub use capability::ComputeCapability;
 pub use capture::{Capture, CaptureError};
+pub use cross_check::Comparison;
 pub use device::{Device, Unidentified};
+pub use disturbance::{Disturbance, Throttle};
 #[cfg(feature = "http")]
 pub use fetch::{FetchError, fetch_hardware, try_fetch_hardware};
 pub use gpu::{Gpu, Partition};
@@ -65,6 +72,7 @@ pub use hwid_core::{Arch, Machine, MemoryClass, ParseError, PciAddress, Survey, 
 pub use inventory::{Inventory, Source, SourceStatus};
 pub use probe::Probe;
 pub use require::Requirement;
+pub use selection::Selection;
 pub use version::DriverVersion;
 
 /// Parsers of tool output.

@@ -5,13 +5,21 @@ use std::time::{Duration, Instant};
 
 use hwid_core::{Survey, Vendor};
 
+use crate::disturbance::Activity;
 use crate::host::{Driver, Host, Live, Recorder};
 use crate::schedule::{self, Chain};
 use crate::sources::{self, Kind, Report};
-use crate::{Capture, Hardware, Inventory, Source, SourceStatus, anonymize, assemble};
+use crate::{
+    Capture, Comparison, Disturbance, Gpu, Hardware, Inventory, Source, SourceStatus, anonymize,
+    assemble, cross_check,
+};
 
 /// Keeps a deadline within what `Instant` can hold.
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// A driver averages its load over up to a second, so the caller's own work shows for that long.
+const TIME_TO_FALL_IDLE: Duration = Duration::from_millis(1500);
+const BETWEEN_READINGS: Duration = Duration::from_millis(100);
+const HOST_NAME: &str = "/proc/sys/kernel/hostname";
 
 /// A probe and its options.
 ///
@@ -134,22 +142,77 @@ impl Probe {
     /// Records all that [`Self::detect`] and [`Self::hardware`] read, with UUIDs, serial numbers
     /// and host names replaced.
     pub fn capture(&self) -> Capture {
+        self.record(|host, deadline| {
+            std::thread::scope(|scope| {
+                let beside =
+                    std::thread::Builder::new().spawn_scoped(scope, || hardware_on(host, deadline));
+                self.detect_on(host, deadline);
+                if beside.is_err() {
+                    hardware_on(host, deadline);
+                }
+            });
+        })
+    }
+
+    /// Like [`Self::capture`], but also asks the sources that another makes needless. Its replay can
+    /// be [cross-checked](Self::cross_check).
+    pub fn capture_every_source(&self) -> Capture {
+        self.record(|host, deadline| drop(self.cross_check_on(host, deadline)))
+    }
+
+    /// Asks every source, and compares what they say: first as a whole, and then of each GPU.
+    pub fn cross_check(&self) -> Vec<Comparison> {
         let (host, deadline) = self.host();
-        let host_name = host.read("/proc/sys/kernel/hostname");
+        self.cross_check_on(&host, deadline)
+    }
+
+    /// What keeps `gpu` from its usual speed right now, as far as NVML or sysfs shows it.
+    ///
+    /// Call it while your own work on that GPU is at rest. `own_contexts` is how many of your
+    /// processes have it open. If it looks busy, this waits up to 1.5 seconds for that to pass.
+    pub fn disturbances(&self, gpu: &Gpu, own_contexts: u32) -> Vec<Disturbance> {
+        let (host, _) = self.host();
+        let mut activity = Activity::read(&*host, gpu);
+        // A GPU cools within moments, so only the first reading can show a throttle.
+        let throttled = activity.throttle.map(Disturbance::Throttled);
+        let start = Instant::now();
+        while activity.other_work(own_contexts).is_some()
+            && self.replayed.is_none()
+            && start.elapsed() < TIME_TO_FALL_IDLE
+        {
+            std::thread::sleep(BETWEEN_READINGS);
+            activity = Activity::read(&*host, gpu);
+        }
+        activity.other_work(own_contexts).into_iter().chain(throttled).collect()
+    }
+
+    /// `message` less this machine's host name, the user's home folder and any UUID.
+    pub fn anonymize(&self, message: &str) -> String {
+        let (host, _) = self.host();
+        let home = host.variable("HOME").or_else(|| host.variable("USERPROFILE"));
+        anonymize::message(message, host.read(HOST_NAME).as_deref(), home.as_deref())
+    }
+
+    fn record(&self, ask: impl FnOnce(&Arc<dyn Host>, Instant)) -> Capture {
+        let (host, deadline) = self.host();
+        let host_name = host.read(HOST_NAME);
         let recorder = Arc::new(Recorder::new(host));
-        let host: Arc<dyn Host> = recorder.clone();
-        std::thread::scope(|scope| {
-            let beside =
-                std::thread::Builder::new().spawn_scoped(scope, || hardware_on(&host, deadline));
-            self.detect_on(&host, deadline);
-            if beside.is_err() {
-                hardware_on(&host, deadline);
-            }
-        });
-        Capture::new(
-            self.target_sources(),
-            anonymize::evidence(recorder.evidence(), host_name.as_deref()),
-        )
+        ask(&(recorder.clone() as Arc<dyn Host>), deadline);
+        let evidence = anonymize::evidence(recorder.evidence(), host_name.as_deref());
+        Capture::new(self.target_sources(), evidence)
+    }
+
+    fn cross_check_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Vec<Comparison> {
+        let tools =
+            [Kind::RocmSmi, Kind::AmdSmi, Kind::Nvml, Kind::NvidiaSmi, Kind::SystemProfiler];
+        let targets = self.target_sources().into_iter().map(Kind::Targets);
+        let kinds = [Kind::Sysfs].into_iter().chain(tools).chain(targets);
+        let chains: Vec<_> = kinds.map(|kind| Chain::new([kind], |_| true)).collect();
+        let reports = schedule::run(host, &chains, deadline);
+        // The inventory knows which failures are normal, such as a tool for a vendor that is absent.
+        let sources = assemble::inventory(reports.clone(), &**host).sources;
+        let faults = sources.iter().filter(|source| source.status.is_fault());
+        cross_check::compare(&reports, faults.map(Source::to_string).collect())
     }
 
     fn host(&self) -> (Arc<dyn Host>, Instant) {

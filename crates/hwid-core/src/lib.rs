@@ -47,7 +47,7 @@ pub use identity::{DeviceKind, Identity, MemoryClass, identify};
 pub use machine::Machine;
 pub use params::{ParamValue, Params};
 pub use pci::PciId;
-pub use target::{Api, Survey, Target, TargetKind, select_target};
+pub use target::{Api, Survey, Target, TargetKind, matching_targets, select_target};
 pub use vendor::Vendor;
 pub use workgroup::{WorkgroupLimits, WorkgroupSize};
 

@@ -137,6 +137,11 @@ impl From<Vec<Target>> for Survey {
 /// A selector is an index below 100, a PCI address, or part of a name in any case. A longer number
 /// is part of a name, as in `4090`. With no selector every target matches.
 pub fn select_target(targets: &[Target], selector: Option<&str>) -> Option<usize> {
+    matching_targets(targets, selector).first().copied()
+}
+
+/// The positions of all targets that `selector` matches, from the one that [`select_target`] gives.
+pub fn matching_targets(targets: &[Target], selector: Option<&str>) -> Vec<usize> {
     let matches = |index: usize, target: &Target| match selector {
         None => true,
         Some(text) => match (text.parse::<usize>(), text.parse::<PciAddress>()) {
@@ -145,9 +150,10 @@ pub fn select_target(targets: &[Target], selector: Option<&str>) -> Option<usize
             _ => !text.is_empty() && target.name.to_lowercase().contains(&text.to_lowercase()),
         },
     };
-    (0..targets.len())
-        .filter(|&index| matches(index, &targets[index]))
-        .min_by_key(|&index| (targets[index].kind, targets[index].api))
+    let mut matching: Vec<_> =
+        (0..targets.len()).filter(|&index| matches(index, &targets[index])).collect();
+    matching.sort_by_key(|&index| (targets[index].kind, targets[index].api));
+    matching
 }
 
 #[cfg(test)]

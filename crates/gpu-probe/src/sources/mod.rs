@@ -7,7 +7,7 @@ mod linux_access;
 mod linux_driver;
 pub(crate) mod nvidia_listing;
 mod nvidia_smi;
-mod nvml;
+pub(crate) mod nvml;
 #[cfg(feature = "nvml")]
 pub(crate) mod nvml_bridge;
 mod report;

@@ -4,8 +4,14 @@ use hwid_core::{PciId, Vendor};
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Report, Sighting, linux_driver};
+use crate::disturbance::Activity;
 use crate::host::{Fault, Host, Question};
-use crate::{ComputeCapability, Partition, SourceStatus};
+use crate::{ComputeCapability, Gpu, Partition, SourceStatus, Throttle};
+
+/// The bits of a slowdown for heat, by software or by hardware.
+const HEAT_REASONS: u64 = 0x20 | 0x40;
+/// The bits of any other slowdown by hardware, and of the power brake.
+const HARDWARE_REASONS: u64 = 0x8 | 0x80;
 
 /// Captures store this, so any field added later needs a default.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -33,6 +39,10 @@ pub(super) struct DeviceReading {
     pub is_vgpu: bool,
     pub mig_enabled: bool,
     pub mig_devices: Vec<DeviceReading>,
+    pub busy_percent: Option<u32>,
+    pub compute_processes: Option<u32>,
+    /// NVML's bits for why the clocks are not at their highest.
+    pub throttle_reasons: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -119,6 +129,27 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
         ..Sighting::listed_by(Vendor::Nvidia)
     });
     Ok(Report::found(sightings.collect()).minding_broken_gpus())
+}
+
+/// `None` if NVML does not answer, or does not list `gpu`.
+pub(crate) fn activity(host: &dyn Host, gpu: &Gpu) -> Option<Activity> {
+    let reply = host.ask(Question::Driver("nvml")).ok()?;
+    let reading: Reading = serde_json::from_str(&reply.text).ok()?;
+    let is_the_gpu = |device: &&DeviceReading| {
+        let address = device.bus_id.as_ref().and_then(|id| id.parse().ok());
+        (gpu.uuid.is_some() && device.uuid == gpu.uuid)
+            || (address.is_some() && address == gpu.pci_address)
+    };
+    let device = reading.devices.iter().find(is_the_gpu)?;
+    let reasons = device.throttle_reasons.unwrap_or(0);
+    let throttle = [(HEAT_REASONS, Throttle::Heat), (HARDWARE_REASONS, Throttle::Hardware)]
+        .into_iter()
+        .find(|(bits, _)| reasons & bits != 0);
+    Some(Activity {
+        busy_percent: device.busy_percent,
+        compute_processes: device.compute_processes,
+        throttle: throttle.map(|(_, throttle)| throttle),
+    })
 }
 
 fn slice(device: DeviceReading) -> Partition {

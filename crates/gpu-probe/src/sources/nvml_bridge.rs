@@ -71,6 +71,9 @@ fn read_card(device: &Device) -> DeviceReading {
         mig_devices: (0..slots)
             .filter_map(|slot| Some(read_basics(&device.mig_device_by_index(slot).ok()?)))
             .collect(),
+        busy_percent: device.utilization_rates().ok().map(|rates| rates.gpu),
+        compute_processes: device.running_compute_processes_count().ok(),
+        throttle_reasons: device.current_throttle_reasons().ok().map(|reasons| reasons.bits()),
         ..read_basics(device)
     }
 }

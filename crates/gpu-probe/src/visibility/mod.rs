@@ -15,6 +15,7 @@ pub(crate) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
 /// Overrides what is known of a GPU and all its partitions.
 fn restrict(gpu: &mut Gpu, visible: Option<bool>, reason: String) {
     gpu.visible = visible;
+    gpu.is_restricted = true;
     gpu.partitions.iter_mut().for_each(|partition| partition.visible = visible);
     gpu.notes.push(reason);
 }
