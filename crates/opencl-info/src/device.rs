@@ -69,6 +69,10 @@ pub struct DeviceInfo {
     pub uuid: Option<Uuid>,
     /// `CL_DEVICE_HOST_UNIFIED_MEMORY`. `None` if the driver has dropped that query.
     pub unified_memory: Option<bool>,
+    /// `CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD`, such as `1024`. AMD's driver allows this many work items
+    /// to a kernel with `reqd_work_group_size`, and reports 256 otherwise. `None` on other drivers.
+    #[serde(default)]
+    pub max_required_work_group_size: Option<usize>,
     /// Whether `CL_DEVICE_DOUBLE_FP_CONFIG` and `cl_khr_fp64` disagree. The second is in
     /// `extensions`.
     #[serde(default)]
@@ -85,6 +89,7 @@ impl From<OpenCLDevice> for DeviceInfo {
             pci_address: None,
             uuid: None,
             unified_memory: None,
+            max_required_work_group_size: None,
             double_support_conflicts: false,
         }
     }
@@ -142,5 +147,13 @@ impl DeviceInfo {
         let sizes = &self.device.max_work_item_sizes;
         let max_size = std::array::from_fn(|axis| sizes.get(axis).map_or(1, |&size| narrow(size)));
         WorkgroupLimits::new(max_size, narrow(self.device.max_work_group_size))
+    }
+
+    /// The largest work-groups of a kernel that declares its size with `reqd_work_group_size`. They
+    /// exceed [`Self::workgroup_limits`] only on AMD's driver.
+    pub fn limits_with_required_size(&self) -> WorkgroupLimits {
+        let usual = self.workgroup_limits();
+        let required = self.max_required_work_group_size.and_then(|size| size.try_into().ok());
+        WorkgroupLimits::new(usual.max_size, usual.max_invocations.max(required.unwrap_or(0)))
     }
 }

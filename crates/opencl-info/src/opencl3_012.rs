@@ -13,6 +13,22 @@ const DEVICE_UUID_KHR: u32 = 0x106a;
 const DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410f;
 const DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
 
+/// Each driver by a part of its platform's name, with the variables that add to its build options.
+const BUILD_VARIABLES: [(&str, &[&str]); 4] = [
+    ("Portable Computing Language", &["POCL_EXTRA_BUILD_FLAGS"]),
+    (
+        "AMD Accelerated Parallel Processing",
+        &[
+            "AMD_OCL_BUILD_OPTIONS",
+            "AMD_OCL_BUILD_OPTIONS_APPEND",
+            "AMD_OCL_LINK_OPTIONS",
+            "AMD_OCL_LINK_OPTIONS_APPEND",
+        ],
+    ),
+    ("Clover", &["CLOVER_EXTRA_BUILD_OPTIONS"]),
+    ("Intel", &["IGC_ExtraOCLOptions", "InjectApiBuildOptions", "InjectInternalBuildOptions"]),
+];
+
 /// [`platforms`](crate::platforms), with a handle for each device in the order of their
 /// `device_id`.
 pub fn enumerate() -> (Platforms, Vec<Device>) {
@@ -104,6 +120,9 @@ pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError
         uuid: reply("cl_khr_device_uuid", DEVICE_UUID_KHR)
             .and_then(|bytes| Uuid::from_bytes(bytes.try_into().ok()?)),
         unified_memory: handle.host_unified_memory().ok(),
+        max_required_work_group_size: has(amd)
+            .then(|| handle.max_work_group_size_amd().ok())
+            .flatten(),
         double_support_conflicts: doubles[0] != doubles[1],
         device: OpenCLDevice {
             device_id,
@@ -121,6 +140,25 @@ pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError
             extensions,
         },
     })
+}
+
+/// The variables that make the driver of `device` add options to every build, as far as they are
+/// set, in the form `NAME= options NAME= options`. It is usually empty.
+///
+/// They change what is compiled, so a tuning's key has them after its own build options.
+pub fn driver_build_options(device: &Device) -> String {
+    let platform = device.platform().map(opencl3::platform::Platform::new);
+    let platform = platform.and_then(|platform| platform.name()).unwrap_or_default();
+    let mut options = Vec::new();
+    for (driver, variables) in BUILD_VARIABLES {
+        for variable in variables.iter().filter(|_| platform.contains(driver)) {
+            let value = std::env::var_os(variable).unwrap_or_default();
+            if !value.is_empty() {
+                options.push(format!("{variable}= {}", value.to_string_lossy()));
+            }
+        }
+    }
+    options.join(" ")
 }
 
 fn device_type(bits: u64) -> OpenCLDeviceType {
