@@ -2,6 +2,8 @@ use std::fmt::Debug;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
+use tuner_cache::Target;
+
 const TIME_TO_FALL_ASLEEP: Duration = Duration::from_micros(300);
 
 /// The clocks and the load that a tuner reads. Replace it to test with simulated time.
@@ -21,6 +23,34 @@ pub trait Environment: Debug + Send + Sync {
     fn is_cpu_busy(&self) -> bool {
         System.is_cpu_busy()
     }
+
+    /// What keeps a GPU from its usual speed right now. Anything makes the result provisional.
+    ///
+    /// It is asked twice in a search, while the tuner launches nothing. This crate cannot tell, so
+    /// by default there is nothing. `gpu_probe::Probe::disturbances` reads it from NVML and sysfs.
+    fn disturbances(&self, _target: &Target, _moment: Moment) -> Vec<Disturbance> {
+        Vec::new()
+    }
+}
+
+/// When [`Environment::disturbances`] is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Moment {
+    /// Before the runner is set up.
+    BeforeSearch,
+    /// Just after the last launch, while the runner still has the device open.
+    AfterSearch,
+}
+
+/// Why a GPU's times are not its usual ones. Each holds a sentence for the user.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Disturbance {
+    /// Another program is using it.
+    OtherProgram(String),
+    /// Its clocks are held down.
+    Throttled(String),
 }
 
 /// This machine's own clocks and load. Only Linux tells the load.

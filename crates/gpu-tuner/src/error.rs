@@ -61,7 +61,7 @@ impl Error {
         self.kind
     }
 
-    /// For [`ErrorKind::NothingWorked`], every configuration that was tried, with its failure.
+    /// Every configuration that was tried, if the search ran to its end and found no winner.
     pub fn trials(&self) -> &[Trial] {
         &self.trials
     }

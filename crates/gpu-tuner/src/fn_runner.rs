@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tuner_cache::{Configuration, Timer};
 
-use crate::{Failure, Runner, Setup, WarmUp};
+use crate::{Failure, Runner, Setup, Standard, WarmUp};
 
 /// Times a closure by the wall clock: a loop on the CPU, or a call into a library.
 ///
@@ -43,7 +43,8 @@ impl<'a, Output> FnRunner<'a, Output> {
         Self { verification: Verification::Closure(Box::new(verify)), ..self }
     }
 
-    /// Lets a configuration win only if its output equals that of the default configuration.
+    /// Lets a configuration win only if its output equals that of the default configuration. If
+    /// the space declares no default, most configurations must agree with the first.
     pub fn compare_with_default(self) -> Self
     where
         Output: PartialEq,
@@ -70,10 +71,11 @@ impl<Output> Runner for FnRunner<'_, Output> {
             let output = (self.work)(default);
             if !are_equal(&output, &(self.work)(default)) {
                 let cause = format!("the default {default} disagrees with itself on a second run");
-                return Err(Failure::Fatal(cause));
+                return Err(Failure::WrongResult(cause));
             }
             *reference = Some(output);
             setup.is_default_verified = true;
+            setup.standard = Standard::Default;
             setup.launches = 2;
             setup.launch_time = start.elapsed();
         }

@@ -69,6 +69,12 @@ impl<R: Runner> Job<R> {
         Self { query: self.query.with_checks(checks), conditions, ..self }
     }
 
+    /// Has a verified record rechecked if it is from an earlier version of the runner's checks, as
+    /// [`Query::with_rules`] does.
+    pub fn with_rules(self, version: u32) -> Self {
+        Self { query: self.query.with_rules(version), ..self }
+    }
+
     /// Voids a journal by this digest in place of the checks. It may leave out whatever changes no
     /// trial's time or verdict, such as the default.
     pub fn with_journal_conditions(self, conditions: Digest) -> Self {

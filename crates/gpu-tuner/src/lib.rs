@@ -36,7 +36,7 @@
 //! | --- | --- |
 //! | tune your own pipeline on your own wgpu device | `wgpu31::PassRunner` |
 //! | tune your own OpenCL kernel on your own queue | `opencl3_012::KernelRunner` |
-//! | tune through any other API | the [`Runner`] trait, and [`Builds`] to compile ahead |
+//! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
 //! | tune in idle frames, show progress, or cancel | [`Session`] |
 //! | describe a kernel and its data in a file, and survive its crashes | the `tuner-spec` crate |
 //! | read the winner in a program that ships | the `tuner-cache` crate alone |
@@ -53,6 +53,7 @@
 mod builds;
 mod environment;
 mod error;
+mod failure;
 mod fn_runner;
 mod job;
 #[cfg(feature = "opencl")]
@@ -63,24 +64,29 @@ mod replay;
 mod runner;
 mod search;
 mod session;
+mod setup;
+mod stopwatch;
 mod tuner;
 #[cfg(feature = "wgpu")]
 pub mod wgpu31;
 
 pub use builds::{Builds, spare_cores};
-pub use environment::{Environment, System};
+pub use environment::{Disturbance, Environment, Moment, System};
 pub use error::{Error, ErrorKind};
+pub use failure::Failure;
 pub use fn_runner::FnRunner;
 pub use job::Job;
 pub use outcome::{Gain, Outcome, Provenance, Status, Trial};
 pub use progress::{Phase, Progress};
 pub use replay::{Recorded, replay};
-pub use runner::{Failure, Runner, Setup, WarmUp};
+pub use runner::Runner;
 pub use session::Session;
+pub use setup::{Setup, Standard, WarmUp};
+pub use stopwatch::{Batch, Stopwatch, Stream};
 pub use tuner::{Options, Tuner};
 pub use tuner_cache as cache;
 pub use tuner_cache::{
-    Configuration, Launch, ParamValue, Params, Program, Timer, TunerCache, WorkgroupSize,
+    Configuration, L2Cache, Launch, ParamValue, Params, Program, Timer, TunerCache, WorkgroupSize,
 };
 pub use tuner_space as space;
 pub use tuner_space::{Space, Strategy};

@@ -1,7 +1,8 @@
 use hwid_core::TopologyHash;
 use serde::{Deserialize, Serialize};
-use tuner_cache::{Configuration, Coverage, Record, Timer, TunerProgramKey};
+use tuner_cache::{Configuration, Coverage, L2Cache, Record, Timer, TunerProgramKey};
 
+use crate::Standard;
 use crate::search::FEWEST_SAMPLES;
 
 /// The answer to a [`Job`](crate::Job), and how it was reached.
@@ -22,12 +23,18 @@ pub struct Outcome {
     pub launches: u64,
     /// The clock behind the timings.
     pub timer: Timer,
+    /// What the L2 cache held when each launch began. `None` if the runner does not say.
+    pub l2: Option<L2Cache>,
     /// Whether the winner's output was compared with a reference.
     pub verified: bool,
-    /// Whether the timings stayed noisy, were taken under load, or were cut short.
+    /// Where that reference came from. `None` from the cache, or if nothing was compared.
+    pub standard: Option<Standard>,
+    /// Whether the timings stayed noisy, were disturbed, or were cut short.
     pub provisional: bool,
-    /// Whether other programs competed for a CPU device while it was timed. `false` from the cache.
+    /// Whether other programs competed for the device while it was timed. `false` from the cache.
     pub under_load: bool,
+    /// What the user should know before relying on it, as printable sentences. Empty from the cache.
+    pub notes: Vec<String>,
     /// How much of the space was tried. `None` for a record that does not say.
     pub coverage: Option<Coverage>,
     /// The configurations of the final race, fastest first. The default is among them if it works.
@@ -94,7 +101,7 @@ pub struct Trial {
 pub enum Status {
     /// It ran, and was timed.
     Ok,
-    /// Its output differs from the reference.
+    /// Its output differs from the reference, or it wrote outside a buffer.
     WrongResult,
     /// It does not fit the device, or did not build or launch.
     Failed,
@@ -164,6 +171,9 @@ impl Outcome {
             verified: false,
             provisional: false,
             under_load: false,
+            l2: None,
+            standard: None,
+            notes: Vec::new(),
             coverage: None,
             finalists: Vec::new(),
             trials: Vec::new(),
@@ -193,6 +203,7 @@ impl Outcome {
             key: Some(record.key().clone()),
             topology_hash: Some(record.target().topology_hash),
             timer: record.timer,
+            l2: record.l2,
             verified: record.verified,
             provisional: record.provisional,
             coverage: record.coverage,

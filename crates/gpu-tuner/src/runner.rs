@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use tuner_cache::{Configuration, Timer, WorkgroupLimits, WorkgroupSize};
+use tuner_cache::{Configuration, Timer, WorkgroupSize};
+
+use crate::{Failure, Setup};
 
 /// Builds and launches the configurations that the search asks for. Only [`Self::time`] is
 /// required.
@@ -13,7 +14,8 @@ pub trait Runner {
     /// How long `repeats` launches of `configuration` take together, by `timer`.
     ///
     /// The timer is [`Timer::Device`] only if [`Setup::has_device_clock`]. Restore whatever the
-    /// kernel changes in place before each launch, outside the time.
+    /// kernel changes in place before each launch, outside the time. For a GPU, a
+    /// [`Stopwatch`](crate::Stopwatch) does all of that.
     ///
     /// # Errors
     ///
@@ -31,9 +33,10 @@ pub trait Runner {
     ///
     /// # Errors
     ///
-    /// [`Failure::Fatal`] if no configuration could work. Any other failure is taken to be the
-    /// default's. That ends the tuning too, unless the default was merely the first combination of
-    /// the parameters. In that case this is called again with the next one.
+    /// [`Failure::Fatal`] if no configuration could work, and [`Failure::ProvesNothing`] if a wrong
+    /// one could not be told from a right one. Any other failure is taken to be the default's. That
+    /// ends the tuning too, unless the default was merely the first combination of the parameters.
+    /// In that case this is called again with the next one.
     fn set_up(&mut self, _default: Option<&Configuration>) -> Result<Setup, Failure> {
         Ok(Setup::default())
     }
@@ -148,83 +151,4 @@ impl<R: Runner + ?Sized> Runner for Box<R> {
     fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
         (**self).time_automatic(repeats, timer)
     }
-}
-
-/// What [`Runner::set_up`] learned. Start from the default, in which nothing is known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Setup {
-    /// The limits of every build of the kernel, where they may be below the device's.
-    pub limits: Option<WorkgroupLimits>,
-    /// The one size that the kernel can run at, if it declares one.
-    pub required_size: Option<WorkgroupSize>,
-    /// The invocations that run in lockstep, such as `32`. Multiples of it are tried first.
-    pub subgroup_size: Option<u32>,
-    /// Whether the device has a clock. It is checked before it is trusted.
-    pub has_device_clock: bool,
-    /// Whether [`Runner::time_automatic`] works.
-    pub has_automatic_size: bool,
-    /// What a configuration needs before its first sample.
-    pub warm_up: WarmUp,
-    /// How many builds [`Runner::build_ahead`] can run at once.
-    pub builders: usize,
-    /// Whether a kernel that crashes gives [`Failure::Crashed`], and leaves this process alive.
-    pub survives_crashes: bool,
-    /// Whether the default's output has been verified already, or is the reference itself.
-    pub is_default_verified: bool,
-    /// How many launches setting up took.
-    pub launches: u32,
-    /// How long those launches took. It counts against the budget, which building does not.
-    pub launch_time: Duration,
-}
-
-/// What a configuration needs after its build, before its time can be believed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum WarmUp {
-    /// Nothing, as its first launch is as fast as any. A clearly slow configuration then costs
-    /// just one launch.
-    None,
-    /// One launch whose time is discarded, because it may compile or load something.
-    #[default]
-    Launch,
-    /// One call of [`Runner::check`], whether or not it might win.
-    Check,
-}
-
-/// Why a build or a launch gave no usable time.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Failure {
-    /// It did not build or launch, for this reason.
-    #[error("{0}")]
-    Failed(String),
-    /// Its output differs from the reference, in this way.
-    #[error("{0}")]
-    WrongResult(String),
-    /// It crashed a process or lost the device, as this says. The runner recovers by itself.
-    #[error("{0}")]
-    Crashed(String),
-    /// It was given up on after this long. The runner recovers by itself.
-    #[error(
-        "timed out after {0:?}, so the kernel or driver hangs; if it is only slow, raise the timeout"
-    )]
-    TimedOut(Duration),
-    /// The clock gave zeros, or ran backwards.
-    #[error("the clock gave no usable time")]
-    BadClock,
-    /// Nothing can be launched any more, for this reason, and no configuration is to blame.
-    #[error("{0}")]
-    Fatal(String),
-}
-
-/// The time between two readings of a device's clock.
-#[cfg(any(feature = "wgpu", feature = "opencl"))]
-pub(crate) fn ticks_between(start: u64, end: u64) -> Result<u64, Failure> {
-    if start == 0 || end < start {
-        return Err(Failure::BadClock);
-    }
-    Ok(end - start)
 }

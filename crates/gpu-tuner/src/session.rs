@@ -1,12 +1,15 @@
 use std::borrow::Borrow;
+use std::error::Error as _;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tuner_cache::{Choice, Configuration, Record, SearchEnd, TunerCache, Turn};
+use tuner_cache::{Choice, Configuration, Origin, Record, SearchEnd, TunerCache, Turn};
 
 use crate::search::{Preparation, Search};
-use crate::{Error, Job, Outcome, Phase, Progress, Provenance, Runner, Status, Trial, Tuner};
+use crate::{
+    Disturbance, Error, Failure, Job, Moment, Outcome, Phase, Progress, Provenance, Runner, Tuner,
+};
 
 /// After this long, the process that has the turn is taken to be stopped, and tuning goes ahead.
 const TURN_PATIENCE: Duration = Duration::from_secs(300);
@@ -49,6 +52,8 @@ pub struct Session<R, C = TunerCache> {
     old: Option<Arc<Record>>,
     turn: Option<Turn>,
     next_checkpoint: Duration,
+    /// What the environment saw before the search.
+    disturbances: Vec<Disturbance>,
 }
 
 #[derive(Debug)]
@@ -64,7 +69,15 @@ enum Stage {
 impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     pub(crate) fn new(tuner: Tuner<C>, job: Job<R>) -> Self {
         let stage = Stage::LookingUp;
-        Self { tuner, job, stage, old: None, turn: None, next_checkpoint: CHECKPOINT_EVERY }
+        Self {
+            tuner,
+            job,
+            stage,
+            old: None,
+            turn: None,
+            next_checkpoint: CHECKPOINT_EVERY,
+            disturbances: Vec::new(),
+        }
     }
 
     /// Works for about `time`, and returns the outcome once there is one.
@@ -177,43 +190,84 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     fn set_up(&mut self, preparation: Option<Box<Preparation>>) -> Result<Stage, Error> {
         let mut preparation = match preparation {
             Some(preparation) => preparation,
-            None => Box::new(Preparation::new(&self.job)?),
+            None => {
+                let preparation = Preparation::new(&self.job)?;
+                self.disturbances = self.look_for_disturbances(Moment::BeforeSearch);
+                Box::new(preparation)
+            }
         };
-        let Some(setup) = preparation.set_up(&mut self.job)? else {
+        let result = preparation.set_up(&mut self.job);
+        let Some(setup) = result.inspect_err(|error| self.refute_after_failed_set_up(error))?
+        else {
             return Ok(Stage::SettingUp(Some(preparation)));
         };
         let plan = preparation.plan(&self.job, setup, self.old.as_deref(), self.tuner.cache())?;
-        Ok(Stage::Searching(Box::new(Search::new(plan, &self.job, &self.tuner))))
+        let mut search = Search::new(plan, &self.job, &self.tuner);
+        search.add_disturbances(std::mem::take(&mut self.disturbances));
+        Ok(Stage::Searching(Box::new(search)))
     }
 
     fn search(&mut self, mut search: Box<Search>) -> Result<Stage, Error> {
         if search.is_over() {
-            self.job.runner.build_ahead(&[]);
-            let outcome = self.store(&search, self.tuner.options.budget);
-            if let Err(error) = &outcome {
-                search.discard_journal();
-                self.remove_if_refuted(error.trials());
-            }
-            return Ok(Stage::Over(Box::new(outcome)));
+            return Ok(Stage::Over(Box::new(self.conclude(&mut search))));
         }
         // A checkpoint must not take the place of a finished record.
         if search.spent() >= self.next_checkpoint && self.old.is_none() && !search.has_journal() {
             self.next_checkpoint = search.spent() + CHECKPOINT_EVERY;
             let _ = self.store(&search, Duration::ZERO);
         }
-        search.advance(&mut self.job)?;
+        // The search may never end, so a wrong winner is taken out of use as soon as it is found.
+        if search.advance(&mut self.job)?.is_some_and(|failure| failure.is_wrong_result()) {
+            self.refute(|record| search.has_shown_wrong(&record.configuration()));
+        }
         Ok(Stage::Searching(search))
     }
 
-    /// No new record takes the place of the old one, which must not stay if it was found wrong.
-    fn remove_if_refuted(&self, trials: &[Trial]) {
-        let Some(winner) = self.old.as_deref().map(Record::configuration) else { return };
-        let refutes =
-            |trial: &Trial| trial.configuration == winner && trial.status == Status::WrongResult;
-        if trials.iter().any(refutes)
-            && let Err(error) = self.tuner.cache().remove(&self.job.query)
-        {
-            log::warn!("the stored winner {winner} is wrong, but could not be removed: {error}");
+    fn conclude(&mut self, search: &mut Search) -> Result<Outcome, Error> {
+        self.job.runner.build_ahead(&[]);
+        search.add_disturbances(self.look_for_disturbances(Moment::AfterSearch));
+        self.refute(|record| search.has_shown_wrong(&record.configuration()));
+        if search.distrusts_standard() {
+            self.refute(|record| record.was_verified_as(&self.job.query));
+        }
+        self.store(search, self.tuner.options.budget).inspect_err(|_| search.discard_journal())
+    }
+
+    fn look_for_disturbances(&self, moment: Moment) -> Vec<Disturbance> {
+        let target = self.job.query.target();
+        if target.is_software() {
+            return Vec::new();
+        }
+        self.tuner.environment.disturbances(target, moment)
+    }
+
+    fn refute_after_failed_set_up(&self, error: &Error) {
+        match error.source().and_then(|source| source.downcast_ref::<Failure>()) {
+            // The winner was the default, or was right only in that it matched the default.
+            Some(failure) if failure.is_wrong_result() => self.refute(|_| true),
+            Some(Failure::ProvesNothing(_)) => {
+                self.refute(|record| record.was_verified_as(&self.job.query));
+            }
+            _ => {}
+        }
+    }
+
+    /// Refutes this job's record if it `is_wrong`, and likewise the bundle's behind it.
+    fn refute(&self, is_wrong: impl Fn(&Record) -> bool) {
+        let cache = self.tuner.cache();
+        for _ in [Origin::Cache, Origin::Bundle] {
+            let Some(record) = cache.get(&self.job.query).filter(|record| is_wrong(record)) else {
+                return;
+            };
+            let winner = record.configuration();
+            match cache.refute(&record) {
+                Ok(()) => {
+                    log::warn!("the stored winner {winner} fails its checks, and is withdrawn")
+                }
+                Err(error) => {
+                    log::warn!("the stored winner {winner} fails its checks, but stays: {error}");
+                }
+            }
         }
     }
 

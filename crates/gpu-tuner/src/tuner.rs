@@ -68,8 +68,9 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// Sets the time that one search may take. A large space uses all of it.
     ///
     /// It is overrun by little more than one build or sample, except that the default and an older
-    /// winner are always tried, and so are at least 16 configurations while none has worked. Waiting for a turn, the
-    /// first build, the first three hangs, and the time between a session's steps do not count.
+    /// winner are always tried, and so are at least 16 configurations while none has worked.
+    /// Waiting for a turn, the first build, the first three hangs, and the time between a session's
+    /// steps do not count.
     pub fn budget(mut self, budget: Duration) -> Self {
         self.options.budget = budget;
         self
@@ -125,8 +126,10 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     ///
     /// # Errors
     ///
-    /// If the space is at fault, the runner cannot be set up, or no configuration works. No record
-    /// is then written, and one whose winner was found wrong is removed. Failing to save one is no error: see [`Outcome::not_saved`].
+    /// If the space is at fault, the runner cannot be set up, no configuration works, or most
+    /// disagree with a reference that nobody declared. No record is then written, and an old one
+    /// that the search has shown wrong is [refuted](TunerCache::refute). Failing to save a record is
+    /// no error: see [`Outcome::not_saved`].
     pub fn tune<R: Runner>(&self, job: Job<R>) -> Result<Outcome, Error> {
         self.borrowed().start(job).finish(|_| {})
     }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use gpu_probe::{BuildTargets, ComputeCapability, DriverVersion, Vendor};
-use tuner_spec::Workers;
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -114,6 +113,11 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json\n  hwid tune gemm.toml --evaluations 200 --trials gemm.csv\n  hwid tune gemm.toml --replay gemm.csv --strategy random"
     )]
     Tune(TuneArgs),
+    /// Check that the probe, verification and timing can be trusted on this machine
+    #[command(
+        after_help = "Examples:\n  hwid selftest\n  hwid selftest --device 0000:0a:00.0 --output selftest.json\n\nExit status: 0 passed, 1 a check failed, 2 error."
+    )]
+    Selftest(SelftestArgs),
     /// Manage tuning records
     #[command(
         subcommand,
@@ -191,15 +195,13 @@ pub(crate) struct DeviceArgs {
     pub device: Option<String>,
 }
 
-impl DeviceArgs {
-    /// Workers that run specs on this device.
-    pub(crate) fn workers(&self, timeout: Duration) -> Workers {
-        let workers = Workers::new().timeout(timeout);
-        match &self.device {
-            Some(selector) => workers.device(selector),
-            None => workers,
-        }
-    }
+#[derive(Args)]
+pub(crate) struct SelftestArgs {
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    /// Also write the results and the machine's evidence, anonymized, to this file
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod devices;
 mod output;
 mod progress;
 mod render;

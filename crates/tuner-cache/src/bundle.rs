@@ -58,7 +58,7 @@ fn check_size(text: &str) -> Result<(), CacheError> {
 /// Whether `new` should take the place of `old`. A total order, so merging is order-independent.
 pub(crate) fn supersedes(new: &Record, old: &Record) -> bool {
     let rank = |record: &Record| {
-        (!record.imported, record.verified, !record.provisional, record.measured_at)
+        (!record.imported, record.verified, record.rules, !record.provisional, record.measured_at)
     };
     let by_text = || format::body(new).ok().cmp(&format::body(old).ok());
     new != old && rank(new).cmp(&rank(old)).then_with(by_text).is_gt()

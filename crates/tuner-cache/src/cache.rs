@@ -1,9 +1,10 @@
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use hwid_core::{FieldHasher, Target};
+use hwid_core::{Digest, FieldHasher, Target};
 
 use crate::query::{SlotId, slot_id};
 use crate::store::{Store, sync_folder};
@@ -21,6 +22,8 @@ pub struct TunerCache {
     bundle_text: Option<Cow<'static, str>>,
     bundle: OnceLock<Bundle>,
     slots: RwLock<Slots>,
+    /// The records that this value has refuted.
+    pub(crate) refuted: Mutex<HashSet<Digest>>,
 }
 
 type Slots = foldhash::HashMap<SlotId, Slot>;
@@ -63,6 +66,7 @@ impl TunerCache {
             bundle_text: None,
             bundle: OnceLock::new(),
             slots: RwLock::default(),
+            refuted: Mutex::default(),
         }
     }
 
@@ -142,24 +146,6 @@ impl TunerCache {
         saved
     }
 
-    /// Removes the record of `query`, as when its winner has been found wrong. A bundle's stays.
-    ///
-    /// # Errors
-    ///
-    /// If its file cannot be removed.
-    pub fn remove(&self, query: &Query) -> Result<(), CacheError> {
-        self.slots_mut().remove(&query.ids.slot);
-        let Some(store) = &self.store else { return Ok(()) };
-        let topology = query.target.topology_hash;
-        let _turn = store.lock(topology, &query.key);
-        // A file of a newer version is not ours to remove.
-        if store.read(topology, &query.key).is_none() {
-            return Ok(());
-        }
-        let path = store.path(topology, &query.key);
-        std::fs::remove_file(&path).map_err(CacheError::at(&path))
-    }
-
     /// The turn to tune on `target`, or `None` while another thread or process that shares this
     /// folder has it. Where nothing can be locked, there is always a turn.
     ///
@@ -209,7 +195,8 @@ impl TunerCache {
         let own = self
             .store
             .as_ref()
-            .and_then(|store| store.read(query.target.topology_hash, &query.key));
+            .and_then(|store| store.read(query.target.topology_hash, &query.key))
+            .filter(|record| !self.has_refuted(record));
         // An insert since the read is newer, and stays.
         look(
             self.slots_mut()
@@ -221,7 +208,7 @@ impl TunerCache {
     fn bundled<'a>(&self, slot: &'a Slot, query: &Query) -> Option<&'a Arc<Record>> {
         let look_up = || {
             let place = (query.target.topology_hash, query.key.clone());
-            self.bundle().records.get(&place).cloned()
+            self.bundle().records.get(&place).filter(|record| !self.is_refuted(record)).cloned()
         };
         slot.bundled.get_or_init(look_up).as_ref()
     }
@@ -245,7 +232,7 @@ impl TunerCache {
             slots.values().filter(|slot| slot.is_unsaved).filter_map(|slot| slot.own.as_deref());
         let mut records: Vec<_> =
             unsaved.filter(|r| r.key.as_str().starts_with(prefix)).cloned().collect();
-        records.extend(stored.into_iter().flatten());
+        records.extend(stored.into_iter().flatten().filter(|record| !self.has_refuted(record)));
         records.sort_by(|a, b| {
             (a.target.topology_hash, &a.key).cmp(&(b.target.topology_hash, &b.key))
         });

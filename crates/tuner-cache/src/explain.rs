@@ -48,6 +48,8 @@ pub enum Reason {
     Unfinished,
     /// This kernel was tuned on this device, but with other parameters or launch expressions.
     ParamsChanged,
+    /// It had a record, which a later check showed to be wrong.
+    Refuted,
 }
 
 impl fmt::Display for Reason {
@@ -77,6 +79,7 @@ impl fmt::Display for Reason {
                 "its search left configurations untried or timed out, and this one would go further"
                     .into()
             }
+            Self::Refuted => "it had a record, which a later check showed to be wrong".into(),
             Self::ParamsChanged => {
                 "the parameters' names or the launch expressions changed since it was tuned".into()
             }
@@ -117,6 +120,9 @@ impl TunerCache {
         {
             let path = shown(&store.path(topology, &query.key));
             reasons.push(Reason::Unusable(format!("{path}: {error}")));
+        }
+        if self.has_any_refutation(query) {
+            reasons.push(Reason::Refuted);
         }
         let mut near = NearMisses::default();
         for record in self.records()?.iter().chain(self.bundle().records()) {
@@ -208,7 +214,9 @@ fn stale(staleness: Staleness, record: &Record, query: &Query) -> Reason {
     let change = match staleness {
         Staleness::Driver => change(old.driver.as_ref(), new.driver.as_ref()),
         Staleness::DeviceName => change(Some(&old.name), Some(&new.name)),
-        Staleness::Checks | Staleness::Limits | Staleness::Space => String::new(),
+        Staleness::Checks | Staleness::Limits | Staleness::Space | Staleness::Rules => {
+            String::new()
+        }
     };
     Reason::Stale(staleness, change)
 }

@@ -8,7 +8,9 @@ use hwid_core::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::tunable::Signature;
-use crate::{CacheError, Coverage, Finalist, Record, StaticProgramShape, Timer, TunerProgramKey};
+use crate::{
+    CacheError, Coverage, Finalist, L2Cache, Record, StaticProgramShape, Timer, TunerProgramKey,
+};
 
 /// The newest version that this release reads.
 pub(crate) const NEWEST_VERSION: u64 = 2;
@@ -34,12 +36,16 @@ pub(crate) struct Flat {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     imported: bool,
     timer: Timer,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    l2: Option<L2Cache>,
     measured_at: String,
     max_invocations: u32,
     key: TunerProgramKey,
     topology_hash: TopologyHash,
     fingerprint: Digest,
     checks: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rules: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     space: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -95,6 +101,7 @@ impl From<Record> for Flat {
                 .map(|budget| budget.as_millis().try_into().unwrap_or(u32::MAX)),
             imported: record.imported,
             timer: record.timer,
+            l2: record.l2,
             measured_at: humantime::format_rfc3339_seconds(
                 SystemTime::UNIX_EPOCH + age.min(LATEST),
             )
@@ -104,6 +111,7 @@ impl From<Record> for Flat {
             topology_hash: record.target.topology_hash,
             fingerprint: record.fingerprint,
             checks: record.checks,
+            rules: record.rules,
             space: record.space,
             groups: record.groups,
             coverage: record.coverage,
@@ -159,10 +167,12 @@ impl TryFrom<Flat> for Record {
             finalists,
             finalist_params,
             timer: flat.timer,
+            l2: flat.l2,
             verified: flat.verified,
             provisional: flat.provisional,
             budget: flat.budget_ms.map(|ms| Duration::from_millis(ms.into())),
             checks: flat.checks,
+            rules: flat.rules,
             space: flat.space,
             coverage: flat.coverage,
             max_invocations: flat.max_invocations,

@@ -85,7 +85,10 @@ impl TunerCache {
         for record in own.iter().chain(self.bundle().records()) {
             let is_same_kernel = record.fingerprint == query.fingerprint
                 && record.signature.param_names == query.signature.param_names;
-            if is_same_kernel && let Some(kinship) = kinship(record, query) {
+            if is_same_kernel
+                && let Some(kinship) = kinship(record, query)
+                && !(record.imported && self.is_refuted(record))
+            {
                 hints.push(Hint {
                     size: record.workgroup_size,
                     params: record.params.clone(),

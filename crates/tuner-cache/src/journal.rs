@@ -50,6 +50,18 @@ pub enum JournalEvent {
         /// The time of one launch in nanoseconds.
         time_ns: u64,
     },
+    /// It ran, and its output agreed with a reference that nobody had declared.
+    Agreed {
+        /// The time of one launch in nanoseconds.
+        time_ns: u64,
+        /// The search's default configuration, whose output may have been the reference.
+        default: Option<Configuration>,
+    },
+    /// It wrote outside a buffer.
+    OutOfBounds {
+        /// Where it wrote.
+        detail: String,
+    },
     /// Its output differed from the reference.
     WrongResult {
         /// How it differed.

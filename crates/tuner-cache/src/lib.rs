@@ -84,6 +84,7 @@ mod objection;
 mod program;
 mod query;
 mod record;
+mod refutation;
 mod store;
 mod tunable;
 
@@ -108,5 +109,5 @@ pub use manage::{Imported, Prune};
 pub use objection::{Effort, Needs, Objection, Staleness};
 pub use program::Program;
 pub use query::Query;
-pub use record::{Coverage, Finalist, Record, SearchEnd, Timer};
+pub use record::{Coverage, Finalist, L2Cache, Record, SearchEnd, Timer};
 pub use tunable::Tunable;

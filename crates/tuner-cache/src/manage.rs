@@ -13,7 +13,7 @@ use crate::bundle::supersedes;
 use crate::journal::{self, Header};
 use crate::query::slot_id;
 use crate::store::{self, Store, TEMPORARY_SUFFIX};
-use crate::{Bundle, CacheError, Record, TunerCache};
+use crate::{Bundle, CacheError, Record, TunerCache, refutation};
 
 /// No write takes this long, so an older temporary file was left by a killed process.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
@@ -25,7 +25,7 @@ pub struct Imported {
     /// New, or better than an earlier import.
     pub written: usize,
     /// Left out for a record measured here, an equal or better import, or a file of a newer
-    /// version.
+    /// version, or because it was [refuted](TunerCache::refute) here.
     pub kept: usize,
 }
 
@@ -98,7 +98,7 @@ impl TunerCache {
     /// Files each of the bundle's records under the device that it was measured on.
     ///
     /// A record measured into this cache always stays. Between imports, verified beats unverified,
-    /// settled beats provisional, and then newer beats older. So importing twice changes nothing,
+    /// later rules beat earlier, settled beats provisional, and then newer beats older. So importing twice changes nothing,
     /// and the order of imports does not matter.
     ///
     /// # Errors
@@ -107,7 +107,7 @@ impl TunerCache {
     pub fn import(&self, bundle: &Bundle) -> Result<Imported, CacheError> {
         self.check_home()?;
         let mut written = 0;
-        for record in bundle.records() {
+        for record in bundle.records().filter(|record| !self.is_refuted(record)) {
             written += usize::from(match &self.store {
                 Some(store) => match store.write(record, |old| supersedes(record, old)) {
                     Err(CacheError::NewerVersion(_)) => false,
@@ -150,19 +150,12 @@ impl TunerCache {
         }
         for record in &selected {
             let topology = record.target.topology_hash;
-            if let Some(store) = &self.store {
-                let _turn = store.lock(topology, &record.key);
-                // It may have been measured again since it was listed.
-                if store.read(topology, &record.key).is_some_and(|current| prune.selects(&current))
-                {
-                    let path = store.path(topology, &record.key);
-                    fs::remove_file(&path).map_err(CacheError::at(&path))?;
-                    remove_journal(
-                        &path.with_extension(journal::EXTENSION),
-                        topology,
-                        &Prune::all(),
-                    )?;
-                }
+            // It may have been measured again since it was listed.
+            if let Some(store) = &self.store
+                && store.remove_if(topology, &record.key, |current| prune.selects(current))?
+            {
+                let path = store.path(topology, &record.key).with_extension(journal::EXTENSION);
+                remove_journal(&path, topology, &Prune::all())?;
             }
             self.slots_mut().remove(&slot_id(topology, &record.key));
         }
@@ -183,6 +176,10 @@ fn sweep(store: &Store, prune: &Prune) -> Result<(), CacheError> {
             let path = folder.join(name);
             if is_scratch && age(&path) > Some(ABANDONED_AFTER) {
                 let _ = fs::remove_file(&path);
+            }
+            // Such a mark stays right however old it is, so only emptying the cache removes it.
+            if path.extension() == Some(refutation::EXTENSION.as_ref()) && *prune == Prune::all() {
+                fs::remove_file(&path).map_err(CacheError::at(&path))?;
             }
             let is_journal = path.extension() == Some(journal::EXTENSION.as_ref());
             if is_journal && !path.with_extension("toml").exists() {

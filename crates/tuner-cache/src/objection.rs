@@ -26,6 +26,8 @@ pub enum Staleness {
     Limits,
     /// The lists of values or sizes, or the restrictions.
     Space,
+    /// The rules by which results are verified, which have become stricter.
+    Rules,
 }
 
 impl fmt::Display for Staleness {
@@ -36,6 +38,7 @@ impl fmt::Display for Staleness {
             Self::Checks => "its inputs, tolerances or candidates changed",
             Self::Limits => "larger workgroups are now allowed",
             Self::Space => "the values to try or the restrictions changed",
+            Self::Rules => "the rules of verification became stricter",
         })
     }
 }
@@ -119,11 +122,15 @@ impl Record {
         let is_permitted = needs.permits.is_none_or(|permits| permits(&self.configuration()));
         let could_settle = needs.effort.is_some_and(|effort| self.could_settle(effort));
         let could_go_further = needs.effort.is_some_and(|effort| self.could_go_further(effort));
+        // A search with these very checks that verified nothing was cut short. Whether another
+        // would get further is a question of its effort.
+        let was_cut_short =
+            self.provisional && query.checks.is_some() && self.checks == query.checks;
         let objections = [
             (!self.fits(query)).then_some(Objection::DoesNotFit),
             (!is_permitted).then_some(Objection::NotPermitted),
             self.staleness(query).map(Objection::Stale),
-            (needs.verified && !self.verified).then_some(Objection::Unverified),
+            (needs.verified && !self.verified && !was_cut_short).then_some(Objection::Unverified),
             could_settle.then_some(Objection::Provisional),
             could_go_further.then_some(Objection::Unfinished),
         ];
@@ -142,9 +149,16 @@ impl Record {
             Some(Staleness::Limits)
         } else if self.is_of_another_space(query) {
             Some(Staleness::Space)
+        } else if self.verified && self.rules < query.rules {
+            Some(Staleness::Rules)
         } else {
             None
         }
+    }
+
+    /// Whether it was verified, with the very [checks](Query::with_checks) that `query` has.
+    pub fn was_verified_as(&self, query: &Query) -> bool {
+        self.verified && self.checks == query.checks
     }
 
     pub(crate) fn is_usable(&self, query: &Query, needs: &Needs) -> bool {

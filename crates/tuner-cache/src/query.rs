@@ -18,6 +18,7 @@ pub struct Query {
     pub(crate) key: TunerProgramKey,
     pub(crate) ids: Ids,
     pub(crate) checks: Option<Digest>,
+    pub(crate) rules: Option<u32>,
     pub(crate) space: Option<Digest>,
     pub(crate) lists_sizes: bool,
     pub(crate) allows_hints: bool,
@@ -64,6 +65,7 @@ impl Query {
             ids: Ids::default(),
             key,
             checks: None,
+            rules: None,
             space: None,
             lists_sizes: false,
             allows_hints: false,
@@ -92,6 +94,7 @@ impl Query {
         let Self {
             target,
             checks,
+            rules,
             space,
             lists_sizes,
             items,
@@ -104,6 +107,7 @@ impl Query {
             &target.name,
             &target.driver,
             checks,
+            rules,
             space,
             lists_sizes,
             items,
@@ -139,6 +143,13 @@ impl Query {
     #[must_use]
     pub fn with_checks(self, checks: Digest) -> Self {
         Self { checks: Some(checks), ..self }.with_ids()
+    }
+
+    /// Marks a verified record as stale unless it was verified by this version of your rules, or a
+    /// later one. Raise the version when you make your checks stricter.
+    #[must_use]
+    pub fn with_rules(self, version: u32) -> Self {
+        Self { rules: Some(version), ..self }.with_ids()
     }
 
     /// Marks a record as stale if it is the best of other configurations than `space` stands for.

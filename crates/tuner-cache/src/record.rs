@@ -35,6 +35,8 @@ pub struct Record {
     pub finalist_params: Vec<Params>,
     /// The clock behind those timings.
     pub timer: Timer,
+    /// What the device's L2 cache held when each launch began. `None` if unrecorded.
+    pub l2: Option<L2Cache>,
     /// Whether the winner's output was compared with a reference.
     pub verified: bool,
     /// Whether the timings stayed noisy or the budget ran out, so that tuning again may do better.
@@ -44,6 +46,8 @@ pub struct Record {
     pub budget: Option<Duration>,
     /// Stands for the inputs, tolerances and candidates that were used. `None` if unrecorded.
     pub checks: Option<Digest>,
+    /// The version of the [rules](Query::with_rules) that verified it. `None` if unrecorded.
+    pub rules: Option<u32>,
     /// Stands for the lists of values and the restrictions that were searched. `None` if unrecorded.
     pub space: Option<Digest>,
     /// How much of that space was tried. `None` if unrecorded.
@@ -91,7 +95,19 @@ pub enum Timer {
     Unknown,
 }
 
-hwid_core::display_as_serialized!(Timer);
+/// What a device's last-level cache holds when a timed launch begins. It is spelled in lower case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum L2Cache {
+    /// Whatever the launch before, and the restoring of its buffers, have left there.
+    #[default]
+    Warm,
+    /// None of the kernel's data.
+    Cold,
+}
+
+hwid_core::display_as_serialized!(Timer, L2Cache);
 
 /// How much of its space a search tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -154,10 +170,12 @@ impl Record {
             finalists: Vec::new(),
             finalist_params: Vec::new(),
             timer: Timer::Unknown,
+            l2: None,
             verified: false,
             provisional: false,
             budget: None,
             checks: query.checks,
+            rules: query.rules,
             space: query.space,
             coverage: None,
             max_invocations: query.limits().max_invocations,

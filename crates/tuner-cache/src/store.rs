@@ -83,7 +83,7 @@ impl Store {
     }
 
     /// Keeps other writers of this one key out, so that what was read is what gets replaced.
-    pub(crate) fn lock(&self, topology: TopologyHash, key: &TunerProgramKey) -> Turn {
+    fn lock(&self, topology: TopologyHash, key: &TunerProgramKey) -> Turn {
         Turn::take(&self.path(topology, key).with_extension("lock"), LOCK_PATIENCE)
     }
 
@@ -113,6 +113,22 @@ impl Store {
         }
         let path = self.path(topology, &record.key);
         replace(&folder, &path, &text).map_err(CacheError::at(&path))?;
+        Ok(true)
+    }
+
+    /// Removes the record of `key` if there is one that `is_unwanted`, and says whether it did.
+    pub(crate) fn remove_if(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+        is_unwanted: impl FnOnce(&Record) -> bool,
+    ) -> Result<bool, CacheError> {
+        let _turn = self.lock(topology, key);
+        if !self.read(topology, key).is_some_and(|current| is_unwanted(&current)) {
+            return Ok(false);
+        }
+        let path = self.path(topology, key);
+        fs::remove_file(&path).map_err(CacheError::at(&path))?;
         Ok(true)
     }
 

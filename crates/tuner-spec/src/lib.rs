@@ -43,6 +43,7 @@
 //! | --- | --- |
 //! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job` |
 //! | search a recorded space, with no device | [`Replay`] |
+//! | find out whether a driver's verdicts and times can be trusted | [`selftest`] |
 //! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], [`write_trials`] |
 //!
 //! The manual's page on specs lists every key.
@@ -66,6 +67,7 @@ pub mod process;
 mod replay;
 mod report;
 mod run;
+mod selftest;
 mod spec;
 mod trials;
 #[cfg(feature = "wgpu")]
@@ -77,6 +79,7 @@ pub use gpu_tuner as tuner;
 pub use replay::Replay;
 pub use report::{Candidate, Report, ReportedGain, ReportedTrial};
 pub use run::SpecRunner;
+pub use selftest::{Check, Verdict, selftest};
 pub use spec::{Language, Outline, Spec};
 pub use trials::write_trials;
 pub use worker::{Workers, serve_if_worker};

@@ -3,7 +3,7 @@
 use gpu_tuner::{Outcome, Provenance, Status, Trial};
 use hwid_core::{Configuration, Params, Target, TopologyHash, WorkgroupSize};
 use serde::{Deserialize, Serialize};
-use tuner_cache::{Timer, TunerProgramKey};
+use tuner_cache::{L2Cache, Timer, TunerProgramKey};
 
 use crate::Outline;
 
@@ -36,9 +36,12 @@ pub struct Report {
     pub topology_hash: Option<TopologyHash>,
     pub launches: u64,
     pub timer: Timer,
+    pub l2: Option<L2Cache>,
     pub verified: bool,
     pub provisional: bool,
     pub under_load: bool,
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// How many configurations meet the restrictions. `None` for a record that does not say.
     pub space: Option<u64>,
     /// The finalists, fastest first. Where only the size is tuned, every other size follows.
@@ -142,6 +145,8 @@ impl Report {
             verified: outcome.verified,
             provisional: outcome.provisional,
             under_load: outcome.under_load,
+            l2: outcome.l2,
+            notes: outcome.notes.clone(),
             space: outcome.coverage.map(|coverage| coverage.configurations),
             candidates: candidates.into_iter().map(candidate).collect(),
             trials: outcome.trials.iter().map(reported).collect(),

@@ -22,7 +22,7 @@ pub struct Outcome {
     pub verified: bool,
     /// Whether the timings stayed noisy, were taken under load, or were cut short.
     pub provisional: bool,
-    /// Whether other programs competed for a CPU device while it was timed. `false` from the cache.
+    /// Whether other programs competed for the device while it was timed. `false` from the cache.
     pub under_load: bool,
     /// Every size that was considered, fastest first. From the cache, only the stored finalists.
     pub candidates: Vec<Candidate>,

@@ -14,8 +14,8 @@ pub trait Runner {
     ///
     /// # Errors
     ///
-    /// [`Failure::BadClock`] discards the sample, as does a time of zero. Any other failure puts
-    /// this size out, and the search goes on.
+    /// [`Failure::BadClock`] discards the sample, as does a time of zero. Any other failure but
+    /// [`Failure::Fatal`] puts this size out, and the search goes on.
     fn time(
         &mut self,
         size: WorkgroupSize,
@@ -93,6 +93,12 @@ pub enum Failure {
     /// The clock gave zeros, or ran backwards.
     #[error("the clock gave no usable time")]
     BadClock,
+    /// It lost the device or killed its context, as this says.
+    #[error("{0}")]
+    Crashed(String),
+    /// Nothing can be launched any more, for this reason. It ends the tuning.
+    #[error("{0}")]
+    Fatal(String),
 }
 
 impl Failure {
@@ -101,6 +107,8 @@ impl Failure {
             Self::Failed(cause) => gpu_tuner::Failure::Failed(cause),
             Self::WrongResult(cause) => gpu_tuner::Failure::WrongResult(cause),
             Self::BadClock => gpu_tuner::Failure::BadClock,
+            Self::Crashed(cause) => gpu_tuner::Failure::Crashed(cause),
+            Self::Fatal(cause) => gpu_tuner::Failure::Fatal(cause),
         }
     }
 
@@ -109,6 +117,8 @@ impl Failure {
         match failure {
             gpu_tuner::Failure::WrongResult(cause) => Self::WrongResult(cause),
             gpu_tuner::Failure::BadClock => Self::BadClock,
+            gpu_tuner::Failure::Crashed(cause) => Self::Crashed(cause),
+            gpu_tuner::Failure::Fatal(cause) => Self::Fatal(cause),
             other => Self::Failed(other.to_string()),
         }
     }

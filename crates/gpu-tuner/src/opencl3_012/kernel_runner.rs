@@ -8,7 +8,8 @@ use opencl3::kernel::Kernel;
 use tuner_cache::{Configuration, Timer};
 use tuner_space::Space;
 
-use super::launch::{NdRange, queue_setup, time_launches};
+use super::launch::queue_setup;
+use super::{Launcher, NdRange, Owned, Reset};
 use crate::{Failure, Runner, Setup};
 
 type Build<'a> = Box<dyn FnMut(&Configuration) -> Result<Kernel, String> + Send + 'a>;
@@ -25,7 +26,8 @@ pub struct KernelRunner<'a, Q> {
     build: Build<'a>,
     reset: Option<Step<'a>>,
     verify: Option<Step<'a>>,
-    built: HashMap<Configuration, Kernel>,
+    built: HashMap<Configuration, Owned<Kernel>>,
+    launcher: Launcher,
 }
 
 impl<'a, Q: Borrow<CommandQueue>> KernelRunner<'a, Q> {
@@ -43,7 +45,15 @@ impl<'a, Q: Borrow<CommandQueue>> KernelRunner<'a, Q> {
         build: impl FnMut(&Configuration) -> Result<Kernel, String> + Send + 'a,
     ) -> Self {
         let (space, build) = (space.clone(), Box::new(build));
-        Self { queue, space, build, reset: None, verify: None, built: HashMap::new() }
+        Self {
+            queue,
+            space,
+            build,
+            reset: None,
+            verify: None,
+            built: HashMap::new(),
+            launcher: Launcher::default(),
+        }
     }
 
     /// Restores the kernel's data, untimed, before every launch.
@@ -73,8 +83,10 @@ impl<Q: Borrow<CommandQueue>> Runner for KernelRunner<'_, Q> {
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         if !self.built.contains_key(configuration) {
-            let kernel = (self.build)(configuration).map_err(Failure::Failed)?;
-            self.built.insert(configuration.clone(), kernel);
+            let kernel = (self.build)(configuration).map_err(|cause| {
+                self.launcher.blame(self.queue.borrow(), Failure::Failed(cause))
+            })?;
+            self.built.insert(configuration.clone(), Owned::new(kernel));
         }
         Ok(())
     }
@@ -95,9 +107,10 @@ impl<Q: Borrow<CommandQueue>> Runner for KernelRunner<'_, Q> {
         let range =
             NdRange::of_groups(groups, configuration.workgroup_size, self.space.dimensions());
         let (queue, kernel) = (self.queue.borrow(), &self.built[configuration]);
-        let mut reset = || self.reset.as_mut().map_or(Ok(()), |reset| reset(queue));
+        let mut call = self.reset.as_mut().map(|reset| || reset(queue));
+        let reset = call.as_mut().map_or(Reset::None, |call| Reset::Blocking(call));
         // SAFETY: the caller of `new` vouched for the kernel.
-        unsafe { time_launches(queue, kernel, range, repeats, timer, &mut reset) }
+        unsafe { self.launcher.time(queue, kernel, range, repeats, timer, reset) }
     }
 
     fn verifies(&self) -> bool {
@@ -107,7 +120,8 @@ impl<Q: Borrow<CommandQueue>> Runner for KernelRunner<'_, Q> {
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         self.time(configuration, 1, Timer::Wall)?;
         let Some(verify) = &mut self.verify else { return Ok(()) };
-        verify(self.queue.borrow()).map_err(Failure::WrongResult)
+        let queue = self.queue.borrow();
+        verify(queue).map_err(|cause| self.launcher.blame(queue, Failure::WrongResult(cause)))
     }
 }
 

@@ -4,13 +4,14 @@ use std::ptr;
 use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::device::Device;
 use opencl3::error_codes::ClError;
 use opencl3::event::Event;
 use opencl3::kernel::Kernel;
 use tuner_cache::{Timer, WorkgroupLimits, WorkgroupSize};
 
-use crate::runner::ticks_between;
-use crate::{Failure, Setup, WarmUp};
+use super::Owned;
+use crate::{Batch, Failure, Setup, Stopwatch, Stream, WarmUp};
 
 /// The global and local sizes of one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,58 +65,171 @@ pub(super) fn queue_setup(queue: &CommandQueue) -> Result<Setup, ClError> {
     let has_device_clock = queue.properties()? & CL_QUEUE_PROFILING_ENABLE != 0;
     // A profiling event leaves out whatever the driver compiles at a kernel's first launch.
     let warm_up = if has_device_clock { WarmUp::None } else { WarmUp::Launch };
-    Ok(Setup { has_device_clock, warm_up, ..Setup::default() })
+    let tick = Device::new(queue.device()?).profiling_timer_resolution();
+    let clock_tick = tick.ok().map(|nanoseconds| Duration::from_nanos(nanoseconds as u64));
+    Ok(Setup { has_device_clock, clock_tick, warm_up, ..Setup::default() })
 }
 
-/// The time of `repeats` launches of `kernel`, each after an untimed call of `reset`.
+/// What is done before each launch, outside its time.
+#[non_exhaustive]
+pub enum Reset<'a> {
+    /// Nothing.
+    None,
+    /// A call that only adds commands to the queue, which runs them in order. Nothing waits between
+    /// the launches of a sample.
+    Queued(&'a mut dyn FnMut() -> Result<(), String>),
+    /// A call that may do anything. The queue is drained before and after it.
+    Blocking(&'a mut dyn FnMut() -> Result<(), String>),
+}
+
+impl std::fmt::Debug for Reset<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::None => "None",
+            Self::Queued(_) => "Queued",
+            Self::Blocking(_) => "Blocking",
+        })
+    }
+}
+
+/// Times kernels on one queue, and notices when its context dies.
 ///
-/// # Errors
-///
-/// [`Failure::Failed`] if the driver refuses the launch. [`Failure::Crashed`] if it accepts the
-/// launch and then reports an error, after which its context may be of no further use.
-///
-/// # Safety
-///
-/// The kernel's arguments must be set and alive, and it must stay within them over `range`.
-pub unsafe fn time_launches(
-    queue: &CommandQueue,
-    kernel: &Kernel,
+/// After a kernel has faulted, some drivers fail every later call. That must count against the one
+/// configuration, and not against all that follow it.
+#[derive(Debug, Default)]
+pub struct Launcher {
+    stopwatch: Stopwatch,
+    is_dead: bool,
+}
+
+impl Launcher {
+    /// The time of `repeats` launches of `kernel`.
+    ///
+    /// # Errors
+    ///
+    /// [`Failure::Failed`] if the driver refuses the launch, and [`Failure::Crashed`] if it accepts
+    /// the launch and then reports an error. Either has passed through [`Self::blame`].
+    ///
+    /// # Safety
+    ///
+    /// The kernel's arguments must be set and alive, and it must stay within them over `range`.
+    pub unsafe fn time(
+        &mut self,
+        queue: &CommandQueue,
+        kernel: &Kernel,
+        range: NdRange,
+        repeats: u32,
+        timer: Timer,
+        reset: Reset,
+    ) -> Result<Duration, Failure> {
+        let mut launches = Launches { queue, kernel, range, reset };
+        let time = self.stopwatch.time(&mut launches, repeats, timer);
+        time.map_err(|failure| self.blame(queue, failure))
+    }
+
+    /// What a failure on `queue` amounts to. It is [`Failure::Crashed`] if the context has just
+    /// died, and [`Failure::Fatal`] if it was dead before. Otherwise it is `failure` itself.
+    pub fn blame(&mut self, queue: &CommandQueue, failure: Failure) -> Failure {
+        // This also waits for whatever was queued before the failure.
+        if round_trip(queue).is_ok() {
+            return failure;
+        }
+        if std::mem::replace(&mut self.is_dead, true) {
+            let cause =
+                "an earlier configuration killed the context; make a new one, and tune again";
+            return Failure::Fatal(cause.into());
+        }
+        Failure::Crashed(format!("the context is dead: {failure}"))
+    }
+}
+
+fn round_trip(queue: &CommandQueue) -> Result<(), ClError> {
+    // SAFETY: the marker waits for no event.
+    Owned::new(unsafe { queue.enqueue_marker_with_wait_list(&[]) }?).wait()?;
+    queue.finish()
+}
+
+fn lost(error: ClError) -> Failure {
+    Failure::Crashed(format!("the device failed while it ran: {error}"))
+}
+
+/// Only [`Launcher::time`] makes one, and its caller vouches for the kernel.
+struct Launches<'a, 'r> {
+    queue: &'a CommandQueue,
+    kernel: &'a Kernel,
     range: NdRange,
-    repeats: u32,
-    timer: Timer,
-    reset: &mut dyn FnMut() -> Result<(), String>,
-) -> Result<Duration, Failure> {
-    let refused = |error: ClError| Failure::Failed(error.to_string());
-    let lost =
-        |error: ClError| Failure::Crashed(format!("the device failed while it ran: {error}"));
-    let mut total = Duration::ZERO;
-    for _ in 0..repeats {
-        reset().map_err(Failure::Failed)?;
-        queue.finish().map_err(lost)?;
-        let start = Instant::now();
-        // SAFETY: both arrays outlive the call and have three elements, and the caller vouches for
-        // the kernel.
+    reset: Reset<'r>,
+}
+
+impl Launches<'_, '_> {
+    fn begin_reset(&mut self) -> Result<(), Failure> {
+        match &mut self.reset {
+            Reset::None => Ok(()),
+            Reset::Queued(reset) => reset().map_err(Failure::Failed),
+            Reset::Blocking(reset) => {
+                self.queue.finish().map_err(lost)?;
+                reset().map_err(Failure::Failed)?;
+                self.queue.finish().map_err(lost)
+            }
+        }
+    }
+
+    /// A queue may run commands out of order, so each launch names the one before.
+    fn enqueue(&self, previous: Option<&Owned<Event>>) -> Result<Owned<Event>, Failure> {
+        let range = &self.range;
+        // SAFETY: both arrays outlive the call and have three elements, and the kernel has been
+        // vouched for.
         let event = unsafe {
-            queue.enqueue_nd_range_kernel(
-                kernel.get(),
+            self.queue.enqueue_nd_range_kernel(
+                self.kernel.get(),
                 range.dimensions as u32,
                 ptr::null(),
                 range.global.as_ptr(),
                 range.local.as_ref().map_or(ptr::null(), |local| local.as_ptr()),
-                &[],
+                previous.map(|event| event.get()).as_slice(),
             )
         };
-        let event = event.map_err(refused)?;
-        event.wait().map_err(lost)?;
-        total += if timer == Timer::Device { profiled(&event)? } else { start.elapsed() };
+        event.map(Owned::new).map_err(|error| Failure::Failed(error.to_string()))
     }
-    Ok(total)
 }
 
-fn profiled(event: &Event) -> Result<Duration, Failure> {
-    let (Ok(start), Ok(end)) = (event.profiling_command_start(), event.profiling_command_end())
-    else {
-        return Err(Failure::BadClock);
-    };
-    ticks_between(start, end).map(Duration::from_nanos)
+impl Stream for Launches<'_, '_> {
+    fn has_reset(&self) -> bool {
+        !matches!(self.reset, Reset::None)
+    }
+
+    fn reset(&mut self) -> Result<(), Failure> {
+        self.begin_reset()?;
+        self.queue.finish().map_err(lost)
+    }
+
+    fn run(&mut self, launches: u32, timer: Timer) -> Result<Batch, Failure> {
+        self.queue.finish().map_err(lost)?;
+        let start = Instant::now();
+        let mut events = Vec::new();
+        for index in 0..launches {
+            if index > 0 {
+                self.begin_reset()?;
+            }
+            events.push(self.enqueue(events.last())?);
+        }
+        match events.last() {
+            Some(last) => last.wait().map_err(lost)?,
+            None => round_trip(self.queue).map_err(lost)?,
+        }
+        let wall = start.elapsed();
+
+        let mut intervals = Vec::new();
+        if timer == Timer::Device {
+            for event in &events {
+                let (Ok(start), Ok(end)) =
+                    (event.profiling_command_start(), event.profiling_command_end())
+                else {
+                    return Err(Failure::BadClock);
+                };
+                intervals.push(start..end);
+            }
+        }
+        Ok(Batch::new(wall, intervals))
+    }
 }

@@ -7,17 +7,24 @@
 
 mod kernel_runner;
 mod launch;
+mod owned;
 
 pub use kernel_runner::KernelRunner;
-pub use launch::{NdRange, kernel_setup, time_launches};
+pub use launch::{Launcher, NdRange, Reset, kernel_setup};
+use opencl_info::opencl3_012::driver_build_options;
 pub use opencl_info::opencl3_012::enumerate;
 use opencl3::device::Device;
+pub use owned::{Object, Owned};
 use tuner_cache::Program;
 use tuner_space::Space;
 
 use crate::{Error, ErrorKind, Job, Runner};
 
-/// A job that is filed under `device`, and keeps to its limits.
+/// A job that is filed under `device`, and keeps to its limits. Its key covers the
+/// [driver's own build options](opencl_info::opencl3_012::driver_build_options).
+///
+/// On AMD's driver, sizes above 256 are tried too. They launch only if the kernel is built with
+/// `reqd_work_group_size`.
 ///
 /// # Errors
 ///
@@ -31,5 +38,6 @@ pub fn job<R: Runner>(
     let info = opencl_info::opencl3_012::describe(device, 0).map_err(|error| {
         Error::new(ErrorKind::Device, "the OpenCL device does not answer", error)
     })?;
-    Ok(Job::new(&info.target(), info.workgroup_limits(), program, space, runner))
+    let program = program.with_build_options(&driver_build_options(device));
+    Ok(Job::new(&info.target(), info.limits_with_required_size(), program, space, runner))
 }

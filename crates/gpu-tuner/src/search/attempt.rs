@@ -15,17 +15,25 @@ pub(super) struct Attempt {
     pub configuration: Configuration,
     /// The nanoseconds of one launch, from each sample that was taken while exploring.
     pub samples: Vec<f64>,
+    /// A first reading that was too rough to count, and only tells how often to repeat the launch.
+    pub pilot: Option<f64>,
+    /// How many launches a sample of it should have.
+    pub repeats: u32,
     pub failure: Option<Failure>,
     pub failed_to_build: bool,
     pub is_built: bool,
     /// Whether it has been launched since it was built.
     pub is_warm: bool,
     pub is_verified: bool,
+    /// Whether the journal says that it agreed with a reference which nobody declared.
+    pub agreed_earlier: bool,
     /// Whether its samples or its failure come from the journal.
     pub is_reused: bool,
     pub build_time: Option<Duration>,
     /// The least that one launch has cost by the wall clock, with its resets and its waiting.
     pub launch_cost: Option<Duration>,
+    /// The least that a check of it has cost.
+    pub check_cost: Option<Duration>,
 }
 
 impl Attempt {
@@ -42,6 +50,10 @@ impl Attempt {
             is_reused: false,
             build_time: None,
             launch_cost: None,
+            check_cost: None,
+            pilot: None,
+            repeats: 1,
+            agreed_earlier: false,
         }
     }
 
@@ -55,6 +67,24 @@ impl Attempt {
         Some(stats::fastest(&self.samples))
     }
 
+    /// Its time, or else a rough idea of it.
+    pub(super) fn estimate(&self) -> Option<f64> {
+        self.time().or(self.pilot)
+    }
+
+    /// Whether its output matched the reference. `None` if the two were never compared.
+    pub(super) fn agrees(&self) -> Option<bool> {
+        match self.failure {
+            Some(Failure::WrongResult(_)) => Some(false),
+            _ => (self.is_verified || self.agreed_earlier).then_some(true),
+        }
+    }
+
+    pub(super) fn note_check_cost(&mut self, cost: Duration) {
+        self.check_cost = Some(self.check_cost.map_or(cost, |known| known.min(cost)));
+        self.note_launch_cost(cost);
+    }
+
     pub(super) fn note_launch_cost(&mut self, cost: Duration) {
         self.launch_cost = Some(self.launch_cost.map_or(cost, |known| known.min(cost)));
     }
@@ -65,12 +95,17 @@ impl Attempt {
         self.launch_cost.unwrap_or(time)
     }
 
+    /// What one more sample is expected to take from the budget.
+    pub(super) fn expected_sample_cost(&self) -> Duration {
+        self.expected_cost().saturating_mul(self.repeats)
+    }
+
     /// `raced` are its samples from the final. They take the place of those from exploring, unless
     /// there are fewer of them.
     pub(super) fn trial(&self, raced: &[f64]) -> Trial {
         let status = match &self.failure {
             None => Status::Ok,
-            Some(Failure::WrongResult(_)) => Status::WrongResult,
+            Some(failure) if failure.is_wrong_result() => Status::WrongResult,
             Some(Failure::Crashed(_)) => Status::Crashed,
             Some(Failure::TimedOut(_)) => Status::TimedOut,
             Some(_) => Status::Failed,

@@ -12,6 +12,8 @@ const FREE_HANGS: usize = 3;
 const FINAL_SHARE: u32 = 5;
 /// How many rounds the final would like, if the budget can spare them.
 const COMFORTABLE_ROUNDS: u32 = 48;
+/// On a GPU it has to tell smaller differences.
+const COMFORTABLE_ROUNDS_ON_A_GPU: u32 = 96;
 
 #[derive(Debug)]
 pub(super) struct Budget {
@@ -52,7 +54,8 @@ impl Budget {
     }
 
     fn reserve(&self, field: &Field) -> Duration {
-        let comfortable = field.cost_of_final(&field.contenders(), COMFORTABLE_ROUNDS);
+        let rounds = if field.is_gpu { COMFORTABLE_ROUNDS_ON_A_GPU } else { COMFORTABLE_ROUNDS };
+        let comfortable = field.cost_of_final(&field.contenders(), rounds);
         // Until something is faster than the holder, a final could show no gain.
         if !field.has_challenger() {
             return comfortable.min(self.total / (2 * FINAL_SHARE));

@@ -7,14 +7,12 @@ use tuner_space::Grid;
 
 use super::attempt::Attempt;
 use super::field::Field;
-use super::meter::{Meter, Reading};
+use super::meter::{LONG_LAUNCH, Meter, Reading};
 use super::proposals::Proposals;
 use crate::{Failure, Job, Runner, Setup};
 
 /// A configuration within this factor of the best is likely to get into the final.
 const CLOSE: f64 = 1.3;
-/// A launch of so many nanoseconds outlasts most interruptions, and is dear to repeat.
-const LONG_LAUNCH: f64 = 50e6;
 /// How far ahead builds may run when what is tried does not depend on earlier results.
 const LONGEST_LOOKAHEAD: usize = 32;
 
@@ -90,11 +88,30 @@ pub(super) fn work_on(
     if attempt.samples.len() >= samples_wanted(attempt, field) {
         return meter.check(runner, attempt);
     }
-    let repeats = attempt.time().map_or(1, |time| meter.repeats_for(time, attempt.expected_cost()));
+    if meter.is_cold() {
+        if let Some(fastest) = field.fastest_launched() {
+            return meter.warm_device(runner, fastest);
+        }
+        if attempt.pilot.is_some() {
+            return meter.warm_device(runner, attempt);
+        }
+    }
+    let (is_first, repeats) = (attempt.estimate().is_none(), attempt.repeats);
     match meter.sample(runner, Some(attempt), repeats)? {
-        Reading::Sample(time) => attempt.samples.push(time),
+        Reading::Sample(time) => {
+            attempt.repeats = meter.repeats_for(time, attempt.expected_cost());
+            if is_first && meter.is_rough(time) && !field.is_clearly_slow(time) {
+                attempt.pilot = Some(time);
+            } else {
+                attempt.samples.push(time);
+            }
+        }
         Reading::Retry => {}
-        Reading::ClockChanged => attempt.samples.clear(),
+        Reading::ClockChanged => {
+            attempt.samples.clear();
+            attempt.pilot = None;
+            attempt.repeats = 1;
+        }
     }
     Ok(())
 }
@@ -104,8 +121,11 @@ pub(super) fn is_done(attempt: &Attempt, field: &Field) -> bool {
         return true;
     }
     // A new best is verified at once, so that one that is fast and wrong cannot make the right ones
-    // look slow. The others are verified only if they get into the final.
-    let awaits_check = field.needs_check(attempt) && is_within(1.0, attempt, field);
+    // look slow. The others are verified only if they get into the final, or if their vote on
+    // the reference is needed.
+    let is_vote_needed = field.tally().is_some_and(|tally| tally.is_open());
+    let awaits_check =
+        field.needs_check(attempt) && (is_vote_needed || is_within(1.0, attempt, field));
     attempt.samples.len() >= samples_wanted(attempt, field) && !awaits_check
 }
 

@@ -5,8 +5,10 @@ use std::time::Duration;
 use tuner_space::Explorer;
 
 use super::attempt::Attempt;
+use super::poll::{Poll, Tally};
 use super::preparation::Plan;
 use super::{FEWEST_SAMPLES, FINALISTS};
+use crate::Standard;
 
 /// A configuration is clearly slow if it takes this many times as long as the best, plus a slack.
 const CLEARLY_SLOW: f64 = 3.0;
@@ -30,20 +32,27 @@ pub(super) struct Field {
     incumbent: Option<usize>,
     pub default: Option<usize>,
     pub is_small: bool,
+    pub is_gpu: bool,
+    /// `None` unless the reference is one that nobody declared.
+    poll: Option<Poll>,
     verifies: bool,
     first_on_this_clock: usize,
 }
 
 impl Field {
     pub(super) fn new(plan: &Plan, verifies: bool) -> Self {
+        let is_small = plan.grid.len() <= Explorer::SMALL_GRID;
+        let needs_poll = verifies && plan.setup.standard == Standard::Undeclared;
         Self {
+            is_gpu: plan.is_gpu,
+            poll: needs_poll.then(|| Poll::new(plan.grid.len(), is_small)),
             attempts: Vec::new(),
             ranking: Vec::new(),
             incumbent_index: plan.incumbent,
             default_index: plan.default,
             incumbent: None,
             default: None,
-            is_small: plan.grid.len() <= Explorer::SMALL_GRID,
+            is_small,
             verifies,
             first_on_this_clock: 0,
         }
@@ -88,6 +97,23 @@ impl Field {
 
     pub(super) fn needs_check(&self, attempt: &Attempt) -> bool {
         self.verifies && !attempt.is_verified
+    }
+
+    /// The votes on a reference that nobody declared. `None` for any other reference.
+    pub(super) fn tally(&self) -> Option<Tally> {
+        self.poll.map(|poll| poll.count(&self.attempts))
+    }
+
+    /// The fastest attempt that can be launched at once, to keep the device warm with.
+    pub(super) fn fastest_launched(&self) -> Option<&Attempt> {
+        self.ranking.iter().map(|&position| &self.attempts[position]).find(|each| each.is_warm)
+    }
+
+    /// What a check of `attempt` is expected to take from the budget. Reading the output back can
+    /// cost far more than the launch, and costs the same in every configuration.
+    pub(super) fn cost_of_check(&self, attempt: &Attempt) -> Duration {
+        let checked = self.fastest_trusted().and_then(|each| self.attempts[each].check_cost);
+        attempt.expected_cost().max(checked.unwrap_or_default())
     }
 
     /// The fastest attempt that has passed whatever check there is.
@@ -163,8 +189,10 @@ impl Field {
         let mut total = Duration::ZERO;
         for &position in finalists {
             let attempt = &self.attempts[position];
-            let launches = rounds + u32::from(self.needs_check(attempt));
-            total = total.saturating_add(attempt.expected_cost().saturating_mul(launches));
+            total = total.saturating_add(attempt.expected_sample_cost().saturating_mul(rounds));
+            if self.needs_check(attempt) {
+                total = total.saturating_add(self.cost_of_check(attempt));
+            }
             if !attempt.is_built {
                 total = total.saturating_add(usual_build.unwrap_or_default());
             }

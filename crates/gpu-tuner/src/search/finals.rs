@@ -6,20 +6,24 @@ use super::FEWEST_SAMPLES;
 use super::budget::Budget;
 use super::field::Field;
 use super::meter::{Meter, Reading};
+use super::precision::Precision;
 use super::race::{Entrant, MIN_ROUNDS, REPORTED_ROUNDS, Race};
 use crate::{Failure, Runner};
 
 /// The race ends once the winner is surely within this of the best.
 const SETTLED: f64 = 0.025;
-/// After [`PATIENCE`], it settles for this. A result in more doubt is provisional.
+/// After [`PATIENCE`], a race on the CPU settles for this. A result in more doubt is provisional.
 const ACCEPTABLE: f64 = 0.05;
 /// In time on the device.
 const PATIENCE: Duration = Duration::from_millis(400);
 /// Timings that are still noisy after this, or a tenth of a larger budget, are given up on.
 const LEAST_EFFORT: Duration = Duration::from_secs(3);
-const MAX_ROUNDS: usize = 240;
-/// The winner is checked so many more times, because a data race need not show on every launch.
-const CONFIRMATIONS: u32 = 2;
+const MAX_ROUNDS: usize = 256;
+/// The winner is checked again, because a data race need not show on every launch. It gets at least
+/// the first number of checks, and up to the second for as long as they are quick.
+const FEWEST_CONFIRMATIONS: u32 = 2;
+const MOST_CONFIRMATIONS: u32 = 10;
+const TIME_FOR_CONFIRMATIONS: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub(super) struct Finals {
@@ -34,7 +38,15 @@ pub(super) struct Finals {
     effort: Duration,
     order: fastrand::Rng,
     /// `Some` once the racing is over.
-    confirmations_left: Option<u32>,
+    confirmations: Option<Confirmations>,
+    /// The most doubt that a record which is not provisional may have.
+    acceptable: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Confirmations {
+    passed: u32,
+    wanted: u32,
 }
 
 /// What one step of the final led to.
@@ -42,6 +54,8 @@ pub(super) enum Event {
     Nothing,
     /// The attempt at this position has failed.
     Failed(usize, Failure),
+    /// Nothing more can be launched.
+    Fatal(Failure),
     /// The samples so far are void.
     ClockChanged,
 }
@@ -72,16 +86,19 @@ impl Finals {
             default = Some(entrants.len());
             entrants.push(Entrant::automatic());
         }
+        let best_time = field.best_time().unwrap_or(f64::INFINITY);
+        let precision = Precision::new(field.is_gpu, meter.timer, meter.tick, best_time);
         Self {
+            acceptable: if precision.is_strict { SETTLED } else { ACCEPTABLE },
             // The holders go first, so that the budget cannot end before they have been checked.
             queue: (0..entrants.len()).rev().collect(),
-            race: Race::new(entrants, default),
+            race: Race::new(entrants, default, precision),
             rounds: usize::from(counts_exploring),
-            repeats: meter.repeats_for(field.best_time().unwrap_or(f64::INFINITY), cheapest),
+            repeats: meter.repeats_for(best_time, cheapest),
             measured: Duration::ZERO,
             effort: LEAST_EFFORT.max(budget.total / 10),
             order: fastrand::Rng::with_seed(1),
-            confirmations_left: None,
+            confirmations: None,
         }
     }
 
@@ -93,13 +110,14 @@ impl Finals {
         runner: &mut dyn Runner,
     ) -> Event {
         let position = self.next();
-        let result = if self.confirmations_left.is_some() {
+        let result = if self.confirmations.is_some() {
             self.confirm(field, meter, runner)
         } else {
             self.work_on_round(field, meter, runner)
         };
         match (result, position) {
             (Ok(event), _) => event,
+            (Err(failure @ Failure::Fatal(_)), _) => Event::Fatal(failure),
             (Err(failure), Some(position)) => Event::Failed(position, failure),
             // The driver's own choice was only there to be compared with.
             (Err(_), None) => {
@@ -111,7 +129,7 @@ impl Finals {
 
     /// The attempt that the next step works on. `None` for the driver's own choice.
     pub(super) fn next(&self) -> Option<usize> {
-        if self.confirmations_left.is_some() {
+        if self.confirmations.is_some() {
             return self.winner();
         }
         self.race.entrants[*self.queue.last()?].attempt
@@ -127,24 +145,37 @@ impl Finals {
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.confirmations_left == Some(0) || self.race.contenders().next().is_none()
+        self.confirmations.is_some_and(|so_far| so_far.passed >= so_far.wanted)
+            || self.race.contenders().next().is_none()
+    }
+
+    /// Whether the winner has been checked again often enough for a record that is not provisional.
+    pub(super) fn is_confirmed(&self) -> bool {
+        self.confirmations.is_some_and(|so_far| so_far.passed >= FEWEST_CONFIRMATIONS)
     }
 
     /// Whether the winner is known well enough for a record that is not provisional.
     pub(super) fn is_settled(&self) -> bool {
         let has_no_rival = self.race.contenders().count() == 1;
         let has_rounds = self.rounds >= if has_no_rival { FEWEST_SAMPLES } else { MIN_ROUNDS };
-        has_rounds && self.race.doubt() <= ACCEPTABLE && !self.race.is_contested(self.rounds)
+        has_rounds && self.race.doubt() <= self.acceptable && !self.race.is_contested(self.rounds)
     }
 
     /// Ends the racing early if what is left of the budget is needed to confirm the winner.
     pub(super) fn heed_budget(&mut self, field: &Field, time_left: Duration, verifies: bool) {
-        if self.confirmations_left.is_some() || self.rounds < MIN_ROUNDS || !verifies {
+        if self.confirmations.is_some() || !verifies {
             return;
         }
-        let dearest = self.race.attempts().map(|each| field.attempts[each].expected_cost()).max();
-        if time_left <= dearest.unwrap_or_default().saturating_mul(CONFIRMATIONS + 1) {
-            self.confirmations_left = Some(CONFIRMATIONS);
+        let racing = self.race.racing().filter_map(|at| self.race.entrants[at].attempt);
+        let step_cost = |position: usize| {
+            let attempt = &field.attempts[position];
+            field.cost_of_check(attempt).max(attempt.expected_sample_cost())
+        };
+        let dearest = racing.map(step_cost).max().unwrap_or_default();
+        if time_left <= dearest.saturating_mul(FEWEST_CONFIRMATIONS + 1)
+            && (self.rounds >= MIN_ROUNDS || self.is_settled())
+        {
+            self.confirmations = Some(Confirmations { passed: 0, wanted: FEWEST_CONFIRMATIONS });
         }
     }
 
@@ -162,8 +193,8 @@ impl Finals {
     ) -> Result<Event, Failure> {
         if let Some(&at) = self.queue.last() {
             let mut repeats = self.repeats;
-            let mut attempt = None;
-            if let Some(position) = self.race.entrants[at].attempt {
+            let position = self.race.entrants[at].attempt;
+            if let Some(position) = position {
                 let needs_check = field.needs_check(&field.attempts[position]);
                 let own = &mut field.attempts[position];
                 if own.is_built && needs_check {
@@ -173,8 +204,11 @@ impl Finals {
                     return meter.prepare(runner, own).map(|()| Event::Nothing);
                 }
                 repeats = repeats.min(meter.most_repeats(own.time().unwrap_or_default()));
-                attempt = Some(own);
             }
+            if let Some(fastest) = field.fastest_launched().filter(|_| meter.is_cold()) {
+                return meter.warm_device(runner, fastest).map(|()| Event::Nothing);
+            }
+            let attempt = position.map(|position| &mut field.attempts[position]);
             match meter.sample(runner, attempt, repeats)? {
                 Reading::Retry => return Ok(Event::Nothing),
                 Reading::ClockChanged => return Ok(Event::ClockChanged),
@@ -187,20 +221,31 @@ impl Finals {
             }
         }
         if self.queue.is_empty() {
-            self.end_round(runner.verifies());
+            self.end_round(field, runner.verifies());
         }
         Ok(Event::Nothing)
     }
 
-    fn end_round(&mut self, verifies: bool) {
+    fn end_round(&mut self, field: &Field, verifies: bool) {
         self.rounds += 1;
-        self.race.drop_losers(self.rounds);
-        if self.has_heard_enough() {
-            self.confirmations_left = Some(if verifies { CONFIRMATIONS } else { 0 });
+        // Comparing all pairs takes longer the more rounds there are, and the device falls idle
+        // meanwhile. So a long race is judged only once it has grown by about an eighth.
+        if self.rounds.is_multiple_of((self.rounds / 8).next_power_of_two()) {
+            self.race.drop_losers(self.rounds);
+            if self.has_heard_enough() {
+                let wanted = if verifies { self.confirmations_to_make(field) } else { 0 };
+                self.confirmations = Some(Confirmations { passed: 0, wanted });
+            }
         }
         // Shuffling keeps any entrant from always following the same one.
         self.queue = self.race.racing().collect();
         self.order.shuffle(&mut self.queue);
+    }
+
+    fn confirmations_to_make(&self, field: &Field) -> u32 {
+        let cost = self.winner().map(|winner| field.cost_of_check(&field.attempts[winner]));
+        let affordable = TIME_FOR_CONFIRMATIONS.div_duration_f64(cost.unwrap_or_default());
+        (affordable as u32).clamp(FEWEST_CONFIRMATIONS, MOST_CONFIRMATIONS)
     }
 
     fn has_heard_enough(&self) -> bool {
@@ -210,7 +255,7 @@ impl Finals {
         if self.rounds < MIN_ROUNDS {
             return false;
         }
-        let enough = if self.measured < PATIENCE { SETTLED } else { ACCEPTABLE };
+        let enough = if self.measured < PATIENCE { SETTLED } else { self.acceptable };
         let is_settled = self.race.doubt() <= enough && !self.race.is_contested(self.rounds);
         let is_futile = self.rounds >= MAX_ROUNDS
             || (self.rounds >= 3 * MIN_ROUNDS && self.measured >= self.effort);
@@ -226,7 +271,9 @@ impl Finals {
         if let Some(winner) = self.winner() {
             meter.check(runner, &mut field.attempts[winner])?;
         }
-        self.confirmations_left = self.confirmations_left.map(|left| left.saturating_sub(1));
+        if let Some(confirmations) = &mut self.confirmations {
+            confirmations.passed += 1;
+        }
         Ok(Event::Nothing)
     }
 }

@@ -7,7 +7,7 @@ use tuner_cache::{CacheError, Configuration, Journal, JournalEntry, JournalEvent
 
 use super::attempt::{Attempt, detail};
 use super::preparation::Plan;
-use crate::{Failure, Job, Options, Trial};
+use crate::{Failure, Job, Options, Standard, Trial};
 
 /// One death during a trial may have been a Ctrl-C. A second one is put down to the configuration.
 const DEATHS_OF_A_CRASH: usize = 2;
@@ -16,6 +16,8 @@ const DEATHS_OF_A_CRASH: usize = 2;
 pub(super) struct History {
     journal: Option<Journal>,
     default: Option<Configuration>,
+    /// Whether agreeing with the reference is a vote for it, which a later search must count too.
+    keeps_votes: bool,
     /// The trial that has begun and not ended.
     under_way: Option<Configuration>,
 }
@@ -29,7 +31,8 @@ impl History {
         options: &Options,
     ) -> (Self, Vec<Attempt>) {
         let default = plan.default.map(|index| plan.grid.configuration(index));
-        let mut history = Self { journal: None, default, under_way: None };
+        let keeps_votes = plan.setup.standard == Standard::Undeclared;
+        let mut history = Self { journal: None, default, keeps_votes, under_way: None };
         if !options.journal {
             return (history, Vec::new());
         }
@@ -73,7 +76,17 @@ impl History {
         self.under_way = None;
         let event = match (&attempt.failure, attempt.time()) {
             (None, None) => JournalEvent::Abandoned,
-            (None, Some(time)) => JournalEvent::Timed { time_ns: time.round().max(1.0) as u64 },
+            (None, Some(time)) => {
+                let time_ns = time.round().max(1.0) as u64;
+                if self.keeps_votes && attempt.agrees() == Some(true) {
+                    JournalEvent::Agreed { time_ns, default: self.default.clone() }
+                } else {
+                    JournalEvent::Timed { time_ns }
+                }
+            }
+            (Some(failure @ Failure::OutOfBounds(_)), _) => {
+                JournalEvent::OutOfBounds { detail: detail(failure) }
+            }
             (Some(failure @ Failure::WrongResult(_)), _) => {
                 JournalEvent::WrongResult { detail: detail(failure), default: self.default.clone() }
             }
@@ -147,7 +160,7 @@ impl History {
 
     fn reuse(&self, index: usize, result: JournalEvent, plan: &Plan) -> Option<Attempt> {
         let still_holds = match &result {
-            JournalEvent::Timed { .. } => true,
+            JournalEvent::Timed { .. } | JournalEvent::Agreed { .. } => true,
             // Trying it again could kill this process too, unless setting up has just run it.
             JournalEvent::Crashed { .. } if !plan.setup.survives_crashes => {
                 !plan.has_verified(index)
@@ -160,7 +173,13 @@ impl History {
             }
             _ => true,
         };
-        attempt(index, plan.grid.configuration(index), result).filter(|_| still_holds)
+        if !still_holds {
+            return None;
+        }
+        let agreed_earlier =
+            matches!(&result, JournalEvent::Agreed { default, .. } if *default == self.default);
+        let attempt = attempt(index, plan.grid.configuration(index), result)?;
+        Some(Attempt { agreed_earlier, ..attempt })
     }
 }
 
@@ -170,11 +189,12 @@ fn attempt(index: usize, configuration: Configuration, result: JournalEvent) -> 
     attempt.is_reused = true;
     attempt.failed_to_build = matches!(result, JournalEvent::NotBuilt { .. });
     attempt.failure = Some(match result {
-        JournalEvent::Timed { time_ns } => {
+        JournalEvent::Timed { time_ns } | JournalEvent::Agreed { time_ns, .. } => {
             attempt.samples.push(time_ns.max(1) as f64);
             return Some(attempt);
         }
         JournalEvent::WrongResult { detail, .. } => Failure::WrongResult(detail),
+        JournalEvent::OutOfBounds { detail } => Failure::OutOfBounds(detail),
         JournalEvent::NotBuilt { detail } | JournalEvent::Failed { detail } => {
             Failure::Failed(detail)
         }

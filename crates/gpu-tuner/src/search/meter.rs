@@ -6,24 +6,35 @@ use std::time::Duration;
 use tuner_cache::{Configuration, Timer};
 
 use super::attempt::Attempt;
-use crate::{Environment, Failure, Runner, Setup, WarmUp};
+use super::preparation::Plan;
+use super::warmth::Warmth;
+use crate::{Environment, Failure, Runner, WarmUp};
 
-/// A sample this long dwarfs a device clock's resolution.
-const DEVICE_SAMPLE: Duration = Duration::from_micros(200);
+/// A sample lasts for so many ticks of the device's clock.
+const TICKS_IN_A_SAMPLE: u32 = 500;
+/// Drivers claim finer ticks than they have, and this is the real one of NVIDIA's and Apple's.
+const FINEST_TICK: Duration = Duration::from_micros(1);
 /// A sample this long dwarfs the cost of submitting and waiting.
 const WALL_SAMPLE: Duration = Duration::from_millis(2);
 /// No sample is made to cost more than this by repeating its launch.
 const DEAREST_SAMPLE: Duration = Duration::from_millis(20);
-const MAX_REPEATS: u32 = 64;
+const MAX_REPEATS: u32 = 1024;
 /// How many times in a row a clock may fail before it is given up on.
-const CLOCK_TRIES: usize = 4;
+const CLOCK_TRIES: usize = 6;
+/// A launch of so many nanoseconds outlasts most interruptions, and is dear to repeat.
+pub(super) const LONG_LAUNCH: f64 = 50e6;
 
 #[derive(Debug)]
 pub(super) struct Meter {
     environment: Arc<dyn Environment>,
     pub timer: Timer,
+    pub tick: Duration,
     warm_up: WarmUp,
+    /// `None` for the CPU, whose speed the launches of a tuning do not change.
+    warmth: Option<Warmth>,
     pub launches: u64,
+    /// The least that a launch has cost beyond its own time. Most of that is restoring its buffers.
+    least_overhead: Duration,
     /// Raised for a clock that reads zero over too few launches.
     least_repeats: u32,
     clock_failures: usize,
@@ -40,15 +51,65 @@ pub(super) enum Reading {
 }
 
 impl Meter {
-    pub(super) fn new(setup: &Setup, environment: Arc<dyn Environment>) -> Self {
+    pub(super) fn new(plan: &Plan, budget: Duration, environment: Arc<dyn Environment>) -> Self {
+        let setup = &plan.setup;
         Self {
             environment,
             timer: if setup.has_device_clock { Timer::Device } else { Timer::Wall },
+            tick: setup.clock_tick.unwrap_or_default().max(FINEST_TICK),
             warm_up: setup.warm_up,
+            warmth: plan.is_gpu.then(|| Warmth::new(budget)),
             launches: setup.launches.into(),
+            least_overhead: Duration::MAX,
             least_repeats: 1,
             clock_failures: 0,
         }
+    }
+
+    /// Whether the device has to be [warmed](Self::warm_device) before the next sample.
+    pub(super) fn is_cold(&self) -> bool {
+        self.warmth.as_ref().is_some_and(Warmth::is_cold)
+    }
+
+    /// Takes one sample of `attempt` that serves only to bring the device up to speed.
+    pub(super) fn warm_device(
+        &mut self,
+        runner: &mut dyn Runner,
+        attempt: &Attempt,
+    ) -> Result<(), Failure> {
+        let mut reading = None;
+        // A long launch brings the device up to speed by itself.
+        if let Some(estimate) = attempt.estimate().filter(|&time| time < LONG_LAUNCH) {
+            let repeats = self.repeats_for(estimate, attempt.expected_cost());
+            let (result, cost) =
+                self.timed(|| runner.time(&attempt.configuration, repeats, self.timer));
+            self.launches += u64::from(repeats);
+            match result {
+                Ok(time) if !time.is_zero() => {
+                    reading = Some((time.as_nanos() as f64 / f64::from(repeats), cost.max(time)));
+                }
+                Err(failure @ Failure::Fatal(_)) => return Err(failure),
+                // The failure is not that of the configuration on trial. If it lasts, the samples
+                // that count will meet it.
+                _ => {}
+            }
+        }
+        let Some(warmth) = &mut self.warmth else { return Ok(()) };
+        match reading {
+            Some((time, busy)) => {
+                let usual_time = attempt.time().filter(|_| !attempt.is_reused);
+                warmth.add(time, busy, usual_time);
+            }
+            None => warmth.give_up(),
+        }
+        Ok(())
+    }
+
+    /// Whether a first launch of `time` nanoseconds must not count as a sample, because the device
+    /// was cold or the clock is too coarse for it.
+    pub(super) fn is_rough(&self, time: f64) -> bool {
+        let is_short = time < self.shortest_sample().as_nanos() as f64;
+        self.warmth.is_some() && (is_short || (self.is_cold() && time < LONG_LAUNCH))
     }
 
     /// Whether `attempt` can be sampled now.
@@ -64,6 +125,7 @@ impl Meter {
     ) -> Result<(), Failure> {
         if !attempt.is_built {
             let (result, time) = self.timed(|| runner.build(&attempt.configuration));
+            self.note_pause(time);
             // It counts as built even if it failed, so that whatever is left of it is released.
             attempt.is_built = true;
             attempt.build_time.get_or_insert(time);
@@ -75,7 +137,9 @@ impl Meter {
         }
         self.launches += 1;
         attempt.is_warm = true;
-        match runner.time(&attempt.configuration, 1, Timer::Wall) {
+        let (result, cost) = self.timed(|| runner.time(&attempt.configuration, 1, Timer::Wall));
+        self.note_pause(cost);
+        match result {
             Ok(_) | Err(Failure::BadClock) => Ok(()),
             Err(failure) => Err(failure),
         }
@@ -88,8 +152,9 @@ impl Meter {
     ) -> Result<(), Failure> {
         self.launches += 1;
         let (result, cost) = self.timed(|| runner.check(&attempt.configuration));
+        self.note_pause(cost);
         result?;
-        attempt.note_launch_cost(cost);
+        attempt.note_check_cost(cost);
         attempt.is_warm = true;
         attempt.is_verified = runner.verifies();
         Ok(())
@@ -97,15 +162,31 @@ impl Meter {
 
     /// How often to repeat a launch that takes `time` nanoseconds by the timer and `cost` in all.
     pub(super) fn repeats_for(&self, time: f64, cost: Duration) -> u32 {
-        let long_enough = if self.timer == Timer::Device { DEVICE_SAMPLE } else { WALL_SAMPLE };
+        // The cost of a first launch may be mostly the driver's compiling.
+        let cost = cost.min(Duration::from_nanos(time as u64).saturating_add(self.least_overhead));
+        let long_enough = self.shortest_sample().as_nanos() as f64;
         let mut repeats = 1;
         while repeats < MAX_REPEATS
-            && time * f64::from(repeats) < long_enough.as_nanos() as f64
-            && cost.saturating_mul(repeats * 4) <= DEAREST_SAMPLE
+            && time * f64::from(repeats) < long_enough
+            && cost.saturating_mul(repeats * 2) <= DEAREST_SAMPLE
         {
-            repeats *= 4;
+            repeats *= 2;
         }
         repeats
+    }
+
+    fn shortest_sample(&self) -> Duration {
+        match self.timer {
+            Timer::Device => self.tick.saturating_mul(TICKS_IN_A_SAMPLE),
+            _ => WALL_SAMPLE,
+        }
+    }
+
+    /// Call this after `time` in which the device may have had nothing to do.
+    fn note_pause(&mut self, time: Duration) {
+        if let Some(warmth) = &mut self.warmth {
+            warmth.note_pause(time);
+        }
     }
 
     /// The most repeats that are worth spending on a launch of `time` nanoseconds.
@@ -136,6 +217,7 @@ impl Meter {
         match result {
             Ok(time) if !time.is_zero() => {
                 self.clock_failures = 0;
+                self.least_overhead = self.least_overhead.min(cost.saturating_sub(time) / repeats);
                 Ok(Reading::Sample(time.as_nanos() as f64 / f64::from(repeats)))
             }
             Ok(_) | Err(Failure::BadClock) => self.after_bad_clock(repeats, cost),
@@ -161,6 +243,9 @@ impl Meter {
             return Err(Failure::BadClock);
         }
         self.timer = Timer::Wall;
+        if let Some(warmth) = &mut self.warmth {
+            warmth.start_again();
+        }
         // The wall clock also counts what a driver compiles at a kernel's first launch.
         if self.warm_up == WarmUp::None {
             self.warm_up = WarmUp::Launch;

@@ -10,14 +10,19 @@ mod field;
 mod finals;
 mod history;
 mod meter;
+mod notes;
+mod poll;
+mod precision;
 mod preparation;
 mod proposals;
 mod race;
 mod report;
 mod sizes;
 mod stats;
+mod warmth;
 
 use std::borrow::Borrow;
+use std::mem::discriminant;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,9 +37,9 @@ use meter::Meter;
 use preparation::Plan;
 pub(crate) use preparation::Preparation;
 pub(crate) use proposals::Proposals;
-use tuner_cache::{SearchEnd, TunerCache};
+use tuner_cache::{Configuration, SearchEnd, TunerCache};
 
-use crate::{Environment, Error, ErrorKind, Failure, Job, Runner, Tuner};
+use crate::{Disturbance, Environment, Error, ErrorKind, Failure, Job, Runner, Tuner};
 
 /// No spread or gain is claimed from fewer samples than this.
 pub(crate) const FEWEST_SAMPLES: usize = 3;
@@ -60,6 +65,7 @@ pub(crate) struct Search {
     budget: Budget,
     /// `None` unless the device is the CPU.
     load: Option<Load>,
+    disturbances: Vec<Disturbance>,
 }
 
 /// How often other programs were seen on the CPU during the final.
@@ -101,14 +107,15 @@ impl Search {
         }
         Self {
             field,
-            meter: Meter::new(&plan.setup, tuner.environment.clone()),
+            meter: Meter::new(&plan, tuner.options.budget, tuner.environment.clone()),
             history,
             exploration: Exploration::new(proposals, &plan.setup),
             finals: None,
             end: None,
             environment: tuner.environment.clone(),
             budget: Budget::new(tuner.options.budget, plan.setup.launch_time),
-            load: job.query.target().is_software().then(Load::default),
+            load: (!plan.is_gpu).then(Load::default),
+            disturbances: Vec::new(),
             plan,
         }
     }
@@ -126,16 +133,52 @@ impl Search {
         self.history.clear();
     }
 
+    pub(crate) fn add_disturbances(&mut self, disturbances: Vec<Disturbance>) {
+        for disturbance in disturbances {
+            // The same trouble is often seen before and after, with other figures.
+            if !self
+                .disturbances
+                .iter()
+                .any(|seen| discriminant(seen) == discriminant(&disturbance))
+            {
+                self.disturbances.push(disturbance);
+            }
+        }
+    }
+
+    /// Whether the reference is one that nobody declared, and has no majority so far.
+    pub(crate) fn distrusts_standard(&self) -> bool {
+        self.field.tally().is_some_and(|tally| tally.has_votes() && !tally.is_for())
+    }
+
+    /// Whether `configuration` has failed a check that can be trusted.
+    pub(crate) fn has_shown_wrong(&self, configuration: &Configuration) -> bool {
+        let attempt = self.field.attempts.iter().find(|each| each.configuration == *configuration);
+        match attempt.and_then(|attempt| attempt.failure.as_ref()) {
+            Some(Failure::OutOfBounds(_)) => true,
+            Some(Failure::WrongResult(_)) => self
+                .field
+                .tally()
+                .is_none_or(|tally| tally.is_for() && (!tally.is_open() || self.is_over())),
+            _ => false,
+        }
+    }
+
     pub(crate) fn is_over(&self) -> bool {
-        if self.finals.as_ref().is_some_and(Finals::is_over) {
+        let is_voted_down = self.field.tally().is_some_and(|tally| tally.is_lost());
+        if is_voted_down || self.finals.as_ref().is_some_and(Finals::is_over) {
             return true;
         }
         let has_answer = self.has_tried_holders() && self.winner().is_some();
         self.budget.left().is_zero() && (has_answer || self.is_hopeless())
     }
 
-    /// Does one thing, which is at most one build or one sample.
-    pub(crate) fn advance<R: Runner>(&mut self, job: &mut Job<R>) -> Result<(), Error> {
+    /// Does one thing, which is at most one build or one sample. It returns the failure of a
+    /// configuration, if there was one.
+    pub(crate) fn advance<R: Runner>(
+        &mut self,
+        job: &mut Job<R>,
+    ) -> Result<Option<Failure>, Error> {
         let start = self.environment.elapsed();
         let (most_charged, failure) = if self.finals.is_some() {
             (Duration::MAX, self.race(job))
@@ -147,7 +190,7 @@ impl Search {
         }
         let time = self.environment.elapsed().saturating_sub(start);
         self.budget.charge(time.min(most_charged), failure.as_ref());
-        Ok(())
+        Ok(failure)
     }
 
     /// No budget ends before the default and the old winner have been tried. Without the first
@@ -294,7 +337,7 @@ impl Search {
                 self.start_finals(job);
                 None
             }
-            Event::Failed(_, failure @ Failure::Fatal(_)) => Some(failure),
+            Event::Fatal(failure) => Some(failure),
             Event::Failed(position, failure) => {
                 self.fail_finalist(position, failure.clone(), job);
                 Some(failure)

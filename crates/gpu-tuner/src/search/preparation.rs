@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use tuner_cache::{Configuration, Record, TunerCache, WorkgroupSize};
-use tuner_space::Grid;
+use tuner_space::{Grid, Space};
 
 use super::{report, sizes};
-use crate::{Error, ErrorKind, Failure, Job, Runner, Setup};
+use crate::{Error, ErrorKind, Failure, Job, Runner, Setup, Standard};
 
 /// How many combinations are tried as the default, where the job declares none.
 const MOST_DEFAULTS: usize = 16;
@@ -29,6 +29,8 @@ pub(crate) struct Preparation {
 pub(crate) struct Plan {
     pub grid: Grid,
     pub setup: Setup,
+    /// Whether the device is anything but the CPU.
+    pub is_gpu: bool,
     pub timeout: Option<Duration>,
     pub default: Option<usize>,
     /// The winner of the record that is being replaced.
@@ -62,7 +64,7 @@ impl Preparation {
         }
 
         let grid = enumerate(job, &sizes::generate(job, &Setup::default()))?;
-        let is_declared = space.default_size().is_some() || !space.default_params().is_empty();
+        let is_declared = space.declares_default();
         let agreeing = || grid.defaults().map(|index| grid.configuration(index));
         let launchable = agreeing().filter(|default| job.obstacle(default).is_none());
         let defaults: VecDeque<_> =
@@ -92,7 +94,7 @@ impl Preparation {
         // Each hang costs a whole timeout, so a second one is taken to mean that everything hangs.
         let hangs_again =
             is_hang(&failure) && self.failed_defaults.iter().any(|(_, earlier)| is_hang(earlier));
-        let is_fatal = matches!(failure, Failure::Fatal(_));
+        let is_fatal = matches!(failure, Failure::Fatal(_) | Failure::ProvesNothing(_));
         if !is_fatal
             && !hangs_again
             && self.defaults.len() > 1
@@ -115,6 +117,10 @@ impl Preparation {
                 );
                 (subject, failure)
             }
+            // Such a failure names the default itself.
+            (None, _) if failure.is_wrong_result() => {
+                return Err(Error::caused_by(ErrorKind::Setup, &job.subject, failure));
+            }
             (None, Some(default)) if default.params.is_empty() => {
                 (format!("the default size {default} cannot run"), failure)
             }
@@ -128,11 +134,14 @@ impl Preparation {
     pub(crate) fn plan<R: Runner>(
         mut self,
         job: &Job<R>,
-        setup: Setup,
+        mut setup: Setup,
         old: Option<&Record>,
         cache: &TunerCache,
     ) -> Result<Plan, Error> {
         let default = self.defaults.pop_front();
+        if setup.standard == Standard::Default && !is_declared(&job.space, default.as_ref()) {
+            setup.standard = Standard::Undeclared;
+        }
         let hints = hints(job, &setup, old, cache);
         let chooses_sizes = job.space.searches_size() && job.space.listed_sizes().is_none();
         let grid = match self.grid {
@@ -158,11 +167,18 @@ impl Preparation {
             is_another_space: old.is_some_and(|old| old.space != Some(job.space.digest())),
             hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
             failed_defaults,
+            is_gpu: !job.query.target().is_software(),
             timeout: job.runner.timeout(),
             grid,
             setup,
         })
     }
+}
+
+/// Whether somebody chose `default`: in the space, or as the size that the kernel's source gives.
+fn is_declared(space: &Space, default: Option<&Configuration>) -> bool {
+    let is_sources_size = default.map(|default| default.workgroup_size) == space.preferred_size();
+    space.declares_default() || (!space.has_params() && is_sources_size)
 }
 
 fn enumerate<R: Runner>(job: &Job<R>, sizes: &[WorkgroupSize]) -> Result<Grid, Error> {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use tuner_cache::WorkgroupSize;
 
 use super::field::Field;
+use super::precision::Precision;
 use super::stats::{self, Interference, LogRatio, ROBUST_ROUNDS};
 use super::{FEWEST_SAMPLES, WORTHWHILE};
 
@@ -70,11 +71,16 @@ pub(super) struct Race {
     pub default: Option<usize>,
     /// How far the default was behind the leader when it was dropped.
     gain_at_drop: Option<LogRatio>,
+    precision: Precision,
 }
 
 impl Race {
-    pub(super) fn new(entrants: Vec<Entrant>, default: Option<usize>) -> Self {
-        Self { entrants, default, gain_at_drop: None }
+    pub(super) fn new(
+        entrants: Vec<Entrant>,
+        default: Option<usize>,
+        precision: Precision,
+    ) -> Self {
+        Self { entrants, default, gain_at_drop: None, precision }
     }
 
     /// The entrants that are still sampled.
@@ -141,8 +147,10 @@ impl Race {
         let mut doubt = 0.0f64;
         for rival in self.contenders().filter(|&rival| rival != winner) {
             let LogRatio { estimate, margin } = self.ratio(winner, rival);
-            // The second bound keeps a lucky lead from excusing a wide margin.
-            doubt = doubt.max(estimate + margin).max(estimate + CAUTION * margin - WORTHWHILE);
+            let cautious = estimate + CAUTION * margin;
+            // On the CPU, the second bound only keeps a lucky lead from excusing a wide margin.
+            let allowance = if self.precision.is_strict { 0.0 } else { WORTHWHILE };
+            doubt = doubt.max(estimate + margin).max(cautious - allowance);
         }
         doubt
     }
@@ -195,10 +203,13 @@ impl Race {
             Some(earlier) if !self.shows_gain(winner, default) => earlier,
             _ => self.ratio(default, winner),
         };
+        let measured = self.precision.as_measured(ratio);
+        // A gain that is worth having only once the cost of launching is taken out is not claimed.
+        let is_worthwhile = measured.estimate > WORTHWHILE;
         Some(Comparison {
             default: self.entrants[default].attempt,
-            ratio,
-            is_real: self.beats(winner, default),
+            ratio: measured,
+            is_real: self.beats(winner, default) && is_worthwhile,
         })
     }
 
@@ -236,7 +247,7 @@ impl Race {
         if at == rival {
             return LogRatio { estimate: 0.0, margin: 0.0 };
         }
-        LogRatio::between(&self.entrants[at].samples, &self.entrants[rival].samples)
+        self.precision.ratio(&self.entrants[at].samples, &self.entrants[rival].samples)
     }
 
     /// How much slower the fastest sample of `at` is than that of `rival`, as a factor.

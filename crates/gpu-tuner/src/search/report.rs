@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use tuner_cache::{Coverage, Finalist, Record, SearchEnd};
 
+use super::attempt::Attempt;
 use super::{Search, stats};
 use crate::{
-    Error, ErrorKind, Failure, Gain, Job, Outcome, Phase, Progress, Runner, Status, Trial,
+    Disturbance, Error, ErrorKind, Failure, Gain, Job, Outcome, Phase, Progress, Runner, Status,
+    Trial,
 };
 
 /// A record keeps so many of the fastest finalists, beside the winner and the default.
@@ -50,6 +52,10 @@ impl Search {
     /// The record so far, and its outcome but for where that came from.
     pub(crate) fn result<R: Runner>(&self, job: &Job<R>) -> Result<(Record, Outcome), Error> {
         let trials: Vec<_> = (0..self.field.attempts.len()).map(|each| self.trial(each)).collect();
+        if self.distrusts_standard() {
+            let error = Error::new(ErrorKind::Setup, &job.subject, self.describe_distrust());
+            return Err(error.with_trials(trials));
+        }
         let Some(winner) = self.winner() else {
             return Err(nothing_worked(job, &trials, self.coverage()).with_trials(trials));
         };
@@ -76,13 +82,16 @@ impl Search {
             record.groups = dispatch.ok().map(|dispatch| dispatch.groups);
         }
         record.timer = self.meter.timer;
-        record.verified = job.runner.verifies();
-        record.provisional = self.is_provisional();
+        record.l2 = self.plan.setup.l2;
+        record.verified = job.runner.verifies() && !self.lacks_second_opinion();
+        record.provisional = self.is_provisional(job.runner.verifies());
         record.coverage = Some(self.coverage());
 
         let outcome = Outcome {
             launches: self.meter.launches,
             under_load: self.is_under_load(),
+            standard: record.verified.then_some(self.plan.setup.standard),
+            notes: self.notes(),
             finalists: finalists.iter().map(|&position| trials[position].clone()).collect(),
             untried: self.untried(job),
             default: self.plan.default.map(|index| self.plan.grid.configuration(index)),
@@ -114,17 +123,33 @@ impl Search {
         coverage
     }
 
-    fn is_under_load(&self) -> bool {
+    pub(super) fn is_cpu_under_load(&self) -> bool {
         self.load.as_ref().is_some_and(|load| load.busy * 4 > load.looks * 3)
     }
 
-    fn is_provisional(&self) -> bool {
+    fn is_under_load(&self) -> bool {
+        let is_other_program = |each| matches!(each, &Disturbance::OtherProgram(_));
+        self.is_cpu_under_load() || self.disturbances.iter().any(is_other_program)
+    }
+
+    /// Whether the search ended before anything was compared with a reference that nobody declared.
+    pub(super) fn lacks_second_opinion(&self) -> bool {
+        let is_another = |attempt: &Attempt| !self.plan.has_verified(attempt.index);
+        let mut others = self.field.attempts.iter().filter(|attempt| is_another(attempt));
+        self.field.tally().is_some()
+            && self.coverage().end != SearchEnd::Complete
+            && others.all(|attempt| attempt.agrees().is_none())
+    }
+
+    fn is_provisional(&self, verifies: bool) -> bool {
         let is_large = self.plan.grid.space().has_params() && !self.field.is_small;
         let has_explored_enough = self.coverage().end != SearchEnd::Budget
             || (is_large && self.field.attempts.len() >= ENOUGH_TRIALS);
-        let is_settled = self.finals.as_ref().is_some_and(|finals| finals.is_settled());
-        // A search that is cancelled has not confirmed its winner.
-        !has_explored_enough || !is_settled || !self.is_over() || self.is_under_load()
+        let is_decided = self.finals.as_ref().is_some_and(|finals| {
+            finals.is_settled() && (finals.is_confirmed() || !verifies) && self.is_over()
+        });
+        let is_disturbed = self.is_cpu_under_load() || !self.disturbances.is_empty();
+        !has_explored_enough || !is_decided || is_disturbed || self.lacks_second_opinion()
     }
 
     fn gain(&self) -> Option<Gain> {

@@ -1,16 +1,17 @@
 //! Submits, times and reads back, with wgpu's errors as values.
 
 use std::error::Error;
-use std::sync::mpsc;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use tuner_cache::Timer;
 
-use crate::runner::ticks_between;
-use crate::{Failure, Setup};
+use super::passes::{Encode, Passes, Reset};
+use crate::{Failure, Setup, Stopwatch};
 
-type Encode<'a> = &'a mut dyn FnMut(&mut wgpu::ComputePass<'_>);
-type Reset<'a> = &'a mut dyn FnMut(&mut wgpu::CommandEncoder);
+const LOST: &str = "the device was lost";
 
 /// A device and its queue, with the blocking calls that a [`Runner`](crate::Runner) needs. wgpu's
 /// errors come back as values.
@@ -18,12 +19,19 @@ type Reset<'a> = &'a mut dyn FnMut(&mut wgpu::CommandEncoder);
 pub struct Gpu {
     device: wgpu::Device,
     queue: wgpu::Queue,
+    stopwatch: Arc<Mutex<Stopwatch>>,
+    is_lost: Arc<AtomicBool>,
 }
 
 impl Gpu {
     /// Keeps a handle to each.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        Self { device: device.clone(), queue: queue.clone() }
+        Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            stopwatch: Arc::default(),
+            is_lost: Arc::default(),
+        }
     }
 
     /// The device.
@@ -43,6 +51,7 @@ impl Gpu {
             limits: Some(forge_profile::wgpu31::workgroup_limits(&self.device.limits())),
             subgroup_size: (subgroup_size != 0).then_some(subgroup_size),
             has_device_clock: self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
+            clock_tick: Some(Duration::from_nanos(self.queue.get_timestamp_period() as u64)),
             ..Setup::default()
         }
     }
@@ -62,7 +71,7 @@ impl Gpu {
         errors.first().map_or(Ok(value), |error| Err(describe_error(error)))
     }
 
-    fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    pub(super) fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size,
@@ -93,10 +102,25 @@ impl Gpu {
     }
 
     fn wait(&self) -> Result<(), String> {
-        self.device
-            .poll(wgpu::PollType::wait_indefinitely())
-            .map(drop)
-            .map_err(|error| describe_error(&error))
+        // wgpu has no call that waits and does not panic if it finds the device lost.
+        let poll = || self.device.poll(wgpu::PollType::wait_indefinitely());
+        match panic::catch_unwind(AssertUnwindSafe(poll)) {
+            Ok(result) => result.map(drop).map_err(|error| describe_error(&error)),
+            Err(_) => {
+                self.is_lost.store(true, Ordering::Relaxed);
+                Err(LOST.into())
+            }
+        }
+    }
+
+    fn map(&self, buffer: &wgpu::Buffer) -> Result<(), String> {
+        let (sender, mapped) = mpsc::channel();
+        self.scoped(|| {
+            buffer.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)))
+        })?;
+        self.wait()?;
+        let result = mapped.recv().map_err(|error| describe_error(&error))?;
+        result.map_err(|error| describe_error(&error))
     }
 
     /// Copies a buffer to the host, and waits for it. The buffer needs `COPY_SRC` usage.
@@ -111,97 +135,51 @@ impl Gpu {
         self.submit(|encoder| {
             encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, buffer.size())
         })?;
-        let (sender, mapped) = mpsc::channel();
-        self.scoped(|| {
-            staging.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)))
-        })?;
-        self.wait()?;
-        mapped
-            .recv()
-            .map_err(|error| describe_error(&error))?
-            .map_err(|error| describe_error(&error))?;
+        self.map(&staging)?;
         Ok(staging.get_mapped_range(..).map_err(|error| describe_error(&error))?.to_vec())
     }
 
-    /// The time of `repeats` launches, each of which `encode` records. With a `reset`, each launch
-    /// has a pass of its own, so that the resets between them go untimed.
+    /// The time of `repeats` launches, each of which `encode` records. `reset` comes before each,
+    /// outside the time.
     ///
     /// # Errors
     ///
-    /// As for [`Runner::time`](crate::Runner::time).
+    /// As for [`Runner::time`](crate::Runner::time), and for [`Self::minding_loss`].
     pub fn time(
         &self,
         repeats: u32,
         timer: Timer,
-        mut reset: Option<Reset>,
+        reset: Option<Reset>,
         encode: Encode,
     ) -> Result<Duration, Failure> {
-        let (passes, launches) = if reset.is_some() { (repeats, 1) } else { (1, repeats) };
-        let mut reset =
-            |encoder: &mut wgpu::CommandEncoder| reset.iter_mut().for_each(|reset| reset(encoder));
-        let mut pass =
-            |encoder: &mut wgpu::CommandEncoder,
-             timestamp_writes: Option<wgpu::ComputePassTimestampWrites<'_>>| {
-                let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-                    label: None,
-                    timestamp_writes,
-                });
-                (0..launches).for_each(|_| encode(&mut pass));
-            };
-        if timer != Timer::Device {
-            let time_pass = |_| {
-                self.submit(&mut reset).and_then(|_| self.submit(|encoder| pass(encoder, None)))
-            };
-            return (0..passes).map(time_pass).sum::<Result<_, _>>().map_err(Failure::Failed);
-        }
-        let descriptor = wgpu::QuerySetDescriptor {
-            label: None,
-            ty: wgpu::QueryType::Timestamp,
-            count: 2 * passes,
-        };
-        let query_set = &self
-            .scoped(|| self.device.create_query_set(&descriptor))
-            .map_err(|_| Failure::BadClock)?;
-        let record = |encoder: &mut wgpu::CommandEncoder| {
-            for start in (0..passes).map(|index| 2 * index) {
-                reset(encoder);
-                let (beginning_of_pass_write_index, end_of_pass_write_index) =
-                    (Some(start), Some(start + 1));
-                pass(
-                    encoder,
-                    Some(wgpu::ComputePassTimestampWrites {
-                        query_set,
-                        beginning_of_pass_write_index,
-                        end_of_pass_write_index,
-                    }),
-                );
-            }
-        };
-        self.submit(record).map_err(Failure::Failed)?;
-        self.read_timestamps(query_set, descriptor.count)
+        let mut stream = Passes { gpu: self, reset, encode };
+        let mut stopwatch = self.stopwatch.lock().unwrap_or_else(PoisonError::into_inner);
+        self.minding_loss(|| stopwatch.time(&mut stream, repeats, timer))
     }
 
-    /// Only once the work is complete: resolved with it, Metal's timestamps come back as zeros.
-    fn read_timestamps(&self, query_set: &wgpu::QuerySet, count: u32) -> Result<Duration, Failure> {
-        let read = || {
-            let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
-            let resolved = self.scoped(|| self.buffer(u64::from(count) * 8, usage))?;
-            self.submit(|encoder| encoder.resolve_query_set(query_set, 0..count, &resolved, 0))?;
-            self.read(&resolved)
-        };
-        let stamps: Vec<_> = read()
-            .map_err(|_| Failure::BadClock)?
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u64::from_le_bytes)
-            .collect();
-        let ticks: f64 = stamps
-            .chunks_exact(2)
-            .map(|pair| Ok(ticks_between(pair[0], pair[1])? as f64))
-            .sum::<Result<_, Failure>>()?;
-        Ok(Duration::from_nanos((ticks * f64::from(self.queue.get_timestamp_period())) as u64))
+    /// Does `work`, and then makes sure that the device is still there. On a lost device wgpu's
+    /// calls fail in many ways or not at all, so whatever `work` returned then means nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Failure::Crashed`] if the device was lost during `work`, and [`Failure::Fatal`] if it had
+    /// been lost before. Otherwise those of `work`.
+    pub fn minding_loss<T>(&self, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+        if self.is_lost.load(Ordering::Relaxed) {
+            let cause = "an earlier configuration lost the device; open it anew, and tune again";
+            return Err(Failure::Fatal(cause.into()));
+        }
+        let result = work();
+        // Error scopes do not see a loss, and the device's one callback belongs to its owner. But
+        // only a living device can map a buffer.
+        let probe = self.scoped(|| self.buffer(4, wgpu::BufferUsages::MAP_READ));
+        if probe.is_ok_and(|buffer| self.map(&buffer).is_err()) {
+            self.is_lost.store(true, Ordering::Relaxed);
+        }
+        if self.is_lost.load(Ordering::Relaxed) {
+            return Err(Failure::Crashed(LOST.into()));
+        }
+        result
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod gpu;
 mod pass_runner;
+mod passes;
 
 pub use forge_profile::wgpu31::adapters;
 pub use gpu::{Gpu, describe_error};

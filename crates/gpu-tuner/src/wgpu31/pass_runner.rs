@@ -17,6 +17,9 @@ type Verify<'a> = Box<dyn FnMut(&Gpu) -> Result<(), String> + Send + 'a>;
 /// A wgpu error in your closures puts that configuration out, and does not panic. Times come from
 /// timestamp queries if the device was opened with `TIMESTAMP_QUERY`, and else from the wall clock.
 ///
+/// A configuration that loses the device is marked as crashed, and the tuning then ends in an error.
+/// With a cache on disk, a tuning on a fresh device goes on from there.
+///
 /// ```no_run
 /// # use gpu_tuner::*;
 /// # fn pipeline_for(_: &Configuration) -> wgpu::ComputePipeline { unimplemented!() }
@@ -87,7 +90,8 @@ impl<P> Runner for PassRunner<'_, P> {
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         if !self.built.contains_key(configuration) {
-            let built = self.gpu.scoped(|| (self.build)(configuration)).map_err(Failure::Failed)?;
+            let build = || self.gpu.scoped(|| (self.build)(configuration)).map_err(Failure::Failed);
+            let built = self.gpu.minding_loss(build)?;
             self.built.insert(configuration.clone(), built);
         }
         Ok(())
@@ -116,8 +120,10 @@ impl<P> Runner for PassRunner<'_, P> {
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         self.time(configuration, 1, Timer::Wall)?;
         let Some(verify) = &mut self.verify else { return Ok(()) };
-        let verdict = self.gpu.scoped(|| verify(&self.gpu)).map_err(Failure::Failed)?;
-        verdict.map_err(Failure::WrongResult)
+        self.gpu.minding_loss(|| {
+            let verdict = self.gpu.scoped(|| verify(&self.gpu)).map_err(Failure::Failed)?;
+            verdict.map_err(Failure::WrongResult)
+        })
     }
 }
 

@@ -29,7 +29,7 @@ fn the_budget_is_overrun_by_at_most_one_launch() {
 fn a_large_space_uses_its_budget_and_leaves_time_for_the_final() {
     let device = Device::new();
     let outcome = tune_for(&device, 10.0, space(40, 40));
-    assert!((9.0..=10.0).contains(&device.world.elapsed().as_secs_f64()));
+    assert!((8.5..=10.0).contains(&device.world.elapsed().as_secs_f64()));
     assert_eq!((outcome.coverage.unwrap().end, outcome.provisional), (SearchEnd::Budget, false));
     assert_eq!(point(&outcome.configuration), (5, 3));
 }

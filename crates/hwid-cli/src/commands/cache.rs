@@ -12,7 +12,7 @@ use tuner_spec::Spec;
 
 use crate::args::{CacheCommand, DeviceArgs, WaitArgs};
 use crate::output::Output;
-use crate::render;
+use crate::{devices, render};
 
 pub(super) fn run(command: &CacheCommand, cache: &TunerCache, output: Output) -> Result<()> {
     match command {
@@ -62,7 +62,8 @@ fn explain(
     cache: &TunerCache,
     output: Output,
 ) -> Result<()> {
-    let job = device.workers(wait.timeout()).job(&Spec::load(spec)?)?;
+    let (workers, _) = devices::workers(device, wait.timeout(), output)?;
+    let job = workers.job(&Spec::load(spec)?)?;
     let (query, tuner) = (job.query(), Tuner::new(cache));
     output.note_software(query.target());
     let explanation = tuner.explain(&job)?;

@@ -5,6 +5,7 @@ mod checks;
 pub(crate) mod drivers;
 mod identify;
 mod machine;
+mod selftest;
 mod tune;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Require(args) => return checks::require(args, output),
         Command::Gate(args) => return checks::gate(args, output),
         Command::Tune(args) => return tune::run(args, &cache(), output),
+        Command::Selftest(args) => return selftest::run(args, output),
         Command::Probe(args) => machine::probe(args, output),
         Command::Hardware { key, machine } => machine::hardware(*key, machine, output),
         Command::Capture(args) => machine::capture(args, output),

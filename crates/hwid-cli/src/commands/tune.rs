@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use gpu_tuner::{Options, Outcome, Provenance, Strategy, Trial, Tuner};
+use gpu_tuner::{Environment, Options, Outcome, Provenance, Strategy, Trial, Tuner};
 use hwid_core::Target;
 use hwid_core::text::printable;
 use serde::Serialize;
@@ -16,7 +17,7 @@ use tuner_spec::{Outline, Replay, Report, Spec, Workers};
 use crate::args::{self, TuneArgs};
 use crate::output::{self, Exit, Output};
 use crate::progress::ProgressView;
-use crate::render;
+use crate::{devices, render};
 
 /// One element of the JSON array.
 #[derive(Serialize)]
@@ -32,7 +33,7 @@ struct Tuned {
     target: Option<Target>,
     title: String,
     /// What results were compared with, if they were.
-    standard: &'static str,
+    standard: Option<String>,
     outcome: Outcome,
     /// What `--trials` gets, if it is given.
     trials: Vec<Trial>,
@@ -42,6 +43,7 @@ struct Batch<'a> {
     args: &'a TuneArgs,
     cache: &'a TunerCache,
     workers: Workers,
+    environment: Arc<dyn Environment>,
     output: Output,
     /// The devices that have been used, each of which gets its note once.
     devices: HashSet<Target>,
@@ -51,8 +53,9 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
     if let Some(path) = &args.trials {
         check_trials_path(path, args)?;
     }
-    let workers = args.device.workers(args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT));
-    let mut batch = Batch { args, cache, workers, output, devices: HashSet::new() };
+    let timeout = args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT);
+    let (workers, environment) = devices::workers(&args.device, timeout, output)?;
+    let mut batch = Batch { args, cache, workers, environment, output, devices: HashSet::new() };
     let mut exit = Exit::Success;
     let mut fail = |error: &anyhow::Error| {
         let message = output::describe(error);
@@ -78,8 +81,12 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
         };
         let report = Report::new(&tuned.outline, tuned.target.as_ref(), &tuned.outcome);
         if !output.is_json {
-            let text =
-                render::outcome(tuned.outline.space(), &tuned.outcome, &report, tuned.standard);
+            let text = render::outcome(
+                tuned.outline.space(),
+                &tuned.outcome,
+                &report,
+                tuned.standard.as_deref(),
+            );
             output.line(&format!("{separator}{}\n{text}", tuned.title))?;
             separator = "\n";
         }
@@ -121,7 +128,7 @@ impl Batch<'_> {
         let title = render::title(job.query(), job.space());
 
         let tuner =
-            Tuner::with_options(self.cache, self.options()).environment(self.workers.clock());
+            Tuner::with_options(self.cache, self.options()).environment(self.environment.clone());
         let mut session = tuner.clone().start(job);
         let mut view = ProgressView::new(spec.outline().name(), self.options(), self.output);
         let result = session.finish(|progress| view.show(progress));
@@ -132,8 +139,8 @@ impl Batch<'_> {
             write_trials(file, spec.outline(), error.trials())?;
         }
         let outcome = result?;
-        if outcome.under_load {
-            self.output.note("note: other programs were using the CPU, so tune again with --force once it is idle");
+        for note in &outcome.notes {
+            self.output.note(&format!("note: {}: {note}", spec.outline().name()));
         }
         if let Some(reason) = &outcome.not_saved {
             self.output.note(&format!("warning: the answer was not saved: {reason}"));
@@ -158,7 +165,7 @@ impl Batch<'_> {
         Ok(Tuned {
             outline: spec.outline().clone(),
             target: Some(target),
-            standard: standard(&spec, &outcome),
+            standard: spec.describe_standard(&outcome),
             title,
             outcome,
             trials,
@@ -180,27 +187,11 @@ impl Batch<'_> {
         Ok(Tuned {
             outline,
             target: None,
-            standard: "",
+            standard: None,
             title,
             trials: outcome.trials.clone(),
             outcome,
         })
-    }
-}
-
-fn standard(spec: &Spec, outcome: &Outcome) -> &'static str {
-    let space = spec.space();
-    let is_default_chosen = !space.has_params() || !space.default_params().is_empty();
-    if spec.has_expect() {
-        "`expect`"
-    } else if spec.has_reference() {
-        "the reference"
-    } else if outcome.default.is_none() {
-        "the driver's choice of size"
-    } else if is_default_chosen {
-        "the default"
-    } else {
-        "the default, which is just the first combination that ran"
     }
 }
 

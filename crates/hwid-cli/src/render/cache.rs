@@ -2,7 +2,7 @@
 
 use gpu_tuner::Space;
 use hwid_core::text::printable;
-use tuner_cache::{Explanation, Query, Record};
+use tuner_cache::{Explanation, L2Cache, Query, Record};
 
 use super::{or_dash, table, time, title};
 
@@ -20,6 +20,7 @@ pub(crate) fn records(records: &[Record]) -> String {
         let flags = [
             (!record.verified, "unverified"),
             (record.provisional, "provisional"),
+            (record.l2 == Some(L2Cache::Cold), "cold-l2"),
             (record.imported, "imported"),
         ];
         let flags: Vec<_> =

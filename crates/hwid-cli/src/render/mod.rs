@@ -3,6 +3,7 @@
 mod api;
 mod cache;
 mod inventory;
+mod selftest;
 mod tuning;
 
 use std::fmt::Display;
@@ -15,6 +16,7 @@ use console::style;
 use gpu_tuner::Space;
 use hwid_core::text::printable;
 pub(crate) use inventory::inventory;
+pub(crate) use selftest::selftest;
 use tuner_cache::{Query, StaticProgramShape};
 pub(crate) use tuning::outcome;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use console::style;
-use gpu_tuner::{Configuration, Gain, Outcome, Provenance, Space, Status, Trial};
+use gpu_tuner::{Configuration, Gain, L2Cache, Outcome, Provenance, Space, Status, Trial};
 use hwid_core::text::{count, excerpt};
 use tuner_cache::SearchEnd;
 use tuner_spec::Report;
@@ -15,7 +15,12 @@ const MOST_ROWS: usize = 8;
 const MOST_CAUSES: usize = 5;
 
 /// The lines below the title. `standard` is what results were compared with.
-pub(crate) fn outcome(space: &Space, outcome: &Outcome, report: &Report, standard: &str) -> String {
+pub(crate) fn outcome(
+    space: &Space,
+    outcome: &Outcome,
+    report: &Report,
+    standard: Option<&str>,
+) -> String {
     let best = style(format!("best: {}", outcome.configuration)).green().bold();
     let mut lines = Vec::new();
     if outcome.from == Provenance::Cache {
@@ -32,7 +37,7 @@ pub(crate) fn outcome(space: &Space, outcome: &Outcome, report: &Report, standar
     }
     if outcome.provisional {
         lines.push(
-            "provisional: the timings were noisy or cut short; --force or a larger --budget measures again"
+            "provisional: the timings were noisy, disturbed or cut short; --force or a larger --budget measures again"
                 .into(),
         );
     }
@@ -210,15 +215,15 @@ fn gain_text(gain: &Gain) -> String {
     }
 }
 
-fn method(outcome: &Outcome, standard: &str) -> Option<String> {
+fn method(outcome: &Outcome, standard: Option<&str>) -> Option<String> {
     if outcome.from == Provenance::Replayed {
         return None;
     }
-    let verified = if outcome.verified {
-        format!("verified against {standard}")
-    } else {
-        "not verified".into()
+    let verified = match standard {
+        Some(standard) => format!("verified against {standard}"),
+        None => "not verified".into(),
     };
+    let cache = if outcome.l2 == Some(L2Cache::Cold) { " with a cold L2 cache" } else { "" };
     let Outcome { from, launches, timer, .. } = outcome;
-    Some(format!("{from} with {launches} launches on the {timer} clock, and {verified}"))
+    Some(format!("{from} with {launches} launches on the {timer} clock{cache}, and {verified}"))
 }

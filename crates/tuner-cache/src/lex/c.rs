@@ -45,6 +45,18 @@ pub(crate) fn tokens(joined: &str) -> Vec<&str> {
     tokens
 }
 
+/// A line that has these tokens.
+pub(crate) fn spell(tokens: &[&str]) -> String {
+    let mut line = String::new();
+    for &token in tokens {
+        if token != PARAMETERS && !line.is_empty() {
+            line.push(' ');
+        }
+        line += token.trim_start();
+    }
+    line
+}
+
 /// Adds one line's tokens to `line`, and returns what follows. A comment does not end a line.
 fn read_line<'a>(mut rest: &'a str, line: &mut Vec<&'a str>) -> &'a str {
     loop {

@@ -151,6 +151,11 @@ impl Space {
         self.default_size
     }
 
+    /// Whether any part of the default was set. If not, it is merely the first configuration.
+    pub fn declares_default(&self) -> bool {
+        self.default_size.is_some() || !self.default_params.is_empty()
+    }
+
     /// Sets the size that the default must have.
     #[must_use]
     pub fn with_default_size(self, size: WorkgroupSize) -> Self {

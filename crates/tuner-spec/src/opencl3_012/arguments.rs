@@ -1,55 +1,66 @@
-//! Matches a spec's arguments with a kernel's parameters, and holds them on the device.
+//! A spec's arguments on an OpenCL device.
 
-use std::ptr;
-
+use gpu_tuner::L2Cache;
+use gpu_tuner::opencl3_012::Owned;
 use hwid_core::Configuration;
 use opencl3::command_queue::CommandQueue;
-use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{
     CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_LOCAL,
-    CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_CONST, Kernel, set_kernel_arg,
+    CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel, set_kernel_arg,
 };
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::CL_BLOCKING;
+use opencl3::memory::Buffer;
 
+use super::buffer::{self, Access, Allocator, DeviceBuffer};
+use super::declarations::Declarations;
+use super::parameters::{address_spaces, mismatch, role};
 use crate::Spec;
 use crate::process::announce;
-use crate::run::{Outputs, Role};
-use crate::spec::{Argument, Contents, Element};
-
-const TYPES: [(&str, Element); 10] = [
-    ("float", Element::F32),
-    ("double", Element::F64),
-    ("uchar", Element::U8),
-    ("char", Element::I8),
-    ("ushort", Element::U16),
-    ("short", Element::I16),
-    ("uint", Element::U32),
-    ("int", Element::I32),
-    ("ulong", Element::U64),
-    ("long", Element::I64),
-];
+use crate::run::{FLUSH_BYTES, Outputs, Role};
 
 /// A spec's arguments, in its order.
 pub(super) struct Arguments {
     held: Vec<Held>,
     roles: Vec<Role>,
+    /// What is cleared to empty the L2 cache and its length, if the spec wants that cold.
+    flush: Option<(Owned<Buffer<u8>>, usize)>,
 }
 
 enum Held {
     Value(Vec<u8>),
     Local(usize),
-    Buffer(DeviceBuffer),
+    Buffer(HeldBuffer),
 }
 
-struct DeviceBuffer {
-    buffer: Buffer<u8>,
-    initial: Vec<u8>,
-    /// Whether it has had its initial contents yet.
-    is_filled: bool,
-    /// Whether a kernel may change it. Only those are restored between timed launches.
-    is_written: bool,
+struct HeldBuffer {
+    data: DeviceBuffer,
+    changes: Changes,
+    /// Whether the kernel may see what it holds.
+    is_read: bool,
+    /// Whether a launch that leaves it alone shows that every right configuration does.
+    is_like_the_reference: bool,
+}
+
+/// Whether launches change a buffer.
+#[derive(Clone, Copy, PartialEq)]
+enum Changes {
+    /// It is declared `const`, although a kernel can cast that away.
+    Never,
+    /// It is not `const`, but no launch that was checked has changed it.
+    NotSoFar,
+    /// It is not `const`, and nothing shows that it is left alone.
+    Perhaps,
+    Seen,
+}
+
+/// What a launch has left behind.
+pub(super) enum Aftermath {
+    Outputs(Outputs),
+    /// It wrote at this index, outside the argument at this position.
+    StrayWrite(usize, i64),
+    /// A `const` buffer has changed, which an earlier launch may have done. From now on it is
+    /// restored, so another launch will tell.
+    Unclear,
 }
 
 impl Arguments {
@@ -57,45 +68,59 @@ impl Arguments {
     pub(super) fn new(
         spec: &Spec,
         configuration: &Configuration,
-        context: &Context,
+        allocator: &mut Allocator,
         kernel: &Kernel,
     ) -> Result<Self, String> {
         let positions: Vec<_> = (0..spec.arguments.len()).collect();
         let spaces = address_spaces(spec, kernel, &positions)?;
-        let arguments = spec.arguments_at(configuration)?;
-        let roles: Vec<_> =
-            (0..).zip(&arguments).map(|(index, each)| role(kernel, index, each)).collect();
-        let mut held = Vec::new();
-        for (index, (argument, space)) in arguments.iter().zip(spaces).enumerate() {
+        let declarations = Declarations::new(&spec.source.text);
+        let mut all = Self { held: Vec::new(), roles: Vec::new(), flush: None };
+        if spec.l2 == L2Cache::Cold {
+            let bytes = FLUSH_BYTES.min(allocator.largest_buffer) as usize;
+            if !allocator.reserve(bytes) {
+                return Err("the device has too little memory left for `l2 = \"cold\"`".into());
+            }
+            all.flush =
+                Some((allocator.allocate(bytes).map_err(|error| error.to_string())?, bytes));
+        }
+
+        for (index, (argument, space)) in
+            spec.arguments_at(configuration)?.iter().zip(spaces).enumerate()
+        {
             announce("making its data");
             if argument.expect.is_some() && space != CL_KERNEL_ARG_ADDRESS_GLOBAL {
-                return Err(mismatch(
-                    kernel,
-                    index as u32,
-                    index,
-                    "it has `expect`, but the kernel cannot write it",
-                ));
+                let cause = "it has `expect`, but the kernel cannot write it";
+                return Err(mismatch(kernel, index as u32, index, cause));
             }
-            held.push(match space {
-                CL_KERNEL_ARG_ADDRESS_PRIVATE => Held::Value(spec.initial_bytes(index, argument)?),
-                CL_KERNEL_ARG_ADDRESS_LOCAL => Held::Local(argument.bytes() as usize),
-                _ => {
-                    let initial = spec.initial_bytes(index, argument)?;
-                    // SAFETY: no host pointer is given.
-                    let buffer = unsafe {
-                        Buffer::create(context, CL_MEM_READ_WRITE, initial.len(), ptr::null_mut())
-                    };
-                    let buffer = buffer.map_err(|error| {
-                        format!("cannot allocate argument {}: {error}", index + 1)
-                    })?;
-                    let is_written = roles[index].is_output;
-                    Held::Buffer(DeviceBuffer { buffer, initial, is_filled: false, is_written })
+            let role = role(kernel, index as u32, argument, &declarations);
+            all.roles.push(role);
+            if space == CL_KERNEL_ARG_ADDRESS_LOCAL {
+                all.held.push(Held::Local(argument.bytes() as usize));
+                continue;
+            }
+            let initial = spec.initial_bytes(index, argument, role.is_output)?;
+            let access = match space {
+                CL_KERNEL_ARG_ADDRESS_PRIVATE => {
+                    all.held.push(Held::Value(initial));
+                    continue;
                 }
-            });
+                CL_KERNEL_ARG_ADDRESS_CONSTANT => Access::Constant,
+                _ if role.is_output => Access::Write,
+                _ => Access::Read,
+            };
+            let data =
+                DeviceBuffer::new(allocator, initial, argument.element, access, index as u64)
+                    .map_err(|error| format!("cannot allocate argument {}: {error}", index + 1))?;
+            let name = kernel.get_arg_name(index as u32);
+            all.held.push(Held::Buffer(HeldBuffer {
+                data,
+                changes: if role.is_output { Changes::Perhaps } else { Changes::Never },
+                is_read: !name.is_ok_and(|name| declarations.is_only_written(&name)),
+                is_like_the_reference: argument.is_compared() && argument.expect.is_none(),
+            }));
         }
-        let arguments = Self { held, roles };
-        arguments.bind(kernel, &positions)?;
-        Ok(arguments)
+        all.bind(kernel, &positions)?;
+        Ok(all)
     }
 
     pub(super) fn roles(&self) -> Vec<Role> {
@@ -125,6 +150,7 @@ impl Arguments {
         &mut self,
         spec: &Spec,
         configuration: &Configuration,
+        queue: &CommandQueue,
     ) -> Result<(), String> {
         for (index, (held, argument)) in self.held.iter_mut().zip(&spec.arguments).enumerate() {
             if !argument.varies() {
@@ -134,11 +160,11 @@ impl Arguments {
                 .at(configuration)
                 .map_err(|cause| format!("argument {}: {cause}", index + 1))?;
             match held {
-                Held::Value(bytes) => *bytes = spec.initial_bytes(index, &argument)?,
+                Held::Value(bytes) => *bytes = spec.initial_bytes(index, &argument, false)?,
                 Held::Local(bytes) => *bytes = argument.bytes() as usize,
                 Held::Buffer(buffer) => {
-                    buffer.initial = spec.initial_bytes(index, &argument)?;
-                    buffer.is_filled = false;
+                    let initial = spec.initial_bytes(index, &argument, false)?;
+                    buffer.data.refill(queue, initial).map_err(|error| error.to_string())?;
                 }
             }
         }
@@ -157,7 +183,7 @@ impl Arguments {
                             .map_err(ClError)
                     }
                     Held::Local(bytes) => kernel.set_arg_local_buffer(index, *bytes),
-                    Held::Buffer(held) => kernel.set_arg(index, &held.buffer.get()),
+                    Held::Buffer(held) => kernel.set_arg(index, &held.data.handle()),
                 }
             };
             result.map_err(|error| {
@@ -167,106 +193,83 @@ impl Arguments {
         Ok(())
     }
 
-    /// Gives buffers their initial contents: all of them, or those that may have lost them.
-    pub(super) fn restore(&mut self, queue: &CommandQueue, all: bool) -> Result<(), String> {
-        for held in &mut self.held {
-            if let Held::Buffer(held) = held
-                && (all || held.is_written || !held.is_filled)
-            {
-                // SAFETY: the write blocks, and the buffer was made with this length.
-                unsafe {
-                    queue.enqueue_write_buffer(&mut held.buffer, CL_BLOCKING, 0, &held.initial, &[])
-                }
-                .map_err(|error| error.to_string())?;
-                held.is_filled = true;
+    fn buffers(&mut self) -> impl Iterator<Item = &mut HeldBuffer> {
+        self.held.iter_mut().filter_map(|held| match held {
+            Held::Buffer(buffer) => Some(buffer),
+            _ => None,
+        })
+    }
+
+    pub(super) fn initial_contents(&self, position: usize) -> &[u8] {
+        match &self.held[position] {
+            Held::Buffer(buffer) => buffer.data.initial(),
+            _ => &[],
+        }
+    }
+
+    /// The position of an output that the device had no room to put guard zones around.
+    pub(super) fn unguarded_output(&self) -> Option<usize> {
+        self.held.iter().zip(&self.roles).position(|(held, role)| {
+            role.is_output && matches!(held, Held::Buffer(buffer) if buffer.data.lacks_guards())
+        })
+    }
+
+    /// Prepares a launch that will be checked.
+    pub(super) fn restore(&mut self, queue: &CommandQueue) -> Result<(), ClError> {
+        for buffer in self.buffers() {
+            if buffer.changes != Changes::Never {
+                buffer.data.restore(queue)?;
             }
+            buffer.data.restore_guards(queue)?;
         }
         Ok(())
     }
 
-    /// The contents of the buffers among the arguments at `positions`.
-    pub(super) fn read(
+    /// Whether [`Self::reset`] does anything.
+    pub(super) fn has_reset(&mut self) -> bool {
+        self.flush.is_some() || self.buffers().any(|buffer| buffer.is_in_place())
+    }
+
+    /// Queues what prepares a timed launch. What the kernel never reads cannot change its time, so
+    /// that is left as the last launch wrote it.
+    pub(super) fn reset(&mut self, queue: &CommandQueue) -> Result<(), ClError> {
+        for buffer in self.buffers().filter(|buffer| buffer.is_in_place()) {
+            buffer.data.restore(queue)?;
+        }
+        match &mut self.flush {
+            Some((flush, len)) => buffer::clear(queue, flush, *len),
+            None => Ok(()),
+        }
+    }
+
+    /// Reads the buffers among the arguments at `positions`.
+    pub(super) fn inspect(
         &mut self,
         queue: &CommandQueue,
         positions: &[usize],
-    ) -> Result<Outputs, ClError> {
+    ) -> Result<Aftermath, ClError> {
         let mut outputs = vec![None; self.held.len()];
+        let mut is_unclear = false;
         for &position in positions {
-            let Held::Buffer(held) = &mut self.held[position] else { continue };
-            let mut bytes = vec![0; held.initial.len()];
-            // SAFETY: the read blocks, and the buffer was made with this length.
-            unsafe { queue.enqueue_read_buffer(&held.buffer, CL_BLOCKING, 0, &mut bytes, &[]) }?;
-            held.is_written |= bytes != held.initial;
+            let Held::Buffer(buffer) = &mut self.held[position] else { continue };
+            if let Some(index) = buffer.data.stray_write(queue)? {
+                return Ok(Aftermath::StrayWrite(position, index));
+            }
+            let bytes = buffer.data.read(queue)?;
+            if bytes != buffer.data.initial() {
+                is_unclear |= buffer.changes == Changes::Never;
+                buffer.changes = Changes::Seen;
+            } else if buffer.changes == Changes::Perhaps && buffer.is_like_the_reference {
+                buffer.changes = Changes::NotSoFar;
+            }
             outputs[position] = Some(bytes);
         }
-        Ok(outputs)
+        Ok(if is_unclear { Aftermath::Unclear } else { Aftermath::Outputs(outputs) })
     }
 }
 
-/// Where each of the kernel's parameters lives, if the arguments at `positions` fit them.
-fn address_spaces(spec: &Spec, kernel: &Kernel, positions: &[usize]) -> Result<Vec<u32>, String> {
-    let count = kernel.num_args().map_err(|error| error.to_string())?;
-    if count as usize != positions.len() {
-        return Err(format!("it has {} [[arg]], but the kernel takes {count}", positions.len()));
+impl HeldBuffer {
+    fn is_in_place(&self) -> bool {
+        self.is_read && matches!(self.changes, Changes::Perhaps | Changes::Seen)
     }
-    let space = |(index, &position): (u32, &usize)| {
-        address_space(kernel, index, &spec.arguments[position])
-            .map_err(|cause| mismatch(kernel, index, position, &cause))
-    };
-    (0..).zip(positions).map(space).collect()
-}
-
-fn address_space(kernel: &Kernel, index: u32, argument: &Argument) -> Result<u32, String> {
-    let fits: &[u32] = match argument.contents {
-        Contents::Local => &[CL_KERNEL_ARG_ADDRESS_LOCAL],
-        Contents::Value(_) => &[CL_KERNEL_ARG_ADDRESS_PRIVATE],
-        Contents::Values(_) => &[
-            CL_KERNEL_ARG_ADDRESS_PRIVATE,
-            CL_KERNEL_ARG_ADDRESS_GLOBAL,
-            CL_KERNEL_ARG_ADDRESS_CONSTANT,
-        ],
-        _ => &[CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_CONSTANT],
-    };
-    // A driver may keep no information on arguments. It still checks their sizes.
-    let space = kernel.get_arg_address_qualifier(index).unwrap_or(fits[0]);
-    let declared = kernel.get_arg_type_name(index).unwrap_or_default().replace("unsigned ", "u");
-    let base = declared.trim_end_matches(|c: char| c.is_ascii_digit() || c == '*' || c == ' ');
-    if base.starts_with("image") || base == "sampler_t" {
-        return Err("a spec can pass only buffers and numbers; tune images from Rust".into());
-    }
-    if !fits.contains(&space) {
-        return Err(match space {
-            CL_KERNEL_ARG_ADDRESS_LOCAL => "it needs `local_bytes`".into(),
-            CL_KERNEL_ARG_ADDRESS_PRIVATE => "it needs `value` or `values`".into(),
-            _ => "it needs a buffer, with `len`".into(),
-        });
-    }
-    let is_alike = |element: Element| {
-        element.width() == argument.element.width()
-            && element.integers().is_some() == argument.element.integers().is_some()
-    };
-    let is_unlike = TYPES.iter().any(|&(name, element)| name == base && !is_alike(element));
-    if is_unlike && space != CL_KERNEL_ARG_ADDRESS_LOCAL {
-        return Err(format!("its type is {}", argument.element));
-    }
-    Ok(space)
-}
-
-/// Says that the spec's argument at `position` does not suit the kernel's parameter at `index`.
-fn mismatch(kernel: &Kernel, index: u32, position: usize, cause: &str) -> String {
-    let declared = kernel.get_arg_type_name(index).unwrap_or_default();
-    let name = kernel.get_arg_name(index).unwrap_or_default();
-    format!("argument {} does not match `{declared} {name}`: {cause}", position + 1)
-}
-
-/// Where the driver keeps no information on arguments, every buffer counts as an output.
-fn role(kernel: &Kernel, index: u32, argument: &Argument) -> Role {
-    let is_global = kernel
-        .get_arg_address_qualifier(index)
-        .map_or(argument.is_buffer(), |space| space == CL_KERNEL_ARG_ADDRESS_GLOBAL);
-    let is_const = kernel
-        .get_arg_type_qualifier(index)
-        .is_ok_and(|qualifiers| qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0);
-    let is_struct = kernel.get_arg_type_name(index).is_ok_and(|name| name.starts_with("struct "));
-    Role { is_output: is_global && !is_const, is_mixed: is_struct }
 }

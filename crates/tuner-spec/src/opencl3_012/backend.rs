@@ -1,24 +1,27 @@
 //! Runs a spec's OpenCL C in a context of its own.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gpu_tuner::opencl3_012::{NdRange, kernel_setup, time_launches};
+use gpu_tuner::opencl3_012::{Launcher, NdRange, Owned, Reset, kernel_setup};
 use gpu_tuner::{Builds, Failure, Setup};
 use hwid_core::text::memory;
 use hwid_core::{Configuration, WorkgroupSize};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
+use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
 use tuner_cache::Timer;
 
-use super::arguments::Arguments;
+use super::arguments::{Aftermath, Arguments};
+use super::buffer::Allocator;
 use super::build::{Recipe, macros};
 use crate::Spec;
 use crate::process::announce;
-use crate::run::{Backend, Facts, Outputs, Role, Variant};
+use crate::run::{Backend, Facts, Outputs, Role, Variant, out_of_bounds};
 use crate::spec::Extent;
 
 /// PoCL compiles one version of a kernel for ranges whose axes are all below this, and another for
@@ -31,27 +34,40 @@ pub(super) struct OpenClBackend {
     recipe: Recipe,
     reference_recipe: Option<Recipe>,
     builders: usize,
+    notes: Vec<String>,
     open: Option<Open>,
 }
 
 struct Open {
     /// By their macros.
-    builds: Builds<String, Kernel>,
+    builds: Builds<String, Owned<Kernel>>,
     /// The macros of each configuration that is built and not released.
     in_use: HashMap<Configuration, String>,
-    reference: Option<Kernel>,
+    reference: Option<Owned<Kernel>>,
     /// `None` until a build has shown what the kernel takes.
     arguments: Option<Arguments>,
-    queue: CommandQueue,
-    context: Arc<Context>,
+    launcher: Launcher,
+    queue: Owned<CommandQueue>,
+    context: Arc<Owned<Context>>,
 }
 
-/// Which buffers get their initial contents back before a launch.
 #[derive(Clone, Copy)]
-enum Restore {
-    All,
-    /// Those that a kernel is declared to write, or was seen to change.
-    Written,
+enum Purpose {
+    /// One launch, whose results will be read.
+    Check,
+    /// So many launches, timed by this clock.
+    Sample(u32, Timer),
+}
+
+impl Open {
+    /// The failure of a call that the driver refused, which may be because the context is dead.
+    fn refused(&mut self, cause: impl ToString) -> Failure {
+        self.launcher.blame(&self.queue, Failure::Failed(cause.to_string()))
+    }
+}
+
+fn silent(error: ClError) -> Failure {
+    Failure::Fatal(format!("the device does not answer: {error}"))
 }
 
 fn not_open() -> Failure {
@@ -65,19 +81,21 @@ impl OpenClBackend {
         facts: &Facts,
         recipe: Recipe,
         reference_recipe: Option<Recipe>,
+        notes: Vec<String>,
     ) -> Self {
         // On a CPU device, threads that compile would take the cores that are being timed.
         let builders = if facts.target.is_software() { 0 } else { gpu_tuner::spare_cores() };
-        Self { spec: spec.clone(), device, recipe, reference_recipe, builders, open: None }
+        Self { spec: spec.clone(), device, recipe, reference_recipe, builders, notes, open: None }
     }
 
     fn open_context(&self) -> Result<Open, Failure> {
         let refused = |error| Failure::Fatal(format!("cannot open the device: {error}"));
-        let context = Arc::new(Context::from_device(&self.device).map_err(refused)?);
+        let context = Arc::new(Owned::new(Context::from_device(&self.device).map_err(refused)?));
         // The newer call is missing from OpenCL 1.2, which is all that macOS has.
         #[allow(deprecated)]
-        let queue =
-            CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).map_err(refused)?;
+        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
+            .map(Owned::new)
+            .map_err(refused)?;
         let (recipe, own_context) = (self.recipe.clone(), context.clone());
         let builds =
             Builds::new(self.builders, move |macros: &String| recipe.build(&own_context, macros));
@@ -86,6 +104,7 @@ impl OpenClBackend {
             in_use: HashMap::new(),
             reference: None,
             arguments: None,
+            launcher: Launcher::default(),
             queue,
             context,
         })
@@ -174,12 +193,11 @@ impl OpenClBackend {
         &mut self,
         variant: Variant,
         range: NdRange,
-        (repeats, timer): (u32, Timer),
-        restore: Restore,
+        purpose: Purpose,
     ) -> Result<Duration, Failure> {
         let (configuration, positions) =
             (self.configuration_of(variant), self.positions_of(variant));
-        let Open { builds, reference, arguments, queue, .. } =
+        let Open { builds, reference, arguments, launcher, queue, .. } =
             self.open.as_mut().ok_or_else(not_open)?;
         let arguments = arguments.as_mut().ok_or_else(not_open)?;
         let kernel = match variant {
@@ -189,8 +207,9 @@ impl OpenClBackend {
                 builds.get(&macros).map_err(Failure::Failed)?
             }
         };
-        arguments.update(&self.spec, &configuration).map_err(Failure::Failed)?;
-        arguments.bind(kernel, &positions).map_err(Failure::Failed)?;
+        let mut refused = |cause: String| launcher.blame(queue, Failure::Failed(cause));
+        arguments.update(&self.spec, &configuration, queue).map_err(&mut refused)?;
+        arguments.bind(kernel, &positions).map_err(&mut refused)?;
 
         // Some drivers abort on too much local memory, rather than refuse the launch.
         if let (Ok(need), Ok(limit)) =
@@ -202,10 +221,18 @@ impl OpenClBackend {
                 "it needs {need} of local memory, past the device's {limit}"
             )));
         }
-        let mut reset = || arguments.restore(queue, matches!(restore, Restore::All));
+        let (repeats, timer, has_reset) = match purpose {
+            Purpose::Check => {
+                arguments.restore(queue).map_err(|error| refused(error.to_string()))?;
+                (1, Timer::Wall, false)
+            }
+            Purpose::Sample(repeats, timer) => (repeats, timer, arguments.has_reset()),
+        };
+        let mut reset = || arguments.reset(queue).map_err(|error| error.to_string());
+        let reset = if has_reset { Reset::Queued(&mut reset) } else { Reset::None };
         // SAFETY: the arguments are bound and alive, and whoever made this back end vouched for the
         // kernel.
-        unsafe { time_launches(queue, kernel, range, repeats, timer, &mut reset) }
+        unsafe { launcher.time(queue, kernel, range, repeats, timer, reset) }
     }
 }
 
@@ -221,12 +248,30 @@ impl Backend for OpenClBackend {
         let kernel = open.builds.get(&open.in_use[&built]).map_err(Failure::Failed)?;
         let arguments = match open.arguments.take() {
             Some(arguments) => arguments,
-            None => Arguments::new(spec, &built, &open.context, kernel).map_err(Failure::Fatal)?,
+            None => {
+                let memory = self.device.global_mem_size().map_err(silent)?;
+                let mut allocator = Allocator {
+                    context: &open.context,
+                    queue: &open.queue,
+                    // The driver and the display need some of the memory too.
+                    spare_bytes: (memory - memory / 8).saturating_sub(spec.data_bytes()),
+                    largest_buffer: self.device.max_mem_alloc_size().map_err(silent)?,
+                    alignment: self.device.mem_base_addr_align().map_err(silent)? as usize / 8,
+                };
+                Arguments::new(spec, &built, &mut allocator, kernel).map_err(Failure::Fatal)?
+            }
         };
-        let roles = open.arguments.insert(arguments).roles();
+        let arguments = open.arguments.insert(arguments);
+        let roles = arguments.roles();
 
-        let mut setup = kernel_setup(&open.queue, kernel)
-            .map_err(|error| Failure::Fatal(format!("the device does not answer: {error}")))?;
+        let mut setup = kernel_setup(&open.queue, kernel).map_err(silent)?;
+        setup.notes.clone_from(&self.notes);
+        if let Some(position) = arguments.unguarded_output().filter(|_| spec.verifies) {
+            setup.notes.push(format!(
+                "argument {} leaves no room on the device to catch writes out of its bounds",
+                position + 1
+            ));
+        }
         if !has_one_build {
             // Those hold for this one build only.
             (setup.limits, setup.required_size) = (None, None);
@@ -250,7 +295,8 @@ impl Backend for OpenClBackend {
         let open = self.open.as_mut().ok_or_else(not_open)?;
         if let (Variant::Reference(_), Some(recipe)) = (variant, &self.reference_recipe) {
             if open.reference.is_none() {
-                let kernel = recipe.build(&open.context, &macros).map_err(Failure::Failed)?;
+                let kernel =
+                    recipe.build(&open.context, &macros).map_err(|cause| open.refused(cause))?;
                 let arguments = open.arguments.as_ref().ok_or_else(not_open)?;
                 arguments.check_fit(&self.spec, &kernel, &positions).map_err(Failure::Failed)?;
                 open.reference = Some(kernel);
@@ -258,7 +304,7 @@ impl Backend for OpenClBackend {
             return Ok(());
         }
         open.in_use.insert(configuration, macros.clone());
-        open.builds.get(&macros).map(drop).map_err(Failure::Failed)
+        open.builds.get(&macros).map(drop).map_err(|cause| open.refused(cause))
     }
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
@@ -277,21 +323,35 @@ impl Backend for OpenClBackend {
         }
     }
 
-    /// Every buffer is restored and read, because `const` can be cast away.
+    fn initial_contents(&self, index: usize) -> Result<Cow<'_, [u8]>, Failure> {
+        let arguments = self.open.as_ref().and_then(|open| open.arguments.as_ref());
+        Ok(arguments.ok_or_else(not_open)?.initial_contents(index).into())
+    }
+
+    /// Every buffer is read, because `const` can be cast away.
     fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
         let range = self.range_of(variant).map_err(Failure::Failed)?;
-        self.launch(variant, range, (1, Timer::Wall), Restore::All)?;
         let positions = self.positions_of(variant);
-        let open = self.open.as_mut().ok_or_else(not_open)?;
-        let arguments = open.arguments.as_mut().ok_or_else(not_open)?;
-        arguments.read(&open.queue, &positions).map_err(|error| {
-            Failure::Crashed(format!("the device failed while its output was read: {error}"))
-        })
+        loop {
+            self.launch(variant, range, Purpose::Check)?;
+            let open = self.open.as_mut().ok_or_else(not_open)?;
+            let arguments = open.arguments.as_mut().ok_or_else(not_open)?;
+            let aftermath = arguments.inspect(&open.queue, &positions).map_err(|error| {
+                Failure::Crashed(format!("the device failed while its output was read: {error}"))
+            })?;
+            match aftermath {
+                Aftermath::Outputs(outputs) => return Ok(outputs),
+                Aftermath::StrayWrite(position, index) => {
+                    return Err(out_of_bounds(&self.spec, position, index));
+                }
+                Aftermath::Unclear => {}
+            }
+        }
     }
 
     fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
         let range = self.range_of(variant).map_err(Failure::Failed)?;
-        self.launch(variant, range, (repeats, timer), Restore::Written)
+        self.launch(variant, range, Purpose::Sample(repeats, timer))
     }
 
     /// PoCL compiles for each work-group size at its first launch, so this launches the fewest
@@ -309,7 +369,6 @@ impl Backend for OpenClBackend {
             }
         }
         let range = NdRange::of_groups(groups, size, space.dimensions());
-        self.launch(Variant::Tuned(configuration), range, (1, Timer::Wall), Restore::Written)
-            .map(drop)
+        self.launch(Variant::Tuned(configuration), range, Purpose::Sample(1, Timer::Wall)).map(drop)
     }
 }

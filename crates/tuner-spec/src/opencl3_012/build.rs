@@ -1,7 +1,9 @@
 //! Compiles a spec's OpenCL C.
 
+use gpu_tuner::opencl3_012::Owned;
 use hwid_core::Configuration;
 use opencl3::context::Context;
+use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 
@@ -26,11 +28,14 @@ impl Recipe {
     }
 
     /// `macros` is the text from [`macros`].
-    pub(super) fn build(&self, context: &Context, macros: &str) -> Result<Kernel, String> {
-        let source = format!("{macros}{}", self.source);
-        let program = Program::create_and_build_from_source(context, &source, &self.options)
-            .map_err(|log| first_error(&log))?;
-        Kernel::create(&program, &self.entry).map_err(|error| {
+    pub(super) fn build(&self, context: &Context, macros: &str) -> Result<Owned<Kernel>, String> {
+        let program = Program::create_from_source(context, &format!("{macros}{}", self.source));
+        let mut program = Owned::new(program.map_err(|error| error.to_string())?);
+        if let Err(error) = program.build(context.devices(), &self.options) {
+            let log = program.get_build_log(context.default_device()).unwrap_or_default();
+            return Err(first_error(&log, error));
+        }
+        Kernel::create(&program, &self.entry).map(Owned::new).map_err(|error| {
             let (entry, kernels) = (&self.entry, program.kernel_names());
             format!("no kernel `{entry}` ({error}); the source has: {kernels}")
         })
@@ -49,11 +54,10 @@ pub(super) fn macros(spec: &Spec, configuration: &Configuration) -> Result<Strin
     Ok(lines)
 }
 
-fn first_error(log: &str) -> String {
-    let log = match log.split_once("build log:") {
-        Some((_, rest)) if !rest.trim().is_empty() => rest,
-        _ => log,
-    };
+fn first_error(log: &str, error: ClError) -> String {
+    if log.trim().is_empty() {
+        return format!("it does not build: {error}");
+    }
     let line = log.lines().find(|line| line.contains("error")).unwrap_or(log);
     format!("it does not build: {}", line.trim())
 }

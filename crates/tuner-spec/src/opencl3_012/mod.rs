@@ -6,7 +6,10 @@
 
 mod arguments;
 mod backend;
+mod buffer;
 mod build;
+mod declarations;
+mod parameters;
 
 use backend::OpenClBackend;
 use build::Recipe;
@@ -18,7 +21,7 @@ use opencl3::device::Device;
 use tuner_cache::Program;
 
 use crate::run::{Axis, Facts, Verifier};
-use crate::spec::Contents;
+use crate::spec::{Contents, check_reads_no_file};
 use crate::{Language, Spec, SpecRunner};
 
 /// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
@@ -55,18 +58,34 @@ pub(crate) unsafe fn prepare(spec: &Spec, device: &Device) -> Result<(Facts, Ver
         reference = Some(Recipe::new(spec, source, entry)?);
     }
 
+    let driver_options = opencl_info::opencl3_012::driver_build_options(device);
+    check_reads_no_file(&driver_options).map_err(|cause| format!("{driver_options}: {cause}"))?;
+
+    // A winner has to launch in the user's own program, so the attribute is not added for them.
+    let (mut limits, mut notes) = (info.limits_with_required_size(), Vec::new());
+    if limits != info.workgroup_limits() && !spec.source.text.contains("reqd_work_group_size") {
+        notes.push(format!(
+            "this driver runs workgroups of up to {}, and not just {}, if the kernel declares its \
+             size with `reqd_work_group_size`; give that attribute the macros of `size_defines` or \
+             of `workgroup` to try those too",
+            limits.max_invocations, info.device.max_work_group_size
+        ));
+        limits = info.workgroup_limits();
+    }
+
     // One macro on two axes ties them.
     let defines = &spec.size_defines;
     let first_with_its_macro =
         |axis| defines.iter().position(|name| Some(name) == defines.get(axis));
     let facts = Facts {
         target: info.target(),
-        limits: info.workgroup_limits(),
+        limits,
         entry,
+        driver_options,
         axes: std::array::from_fn(|axis| Axis::Tuned(first_with_its_macro(axis).unwrap_or(axis))),
         declared_size: None,
     };
-    let backend = OpenClBackend::new(spec, *device, &facts, recipe, reference);
+    let backend = OpenClBackend::new(spec, *device, &facts, recipe, reference, notes);
     Ok((facts, Verifier::new(spec, backend)))
 }
 

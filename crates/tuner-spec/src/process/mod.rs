@@ -27,6 +27,7 @@ mod serve;
 pub(crate) use child::Handle;
 pub use child::{Child, ChildError, Launcher};
 pub use clock::AwakeClock;
+pub(crate) use clock::POLL;
 use serde::{Deserialize, Serialize};
 pub use serve::{announce, is_child, serve};
 

@@ -1,17 +1,21 @@
 //! What running a spec takes on any API: a job, its runner, and a back end beneath that.
 
+mod expected;
+mod right_result;
 mod verify;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-use gpu_tuner::{Error, Failure, Job, Runner, Setup};
+use gpu_tuner::{Error, Failure, Job, Runner, Setup, Standard};
 use hwid_core::{Configuration, Target, WorkgroupLimits, WorkgroupSize};
 use serde::{Deserialize, Serialize};
 use tuner_cache::Timer;
 pub(crate) use verify::{RUNNING_THE_REFERENCE, Verifier};
 
 use crate::Spec;
+use crate::spec::RULES;
 
 /// The contents of each argument that the kernel can write. `None` for the others.
 pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
@@ -20,9 +24,36 @@ pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Role {
     pub is_output: bool,
-    /// Whether it may hold several types. Integers would pass for tiny floats, so it compares
-    /// exactly.
-    pub is_mixed: bool,
+    pub makeup: Makeup,
+}
+
+/// What the elements of a buffer hold. Integers would pass for tiny floats, so only the first kind
+/// is sure to be compared with a tolerance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Makeup {
+    /// Only numbers of the argument's type.
+    #[default]
+    Plain,
+    /// That cannot be seen.
+    Opaque,
+    /// Numbers of another type, at least in part.
+    Mixed,
+}
+
+/// Writing so many bytes leaves nothing else in any GPU's cache.
+pub(crate) const FLUSH_BYTES: u64 = 256 << 20;
+
+/// The failure of a launch that wrote at `index` of the argument at `position`.
+pub(crate) fn out_of_bounds(spec: &Spec, position: usize, index: i64) -> Failure {
+    let remedy = if spec.is_guarded {
+        "the spec says `guarded`, so the kernel must check its bounds"
+    } else {
+        "check the kernel's indices against `size` and `len`"
+    };
+    Failure::OutOfBounds(format!(
+        "argument {}: it writes out of bounds, at index {index}; {remedy}",
+        position + 1
+    ))
 }
 
 /// Which kernel to launch, and how.
@@ -50,7 +81,10 @@ pub(crate) trait Backend: Send {
 
     fn release(&mut self, configuration: &Configuration);
 
-    /// Launches once from the initial contents.
+    /// The bytes that the buffer at `index` starts from.
+    fn initial_contents(&self, index: usize) -> Result<Cow<'_, [u8]>, Failure>;
+
+    /// Launches from the initial contents, and fails if that writes outside a buffer.
     fn run(&mut self, variant: Variant) -> Result<Outputs, Failure>;
 
     fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure>;
@@ -76,6 +110,8 @@ pub(crate) struct Facts {
     pub target: Target,
     pub limits: WorkgroupLimits,
     pub entry: String,
+    /// What the driver adds to the build options by itself.
+    pub driver_options: String,
     pub axes: [Axis; 3],
     /// The size that the source itself gives.
     pub declared_size: Option<WorkgroupSize>,
@@ -86,6 +122,8 @@ pub struct SpecRunner {
     inner: Box<dyn Runner + Send>,
     /// `None` if the spec computes the size.
     axes: Option<[Axis; 3]>,
+    /// Whether the default is only a factor of the size that the source gives.
+    is_default_made_up: bool,
 }
 
 impl Spec {
@@ -113,12 +151,15 @@ impl Spec {
         }
 
         let digests = self.digests().map_err(|cause| self.error(cause))?;
-        let runner = SpecRunner { inner: Box::new(runner), axes };
-        let mut job =
-            Job::new(&facts.target, facts.limits, self.program(&facts.entry), space, runner)
-                .with_checks(digests.checks)
-                .with_journal_conditions(digests.conditions)
-                .with_subject(self.outline().name());
+        let is_default_made_up = !space.declares_default()
+            && space.preferred_size().is_some_and(|size| Some(size) != facts.declared_size);
+        let runner = SpecRunner { inner: Box::new(runner), axes, is_default_made_up };
+        let program = self.program(&facts.entry).with_build_options(&facts.driver_options);
+        let mut job = Job::new(&facts.target, facts.limits, program, space, runner)
+            .with_checks(digests.checks)
+            .with_rules(RULES)
+            .with_journal_conditions(digests.conditions)
+            .with_subject(self.outline().name());
         if !self.is_guarded {
             job = job.unguarded();
         }
@@ -167,7 +208,11 @@ impl Runner for SpecRunner {
     }
 
     fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
-        self.inner.set_up(default)
+        let mut setup = self.inner.set_up(default)?;
+        if self.is_default_made_up && setup.standard == Standard::Default {
+            setup.standard = Standard::Undeclared;
+        }
+        Ok(setup)
     }
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use gpu_tuner::{Failure, Runner, Setup};
+use gpu_tuner::{Failure, Runner, Setup, Standard};
 use hwid_core::Configuration;
 use tuner_cache::Timer;
 
+use super::right_result::RightResult;
 use super::{Backend, Outputs, Role, Variant};
 use crate::Spec;
 use crate::process::announce;
@@ -13,12 +14,21 @@ use crate::process::announce;
 /// No configuration is to blame for a crash or a hang at this stage.
 pub(crate) const RUNNING_THE_REFERENCE: &str = "building and running the reference";
 
+/// What gives the right result is launched at least twice, because a data race need not show on
+/// every launch. It gets up to so many launches for as long as they are quick.
+const MOST_LAUNCHES: u32 = 5;
+const TIME_FOR_LAUNCHES: Duration = Duration::from_millis(50);
+
+const ADVICE: &str = "if the kernel is right in only some configurations, set `default` to one of \
+    them, or give `expect` or a [reference]; if a buffer rightly differs between them, as partial \
+    sums do, give it `scratch = true`, or set `verify = false`";
+
 /// A runner that compares what a back end computes with the right result.
 pub(crate) struct Verifier {
     spec: Spec,
     backend: Box<dyn Backend>,
     default: Option<Configuration>,
-    right: Outputs,
+    right: RightResult,
     roles: Vec<Role>,
     /// Whether the device has to be opened again before the next build or launch.
     is_lost: bool,
@@ -30,7 +40,7 @@ impl Verifier {
             spec: spec.clone(),
             backend: Box::new(backend),
             default: None,
-            right: Vec::new(),
+            right: RightResult::default(),
             roles: Vec::new(),
             is_lost: false,
         }
@@ -68,48 +78,42 @@ impl Verifier {
         result
     }
 
-    fn difference(&self, found: &Outputs, expected: &Outputs) -> Option<String> {
-        for (index, argument) in self.spec.arguments.iter().enumerate() {
-            let (Some(Some(found)), Some(Some(expected))) = (found.get(index), expected.get(index))
-            else {
-                continue;
-            };
-            let tolerance = (!self.roles[index].is_mixed).then_some(argument.tolerance);
-            if argument.is_compared()
-                && let Some(difference) = argument.element.difference(found, expected, tolerance)
-            {
-                return Some(format!("argument {}: {difference}", index + 1));
-            }
-        }
-        None
+    /// Launches `variant` for the sake of the right result.
+    fn run_counted(&mut self, variant: Variant, setup: &mut Setup) -> Result<Outputs, Failure> {
+        self.with_build(variant, |backend| {
+            let start = Instant::now();
+            let outputs = backend.run(variant)?;
+            setup.launches += 1;
+            setup.launch_time += start.elapsed();
+            Ok(outputs)
+        })
     }
 
-    /// Runs `variant` twice, and takes its result wherever there is no `expect`. `name` is what
-    /// messages call it.
-    fn trust(&mut self, variant: Variant, name: &str, setup: &mut Setup) -> Result<(), Failure> {
-        let mut run = || {
-            self.with_build(variant, |backend| {
-                let start = Instant::now();
-                let outputs = backend.run(variant)?;
-                setup.launches += 1;
-                setup.launch_time += start.elapsed();
-                Ok(outputs)
-            })
+    /// Takes the result of `variant` for right wherever there is no `expect`, and returns whether
+    /// that added any buffer which it changes. `name` is what messages call it.
+    fn trust(&mut self, variant: Variant, name: &str, setup: &mut Setup) -> Result<bool, Failure> {
+        let named = |failure| match failure {
+            Failure::OutOfBounds(cause) => Failure::OutOfBounds(format!("{name}: {cause}")),
+            other => other,
         };
-        let (first, second) = (run()?, run()?);
-        if let Some(difference) = self.difference(&first, &self.right) {
-            return Err(Failure::Fatal(format!("{name} fails `expect`: {difference}")));
+        let first = self.run_counted(variant, setup).map_err(named)?;
+        if let Some(difference) = self.right.difference(&first) {
+            return Err(Failure::WrongResult(format!("{name} fails `expect`: {difference}")));
         }
-        if let Some(difference) = self.difference(&second, &first) {
-            return Err(Failure::Fatal(format!(
-                "{name} disagrees with itself on a second run: {difference}; fix the race, raise \
-                 `rtol`, or set `verify = false`"
-            )));
+        let has_added = self.right.adopt(&self.spec, &self.roles, &*self.backend, first)?;
+
+        // The first launch may have been mostly the driver's compiling.
+        let deadline = setup.launch_time + TIME_FOR_LAUNCHES;
+        while setup.launches < MOST_LAUNCHES && setup.launch_time < deadline {
+            let again = self.run_counted(variant, setup).map_err(named)?;
+            if let Some(difference) = self.right.difference(&again) {
+                return Err(Failure::WrongResult(format!(
+                    "{name} disagrees with itself on another run: {difference}; fix the race, \
+                     raise `rtol`, or set `verify = false`"
+                )));
+            }
         }
-        for (right, result) in self.right.iter_mut().zip(first) {
-            *right = right.take().or(result);
-        }
-        Ok(())
+        Ok(has_added)
     }
 
     /// The first argument that the kernel can write, and that has no right result yet.
@@ -117,46 +121,48 @@ impl Verifier {
         let is_uncovered = |&index: &usize| {
             self.roles[index].is_output
                 && self.spec.arguments[index].is_compared()
-                && self.right[index].is_none()
+                && !self.right.covers(index)
         };
         (0..self.roles.len()).find(is_uncovered)
     }
 
     /// Works out the right result: from `expect`, else the reference, else the default.
     fn find_right_result(&mut self, setup: &mut Setup) -> Result<(), Failure> {
-        let mut expected = Vec::new();
+        let mut files = Vec::new();
         for argument in &self.spec.arguments {
             let bytes = argument.expect.as_ref().map(|file| argument.read(file)).transpose();
-            expected.push(bytes.map_err(Failure::Fatal)?);
+            files.push(bytes.map_err(Failure::Fatal)?);
         }
-        self.right = expected;
+        self.right = RightResult::default();
+        self.right.adopt(&self.spec, &self.roles, &*self.backend, files)?;
 
         let default = self.default.clone();
         if self.spec.reference.is_some() {
             let trusted = self.trust(Variant::Reference(default.as_ref()), "the reference", setup);
-            return trusted.map_err(|failure| match failure {
+            return trusted.map(drop).map_err(|failure| match failure {
                 Failure::Fatal(_) => failure,
+                _ if failure.is_wrong_result() => Failure::Fatal(failure.to_string()),
                 _ => Failure::Fatal(format!("the reference cannot run: {failure}")),
             });
         }
         // A default that nobody chose is just one more configuration if `expect` covers everything.
         let space = self.spec.space();
-        let is_chosen = !space.has_params()
-            || !space.default_params().is_empty()
-            || space.default_size().is_some();
+        let is_chosen = space.declares_default() || (default.is_some() && !space.has_params());
         if !is_chosen && self.uncovered_output().is_none() {
             return Ok(());
         }
-        match default.clone().or(setup.required_size.map(Configuration::from)) {
-            Some(basis) => {
-                let noun = if basis.params.is_empty() { "the default size" } else { "the default" };
+        if let Some(basis) = default.clone().or(setup.required_size.map(Configuration::from)) {
+            let noun = if basis.params.is_empty() { "the default size" } else { "the default" };
+            let is_source =
                 self.trust(Variant::Tuned(&basis), &format!("{noun} {basis}"), setup)?;
-                setup.is_default_verified = default.is_some();
+            setup.is_default_verified = default.is_some();
+            if is_source && default.is_some() {
+                setup.standard = Standard::Default;
             }
-            None if setup.has_automatic_size => {
-                self.trust(Variant::Automatic, "the driver's choice of size", setup)?;
-            }
-            None => {}
+        } else if setup.has_automatic_size
+            && self.trust(Variant::Automatic, "the driver's choice of size", setup)?
+        {
+            setup.standard = Standard::Undeclared;
         }
         Ok(())
     }
@@ -170,6 +176,7 @@ impl Runner for Verifier {
         self.default = default.cloned();
         let mut setup;
         (setup, self.roles) = self.backend.open(default)?;
+        setup.l2 = Some(self.spec.l2);
         if !self.spec.verifies {
             return Ok(setup);
         }
@@ -194,11 +201,13 @@ impl Runner for Verifier {
                 index + 1
             )));
         }
-        let mut known = self.spec.arguments.iter().zip(&self.right);
-        if !known.any(|(argument, right)| argument.is_compared() && right.is_some()) {
+        if self.right.is_empty() {
             let cause = "the kernel has no output to verify; set `verify = false`";
             return Err(Failure::Fatal(cause.into()));
         }
+        setup.notes.extend(self.right.check_proves_something()?);
+        setup.notes.extend(self.spec.note_on_few_values());
+        setup.advice = Some(ADVICE.into());
         Ok(setup)
     }
 
@@ -219,9 +228,12 @@ impl Runner for Verifier {
     }
 
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
+        if !self.spec.verifies {
+            return self.time(configuration, 1, Timer::Wall).map(drop);
+        }
         let variant = Variant::Tuned(configuration);
         let outputs = self.with_build(variant, |backend| backend.run(variant))?;
-        match self.difference(&outputs, &self.right) {
+        match self.right.difference(&outputs) {
             Some(difference) => Err(Failure::WrongResult(difference)),
             None => Ok(()),
         }
@@ -245,6 +257,7 @@ impl Runner for Verifier {
 
 #[cfg(test)]
 mod tests {
+    use std::borrow::Cow;
     use std::sync::Arc;
     use std::sync::atomic::{AtomicU8, Ordering};
 
@@ -263,7 +276,7 @@ mod tests {
 
     impl Backend for Fake {
         fn open(&mut self, _: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure> {
-            Ok((Setup::default(), vec![Role { is_output: true, is_mixed: false }]))
+            Ok((Setup::default(), vec![Role { is_output: true, ..Role::default() }]))
         }
 
         fn close(&mut self) {
@@ -277,6 +290,10 @@ mod tests {
         fn build_ahead(&mut self, _: &[Configuration]) {}
 
         fn release(&mut self, _: &Configuration) {}
+
+        fn initial_contents(&self, _: usize) -> Result<Cow<'_, [u8]>, Failure> {
+            Ok(vec![99].into())
+        }
 
         fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
             if matches!(variant, Variant::Tuned(configuration) if *configuration == size(2)) {

@@ -2,13 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use hwid_core::{Configuration, FieldHasher, ParamValue};
 use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
 
-use super::element::{Element, Number, Tolerance};
+use super::element::{Element, Number};
+
+/// What stands for an absent `rtol` and `atol` in a digest. They were the defaults of release 0.2.
+const ABSENT_IN_DIGEST: [f64; 2] = [1e-5, 1e-6];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,8 +56,9 @@ pub(crate) struct Argument {
     /// In elements.
     pub len: u64,
     pub expect: Option<PathBuf>,
-    pub tolerance: Tolerance,
-    is_scratch: bool,
+    pub rtol: Option<f64>,
+    pub atol: Option<f64>,
+    pub is_scratch: bool,
     /// The numbers that differ between configurations, each after its position among the values.
     /// For local memory it is the length. They hold placeholders until [`Self::at`] fills them in.
     varying: Vec<(usize, Formula)>,
@@ -183,10 +188,8 @@ impl RawArgument {
             contents,
             len,
             expect: self.expect.as_ref().map(|file| folder.join(file)),
-            tolerance: Tolerance {
-                relative: self.rtol.unwrap_or(1e-5),
-                absolute: self.atol.unwrap_or(1e-6),
-            },
+            rtol: self.rtol,
+            atol: self.atol,
             is_scratch: self.scratch,
             varying: terms.varying,
         };
@@ -272,9 +275,7 @@ impl Argument {
         if self.len == 0 {
             return Err("it is empty".into());
         }
-        if ![self.tolerance.relative, self.tolerance.absolute]
-            .iter()
-            .all(|bound| bound.is_finite() && *bound >= 0.0)
+        if ![self.rtol, self.atol].iter().flatten().all(|bound| bound.is_finite() && *bound >= 0.0)
         {
             return Err("`rtol` and `atol` must be finite and not negative".into());
         }
@@ -352,9 +353,9 @@ impl Argument {
         input.into_iter().chain(&self.expect)
     }
 
-    /// The bytes that every launch starts from. Random integers stay below `index_limit`, so that
-    /// they are safe as indices.
-    pub(crate) fn initial(&self, seed: u64, index_limit: u64) -> Result<Vec<u8>, String> {
+    /// The bytes that every launch starts from. Random integers with no `range` are among
+    /// `integers`, as far as their type goes.
+    pub(super) fn initial(&self, seed: u64, integers: Range<u64>) -> Result<Vec<u8>, String> {
         if let Some(numbers) = self.numbers() {
             return Ok(numbers
                 .iter()
@@ -370,9 +371,11 @@ impl Argument {
         bytes.try_reserve_exact(len).map_err(|error| error.to_string())?;
         bytes.resize(len, 0);
         if let Contents::Random(range) = self.contents {
-            let high =
-                self.element.integers().map_or(1, |all| all.end.min(index_limit.into()) as i64);
-            let range = range.unwrap_or([Number::Integer(0), Number::Integer(high)]);
+            let usual = match self.element.integers() {
+                Some(all) => [integers.start as i64, all.end.min(integers.end.into()) as i64],
+                None => [0, 1],
+            };
+            let range = range.unwrap_or(usual.map(Number::Integer));
             self.element.randomize(&mut bytes, range, &mut fastrand::Rng::with_seed(seed));
         }
         Ok(bytes)
@@ -400,9 +403,12 @@ impl Argument {
         for hasher in hashers.iter_mut() {
             hasher.bytes(kind).bytes(self.element.to_string());
             hasher.number(self.len).number(self.expect.is_some());
-            hasher
-                .number(self.tolerance.relative.to_bits())
-                .number(self.tolerance.absolute.to_bits());
+            for (given, absent) in [self.rtol, self.atol].into_iter().zip(ABSENT_IN_DIGEST) {
+                hasher.number(given.unwrap_or(absent).to_bits());
+                if given == Some(absent) {
+                    hasher.bytes("given");
+                }
+            }
             for number in numbers {
                 hasher.bytes(number.to_string());
             }

@@ -1,8 +1,13 @@
 //! The digests that stand for a spec's data and for how its results are verified.
 
+use gpu_tuner::L2Cache;
 use hwid_core::{Digest, FieldHasher, WorkgroupSize};
 
 use super::Spec;
+
+/// The version of the rules of verification. Raise it whenever a configuration that passed could
+/// now fail, so that older records are rechecked. Records from the first rules have no version.
+pub(crate) const RULES: u32 = 2;
 
 pub(crate) struct Digests {
     /// Everything outside the key and the space that decides which configuration wins.
@@ -18,6 +23,7 @@ impl Spec {
         let space = self.space();
         let mut checks = FieldHasher::new("hwid/checks/v1");
         let mut conditions = FieldHasher::new("hwid/conditions/v1");
+        conditions.number(RULES);
         for hasher in [&mut checks, &mut conditions] {
             hasher.number(self.verifies).number(self.is_guarded);
             hasher.number(space.dimensions() as u64).bytes(self.size_defines.join(","));
@@ -37,6 +43,9 @@ impl Spec {
             }
             if let Some(reference) = &self.reference {
                 reference.hash(hasher);
+            }
+            if self.l2 != L2Cache::Warm {
+                hasher.bytes("l2").bytes(self.l2.to_string());
             }
         }
         for (name, value) in space.default_params().iter() {

@@ -55,7 +55,28 @@ pub(crate) struct Tolerance {
     pub absolute: f64,
 }
 
+impl Tolerance {
+    pub(crate) fn allows(self, found: f64, right: f64) -> bool {
+        (found - right).abs() <= self.absolute + self.relative * right.abs()
+    }
+}
+
 impl Element {
+    /// How far rounding in another order may move a float, relative to its size. `None` for an
+    /// integer.
+    pub(crate) fn precision(self) -> Option<f64> {
+        match self {
+            Self::F32 => Some(1e-5),
+            Self::F64 => Some(1e-10),
+            _ => None,
+        }
+    }
+
+    /// The numbers in `bytes`.
+    pub(crate) fn floats(self, bytes: &[u8]) -> impl Iterator<Item = f64> {
+        bytes.chunks_exact(self.width()).map(move |number| self.decode(number).as_f64())
+    }
+
     pub(crate) fn width(self) -> usize {
         match self {
             Self::U8 | Self::I8 => 1,
@@ -142,7 +163,7 @@ impl Element {
         let agree = |pair: (Number, Number)| match (pair, tolerance) {
             (_, None) => false,
             ((Number::Float(a), Number::Float(b)), Some(tolerance)) if b.is_finite() => {
-                (a - b).abs() <= tolerance.absolute + tolerance.relative * b.abs()
+                tolerance.allows(a, b)
             }
             ((a, b), _) => a == b || (a.as_f64().is_nan() && b.as_f64().is_nan()),
         };

@@ -3,8 +3,10 @@
 mod argument;
 mod checks;
 mod constants;
+mod data;
 mod element;
 mod mentions;
+mod options;
 mod outline;
 mod parse;
 mod raw;
@@ -17,11 +19,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use argument::{Argument, Contents};
+pub(crate) use checks::RULES;
 use constants::Constant;
 pub(crate) use constants::{Setting, as_code};
-pub(crate) use element::{Element, Number};
-use gpu_tuner::{Error, ErrorKind};
+pub(crate) use element::{Element, Number, Tolerance};
+use gpu_tuner::{Error, ErrorKind, L2Cache, Outcome, Standard};
 use hwid_core::{Configuration, text};
+pub(crate) use options::check_reads_no_file;
 pub use outline::Outline;
 pub(crate) use reference::{Extent, Reference};
 pub use source::Language;
@@ -42,10 +46,11 @@ pub struct Spec {
     pub(crate) reference: Option<Reference>,
     pub(crate) is_guarded: bool,
     pub(crate) verifies: bool,
+    pub(crate) l2: L2Cache,
     constants: Vec<Constant>,
     /// As they were written, for the key.
     build_options: String,
-    /// Less the `-I` folders, for the compiler.
+    /// Less the folders and headers, for the compiler.
     pub(crate) compiler_options: String,
     pub(crate) size_defines: Vec<String>,
     pub(crate) arguments: Vec<Argument>,
@@ -127,14 +132,18 @@ impl Spec {
         &self.outline.space
     }
 
-    /// Whether any argument has `expect`.
-    pub fn has_expect(&self) -> bool {
-        self.arguments.iter().any(|argument| argument.expect.is_some())
-    }
-
-    /// Whether it has a `[reference]`.
-    pub fn has_reference(&self) -> bool {
-        self.reference.is_some()
+    /// What the configurations of `outcome` were compared with, in words such as `the default`.
+    /// `None` if they were not, or if it is from the cache.
+    pub fn describe_standard(&self, outcome: &Outcome) -> Option<String> {
+        let has_expect = self.arguments.iter().any(|argument| argument.expect.is_some());
+        let computed = match (outcome.standard?, &outcome.default) {
+            (Standard::Given, _) if self.reference.is_some() => "the reference",
+            (Standard::Given, _) if has_expect => return Some("`expect`".into()),
+            (Standard::Undeclared, Some(_)) => "the first configuration, with which most agree",
+            (Standard::Undeclared, None) => "the driver's choice of size, with which most agree",
+            _ => "the default",
+        };
+        Some(if has_expect { format!("`expect` and {computed}") } else { computed.into() })
     }
 
     pub(crate) fn error(&self, cause: impl Display) -> Error {
@@ -202,23 +211,5 @@ impl Spec {
             argument.at(configuration).map_err(|cause| format!("argument {}: {cause}", index + 1))
         };
         self.arguments.iter().enumerate().map(resolve).collect()
-    }
-
-    /// The bytes that an argument starts from. `argument` is the one at `index`, as it is in some
-    /// configuration.
-    pub(crate) fn initial_bytes(
-        &self,
-        index: usize,
-        argument: &Argument,
-    ) -> Result<Vec<u8>, String> {
-        let buffers = self.arguments.iter().filter(|argument| argument.is_buffer());
-        let shortest = buffers.map(|buffer| buffer.len).min().unwrap_or(1);
-        let bytes = argument.initial(index as u64 + 1, shortest);
-        bytes.map_err(|cause| format!("argument {}: {cause}", index + 1))
-    }
-
-    /// The bytes of all of its arguments together.
-    pub(crate) fn data_bytes(&self) -> u64 {
-        self.arguments.iter().map(Argument::bytes).fold(0, u64::saturating_add)
     }
 }

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_tuner::Error;
-use hwid_core::{WorkgroupSize, text};
+use hwid_core::WorkgroupSize;
 use toml::{Spanned, Value};
 use tuner_space::Space;
 
 use super::argument::Fault;
 use super::constants::{Constant, is_name};
+use super::options::Options;
 use super::raw::{Document, RawSpec, as_list};
 use super::{Argument, Language, Outline, Reference, Snapshot, Spec, mentions};
 
@@ -34,14 +35,13 @@ pub(super) fn parse(mut snapshot: Snapshot) -> Result<Spec, Error> {
     }
     let arguments = arguments(document, &raw, space, PathBuf::from(&snapshot.folder))?;
     let build_options = raw.build_options.as_ref().map(|value| build_options(document, value));
-    let build_options = build_options.transpose()?.unwrap_or_default();
-    let (include_folders, compiler_options) = split_include_folders(&build_options);
+    let (build_options, options) = build_options.transpose()?.unwrap_or_default();
 
     let mut read = |file: &Spanned<String>, entry: &Option<String>| {
         if Language::of(file.get_ref()) != Some(language) {
             return Err(document.error_at(file, "the reference must be in the kernel's language"));
         }
-        let source = snapshot.source(file.get_ref(), entry.clone(), language, &include_folders);
+        let source = snapshot.source(file.get_ref(), entry.clone(), language, &options);
         source.map_err(|cause| document.error_at(file, cause))
     };
     let source = read(file, &raw.entry)?;
@@ -56,13 +56,14 @@ pub(super) fn parse(mut snapshot: Snapshot) -> Result<Spec, Error> {
         size_defines: size_defines(document, &raw)?,
         is_guarded: raw.guarded,
         verifies: raw.verify.unwrap_or(true),
+        l2: raw.l2,
         snapshot: Arc::new(snapshot),
         outline,
         source,
         reference,
         constants,
         build_options,
-        compiler_options,
+        compiler_options: options.for_compiler,
         arguments,
     };
     if let Some((name, cause)) = mentions::find_idle_name(&spec) {
@@ -122,30 +123,16 @@ fn arguments(
     Ok(arguments)
 }
 
-fn build_options(document: Document, value: &Spanned<Value>) -> Result<String, Error> {
+/// The options as one text, and what they say.
+fn build_options(document: Document, value: &Spanned<Value>) -> Result<(String, Options), Error> {
     let options: Option<Vec<_>> = as_list(value.get_ref()).iter().map(Value::as_str).collect();
     match options.map(|options| options.join(" ")) {
-        Some(options) if !options.contains('\0') => Ok(options),
+        Some(text) if !text.contains('\0') => match Options::new(&text) {
+            Ok(options) => Ok((text, options)),
+            Err(cause) => Err(document.error_at(value, cause)),
+        },
         _ => Err(document.error_at(value, "`build_options` must be text, or a list of texts")),
     }
-}
-
-/// Each `-I` folder, and the other options. Headers are inlined, so no compiler needs the folders.
-fn split_include_folders(options: &str) -> (Vec<String>, String) {
-    let mut words = text::options(options);
-    let (mut folders, mut others) = (Vec::new(), Vec::new());
-    while let Some(word) = words.next() {
-        let folder = match word.strip_prefix("-I") {
-            Some("") => words.next(),
-            Some(folder) => Some(folder),
-            None => {
-                others.push(word);
-                None
-            }
-        };
-        folders.extend(folder.map(|folder| folder.trim_matches('"').to_owned()));
-    }
-    (folders, others.join(" "))
 }
 
 fn size_defines(document: Document, raw: &RawSpec) -> Result<Vec<String>, Error> {

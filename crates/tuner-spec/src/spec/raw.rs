@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use gpu_tuner::{Error, ErrorKind};
+use gpu_tuner::{Error, ErrorKind, L2Cache};
 use hwid_core::text;
 use serde::Deserialize;
 use toml::{Spanned, Value};
@@ -33,6 +33,8 @@ pub(super) struct RawSpec {
     pub build_options: Option<Spanned<Value>>,
     pub size_defines: Option<Spanned<Vec<String>>>,
     pub verify: Option<bool>,
+    #[serde(default)]
+    pub l2: L2Cache,
     #[serde(default)]
     pub problem: Table,
     #[serde(default)]

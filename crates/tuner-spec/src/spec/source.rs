@@ -9,10 +9,12 @@ use hwid_core::text;
 use serde::{Deserialize, Serialize};
 use tuner_cache::{Program, inline_includes};
 
+use super::options::Options;
+
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 /// The language of a [`Spec`](crate::Spec)'s source, by its extension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Language {
     /// `.wgsl`, which runs on wgpu.
@@ -22,6 +24,14 @@ pub enum Language {
 }
 
 impl Language {
+    /// The name of the API that runs it.
+    pub(crate) fn api(self) -> &'static str {
+        match self {
+            Self::Wgsl => "wgpu",
+            Self::OpenCL => "OpenCL",
+        }
+    }
+
     pub(super) fn of(file: &str) -> Option<Self> {
         match Path::new(file).extension()?.to_ascii_lowercase().to_str()? {
             "wgsl" => Some(Self::Wgsl),
@@ -55,13 +65,13 @@ pub(crate) struct Source {
 }
 
 impl Snapshot {
-    /// `include_folders` are relative to the source.
+    /// The folders of `options` are relative to the source.
     pub(super) fn source(
         &mut self,
         file: &str,
         entry: Option<String>,
         language: Language,
-        include_folders: &[String],
+        options: &Options,
     ) -> Result<Source, String> {
         let path = Path::new(&self.folder).join(file);
         let mut source = Source { path, text: String::new(), language, entry };
@@ -78,9 +88,15 @@ impl Snapshot {
         if language == Language::OpenCL {
             let beside = source.path.parent().unwrap_or(Path::new(""));
             let mut folders = vec![beside.to_owned()];
-            folders.extend(include_folders.iter().map(|folder| beside.join(folder)));
-            source.text = inline_includes(&source.text, &source.name(), &folders)
-                .map_err(|error| error.to_string())?;
+            folders.extend(options.folders.iter().map(|folder| beside.join(folder)));
+            let inline = |text: &str, name: &str| {
+                inline_includes(text, name, &folders).map_err(|error| error.to_string())
+            };
+            let mut text = String::new();
+            for header in &options.headers {
+                text += &inline(&format!("#include \"{header}\""), "build_options")?;
+            }
+            source.text = text + &inline(&source.text, &source.name())?;
         }
         self.prepared.insert(file.into(), source.text.clone());
         Ok(source)

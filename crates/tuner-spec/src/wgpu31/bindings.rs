@@ -1,13 +1,13 @@
 //! Matches a spec's arguments with a shader's bindings.
 
-use naga::valid::FunctionInfo;
+use naga::valid::{FunctionInfo, GlobalUse};
 use naga::{
     AddressSpace, ArraySize, GlobalVariable, Handle, Module, ScalarKind, StorageAccess, Type,
     TypeInner,
 };
 
 use crate::Spec;
-use crate::run::Role;
+use crate::run::{Makeup, Role};
 use crate::spec::{Argument, Contents, Element};
 
 /// A buffer that the entry point uses, and the argument that fills it.
@@ -17,6 +17,8 @@ pub(super) struct Slot {
     pub binding: u32,
     pub is_uniform: bool,
     pub role: Role,
+    /// Whether the entry point can see what the buffer holds.
+    pub is_read: bool,
     pub bytes: u64,
     /// The argument's numbers, each at its member's offset and in its member's type.
     pub laid_out: Option<Vec<u8>>,
@@ -31,7 +33,9 @@ impl Slot {
     ) -> Result<Vec<u8>, String> {
         match &self.laid_out {
             Some(bytes) => Ok(bytes.clone()),
-            None => spec.initial_bytes(self.argument, &arguments[self.argument]),
+            None => {
+                spec.initial_bytes(self.argument, &arguments[self.argument], self.role.is_output)
+            }
         }
     }
 }
@@ -46,11 +50,11 @@ pub(super) fn match_arguments(
     let bound = module
         .global_variables
         .iter()
-        .filter_map(|(handle, global)| Some((global.binding?, global, !usage[handle].is_empty())));
+        .filter_map(|(handle, global)| Some((global.binding?, global, usage[handle])));
     let mut bindings: Vec<_> = bound.collect();
     bindings.sort_by_key(|(place, ..)| (place.group, place.binding));
     if bindings.len() != arguments.len() {
-        bindings.retain(|(_, _, is_used)| *is_used);
+        bindings.retain(|(_, _, uses)| !uses.is_empty());
     }
     let name = |global: &GlobalVariable| format!("`{}`", global.name.as_deref().unwrap_or("?"));
     if bindings.len() != arguments.len() {
@@ -62,8 +66,8 @@ pub(super) fn match_arguments(
             names.join(", ")
         ));
     }
-    let used = bindings.into_iter().zip(arguments).filter(|((.., is_used), _)| *is_used);
-    used.map(|((place, global, _), &(index, argument))| {
+    let used = bindings.into_iter().zip(arguments).filter(|((.., uses), _)| !uses.is_empty());
+    used.map(|((place, global, uses), &(index, argument))| {
         let fit = || {
             let is_writable = match global.space {
                 AddressSpace::Uniform => false,
@@ -75,10 +79,9 @@ pub(super) fn match_arguments(
             }
             let mut layout = Layout::default();
             layout.add(module, global.ty, 0, argument.numbers().map_or(0, |numbers| numbers.len()));
-            let role = Role {
-                is_output: is_writable,
-                is_mixed: layout.scalars.windows(2).any(|pair| pair[0].1 != pair[1].1),
-            };
+            let is_mixed = layout.scalars.windows(2).any(|pair| pair[0].1 != pair[1].1);
+            let makeup = if is_mixed { Makeup::Mixed } else { Makeup::Plain };
+            let role = Role { is_output: is_writable, makeup };
             let laid_out = check_layout(
                 layout,
                 module.types[global.ty].inner.size(module.to_ctx()).into(),
@@ -92,6 +95,7 @@ pub(super) fn match_arguments(
                 binding: place.binding,
                 is_uniform,
                 role,
+                is_read: uses.intersects(GlobalUse::READ | GlobalUse::ATOMIC),
                 bytes,
                 laid_out,
             })

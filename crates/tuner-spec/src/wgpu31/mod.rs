@@ -5,6 +5,7 @@
 
 mod backend;
 mod bindings;
+mod bounds;
 mod buffers;
 mod consts;
 mod dependence;
@@ -45,6 +46,7 @@ pub(crate) fn prepare(spec: &Spec, adapter: &wgpu::Adapter) -> Result<(Facts, Ve
         target: forge_profile::wgpu31::target(adapter),
         limits: forge_profile::wgpu31::workgroup_limits(&limits),
         entry: kernels.entry().into(),
+        driver_options: String::new(),
         axes: sizing.axes,
         declared_size: sizing.declared,
     };

@@ -6,7 +6,7 @@ use hwid_core::{Configuration, WorkgroupSize};
 use super::bindings::Slot;
 use super::shader::{Shader, Sizing};
 use crate::Spec;
-use crate::run::Axis;
+use crate::run::{Axis, Variant};
 use crate::spec::{Argument, Reference};
 
 /// A spec's kernels, as far as they are the same in every configuration.
@@ -27,6 +27,22 @@ pub(super) struct Pipeline {
     pub groups: [u32; 3],
     /// The spec's arguments, with the values that this configuration gives them.
     pub arguments: Vec<Argument>,
+}
+
+/// A [`Pipeline`] before it is compiled.
+pub(super) struct Draft {
+    pub shader: Shader,
+    slots: Vec<Slot>,
+    groups: [u32; 3],
+    arguments: Vec<Argument>,
+}
+
+impl Draft {
+    pub(super) fn compile(self, gpu: &Gpu) -> Result<Pipeline, String> {
+        let Self { shader, slots, groups, arguments } = self;
+        let pipeline = gpu.scoped(|| shader.into_pipeline(gpu.device()))?;
+        Ok(Pipeline { pipeline, slots, groups, arguments })
+    }
 }
 
 fn all(arguments: &[Argument]) -> Vec<(usize, &Argument)> {
@@ -84,11 +100,16 @@ impl Kernels {
         self.tuned_slots.iter().chain(&self.reference_slots)
     }
 
-    pub(super) fn build(
-        &self,
-        gpu: &Gpu,
-        configuration: &Configuration,
-    ) -> Result<Pipeline, String> {
+    pub(super) fn draft(&self, variant: Variant) -> Result<Draft, String> {
+        match variant {
+            Variant::Tuned(configuration) => self.draft_tuned(configuration),
+            Variant::Reference(Some(default)) => self.draft_reference(default),
+            Variant::Reference(None) => self.draft_reference(&WorkgroupSize::ONE.into()),
+            Variant::Automatic => Err("wgpu cannot choose a size".into()),
+        }
+    }
+
+    fn draft_tuned(&self, configuration: &Configuration) -> Result<Draft, String> {
         let settings = self.spec.settings(configuration)?;
         let (mut shader, _) =
             Shader::new(&self.spec.source, &settings, |_| Ok(self.entry.clone()))?;
@@ -102,16 +123,11 @@ impl Kernels {
             self.spec.space().dispatch(configuration).map_err(|error| error.to_string())?;
         let arguments = self.spec.arguments_at(configuration)?;
         let slots = shader.slots(&all(&arguments))?;
-        let pipeline = gpu.scoped(|| shader.into_pipeline(gpu.device()))?;
-        Ok(Pipeline { pipeline, slots, groups: dispatch.groups, arguments })
+        Ok(Draft { shader, slots, groups: dispatch.groups, arguments })
     }
 
     /// The reference gets the parameters of `default`, since it may share the tuned kernel's module.
-    pub(super) fn build_reference(
-        &self,
-        gpu: &Gpu,
-        default: &Configuration,
-    ) -> Result<Pipeline, String> {
+    fn draft_reference(&self, default: &Configuration) -> Result<Draft, String> {
         let reference = self.spec.reference.as_ref().ok_or("there is no reference")?;
         let (source, settings) = (&reference.source, self.spec.settings(default)?);
         let (mut shader, _) = Shader::new(source, &settings, |names| source.choose_entry(&names))?;
@@ -120,7 +136,6 @@ impl Kernels {
         shader.set_size(size)?;
         let arguments = self.spec.arguments_at(default)?;
         let slots = shader.slots(&those_of(reference, &arguments))?;
-        let pipeline = gpu.scoped(|| shader.into_pipeline(gpu.device()))?;
-        Ok(Pipeline { pipeline, slots, groups: reference.groups(size)?, arguments })
+        Ok(Draft { shader, slots, groups: reference.groups(size)?, arguments })
     }
 }

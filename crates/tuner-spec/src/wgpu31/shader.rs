@@ -8,6 +8,7 @@ use naga::Module;
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
 
 use super::bindings::{self, Slot};
+use super::bounds::{self, Log};
 use super::consts;
 use super::dependence::size_dependence;
 use super::overrides::{Overrides, SizeAxis, size_axes};
@@ -157,6 +158,11 @@ impl Shader {
                 Err("its `@workgroup_size` is more than plain arithmetic on the parameters".into())
             }
         }
+    }
+
+    /// Makes it note its writes past the end of an array. `None` if it can make none.
+    pub(super) fn add_bounds_tests(&mut self) -> Option<Log> {
+        bounds::add_tests(&mut self.module, &self.info, self.entry)
     }
 
     pub(super) fn into_pipeline(self, device: &wgpu::Device) -> wgpu::ComputePipeline {

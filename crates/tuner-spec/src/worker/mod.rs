@@ -6,12 +6,14 @@ mod remote;
 mod serve;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use gpu_tuner::{Environment, Error, ErrorKind, Job};
+use hwid_core::{Survey, Target};
 use protocol::{Answer, Opened, ROLE, Reply, Request};
-use remote::Remote;
+pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 
 use crate::process::{AwakeClock, Child, ChildError, Launcher};
@@ -27,11 +29,23 @@ use crate::{Language, Spec, SpecRunner};
 pub struct Workers {
     launcher: Launcher,
     device: Option<String>,
+    chooser: Option<Chooser>,
     timeout: Duration,
     clock: Arc<AwakeClock>,
     /// Children that have loaded their drivers and run no kernel, which makes the next answer from
     /// the cache quick.
     idle: Arc<Mutex<HashMap<Language, Child>>>,
+}
+
+type Choose = dyn Fn(&[Target], Option<&str>) -> Result<Option<usize>, String> + Send + Sync;
+
+#[derive(Clone)]
+struct Chooser(Arc<Choose>);
+
+impl fmt::Debug for Chooser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Chooser").finish_non_exhaustive()
+    }
 }
 
 impl Default for Workers {
@@ -49,6 +63,7 @@ impl Workers {
         Self {
             launcher: Launcher::default(),
             device: None,
+            chooser: None,
             timeout: Self::DEFAULT_TIMEOUT,
             clock: Arc::default(),
             idle: Arc::default(),
@@ -58,6 +73,22 @@ impl Workers {
     /// Chooses the device by an index, a PCI address or part of its name.
     pub fn device(self, selector: impl Into<String>) -> Self {
         Self { device: Some(selector.into()), ..self }
+    }
+
+    /// Lets `choose` pick the device. It gets the API's targets and the selector of
+    /// [`Self::device`], and returns a position, `None` to leave the choice as it was, or why no
+    /// device will do.
+    ///
+    /// This crate does not know which GPUs a job may use. `gpu_probe::Inventory::select_target`
+    /// does, and is what `hwid tune` calls here.
+    pub fn chooser(
+        self,
+        choose: impl Fn(&[Target], Option<&str>) -> Result<Option<usize>, String>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self { chooser: Some(Chooser(Arc::new(choose))), ..self }
     }
 
     /// Takes one build or launch that lasts this long for a hang. Time spent suspended does not
@@ -87,18 +118,46 @@ impl Workers {
     /// If there is no such device, the driver crashes or hangs, the source is invalid WGSL, or the
     /// spec asks for more than the device has.
     pub fn job(&self, spec: &Spec) -> Result<Job<SpecRunner>, Error> {
-        let idle =
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).remove(&spec.language());
-        let mut child = match idle {
-            Some(child) => child,
-            None => Child::start(&self.launcher, ROLE).map_err(|error| lost(spec, error))?,
-        };
-        let opened = self.open(&mut child, spec)?;
+        let (opened, runner) = self.connect(spec)?;
+        Ok(spec.job(&opened.facts, runner)?.with_ordinal(opened.ordinal))
+    }
+
+    /// The devices of the API that runs `language`.
+    pub(crate) fn survey(&self, language: Language) -> Result<Survey, ChildError> {
+        let mut child = self.take_child(language)?;
+        let reply = self.call(&mut child, &Request::Survey { language })?;
+        self.keep_idle(language, child);
+        Ok(match reply {
+            Ok(Answer::Survey(survey)) => survey,
+            _ => Survey::default(),
+        })
+    }
+
+    /// A worker that has opened `spec`, and what it found.
+    pub(crate) fn connect(&self, spec: &Spec) -> Result<(Opened, Remote), Error> {
+        let mut workers = self.clone();
+        if let Some(Chooser(choose)) = &self.chooser {
+            let survey = self.survey(spec.language()).map_err(|error| lost(spec, error))?;
+            let chosen = choose(&survey.targets, self.device.as_deref())
+                .map_err(|cause| Error::new(ErrorKind::Device, spec.outline().name(), cause))?;
+            workers.device = chosen.map(|index| index.to_string()).or(workers.device);
+        }
+        let mut child = self.take_child(spec.language()).map_err(|error| lost(spec, error))?;
+        let opened = workers.open(&mut child, spec)?;
         if let Some(warning) = &opened.warning {
             log::warn!("{warning}");
         }
-        let runner = Remote::new(self.clone(), spec.clone(), opened.facts.clone(), child);
-        Ok(spec.job(&opened.facts, runner)?.with_ordinal(opened.ordinal))
+        let runner = Remote::new(workers, spec.clone(), opened.facts.clone(), child);
+        Ok((opened, runner))
+    }
+
+    pub(crate) fn selector(&self) -> Option<&str> {
+        self.device.as_deref()
+    }
+
+    fn take_child(&self, language: Language) -> Result<Child, ChildError> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).remove(&language);
+        idle.map_or_else(|| Child::start(&self.launcher, ROLE), Ok)
     }
 
     fn call(&self, child: &mut Child, request: &Request) -> Result<Reply, ChildError> {

@@ -14,7 +14,7 @@ use hwid_core::{Api, Configuration, Target};
 use super::Workers;
 use super::protocol::{ROLE, Request};
 use crate::Spec;
-use crate::process::{AwakeClock, Child, Handle};
+use crate::process::{AwakeClock, Child, Handle, POLL};
 
 /// Each process holds a compiler and a copy of the spec's data.
 const MOST: usize = 3;
@@ -24,7 +24,6 @@ const MAX_DATA_BYTES: u64 = 256 << 20;
 const PATIENCE: u32 = 2;
 /// What the longest is taken to be until a longer one has been seen.
 const USUAL_TIME: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(100);
 
 /// Running processes, which end when this is dropped. One that fails only costs its speed-up.
 pub(super) struct Precompilers {

@@ -3,17 +3,21 @@
 use std::time::Duration;
 
 use gpu_tuner::{Failure, Setup};
-use hwid_core::Configuration;
+use hwid_core::{Configuration, Survey};
 use serde::{Deserialize, Serialize};
 use tuner_cache::Timer;
 
 use crate::run::Facts;
-use crate::spec::Snapshot;
+use crate::spec::{Language, Snapshot};
 
 pub(super) const ROLE: &str = "tuner";
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
+    /// Lists the devices of one API.
+    Survey {
+        language: Language,
+    },
     /// Chooses the device and reads the kernel, in place of any earlier one.
     Open {
         spec: Snapshot,
@@ -46,6 +50,7 @@ pub(super) type Reply = Result<Answer, Failure>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Answer {
+    Survey(Survey),
     Opened(Opened),
     NoDevice(String),
     SetUp(Setup),
@@ -54,7 +59,7 @@ pub(super) enum Answer {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Opened {
+pub(crate) struct Opened {
     pub facts: Facts,
     /// How many identical cards the API lists before this one.
     pub ordinal: usize,

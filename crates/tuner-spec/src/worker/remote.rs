@@ -1,6 +1,7 @@
 //! A runner that passes each call to a worker, and replaces the worker when it dies.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::time::Duration;
 
 use gpu_tuner::{Failure, Runner, Setup};
@@ -14,7 +15,7 @@ use crate::Spec;
 use crate::process::{Child, ChildError};
 use crate::run::{Facts, RUNNING_THE_REFERENCE};
 
-pub(super) struct Remote {
+pub(crate) struct Remote {
     workers: Workers,
     spec: Spec,
     facts: Facts,
@@ -29,6 +30,10 @@ pub(super) struct Remote {
     released: Vec<Configuration>,
     /// The configurations that have had a launch, and are not released.
     launched: HashSet<Configuration>,
+}
+
+fn could_not_go_on(cause: impl Display) -> Failure {
+    Failure::Fatal(format!("a fresh worker could not go on: {cause}"))
 }
 
 impl Remote {
@@ -49,12 +54,11 @@ impl Remote {
 
     /// Starts a worker that has opened the spec on the same device.
     fn restart(&mut self) -> Result<(), Failure> {
-        let fatal = |cause| Failure::Fatal(format!("a fresh worker could not go on: {cause}"));
         let started = Child::start(&self.workers.launcher, ROLE);
-        let mut child = started.map_err(|error| fatal(error.to_string()))?;
+        let mut child = started.map_err(could_not_go_on)?;
         let opened = self.workers.open(&mut child, &self.spec);
-        if opened.map_err(|error| fatal(error.to_string()))?.facts != self.facts {
-            return Err(fatal(format!("it no longer finds {}", self.facts.target.name)));
+        if opened.map_err(could_not_go_on)?.facts != self.facts {
+            return Err(could_not_go_on(format!("it no longer finds {}", self.facts.target.name)));
         }
         self.child = Some(child);
         Ok(())
@@ -90,9 +94,7 @@ impl Remote {
         if self.child.is_none() {
             self.restart()?;
             let set_up = self.call(&Request::SetUp { default: self.default.clone() });
-            set_up.map_err(|cause| {
-                Failure::Fatal(format!("a fresh worker could not go on: {cause}"))
-            })?;
+            set_up.map_err(could_not_go_on)?;
         }
         self.call(request)
     }

@@ -22,11 +22,17 @@ struct Worker {
     /// Each API is loaded when a spec first needs it.
     #[cfg(feature = "wgpu")]
     adapters: Option<Vec<wgpu::Adapter>>,
+    #[cfg(feature = "opencl")]
+    platforms: Option<(opencl_info::Platforms, Vec<opencl3::device::Device>)>,
     runner: Option<Verifier>,
 }
 
 impl Worker {
     fn handle(&mut self, request: Request) -> Reply {
+        if let Request::Survey { language } = request {
+            announce("loading the drivers");
+            return Ok(Answer::Survey(self.survey(language)));
+        }
         if let Request::Open { spec, device } = request {
             self.runner = None;
             let spec =
@@ -38,7 +44,7 @@ impl Worker {
             return Err(Failure::Fatal("the worker has no spec".into()));
         };
         match request {
-            Request::Open { .. } => {}
+            Request::Survey { .. } | Request::Open { .. } => {}
             Request::SetUp { default } => {
                 return runner.set_up(default.as_ref()).map(Answer::SetUp);
             }
@@ -61,48 +67,48 @@ impl Worker {
         Ok(Answer::Done)
     }
 
-    fn open(&mut self, spec: &Spec, _selector: Option<&str>) -> Reply {
-        match spec.language() {
+    fn survey(&mut self, language: Language) -> Survey {
+        match language {
             #[cfg(feature = "wgpu")]
-            Language::Wgsl => {
-                let adapters = self.adapters.get_or_insert_with(crate::wgpu31::adapters).clone();
-                let survey = forge_profile::wgpu31::survey(&adapters);
-                self.open_on(&survey, "wgpu", _selector, |index| {
-                    crate::wgpu31::prepare(spec, &adapters[index])
-                })
-            }
+            Language::Wgsl => forge_profile::wgpu31::survey(
+                self.adapters.get_or_insert_with(crate::wgpu31::adapters),
+            ),
             #[cfg(feature = "opencl")]
             Language::OpenCL => {
-                let (platforms, devices) = crate::opencl3_012::enumerate();
-                self.open_on(&platforms.survey(), "OpenCL", _selector, |index| {
-                    // SAFETY: this process exists to contain the kernel.
-                    #[allow(unsafe_code)]
-                    unsafe {
-                        crate::opencl3_012::prepare(spec, &devices[index])
-                    }
-                })
+                self.platforms.get_or_insert_with(crate::opencl3_012::enumerate).0.survey()
             }
             #[allow(unreachable_patterns)]
-            language => Ok(Answer::NoDevice(format!(
-                "this program was built without the feature of tuner-spec that runs {language:?}"
-            ))),
+            _ => {
+                let mut survey = Survey::default();
+                survey.detail = Some(without_feature(language));
+                survey
+            }
         }
     }
 
-    /// `prepare` takes the position of the chosen device.
-    fn open_on(
-        &mut self,
-        survey: &Survey,
-        api: &str,
-        selector: Option<&str>,
-        prepare: impl FnOnce(usize) -> Result<(Facts, Verifier), String>,
-    ) -> Reply {
-        let index = match choose_device(survey, api, selector) {
+    /// Reads the kernel for the device at `_index` of the survey.
+    fn prepare(&self, spec: &Spec, _index: usize) -> Result<(Facts, Verifier), String> {
+        #[cfg(feature = "wgpu")]
+        if let (Language::Wgsl, Some(adapters)) = (spec.language(), &self.adapters) {
+            return crate::wgpu31::prepare(spec, &adapters[_index]);
+        }
+        #[cfg(feature = "opencl")]
+        if let (Language::OpenCL, Some((_, devices))) = (spec.language(), &self.platforms) {
+            // SAFETY: this process exists to contain the kernel.
+            #[allow(unsafe_code)]
+            return unsafe { crate::opencl3_012::prepare(spec, &devices[_index]) };
+        }
+        Err(without_feature(spec.language()))
+    }
+
+    fn open(&mut self, spec: &Spec, selector: Option<&str>) -> Reply {
+        let survey = self.survey(spec.language());
+        let index = match choose_device(&survey, spec.language().api(), selector) {
             Ok(index) => index,
             Err(cause) => return Ok(Answer::NoDevice(cause)),
         };
         announce("reading the source");
-        let (facts, runner) = prepare(index).map_err(Failure::Fatal)?;
+        let (facts, runner) = self.prepare(spec, index).map_err(Failure::Fatal)?;
         self.runner = Some(runner);
         let kind = survey.targets[index].topology_hash;
         let ordinal =
@@ -110,4 +116,8 @@ impl Worker {
         let warning = survey.detail.clone().filter(|_| survey.failed);
         Ok(Answer::Opened(Opened { facts, ordinal, warning }))
     }
+}
+
+fn without_feature(language: Language) -> String {
+    format!("this program was built without the feature of tuner-spec that runs {language:?}")
 }

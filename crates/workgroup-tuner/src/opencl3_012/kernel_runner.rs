@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use gpu_tuner::opencl3_012::{NdRange, kernel_setup, time_launches};
+use gpu_tuner::opencl3_012::{Launcher, NdRange, Reset, kernel_setup};
 use opencl3::command_queue::CommandQueue;
 use opencl3::kernel::Kernel;
 use tuner_cache::{Timer, WorkgroupSize};
@@ -19,8 +19,9 @@ pub struct KernelRunner<'a> {
     queue: &'a CommandQueue,
     kernel: &'a Kernel,
     items: [u32; 3],
-    reset: Step<'a>,
+    reset: Option<Step<'a>>,
     verify: Option<Step<'a>>,
+    launcher: Launcher,
 }
 
 impl<'a> KernelRunner<'a> {
@@ -33,7 +34,7 @@ impl<'a> KernelRunner<'a> {
     /// size that the job allows, and on what an earlier launch left unless you reset that. If it
     /// does not check its bounds, make the query [`unguarded`](tuner_cache::Query::unguarded).
     pub unsafe fn new(queue: &'a CommandQueue, kernel: &'a Kernel, items: [u32; 3]) -> Self {
-        Self { queue, kernel, items, reset: Box::new(|| Ok(())), verify: None }
+        Self { queue, kernel, items, reset: None, verify: None, launcher: Launcher::default() }
     }
 
     /// Restores the kernel's data, untimed, before every launch.
@@ -41,7 +42,7 @@ impl<'a> KernelRunner<'a> {
     /// A kernel that works in place needs this. So does verifying, or a size that writes only part
     /// of its output passes on what an earlier one left.
     pub fn with_reset(self, reset: impl FnMut() -> Result<(), String> + 'a) -> Self {
-        Self { reset: Box::new(reset), ..self }
+        Self { reset: Some(Box::new(reset)), ..self }
     }
 
     /// Called after a launch from reset data has completed, to say what is wrong with its output.
@@ -63,16 +64,21 @@ impl Runner for KernelRunner<'_> {
         timer: Timer,
     ) -> Result<Duration, Failure> {
         let range = NdRange::of_groups(size.groups(self.items), size, 1);
+        let reset = self.reset.as_mut().map_or(Reset::None, |reset| Reset::Blocking(reset));
         // SAFETY: the caller of `new` vouched for the kernel.
-        let time = unsafe {
-            time_launches(self.queue, self.kernel, range, repeats, timer, &mut self.reset)
-        };
+        let time =
+            unsafe { self.launcher.time(self.queue, self.kernel, range, repeats, timer, reset) };
         time.map_err(Failure::of_engine)
     }
 
     fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
         self.time(size, 1, Timer::Wall)?;
-        self.verify.as_mut().map_or(Ok(()), |verify| verify().map_err(Failure::WrongResult))
+        let Some(verify) = &mut self.verify else { return Ok(()) };
+        verify().map_err(|cause| {
+            Failure::of_engine(
+                self.launcher.blame(self.queue, gpu_tuner::Failure::WrongResult(cause)),
+            )
+        })
     }
 
     fn verifies(&self) -> bool {

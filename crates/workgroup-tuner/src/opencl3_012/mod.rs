@@ -45,7 +45,8 @@ pub unsafe fn precompile(spec: &Spec, device: &Device, share: usize, _shares: us
     }
 }
 
-/// A query that is filed under `device`, and keeps to its limits.
+/// A query that is filed under `device`, and keeps to its limits. Its key covers any options that
+/// the driver's variables add to a build.
 ///
 /// # Errors
 ///
@@ -57,5 +58,7 @@ pub fn query(
 ) -> Result<Query, TuneError> {
     let info = opencl_info::opencl3_012::describe(device, 0)
         .map_err(|error| TuneError::Setup(format!("the OpenCL device does not answer: {error}")))?;
-    Ok(Query::new(&info.target(), program, shape, info.workgroup_limits()))
+    let options = opencl_info::opencl3_012::driver_build_options(device);
+    let program = program.clone().with_build_options(&options);
+    Ok(Query::new(&info.target(), &program, shape, info.workgroup_limits()))
 }

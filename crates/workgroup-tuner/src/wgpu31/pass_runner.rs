@@ -86,7 +86,9 @@ impl<P> Runner for PassRunner<'_, P> {
         let built = match self.built.entry(size) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                entry.insert(self.gpu.scoped(|| (self.build)(size)).map_err(Failure::Failed)?)
+                let build =
+                    || self.gpu.scoped(|| (self.build)(size)).map_err(gpu_tuner::Failure::Failed);
+                entry.insert(self.gpu.minding_loss(build).map_err(Failure::of_engine)?)
             }
         };
         let reset = self.reset.as_mut().map(|reset| reset as &mut dyn FnMut(&mut _));
@@ -98,7 +100,9 @@ impl<P> Runner for PassRunner<'_, P> {
     fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
         self.time(size, 1, Timer::Wall)?;
         let Some(verify) = &mut self.verify else { return Ok(()) };
-        self.gpu.scoped(verify).map_err(Failure::Failed)?.map_err(Failure::WrongResult)
+        let verdict =
+            self.gpu.minding_loss(|| self.gpu.scoped(verify).map_err(gpu_tuner::Failure::Failed));
+        verdict.map_err(Failure::of_engine)?.map_err(Failure::WrongResult)
     }
 
     fn verifies(&self) -> bool {

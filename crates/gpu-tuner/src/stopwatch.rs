@@ -1,0 +1,215 @@
+//! Takes a sample on a GPU, in the same way through every API.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::Duration;
+
+use tuner_cache::Timer;
+
+use crate::Failure;
+
+/// APIs limit how many timestamps one submission may have.
+const LARGEST_BATCH: u32 = 1024;
+/// The device's clock may differ from the wall's by this factor.
+const CLOCKS_AGREE_WITHIN: f64 = 1.5;
+/// The most that submitting and waking up should add to the wall's time.
+const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(4);
+/// What the ticks of a coarse clock may add to the device's.
+const LONGEST_TICK: Duration = Duration::from_micros(100);
+const ROUND_TRIPS_REMEMBERED: usize = 31;
+/// However slow an empty round trip was, one part in so many of a sample is left.
+const LEAST_REMAINDER: u32 = 16;
+
+/// One kernel with its arguments, on a queue that runs commands in order.
+pub trait Stream {
+    /// Whether anything has to be done before each launch, such as restoring a buffer.
+    fn has_reset(&self) -> bool;
+
+    /// Does that, and waits until it is done.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Runner::time`](crate::Runner::time).
+    fn reset(&mut self) -> Result<(), Failure>;
+
+    /// Queues so many launches with a reset between each two, and then waits once. With no launches
+    /// it submits an empty command, and waits for that.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Runner::time`](crate::Runner::time).
+    fn run(&mut self, launches: u32, timer: Timer) -> Result<Batch, Failure>;
+}
+
+/// What the clocks showed of one [`Stream::run`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Batch {
+    /// The time from submitting the first command to the end of the wait.
+    pub wall: Duration,
+    /// For [`Timer::Device`], the readings of that clock in nanoseconds between which the kernel
+    /// ran, in order. No reset may fall inside one.
+    pub intervals: Vec<Range<u64>>,
+}
+
+impl Batch {
+    /// A batch with these fields.
+    pub fn new(wall: Duration, intervals: Vec<Range<u64>>) -> Self {
+        Self { wall, intervals }
+    }
+}
+
+/// Times the launches of a [`Stream`], for [`Runner::time`](crate::Runner::time). Keep one for each
+/// device.
+///
+/// Resets are never part of the time. The device's clock is checked against the wall's, and the
+/// wall's time is given less that of submitting and waiting.
+#[derive(Clone, Debug, Default)]
+pub struct Stopwatch {
+    /// Whether the device's clock has once kept up with the wall's. A batch can be late for many
+    /// reasons, but a slow clock can never keep up.
+    has_kept_up: bool,
+    /// The latest times of an empty command.
+    round_trips: VecDeque<Duration>,
+}
+
+impl Stopwatch {
+    /// How long `repeats` launches take together.
+    ///
+    /// # Errors
+    ///
+    /// The stream's, or [`Failure::BadClock`] if the device's clock gave zeros, ran backwards or
+    /// disagreed with the wall's.
+    pub fn time(
+        &mut self,
+        stream: &mut dyn Stream,
+        repeats: u32,
+        timer: Timer,
+    ) -> Result<Duration, Failure> {
+        // The wall clock cannot leave out a reset that is queued between two launches.
+        let largest = if timer != Timer::Device && stream.has_reset() { 1 } else { LARGEST_BATCH };
+        let (mut total, mut batches, mut left) = (Duration::ZERO, 0, repeats);
+        while left > 0 {
+            let launches = left.min(largest);
+            if stream.has_reset() {
+                stream.reset()?;
+            }
+            let batch = stream.run(launches, timer)?;
+            if timer == Timer::Device {
+                total += self.device_time(&batch)?;
+            } else {
+                total += batch.wall;
+                self.time_round_trip(stream)?;
+            }
+            batches += 1;
+            left -= launches;
+        }
+        if timer == Timer::Device {
+            return Ok(total);
+        }
+        Ok(total.saturating_sub(self.usual_round_trip() * batches).max(total / LEAST_REMAINDER))
+    }
+
+    fn device_time(&mut self, batch: &Batch) -> Result<Duration, Failure> {
+        let (Some(first), Some(last)) = (batch.intervals.first(), batch.intervals.last()) else {
+            return Err(Failure::BadClock);
+        };
+        let mut nanoseconds = 0u64;
+        for interval in &batch.intervals {
+            if interval.start == 0 || interval.end < interval.start {
+                return Err(Failure::BadClock);
+            }
+            nanoseconds = nanoseconds.saturating_add(interval.end - interval.start);
+        }
+        let time = Duration::from_nanos(nanoseconds);
+
+        let span = Duration::from_nanos(last.end.saturating_sub(first.start)).max(time);
+        let generous_span = span.mul_f64(CLOCKS_AGREE_WITHIN);
+        let runs_fast = span > batch.wall.mul_f64(CLOCKS_AGREE_WITHIN) + LONGEST_TICK;
+        let runs_slow = generous_span + LONGEST_ROUND_TRIP < batch.wall;
+        if runs_fast || (runs_slow && !self.has_kept_up) {
+            return Err(Failure::BadClock);
+        }
+        self.has_kept_up |= generous_span >= batch.wall;
+        Ok(time)
+    }
+
+    fn time_round_trip(&mut self, stream: &mut dyn Stream) -> Result<(), Failure> {
+        if self.round_trips.len() == ROUND_TRIPS_REMEMBERED {
+            self.round_trips.pop_front();
+        }
+        self.round_trips.push_back(stream.run(0, Timer::Wall)?.wall);
+        Ok(())
+    }
+
+    /// The lower median, because taking off too much would exaggerate every difference.
+    fn usual_round_trip(&self) -> Duration {
+        let mut sorted = Vec::from(self.round_trips.clone());
+        sorted.sort();
+        sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MILLISECOND: u64 = 1_000_000;
+
+    /// A launch takes 1 ms, a reset 100 ms, and a round trip `latency`.
+    struct Fake {
+        clock_rate: f64,
+        latency: u64,
+        waits: u32,
+    }
+
+    impl Stream for Fake {
+        fn has_reset(&self) -> bool {
+            true
+        }
+
+        fn reset(&mut self) -> Result<(), Failure> {
+            Ok(())
+        }
+
+        fn run(&mut self, launches: u32, _: Timer) -> Result<Batch, Failure> {
+            self.waits += 1;
+            let read =
+                |milliseconds| 1 + ((milliseconds * MILLISECOND) as f64 * self.clock_rate) as u64;
+            let starts = (0..u64::from(launches)).map(|launch| launch * 101);
+            let busy = (u64::from(launches) * 101).saturating_sub(100) * MILLISECOND;
+            let intervals = starts.map(|start| read(start)..read(start + 1)).collect();
+            Ok(Batch::new(Duration::from_nanos(busy + self.latency), intervals))
+        }
+    }
+
+    fn fake(clock_rate: f64) -> Fake {
+        Fake { clock_rate, latency: MILLISECOND / 2, waits: 0 }
+    }
+
+    #[test]
+    fn neither_clock_counts_resets_or_waiting() {
+        for (timer, waits) in [(Timer::Device, 1), (Timer::Wall, 16)] {
+            let mut stream = fake(1.0);
+            let time = Stopwatch::default().time(&mut stream, 8, timer);
+            assert_eq!((time, stream.waits), (Ok(Duration::from_millis(8)), waits));
+        }
+    }
+
+    #[test]
+    fn a_clock_that_runs_fast_or_slow_is_refused() {
+        for rate in [0.0, 1.0 / 42.0, 0.5, 2.0, 83.0] {
+            let time = Stopwatch::default().time(&mut fake(rate), 8, Timer::Device);
+            assert_eq!(time, Err(Failure::BadClock), "{rate}");
+        }
+    }
+
+    #[test]
+    fn a_late_batch_does_not_discredit_a_clock_that_has_kept_up() {
+        let (mut stopwatch, mut late) = (Stopwatch::default(), fake(1.0));
+        late.latency = 200 * MILLISECOND;
+        assert_eq!(stopwatch.time(&mut late, 1, Timer::Device), Err(Failure::BadClock));
+        stopwatch.time(&mut fake(1.0), 8, Timer::Device).unwrap();
+        assert_eq!(stopwatch.time(&mut late, 1, Timer::Device), Ok(Duration::from_millis(1)));
+    }
+}

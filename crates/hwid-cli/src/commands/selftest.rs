@@ -1,0 +1,89 @@
+//! `selftest`.
+
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use gpu_probe::{Capture, Comparison, Probe};
+use serde::Serialize;
+use tuner_spec::{Check, Language, Verdict};
+
+use super::machine;
+use crate::args::{ProbeArgs, SelftestArgs};
+use crate::output::{Exit, Output, inert_json};
+use crate::{devices, render};
+
+/// No kernel of the self-test takes a second, but a driver may compile for much longer.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Serialize)]
+struct Results {
+    passed: bool,
+    version: &'static str,
+    os: &'static str,
+    checks: Vec<Check>,
+}
+
+/// It is a capture with one more field, so `--replay` reads it too.
+#[derive(Serialize)]
+struct BugReport {
+    selftest: Results,
+    #[serde(flatten)]
+    capture: Capture,
+}
+
+pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
+    // A path that cannot be written is found out first, and an existing file is kept until the end.
+    let mut file = None;
+    if let Some(path) = &args.output {
+        let opened = File::options().append(true).create(true).open(path);
+        file = Some(opened.with_context(|| format!("--output {}", path.display()))?);
+    }
+    let probe = machine::configure(&ProbeArgs::default())?;
+    let capture = probe.capture_every_source();
+    // The replay has only anonymized ids, and so have the rows that quote it.
+    let comparisons = Probe::new().replay(capture.clone()).cross_check();
+    let mut checks: Vec<_> = comparisons.iter().map(as_check).collect();
+
+    let (workers, _) = devices::workers(&args.device, TIMEOUT, output)?;
+    let mut skipped = Vec::new();
+    let languages = [Language::Wgsl, Language::OpenCL];
+    for language in languages {
+        let own = tuner_spec::selftest(&workers, language);
+        if own[0].verdict == Verdict::Skipped {
+            skipped.push(own[0].detail.clone());
+        }
+        checks.extend(own);
+    }
+    if skipped.len() == languages.len() {
+        if args.device.device.is_some() {
+            bail!("{}", skipped.join("; "));
+        }
+        let detail = "no kernel could be run; install the GPU's Vulkan or OpenCL driver";
+        checks.push(Check::new("any API", "it has a device", Verdict::Failed, detail));
+    }
+
+    let passed = checks.iter().all(|check| check.verdict != Verdict::Failed);
+    let (version, os) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
+    let mut results = Results { passed, version, os, checks };
+    output.result(&results, || render::selftest(&results.checks))?;
+    if let (Some(mut file), Some(path)) = (file, &args.output) {
+        for check in &mut results.checks {
+            check.detail = probe.anonymize(&check.detail);
+        }
+        let text = serde_json::to_string_pretty(&BugReport { selftest: results, capture })?;
+        let written = file.set_len(0).and_then(|()| writeln!(file, "{}", inert_json(&text)));
+        written.with_context(|| format!("--output {}", path.display()))?;
+    }
+    Ok(if passed { Exit::Success } else { Exit::No })
+}
+
+fn as_check(comparison: &Comparison) -> Check {
+    let verdict = match comparison.agrees {
+        Some(true) => Verdict::Passed,
+        Some(false) => Verdict::Failed,
+        None => Verdict::Skipped,
+    };
+    Check::new("probe", &comparison.subject, verdict, &comparison.detail)
+}

@@ -1,0 +1,97 @@
+//! All that a launch must leave behind, and whether matching it would prove anything.
+
+use gpu_tuner::Failure;
+
+use super::expected::{Evidence, Expected};
+use super::{Backend, Outputs, Role};
+use crate::Spec;
+
+/// One entry for each argument. It is `None` for one that is not compared, or is not known yet.
+#[derive(Default)]
+pub(super) struct RightResult(Vec<Option<Expected>>);
+
+impl RightResult {
+    /// Takes `outputs` for right, wherever nothing is known yet. It returns whether that added any
+    /// buffer that a launch changes.
+    pub(super) fn adopt(
+        &mut self,
+        spec: &Spec,
+        roles: &[Role],
+        backend: &dyn Backend,
+        outputs: Outputs,
+    ) -> Result<bool, Failure> {
+        self.0.resize_with(spec.arguments.len(), || None);
+        let mut has_added_a_change = false;
+        for (index, bytes) in outputs.into_iter().enumerate() {
+            let argument = &spec.arguments[index];
+            let Some(bytes) = bytes.filter(|_| argument.is_compared() && self.0[index].is_none())
+            else {
+                continue;
+            };
+            let initial = backend.initial_contents(index)?;
+            let expected = Expected::new(spec, argument, roles[index].makeup, &initial, bytes);
+            has_added_a_change |= expected.evidence != Evidence::Unchanged;
+            self.0[index] = Some(expected);
+        }
+        Ok(has_added_a_change)
+    }
+
+    pub(super) fn covers(&self, index: usize) -> bool {
+        matches!(self.0.get(index), Some(Some(_)))
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.iter().all(Option::is_none)
+    }
+
+    /// How `outputs` differ from it, if they do.
+    pub(super) fn difference(&self, outputs: &Outputs) -> Option<String> {
+        for (number, (expected, found)) in (1..).zip(self.0.iter().zip(outputs)) {
+            if let (Some(expected), Some(found)) = (expected, found)
+                && let Some(difference) = expected.difference(found)
+            {
+                return Some(format!("argument {number}: {difference}"));
+            }
+        }
+        None
+    }
+
+    /// Fails if a wrong configuration would match. Otherwise it returns what the user should know.
+    pub(super) fn check_proves_something(&self) -> Result<Vec<String>, Failure> {
+        let refuse = |cause: String| {
+            Err(Failure::ProvesNothing(format!("{cause}, or else set `verify = false`")))
+        };
+        let mut notes = Vec::new();
+        for (number, expected) in (1..).zip(&self.0) {
+            match expected.as_ref().map(|expected| expected.evidence) {
+                Some(Evidence::NotFinite) => {
+                    return refuse(format!(
+                        "argument {number}: every right result is NaN or infinite, so wrong ones \
+                         would match; give the inputs a `range` or a `file` that suits the kernel"
+                    ));
+                }
+                Some(Evidence::WithinTolerance) => {
+                    return refuse(format!(
+                        "argument {number}: the right result is within tolerance of the initial \
+                         contents, so a kernel that does nothing would match; lower its `rtol` and \
+                         `atol`, or choose data that changes it more"
+                    ));
+                }
+                Some(Evidence::MostlyNotFinite) => notes.push(format!(
+                    "argument {number}: most right results are NaN or infinite, and only the others \
+                     show anything; give the inputs a `range` or a `file` that suits the kernel"
+                )),
+                _ => {}
+            }
+        }
+        if self.0.iter().flatten().all(|expected| expected.evidence == Evidence::Unchanged) {
+            return refuse(
+                "the right result leaves every buffer unchanged, so a kernel that does nothing \
+                 would match; check the order and the values of the arguments, and that no input \
+                 is all zeros"
+                    .into(),
+            );
+        }
+        Ok(notes)
+    }
+}

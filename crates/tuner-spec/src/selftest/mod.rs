@@ -1,0 +1,127 @@
+//! Tries the tuner on kernels whose answers are known, to see whether a driver can be trusted.
+
+mod timing;
+
+use std::time::Duration;
+
+use gpu_tuner::{Status, Tuner, TunerCache};
+use hwid_core::text::excerpt;
+use serde::{Deserialize, Serialize};
+
+use crate::{Language, Spec, Workers, choose_device};
+
+/// One thing that [`selftest`] looked at. Its text is safe to print.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What it is about, such as `OpenCL`.
+    pub subject: String,
+    /// What should be true, such as `a wrong result is caught`.
+    pub name: String,
+    /// Whether it is.
+    pub verdict: Verdict,
+    /// What was found.
+    pub detail: String,
+}
+
+/// How a [`Check`] ended. It is spelled in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It holds.
+    Passed,
+    /// It does not hold, or an error kept it from being tried.
+    Failed,
+    /// This machine has nothing to try it on.
+    Skipped,
+}
+
+hwid_core::display_as_serialized!(Verdict);
+
+impl Check {
+    /// A check with these fields, made printable.
+    pub fn new(subject: &str, name: &str, verdict: Verdict, detail: &str) -> Self {
+        let [subject, name, detail] = [subject, name, detail].map(|text| excerpt(text, 1000));
+        Self { subject, name, verdict, detail }
+    }
+}
+
+/// What was found, as `Ok` if the check passed.
+type Finding = Result<String, String>;
+
+/// Checks verification and timing on the device that `workers` would tune `language` on. It takes a
+/// few seconds, and reads and writes no cache.
+///
+/// The first check is that there is such a device. If it does not pass, it is the only one.
+pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
+    let check = |name: &str, finding: Finding| match finding {
+        Ok(detail) => Check::new(language.api(), name, Verdict::Passed, &detail),
+        Err(detail) => Check::new(language.api(), name, Verdict::Failed, &detail),
+    };
+    let device = "it has a device";
+    match workers.survey(language) {
+        Ok(survey) if !survey.failed => {
+            if let Err(cause) = choose_device(&survey, language.api(), workers.selector()) {
+                return vec![Check::new(language.api(), device, Verdict::Skipped, &cause)];
+            }
+        }
+        Ok(_) => {}
+        Err(error) => return vec![check(device, Err(format!("the worker {error}")))],
+    }
+    let job = faulty_spec(language).and_then(|spec| workers.job(&spec));
+    let job = match job {
+        Ok(job) => job,
+        Err(error) => return vec![check(device, Err(error.to_string()))],
+    };
+    let target = job.query().target().clone();
+    let kind = if target.is_software() { ", which runs on the CPU" } else { "" };
+    let mut checks = vec![check(device, Ok(format!("{} ({}){kind}", target.name, target.api)))];
+
+    let tuner = Tuner::new(TunerCache::in_memory()).budget(Duration::from_secs(20));
+    let outcome = tuner.environment(workers.clock()).tune(job).map_err(|error| error.to_string());
+    let faults = [
+        (1, "a wrong result is caught", "element 1000"),
+        (2, "a write past a buffer is caught", "out of bounds"),
+    ];
+    for (fault, name, sign) in faults {
+        checks.push(check(name, outcome.clone().and_then(|outcome| judge(&outcome, fault, sign))));
+    }
+    for (name, finding) in timing::findings(workers, language, target.is_software()) {
+        checks.push(check(name, finding));
+    }
+    checks
+}
+
+/// `keys` are those of the spec but for its source, which is `cl` or `wgsl`.
+fn spec(language: Language, [cl, wgsl]: [&str; 2], keys: &str) -> Result<Spec, gpu_tuner::Error> {
+    let (file, source) = match language {
+        Language::Wgsl => ("selftest.wgsl", wgsl),
+        Language::OpenCL => ("selftest.cl", cl),
+    };
+    let text = format!("source = '{file}'\nworkgroup = [64]\n{keys}");
+    Spec::parse(&text, "the self-test", &[(file, source)])
+}
+
+fn faulty_spec(language: Language) -> Result<Spec, gpu_tuner::Error> {
+    let keys = "size = [4096]
+        params = { FAULT = [0, 1, 2] }
+        default = { FAULT = 0 }
+        arg = [{ type = 'f32', len = 4096, range = [1, 2] }, { type = 'f32', len = 4096 }]";
+    spec(language, [include_str!("faulty.cl"), include_str!("faulty.wgsl")], keys)
+}
+
+/// Whether the configuration with `fault` was found wrong, in words that have `sign`.
+fn judge(outcome: &gpu_tuner::Outcome, fault: i64, sign: &str) -> Finding {
+    let mut trials = outcome.trials.iter();
+    let trial = trials.find(|trial| trial.configuration.params.integer("FAULT") == Some(fault));
+    let trial = trial.ok_or("the faulty kernel was never tried")?;
+    match trial.detail.as_deref() {
+        Some(detail) if trial.status == Status::WrongResult && detail.contains(sign) => {
+            // The remedy after it is for the author of a spec.
+            Ok(detail.split(';').next().unwrap_or(detail).into())
+        }
+        Some(detail) => Err(format!("it ended as {}: {detail}", trial.status)),
+        None => Err(format!("it ended as {}", trial.status)),
+    }
+}
