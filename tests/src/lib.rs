@@ -1,5 +1,6 @@
 //! What the cross-crate tests share with the `fixtures`, `stress` and `bench` tasks.
 
+pub mod discrete_gpu;
 pub mod machines;
 pub mod synthetic;
 

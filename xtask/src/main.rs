@@ -21,8 +21,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
   bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,
-                                cache, search, matmul and tune, and SPACES is a folder of
-                                recorded spaces for search
+                                cache, search, timing, matmul and tune, and SPACES is a folder
+                                of recorded spaces for search
   package                       use and install the crates from outside the checkout
   cross                         type-check for Windows and macOS
   msrv                          type-check with the minimum Rust version";
@@ -84,7 +84,7 @@ fn bench(sh: &Shell, groups: &[String]) -> Result<()> {
     let target = target_dir(sh)?;
     let (peers, bench) = (target.join("bench-peers"), target.join("release/bench"));
     let python = peers.join("bin/python");
-    let needs_no_peer = |group: &String| group == "probe" || group == "cache";
+    let needs_no_peer = |group: &String| ["probe", "cache", "timing"].contains(&group.as_str());
     if groups.is_empty() || !groups.iter().all(needs_no_peer) {
         install::ensure(sh, &[install::PYTHON])?;
         cmd!(sh, "python3 -m venv {peers}").run()?;

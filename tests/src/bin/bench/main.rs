@@ -7,6 +7,7 @@ mod measure;
 mod probe;
 mod scale;
 mod search;
+mod timing;
 mod tune;
 
 use std::path::Path;
@@ -14,7 +15,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use measure::Targets;
 
-const GROUPS: [&str; 5] = ["probe", "cache", "search", "matmul", "tune"];
+const GROUPS: [&str; 6] = ["probe", "cache", "search", "timing", "matmul", "tune"];
 
 fn main() -> Result<()> {
     tuner_spec::process::serve(scale::ROLE, scale::explore_a_million);
@@ -39,6 +40,7 @@ fn main() -> Result<()> {
                 scale::run(&mut targets, spaces)?;
                 search::run(&mut targets, spaces)?;
             }
+            "timing" => timing::run(&mut targets),
             "matmul" => matmul::run(&mut targets)?,
             _ => tune::run(&mut targets)?,
         }
