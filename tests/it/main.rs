@@ -2,6 +2,7 @@
 //! `cargo xtask ci` runs them.
 
 mod capture;
+mod disturbances;
 mod drivers;
 #[cfg(unix)]
 mod faults;
@@ -12,14 +13,20 @@ mod http;
 mod inventory;
 #[cfg(target_os = "linux")]
 mod nvml;
+#[cfg(target_os = "linux")]
+mod opencl_quirks;
 mod params;
 mod released;
 mod replay;
 mod require;
 mod runners;
+mod selection;
+mod selftest;
 mod specs;
 mod support;
+mod timing;
 mod tune;
+mod verifying;
 mod visibility;
 #[cfg(unix)]
 mod workers;

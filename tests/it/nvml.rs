@@ -1,20 +1,12 @@
 //! The real nvml-wrapper, against a stub library.
 
-use std::process::Command;
-
 use serde_json::json;
-use workspace_tests::in_repository;
 
 use crate::support::{Scratch, source};
 
 fn with_stub() -> Scratch {
     let mut scratch = Scratch::bare();
-    let mut rustc = Command::new("rustc");
-    rustc
-        .args(["--edition=2024", "--crate-type=cdylib", "-o"])
-        .arg(scratch.path("libnvidia-ml.so.1"));
-    assert!(rustc.arg(in_repository("tests/it/support/nvml_stub.rs")).status().unwrap().success());
-    scratch.set("LD_LIBRARY_PATH", scratch.path(""));
+    scratch.use_nvml_stub();
     scratch
 }
 

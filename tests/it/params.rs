@@ -10,6 +10,7 @@ use workspace_tests::in_repository;
 use crate::support::{Scratch, statuses_by};
 
 const ARGUMENTS: &str = "[[arg]]\nname = 'y'\ntype = 'u32'\nlen = 'n'\nfill = 'zero'\n";
+const DEFAULT: &str = "default = { MODE = 0 }\n";
 
 /// A kernel in both languages that sets `y[i] = i`, `EACH` at a time. It is wrong if `MODE` is 1.
 fn ramp(language: &str) -> Scratch {
@@ -37,7 +38,7 @@ fn ramp(language: &str) -> Scratch {
         "source = 'k.{language}'\nentry = 'tuned'\nsize = ['n']\nworkgroup = ['WG']\nper_item = 'EACH'\n"
     );
     let tables = "[problem]\nn = 256\n[params]\nMODE = [0, 1]\nEACH = [4]\nWG = [16]\n";
-    scratch.write("k.toml", format!("{head}bytes = '4 * n'\n{tables}{ARGUMENTS}"));
+    scratch.write("k.toml", format!("{head}bytes = '4 * n'\n{DEFAULT}{tables}{ARGUMENTS}"));
     scratch
 }
 
@@ -50,6 +51,7 @@ fn the_right_result_comes_from_the_default_a_reference_or_expect() {
         assert_eq!(modes(), ["0 ok", "1 wrong-result"]);
 
         // From here on the default is the wrong one.
+        scratch.edit("k.toml", DEFAULT, "");
         scratch.edit("k.toml", "[0, 1]", "[1, 0]");
         scratch.edit("k.toml", "[problem]", "[reference]\nentry = 'plain'\n[problem]");
         assert_eq!(modes(), ["0 ok", "1 wrong-result"]);
@@ -161,6 +163,7 @@ fn a_shader_whose_own_size_is_not_the_launched_one_never_wins() {
     let scratch = ramp("wgsl");
     scratch.edit("k.toml", "MODE = [0, 1]\nEACH = [4]\nWG = [16]", "EACH = [4]\nWG = [16, 8]");
     scratch.edit("k.toml", "['WG']", "[16]");
+    scratch.edit("k.toml", DEFAULT, "");
     let answer = &scratch.json("tune k.toml")[0];
     assert_eq!(statuses_by(answer, "WG"), ["16 ok", "8 failed"]);
     assert_eq!(
@@ -314,16 +317,17 @@ fn a_buffer_is_as_long_as_any_configuration_needs_and_none_goes_uncompared() {
 #[ignore = "needs a Vulkan driver"]
 fn the_result_says_what_it_was_verified_against_and_a_wrong_default_is_not_kept() {
     let scratch = ramp("wgsl");
-    scratch.edit("k.toml", "[0, 1]", "[1, 0]");
+    scratch.edit("k.toml", DEFAULT, "");
+    scratch.edit("k.toml", "[0, 1]", "[1, 0, 2]");
+    scratch.refuses("tune k.toml", &["every buffer unchanged", "MODE=1", "set `default`"]);
+    scratch.edit("k.toml", "fill = 'zero'", "range = [1, 9]");
+    scratch.refuses("tune k.toml", &["2 of the 3", "MODE=1", "merely came first"]);
+
+    scratch.edit("k.toml", "[1, 0, 2]", "[0, 1, 2]");
     let text = scratch.run("tune k.toml").stdout;
-    assert!(
-        text.contains("MODE=1") && text.contains("just the first combination that ran"),
-        "{text}"
-    );
+    assert!(text.contains("with which most agree"), "{text}");
 
-    scratch.edit("k.toml", "[1, 0]", "[0, 1]");
-    assert_eq!(scratch.json("tune k.toml")[0]["params"]["MODE"], 0);
-
+    scratch.edit("k.toml", "[0, 1, 2]", "[0, 1]");
     scratch.edit(
         "k.toml",
         "[problem]",

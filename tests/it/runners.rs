@@ -247,3 +247,34 @@ fn a_pass_of_ones_own_is_built_for_each_configuration() {
     let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status.to_string()).collect();
     assert_eq!(statuses, ["wrong-result", "ok", "failed"]);
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_lost_device_is_an_error_and_no_verdict_on_later_configurations() {
+    use gpu_tuner::wgpu31::{PassRunner, job};
+    use gpu_tuner::{Configuration, ErrorKind, Launch, Space, Tuner};
+
+    let adapter = wgpu31::adapters().remove(0);
+    let folder = tempfile::tempdir().unwrap();
+    let tune = || {
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+        let build = |configuration: &Configuration| configuration.params.integer("MODE");
+        let runner = PassRunner::new(&device, &queue, build, |_, &mode| {
+            if mode == Some(1) {
+                device.destroy();
+            }
+        });
+        let builder = Space::builder().param("MODE", [0, 1, 2]);
+        let space = builder.launch(Launch::of_groups([1]).with_workgroup([1])).build().unwrap();
+        let job = job(&adapter, &device, Program::opaque("", "k"), space, runner);
+        Tuner::new(TunerCache::open(folder.path())).tune(job)
+    };
+    let error = tune().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Device, "{error}");
+
+    // On a new device, the journal spares the search that one configuration.
+    let outcome = tune().unwrap();
+    let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status.to_string()).collect();
+    assert_eq!(statuses, ["ok", "crashed", "ok"]);
+}

@@ -84,8 +84,12 @@ fn group(reports: &[(Kind, Report)]) -> Vec<Views<'_>> {
 fn compare_views(index: usize, views: &Views) -> Comparison {
     let pci_id = views.iter().find_map(|(_, view)| view.pci_id);
     let is_nvidia = views.iter().any(|(_, view)| view.vendor == Some(Vendor::Nvidia));
-    // The ids settle what a name leaves open, such as whether the card is a laptop's.
-    let model = |view: &Sighting| Identity::of(view.name.as_deref(), pci_id).model;
+    // The ids settle what a name leaves open, such as whether the card is a laptop's. A slice
+    // rightly has another model than its card.
+    let model = |view: &Sighting| {
+        let identity = Identity::of(view.name.as_deref(), pci_id);
+        identity.model.filter(|_| !identity.is_slice)
+    };
     // AMD's tools and the APIs each mean something else by the driver's version.
     let driver =
         |view: &Sighting| view.driver.clone().filter(|_| is_nvidia && view.targets.is_empty());

@@ -83,6 +83,31 @@ impl Scratch {
         }
     }
 
+    /// Builds `source`, which is beside this file, as the shared library `name`.
+    #[cfg(target_os = "linux")]
+    fn build_library(&self, source: &str, name: &str, options: &[&str]) {
+        let mut rustc = Command::new("rustc");
+        rustc.args(["--edition=2024", "--crate-type=cdylib"]).args(options);
+        rustc.arg(in_repository("tests/it/support").join(source)).arg("-o").arg(self.path(name));
+        assert!(rustc.status().unwrap().success());
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn use_nvml_stub(&mut self) {
+        self.build_library("nvml_stub.rs", "libnvidia-ml.so.1", &[]);
+        self.set("LD_LIBRARY_PATH", self.path(""));
+    }
+
+    /// Leaves PoCL as the only OpenCL driver, behind a shim that gives it `quirk`.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn use_opencl_shim(&mut self, quirk: &str) {
+        let link_the_loader = "-Clink-args=-Wl,--no-as-needed -l:libOpenCL.so.1";
+        self.build_library("opencl_shim.rs", "shim.so", &[link_the_loader]);
+        self.set("OPENCL_DYLIB_PATH", self.path("shim.so"));
+        self.set("OPENCL_QUIRK", quirk);
+        self.set("OCL_ICD_VENDORS", "pocl.icd");
+    }
+
     /// Copies a bundled kernel and its spec in.
     pub(crate) fn kernel(&self, name: &str, language: &str) {
         for file in [format!("{name}.{language}"), format!("{name}-{language}.toml")] {
@@ -179,4 +204,9 @@ pub(crate) fn statuses_by(answer: &Value, param: &str) -> Vec<String> {
     let mut statuses: Vec<_> = answer["trials"].as_array().unwrap().iter().map(describe).collect();
     statuses.sort();
     statuses
+}
+
+/// All the notes of an answer, as one text.
+pub(crate) fn notes_of(answer: &Value) -> String {
+    answer["notes"].to_string()
 }

@@ -1,6 +1,7 @@
 //! A synthetic NVML, built as a shared library by the tests. `NVML_STUB` chooses its fault.
 //!
-//! It has an H100 with two MIG slices in slots 0 and 2, a lost GPU, and a GB10.
+//! It has an H100 with two MIG slices in slots 0 and 2, a lost GPU, and a GB10. With `one-idle`,
+//! `one-busy` or `one-hot` it has only the GB10, in that state.
 #![allow(non_snake_case)]
 
 use std::ffi::c_char;
@@ -30,6 +31,11 @@ pub struct Memory {
     reserved: u64,
     free: u64,
     used: u64,
+}
+
+/// The state of the GB10, if that is the only card.
+fn lone_state() -> Option<String> {
+    Some(std::env::var("NVML_STUB").ok()?.strip_prefix("one-")?.into())
 }
 
 fn put<T>(out: &mut T, value: T) -> u32 {
@@ -62,9 +68,16 @@ exported! {
     fn nvmlShutdown() { 0 }
     fn nvmlSystemGetDriverVersion(out: *mut c_char, _: u32) { put_text(out, "580.95.05") }
     fn nvmlSystemGetCudaDriverVersion_v2(out: &mut i32) { put(out, 12080) }
-    fn nvmlDeviceGetCount_v2(out: &mut u32) { put(out, 3) }
+    fn nvmlDeviceGetCount_v2(out: &mut u32) { put(out, if lone_state().is_some() { 1 } else { 3 }) }
     fn nvmlDeviceGetHandleByIndex_v2(index: u32, out: &mut usize) {
+        if lone_state().is_some() { return put(out, GB10) }
         if index == 1 { LOST } else { put(out, index as usize + 1) }
+    }
+    fn nvmlDeviceGetUtilizationRates(_: usize, out: &mut [u32; 2]) {
+        put(out, if lone_state().as_deref() == Some("busy") { [80, 5] } else { [0, 0] })
+    }
+    fn nvmlDeviceGetCurrentClocksThrottleReasons(_: usize, out: &mut u64) {
+        put(out, if lone_state().as_deref() == Some("hot") { 0x20 } else { 0x1 })
     }
     fn nvmlDeviceGetName(device: usize, out: *mut c_char, _: u32) {
         put_text(out, match device { H100 => "NVIDIA H100 PCIe", GB10 => "NVIDIA GB10", _ => "NVIDIA H100 PCIe MIG 1g.10gb" })

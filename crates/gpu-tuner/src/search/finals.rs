@@ -158,7 +158,10 @@ impl Finals {
     pub(super) fn is_settled(&self) -> bool {
         let has_no_rival = self.race.contenders().count() == 1;
         let has_rounds = self.rounds >= if has_no_rival { FEWEST_SAMPLES } else { MIN_ROUNDS };
-        has_rounds && self.race.doubt() <= self.acceptable && !self.race.is_contested(self.rounds)
+        has_rounds
+            && self.race.doubt() <= self.acceptable
+            && !self.race.is_contested(self.rounds)
+            && !self.race.is_erratic()
     }
 
     /// Ends the racing early if what is left of the budget is needed to confirm the winner.

@@ -169,8 +169,12 @@ impl Search {
         if is_voted_down || self.finals.as_ref().is_some_and(Finals::is_over) {
             return true;
         }
+        // This is asked before every step, and finding the winner compares all pairs of finalists.
+        if !self.budget.left().is_zero() {
+            return false;
+        }
         let has_answer = self.has_tried_holders() && self.winner().is_some();
-        self.budget.left().is_zero() && (has_answer || self.is_hopeless())
+        has_answer || self.is_hopeless()
     }
 
     /// Does one thing, which is at most one build or one sample. It returns the failure of a

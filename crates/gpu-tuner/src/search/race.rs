@@ -18,6 +18,8 @@ const RISK: f64 = 0.003;
 /// Widens a margin that is looked at every round, against whichever entrant was luckiest.
 const CAUTION: f64 = 1.6;
 const CAUTION_FOR_EACH_DOUBLING: f64 = 0.15;
+/// An undisturbed GPU's times spread by much less than this share of their median.
+const ERRATIC: f64 = 0.2;
 /// The rounds before differences of a few percent are believed.
 pub(super) const MIN_ROUNDS: usize = 8;
 /// The rounds that the winner and the default get at least, for the sake of the figures.
@@ -39,19 +41,29 @@ pub(super) struct Entrant {
     /// Its size, if that is all that tells it from the others.
     bare_size: Option<WorkgroupSize>,
     state: State,
+    /// Its time from this search's exploring. It is infinite if there is none.
+    explored: f64,
     /// The nanoseconds of one launch, from each round.
     pub samples: Vec<f64>,
 }
 
 impl Entrant {
     pub(super) fn of(field: &Field, position: usize) -> Self {
-        let configuration = &field.attempts[position].configuration;
+        let attempt = &field.attempts[position];
+        let explored = attempt.time().filter(|_| !attempt.is_reused).unwrap_or(f64::INFINITY);
+        let configuration = &attempt.configuration;
         let bare_size = configuration.params.is_empty().then_some(configuration.workgroup_size);
-        Self { attempt: Some(position), bare_size, ..Self::automatic() }
+        Self { attempt: Some(position), bare_size, explored, ..Self::automatic() }
     }
 
     pub(super) fn automatic() -> Self {
-        Self { attempt: None, bare_size: None, state: State::Racing, samples: Vec::new() }
+        Self {
+            attempt: None,
+            bare_size: None,
+            state: State::Racing,
+            explored: f64::INFINITY,
+            samples: Vec::new(),
+        }
     }
 }
 
@@ -155,6 +167,14 @@ impl Race {
         doubt
     }
 
+    /// Whether the winner's own times scatter more than those of an undisturbed GPU do. It may then
+    /// have won by luck.
+    pub(super) fn is_erratic(&self) -> bool {
+        let Some(winner) = self.winner().filter(|_| self.precision.is_strict) else { return false };
+        let samples = &self.entrants[winner].samples;
+        stats::spread(samples) > ERRATIC * stats::median(samples)
+    }
+
     /// Whether a rival was far faster at its best. The winner may then only be the best under load.
     pub(super) fn is_contested(&self, rounds: usize) -> bool {
         let is_rivalled =
@@ -174,10 +194,13 @@ impl Race {
                 continue;
             }
             let (ratio, slowdown) = (self.ratio(at, leader), self.slowdown(at, leader));
+            // One that was fast while exploring has probably just been unlucky since.
+            let explored =
+                self.entrants[at].explored / stats::fastest(&self.entrants[leader].samples);
             // Every sample so far may have been slowed by another program, so count only half of
             // the slowdown, on a log scale.
             let is_hopeless = rounds >= 2
-                && slowdown.min(ratio.estimate.exp()) > CLEAR_LOSS
+                && slowdown.min(explored).min(ratio.estimate.exp()) > CLEAR_LOSS
                 && interference.chance(slowdown.sqrt(), rounds) < RISK;
             let threshold = if is_default { WORTHWHILE } else { TIE };
             let is_beaten = rounds >= MIN_ROUNDS

@@ -6,3 +6,5 @@ mod journal;
 mod records;
 mod search;
 mod simulation;
+mod timing;
+mod trust;

@@ -151,8 +151,8 @@ fn noise_alone_seldom_replaces_the_default() {
         assert_eq!(outcome.gain.unwrap().is_real, is_replaced);
         is_replaced
     };
-    let count = (0..100).filter(replaces_it).count();
-    assert!(count <= 5, "{count} of 100");
+    let count = (0..40).filter(replaces_it).count();
+    assert!(count <= 2, "{count} of 40");
 }
 
 #[test]

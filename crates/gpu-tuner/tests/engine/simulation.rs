@@ -20,6 +20,8 @@ pub(crate) enum Call {
 pub(crate) struct World {
     state: Mutex<State>,
     pub is_busy: AtomicBool,
+    /// What disturbs the GPU, and when that shows.
+    pub disturbance: Mutex<Option<(Moment, Disturbance)>>,
 }
 
 #[derive(Debug, Default)]
@@ -64,6 +66,13 @@ impl Environment for World {
     fn is_cpu_busy(&self) -> bool {
         self.is_busy.load(Ordering::Relaxed)
     }
+
+    fn disturbances(&self, _: &Target, now: Moment) -> Vec<Disturbance> {
+        match self.disturbance.lock().unwrap().clone() {
+            Some((moment, disturbance)) if moment == now => vec![disturbance],
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -76,6 +85,10 @@ pub(crate) struct Device {
     /// What a call of that kind gives for that configuration.
     pub faults: HashMap<(Call, Point), Failure>,
     pub panics_at_check_of: Option<Point>,
+    /// A configuration with a data race, and the number of the one check in which that shows.
+    pub race: Option<(Point, usize)>,
+    /// If it is given, the clock reads each launch as a whole number of these.
+    pub tick: Option<Duration>,
     pub timeout: Option<Duration>,
     pub setup: Setup,
     pub target: Target,
@@ -113,6 +126,8 @@ impl Device {
             noise: 0.01,
             faults: HashMap::new(),
             panics_at_check_of: None,
+            race: None,
+            tick: None,
             timeout: None,
             setup,
             target: target("simulation"),
@@ -207,8 +222,13 @@ impl Runner for Device {
         repeats: u32,
         _: Timer,
     ) -> Result<Duration, Failure> {
-        let time = self.launch_time(configuration) * repeats;
-        self.call(Call::Time, configuration, time).map(|()| time)
+        let launch = self.launch_time(configuration);
+        self.call(Call::Time, configuration, launch * repeats)?;
+        let reading = match self.tick {
+            Some(tick) => tick * launch.div_duration_f64(tick) as u32,
+            None => launch,
+        };
+        Ok(reading * repeats)
     }
 
     fn timeout(&self) -> Option<Duration> {
@@ -222,7 +242,12 @@ impl Runner for Device {
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         assert_ne!(self.panics_at_check_of, Some(point(configuration)), "a simulated crash");
         let time = self.launch_time(configuration);
-        self.call(Call::Check, configuration, time)
+        self.call(Call::Check, configuration, time)?;
+        let point = point(configuration);
+        if self.race == Some((point, self.world.count(Call::Check, point))) {
+            return Err(Failure::WrongResult("a simulated race".into()));
+        }
+        Ok(())
     }
 }
 

@@ -57,21 +57,18 @@ impl RightResult {
     }
 
     /// Fails if a wrong configuration would match. Otherwise it returns what the user should know.
-    pub(super) fn check_proves_something(&self) -> Result<Vec<String>, Failure> {
-        let refuse = |cause: String| {
-            Err(Failure::ProvesNothing(format!("{cause}, or else set `verify = false`")))
-        };
+    pub(super) fn check_proves_something(&self) -> Result<Vec<String>, String> {
         let mut notes = Vec::new();
         for (number, expected) in (1..).zip(&self.0) {
             match expected.as_ref().map(|expected| expected.evidence) {
                 Some(Evidence::NotFinite) => {
-                    return refuse(format!(
+                    return Err(format!(
                         "argument {number}: every right result is NaN or infinite, so wrong ones \
                          would match; give the inputs a `range` or a `file` that suits the kernel"
                     ));
                 }
                 Some(Evidence::WithinTolerance) => {
-                    return refuse(format!(
+                    return Err(format!(
                         "argument {number}: the right result is within tolerance of the initial \
                          contents, so a kernel that does nothing would match; lower its `rtol` and \
                          `atol`, or choose data that changes it more"
@@ -85,7 +82,7 @@ impl RightResult {
             }
         }
         if self.0.iter().flatten().all(|expected| expected.evidence == Evidence::Unchanged) {
-            return refuse(
+            return Err(
                 "the right result leaves every buffer unchanged, so a kernel that does nothing \
                  would match; check the order and the values of the arguments, and that no input \
                  is all zeros"

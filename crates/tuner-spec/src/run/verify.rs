@@ -116,6 +116,23 @@ impl Verifier {
         Ok(has_added)
     }
 
+    /// The failure for a right result that proves nothing, which may be the fault of a default that
+    /// nobody chose.
+    fn refuse_result(&self, cause: String) -> Failure {
+        let space = self.spec.space();
+        let is_given = self.spec.reference.is_some()
+            || self.spec.arguments.iter().any(|argument| argument.expect.is_some());
+        let mut message = format!("{cause}, or else set `verify = false`");
+        if let Some(first) = &self.default
+            && !is_given
+            && space.has_params()
+            && !space.declares_default()
+        {
+            message += &format!("; that result is of {first}, so if this is wrong, set `default`");
+        }
+        Failure::ProvesNothing(message)
+    }
+
     /// The first argument that the kernel can write, and that has no right result yet.
     fn uncovered_output(&self) -> Option<usize> {
         let is_uncovered = |&index: &usize| {
@@ -205,7 +222,9 @@ impl Runner for Verifier {
             let cause = "the kernel has no output to verify; set `verify = false`";
             return Err(Failure::Fatal(cause.into()));
         }
-        setup.notes.extend(self.right.check_proves_something()?);
+        setup.notes.extend(
+            self.right.check_proves_something().map_err(|cause| self.refuse_result(cause))?,
+        );
         setup.notes.extend(self.spec.note_on_few_values());
         setup.advice = Some(ADVICE.into());
         Ok(setup)

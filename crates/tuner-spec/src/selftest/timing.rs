@@ -171,7 +171,9 @@ impl Spinner {
         const WARMING: Duration = Duration::from_millis(200);
         let (start, mut rounds) = (Instant::now(), 1);
         loop {
-            let is_long_enough = self.time(rounds, 2)? >= wanted || rounds == MOST_ROUNDS;
+            // The first time may be mostly the driver's compiling.
+            let time = self.time(rounds, 1)?.min(self.time(rounds, 2)?);
+            let is_long_enough = time >= wanted || rounds == MOST_ROUNDS;
             if !is_long_enough {
                 rounds *= 2;
             } else if start.elapsed() >= WARMING {

@@ -1,0 +1,82 @@
+//! `hwid selftest`, and the comparison of the probe's sources that it begins with.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use workspace_tests::machines;
+
+use crate::support::{Scratch, capture_of, replay};
+
+/// What the sources disagree on.
+fn disagreements(capture: &Value) -> Vec<String> {
+    let comparisons = replay(capture).cross_check().into_iter();
+    comparisons.filter(|each| each.agrees == Some(false)).map(|each| each.detail).collect()
+}
+
+#[test]
+fn the_sources_disagree_only_on_machines_that_have_a_fault() {
+    let mut faulty = machines::names().unwrap();
+    faulty.retain(|name| {
+        let found = disagreements(&capture_of(name));
+        println!("{name}: {found:?}");
+        !found.is_empty()
+    });
+    let expected = [
+        "nvidia-hung",
+        "nvidia-lost-gpu",
+        "nvidia-lost-gpu-without-nvml",
+        "nvidia-version-mismatch",
+    ];
+    assert_eq!(faulty, expected);
+}
+
+#[test]
+fn a_fact_on_which_two_sources_differ_is_named_with_both() {
+    for (field, value, fact) in [
+        ("memory_total", json!(40u64 << 30), "its memory is"),
+        ("compute_capability", json!({ "major": 8, "minor": 0 }), "its architecture is"),
+        ("name", json!("NVIDIA H100 PCIe"), "its model is"),
+    ] {
+        let mut capture = capture_of("h100");
+        capture["evidence"]["ask nvml"]["json"]["devices"][0][field] = value;
+        let found = disagreements(&capture).concat();
+        let words = [fact, "by nvml", "by nvidia-smi"];
+        assert!(words.iter().all(|word| found.contains(word)), "{field}: {found}");
+    }
+}
+
+#[test]
+fn a_machine_that_can_run_no_kernel_fails() {
+    let ran = Scratch::bare().run("selftest");
+    assert_eq!(ran.code, Some(1), "{}", ran.stderr);
+    assert!(ran.stdout.contains("install the GPU's Vulkan or OpenCL driver"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_file_that_cannot_be_written_is_refused_first() {
+    Scratch::bare().refuses("selftest --output absent/report.json", &["absent/report.json"]);
+}
+
+/// The checks of timing are left to `cargo xtask bench`, because other tests run beside this one.
+#[test]
+#[ignore = "needs Vulkan and OpenCL drivers"]
+fn wrong_kernels_are_caught_on_both_apis_and_the_file_replays() {
+    let scratch = Scratch::new();
+    let ran = scratch.run("selftest --json --output report.json");
+    let results: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(ran.code, Some(if results["passed"] == true { 0 } else { 1 }));
+    let checks = results["checks"].as_array().unwrap();
+    let is_caught = |check: &&Value| {
+        check["name"].as_str().unwrap().ends_with("is caught") && check["verdict"] == "passed"
+    };
+    assert_eq!(checks.iter().filter(is_caught).count(), 4, "{results:#}");
+
+    let text = fs::read_to_string(scratch.path("report.json")).unwrap();
+    let report: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(report["selftest"]["checks"].as_array().unwrap().len(), checks.len());
+    assert_eq!(
+        scratch.json("probe --replay report.json")["software"],
+        scratch.json("probe")["software"]
+    );
+    assert_eq!(scratch.json("cache list"), json!([]));
+}

@@ -1,0 +1,74 @@
+//! Whatever changes what is compiled, or how it is timed, changes the answer.
+
+use serde_json::Value;
+
+use super::{TUNE, modes, tune, with_spec};
+use crate::support::Scratch;
+
+fn adding(preamble: &str, keys: &str) -> Scratch {
+    let source = format!(
+        "{preamble}\n#ifndef TERM\n#define TERM 1\n#endif
+        kernel void k(global int *y) {{ y[get_global_id(0)] += TERM + MODE; }}"
+    );
+    with_spec("cl", &source, &format!("{keys}\n{}", modes(1, "{ type = 'i32', len = 1024 }")))
+}
+
+fn key(scratch: &Scratch) -> Value {
+    scratch.json("cache explain k.toml")["key"].take()
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_header_is_in_the_key_however_it_is_reached() {
+    for (preamble, keys) in [
+        ("#include <term.h>", "build_options = '-isystem headers'"),
+        ("", "build_options = '-include headers/term.h'"),
+        ("#if __has_include(\"headers/term.h\")\n#include \"headers/term.h\"\n#endif", ""),
+    ] {
+        let scratch = adding(preamble, keys);
+        scratch.write("headers/term.h", "#define TERM 2\n");
+        let first = tune(&scratch)["key"].take();
+        scratch.write("headers/term.h", "#define TERM 0\n");
+        assert_ne!(key(&scratch), first, "{preamble}{keys}");
+        // This shows that the header was compiled too.
+        assert!(scratch.run(TUNE).stderr.contains("leaves every buffer unchanged"));
+    }
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_header_that_is_only_asked_after_is_in_the_key() {
+    let scratch = adding("#if __has_include(\"flag.h\")\n#define TERM 2\n#endif", "");
+    let without = key(&scratch);
+    scratch.write("flag.h", "");
+    assert_ne!(key(&scratch), without);
+}
+
+#[test]
+#[ignore = "needs PoCL"]
+fn only_the_variables_of_the_driver_in_use_are_in_the_key() {
+    let mut scratch = adding("", "");
+    let plain = key(&scratch);
+    scratch.set("AMD_OCL_BUILD_OPTIONS_APPEND", "-DTERM=2");
+    assert_eq!(key(&scratch), plain);
+    scratch.set("POCL_EXTRA_BUILD_FLAGS", "-DTERM=2");
+    assert_ne!(key(&scratch), plain);
+    scratch.set("POCL_EXTRA_BUILD_FLAGS", "-include term.h");
+    scratch.refuses(TUNE, &["POCL_EXTRA_BUILD_FLAGS", "the key would not cover"]);
+}
+
+#[test]
+#[ignore = "needs Vulkan and OpenCL drivers"]
+fn a_time_with_a_warm_cache_does_not_answer_for_a_cold_one() {
+    let wgsl = "const MODE = 0; @group(0) @binding(0) var<storage, read_write> y: array<i32>;
+        @compute @workgroup_size(64) fn k(@builtin(global_invocation_id) id: vec3u) { y[id.x] += 1; }";
+    for scratch in
+        [adding("", ""), with_spec("wgsl", wgsl, &modes(1, "{ type = 'i32', len = 1024 }"))]
+    {
+        assert_eq!(tune(&scratch)["l2"], "warm");
+        scratch.edit("k.toml", "size =", "l2 = 'cold'\nsize =");
+        let cold = tune(&scratch);
+        assert_eq!([&cold["from"], &cold["l2"]], ["rechecked", "cold"]);
+        assert_eq!(scratch.json("cache list")[0]["l2"], "cold");
+    }
+}

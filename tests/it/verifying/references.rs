@@ -1,0 +1,77 @@
+//! Right results that prove nothing, or that nobody vouched for.
+
+use serde_json::json;
+
+use super::{TUNE, modes, tune, with_spec};
+use crate::support::{Scratch, notes_of};
+
+/// A kernel that makes this statement of `y[i]`.
+fn doing(statement: &str) -> Scratch {
+    let source = format!(
+        "kernel void k(global float *y) {{ size_t i = get_global_id(0) + MODE; {statement}; }}"
+    );
+    with_spec("cl", &source, &modes(1, "{ type = 'f32', len = 1024, range = [1, 2] }"))
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_result_that_proves_nothing_is_refused_with_its_remedy() {
+    for (statement, words) in [
+        ("if (y[i] > 5) y[i] = 0", ["leaves every buffer unchanged", "check the order"]),
+        ("y[i] = sqrt(-y[i])", ["NaN or infinite", "`range`"]),
+        ("y[i] += 1e-6f", ["within tolerance of the initial contents", "`rtol`"]),
+    ] {
+        let scratch = doing(statement);
+        scratch.refuses(TUNE, &words);
+        scratch.edit("k.toml", "size =", "verify = false\nsize =");
+        assert_eq!(tune(&scratch)["verified"], false);
+    }
+}
+
+/// It is right only in workgroups of 64, and leaves other partial sums at each other size.
+fn partial_sums(default: &str) -> Scratch {
+    let source = "kernel void k(global const int *x, global int *sums) {
+        atomic_add(&sums[get_group_id(0)], x[get_global_id(0)]);
+    }";
+    let keys = format!(
+        "size = [1024]\ncandidates = [16, 32, 64, 128]\n{default}
+        arg = [{{ type = 'i32', len = 1024 }}, {{ type = 'i32', len = 1024, fill = 'zero' }}]"
+    );
+    with_spec("cl", source, &keys)
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn the_drivers_choice_is_no_standard_if_most_sizes_disagree() {
+    partial_sums("").refuses(TUNE, &["the right result is unknown", "set `default`"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_declared_default_that_stands_alone_wins_with_a_note() {
+    let scratch = partial_sums("default = [64]");
+    let answer = tune(&scratch);
+    assert_eq!(answer["workgroup_size"], json!([64, 1, 1]));
+    assert!(notes_of(&answer).contains("the output may depend on the size"));
+    assert!(scratch.run(&format!("{TUNE} --force")).stderr.contains("`scratch = true`"));
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_refuted_record_is_neither_exported_nor_imported_again() {
+    let scratch = doing("y[i] = sqrt(y[i])");
+    tune(&scratch);
+    scratch.write("tuned.toml", scratch.run("cache export").stdout);
+
+    scratch.edit("k.toml", "range = [1, 2]", "range = [1, 2], atol = 5");
+    scratch.run(TUNE);
+    // The record was verified with a tolerance that did prove something, so it stands.
+    assert_eq!(scratch.json("cache list").as_array().unwrap().len(), 1);
+
+    scratch.write("y.bin", [0; 4096]);
+    scratch.edit("k.toml", "atol = 5", "expect = 'y.bin'");
+    let stderr = scratch.run(TUNE).stderr;
+    assert!(stderr.contains("fails `expect`") && stderr.contains("is withdrawn"), "{stderr}");
+    assert_eq!(scratch.json("cache import tuned.toml")["written"], 0);
+    assert!(!scratch.run("cache export").stdout.contains("[[record]]"));
+}
