@@ -8,7 +8,7 @@ use crate::Gpu;
 use crate::host::Host;
 use crate::sources::nvml;
 
-/// A desktop that only draws its windows stays below this.
+/// A desktop that only draws its windows stays below this, and has no compute process.
 const BUSY_PERCENT: u32 = 10;
 
 /// Why times that are taken on a GPU now would not be its usual ones. It displays as a sentence.

@@ -37,52 +37,66 @@ impl Inventory {
         let Some(&best) = matching.first() else { return Ok(None) };
         let (software, hardware): (Vec<_>, Vec<_>) =
             matching.iter().partition(|&&index| targets[index].is_software());
-        let owner = |index: usize| self.gpu_of(&targets[index]);
         let plainly = |index| Ok(Some(Selection { index, note: None }));
 
-        let first_visible = self.visible_devices().into_iter().find_map(|device| {
-            hardware.iter().copied().find(|&index| is_view_of(&targets[index], device))
-        });
-        // A discrete GPU that may be the job's goes before an integrated one that surely is.
-        let could_come_first = |index: usize| match first_visible.and_then(owner) {
-            Some(first) => is_integrated(first) && !owner(index).is_some_and(is_integrated),
-            None => true,
-        };
-        let is_doubtful = |index: usize| owner(index).is_none_or(|gpu| gpu.visible.is_none());
-        let doubtful: Vec<_> = hardware
-            .iter()
-            .copied()
-            .filter(|&each| is_doubtful(each) && could_come_first(each))
-            .collect();
-
-        // Such a target could be any card, which is no matter unless a variable picks among them.
-        let is_any_ruled_out = self.gpus.iter().any(|gpu| gpu.is_restricted);
-        match (doubtful.first(), first_visible) {
-            (Some(&index), _) if !is_any_ruled_out || selector.is_some() => return plainly(index),
-            (Some(&index), _) => {
-                let reason = owner(index).map_or_else(
-                    || "the API does not tell which card it is, and a variable hides some".into(),
-                    |gpu| gpu.notes.join("; "),
-                );
-                return Err(Unidentified::new(format!("{}: {reason}", targets[index].name)));
+        let visible = self.first_visible(targets, &hardware);
+        if let Some(index) = self.first_doubtful(targets, &hardware, visible) {
+            // Not knowing which card it is matters only if a variable picks among the cards.
+            let is_any_ruled_out = self.gpus.iter().any(|gpu| gpu.is_restricted);
+            if is_any_ruled_out && selector.is_none() {
+                return Err(self.doubt_about(&targets[index]));
             }
-            (None, Some(index)) => return plainly(index),
-            (None, None) => {}
+            return plainly(index);
+        }
+        if let Some(index) = visible {
+            return plainly(index);
         }
 
-        let Some(hidden) = hardware.first().and_then(|&index| owner(index)) else {
+        let Some(hidden) = hardware.first().and_then(|&index| self.gpu_of(&targets[index])) else {
             return plainly(best);
         };
-        let reason = printable(&format!(
-            "a job here would not get {}: {}",
-            hidden.name,
-            hidden.notes.join("; ")
-        ));
-        match (selector, software.first()) {
-            (Some(_), _) => Ok(Some(Selection { index: best, note: Some(reason) })),
-            (None, Some(&index)) => Ok(Some(Selection { index, note: Some(reason) })),
-            (None, None) => Err(Unidentified::new(reason)),
+        let notes = hidden.notes.join("; ");
+        let reason = printable(&format!("a job here would not get {}: {notes}", hidden.name));
+        let fallback = if selector.is_some() { Some(best) } else { software.first().copied() };
+        match fallback {
+            Some(index) => Ok(Some(Selection { index, note: Some(reason) })),
+            None => Err(Unidentified::new(reason)),
         }
+    }
+
+    /// Which of `choices`, that are positions among `targets`, a job would get first.
+    fn first_visible(&self, targets: &[Target], choices: &[usize]) -> Option<usize> {
+        self.visible_devices().into_iter().find_map(|device| {
+            choices.iter().copied().find(|&index| is_view_of(&targets[index], device))
+        })
+    }
+
+    /// The first of `choices` that a job may or may not get, and that would go before `visible`.
+    fn first_doubtful(
+        &self,
+        targets: &[Target],
+        choices: &[usize],
+        visible: Option<usize>,
+    ) -> Option<usize> {
+        let visible = visible.and_then(|index| self.gpu_of(&targets[index]));
+        choices.iter().copied().find(|&index| {
+            let gpu = self.gpu_of(&targets[index]);
+            let is_doubtful = gpu.is_none_or(|gpu| gpu.visible.is_none());
+            // A discrete GPU that may be the job's goes before an integrated one that surely is.
+            let goes_first = match visible {
+                Some(visible) => is_integrated(visible) && !gpu.is_some_and(is_integrated),
+                None => true,
+            };
+            is_doubtful && goes_first
+        })
+    }
+
+    fn doubt_about(&self, target: &Target) -> Unidentified {
+        let reason = match self.gpu_of(target) {
+            Some(gpu) => gpu.notes.join("; "),
+            None => "the API does not tell which card it is, and a variable hides some".into(),
+        };
+        Unidentified::new(format!("{}: {reason}", target.name))
     }
 
     /// The GPU that `target` is a view of.

@@ -18,7 +18,11 @@ const LONGEST_ROUND_TRIP: Duration = Duration::from_millis(4);
 const LONGEST_TICK: Duration = Duration::from_micros(100);
 const ROUND_TRIPS_REMEMBERED: usize = 31;
 /// However slow an empty round trip was, one part in so many of a sample is left.
-const LEAST_REMAINDER: u32 = 16;
+const LEAST_REMAINDER: u32 = 128;
+/// A batch this long shows a slow clock, however slow the round trip is.
+const TELLING_BATCH: Duration = Duration::from_millis(40);
+/// A clock that has not kept up in so many batches, which were too short to tell why, gets a long one.
+const DOUBTS_BEFORE_A_LONG_BATCH: u32 = 3;
 
 /// One kernel with its arguments, on a queue that runs commands in order.
 pub trait Stream {
@@ -69,6 +73,8 @@ pub struct Stopwatch {
     /// Whether the device's clock has once kept up with the wall's. A batch can be late for many
     /// reasons, but a slow clock can never keep up.
     has_kept_up: bool,
+    /// How many batches have shown neither that it keeps up nor that it is slow.
+    doubts: u32,
     /// The latest times of an empty command.
     round_trips: VecDeque<Duration>,
 }
@@ -97,6 +103,7 @@ impl Stopwatch {
             let batch = stream.run(launches, timer)?;
             if timer == Timer::Device {
                 total += self.device_time(&batch)?;
+                self.settle_doubt(stream, batch.wall / launches)?;
             } else {
                 total += batch.wall;
                 self.time_round_trip(stream)?;
@@ -132,6 +139,23 @@ impl Stopwatch {
         }
         self.has_kept_up |= generous_span >= batch.wall;
         Ok(time)
+    }
+
+    /// `launch` is what one launch has just cost by the wall clock.
+    fn settle_doubt(&mut self, stream: &mut dyn Stream, launch: Duration) -> Result<(), Failure> {
+        if self.has_kept_up {
+            return Ok(());
+        }
+        if self.doubts + 1 == DOUBTS_BEFORE_A_LONG_BATCH {
+            if stream.has_reset() {
+                stream.reset()?;
+            }
+            let launches = (TELLING_BATCH.div_duration_f64(launch) as u32).clamp(1, LARGEST_BATCH);
+            // After a failure the count stays, so the next sample is put to the same test.
+            self.device_time(&stream.run(launches, Timer::Device)?)?;
+        }
+        self.doubts = self.doubts.saturating_add(1);
+        Ok(())
     }
 
     fn time_round_trip(&mut self, stream: &mut dyn Stream) -> Result<(), Failure> {
@@ -201,6 +225,34 @@ mod tests {
         for rate in [0.0, 1.0 / 42.0, 0.5, 2.0, 83.0] {
             let time = Stopwatch::default().time(&mut fake(rate), 8, Timer::Device);
             assert_eq!(time, Err(Failure::BadClock), "{rate}");
+        }
+    }
+
+    #[test]
+    fn a_slow_clock_is_found_out_even_if_every_sample_is_short() {
+        /// A launch takes 0.1 ms, and a round trip 0.5 ms.
+        struct Short(u64);
+
+        impl Stream for Short {
+            fn has_reset(&self) -> bool {
+                false
+            }
+
+            fn reset(&mut self) -> Result<(), Failure> {
+                Ok(())
+            }
+
+            fn run(&mut self, launches: u32, _: Timer) -> Result<Batch, Failure> {
+                let busy = u64::from(launches) * MILLISECOND / 10;
+                let interval = 1..1 + busy / self.0;
+                Ok(Batch::new(Duration::from_nanos(busy + MILLISECOND / 2), vec![interval]))
+            }
+        }
+
+        for (slowness, failures) in [(1, 0), (3, 8)] {
+            let mut stopwatch = Stopwatch::default();
+            let samples = (0..10).map(|_| stopwatch.time(&mut Short(slowness), 5, Timer::Device));
+            assert_eq!(samples.filter(Result::is_err).count(), failures);
         }
     }
 

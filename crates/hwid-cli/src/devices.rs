@@ -1,6 +1,7 @@
 //! Tells the tuner what the probe knows: which GPU a job here would get, and what disturbs it.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -38,8 +39,9 @@ pub(crate) fn workers(
 struct Machine {
     probe: Probe,
     clock: Arc<dyn Environment>,
-    /// For the targets of each API, an inventory that has them attached to its GPUs.
-    inventories: Mutex<HashMap<Vec<Target>, Inventory>>,
+    /// For the targets of each API, an inventory that has them attached to its GPUs. A probe
+    /// takes longer than an answer from the cache, so it is `None` until it can matter.
+    inventories: Mutex<HashMap<Vec<Target>, Option<Inventory>>>,
 }
 
 impl Machine {
@@ -49,16 +51,13 @@ impl Machine {
         selector: Option<&str>,
         output: Output,
     ) -> Result<Option<usize>, String> {
-        // A probe takes longer than an answer from the cache, so it is made only if it can matter.
-        if targets.iter().all(Target::is_software) {
+        let mut inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = inventories.entry(targets.to_vec()).or_default();
+        if !is_a_choice(targets) {
             return Ok(None);
         }
-        let mut inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_first = !inventories.contains_key(targets);
-        let inventory = inventories.entry(targets.to_vec()).or_insert_with(|| {
-            let targets = targets.to_vec();
-            self.probe.clone().targets("api", move || targets.clone().into()).detect()
-        });
+        let is_first = known.is_none();
+        let inventory = known.get_or_insert_with(|| self.detect(targets));
         let selection = inventory.select_target(targets, selector);
         let selection = selection.map_err(|error| format!("{error}; name one with --device"))?;
         if let Some(note) =
@@ -68,6 +67,21 @@ impl Machine {
         }
         Ok(selection.map(|selection| selection.index))
     }
+
+    fn detect(&self, targets: &[Target]) -> Inventory {
+        let targets = targets.to_vec();
+        self.probe.clone().targets("api", move || targets.clone().into()).detect()
+    }
+}
+
+/// Whether there are several GPUs, or one that a variable may hide.
+fn is_a_choice(targets: &[Target]) -> bool {
+    let hides_gpus = |name: OsString| name.to_string_lossy().ends_with("_VISIBLE_DEVICES");
+    match targets.iter().filter(|target| !target.is_software()).count() {
+        0 => false,
+        1 => std::env::vars_os().any(|(name, _)| hides_gpus(name)),
+        _ => true,
+    }
 }
 
 impl Environment for Machine {
@@ -76,8 +90,11 @@ impl Environment for Machine {
     }
 
     fn disturbances(&self, target: &Target, moment: Moment) -> Vec<Disturbance> {
-        let inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(gpu) = inventories.values().find_map(|inventory| inventory.gpu_of(target)) else {
+        let mut inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = inventories.iter_mut().find(|(targets, _)| targets.contains(target));
+        let inventory =
+            own.map(|(targets, known)| known.get_or_insert_with(|| self.detect(targets)));
+        let Some(gpu) = inventory.and_then(|inventory| inventory.gpu_of(target)) else {
             return Vec::new();
         };
         let own_contexts = u32::from(moment == Moment::AfterSearch);

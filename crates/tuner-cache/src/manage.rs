@@ -25,8 +25,10 @@ pub struct Imported {
     /// New, or better than an earlier import.
     pub written: usize,
     /// Left out for a record measured here, an equal or better import, or a file of a newer
-    /// version, or because it was [refuted](TunerCache::refute) here.
+    /// version.
     pub kept: usize,
+    /// Left out because a check here has [refuted](TunerCache::refute) them.
+    pub refuted: usize,
 }
 
 /// Which records [`TunerCache::prune`] removes: those that meet every condition that is set.
@@ -98,14 +100,15 @@ impl TunerCache {
     /// Files each of the bundle's records under the device that it was measured on.
     ///
     /// A record measured into this cache always stays. Between imports, verified beats unverified,
-    /// later rules beat earlier, settled beats provisional, and then newer beats older. So importing twice changes nothing,
-    /// and the order of imports does not matter.
+    /// later rules beat earlier, settled beats provisional, and then newer beats older. So
+    /// importing twice changes nothing, and the order of imports does not matter.
     ///
     /// # Errors
     ///
     /// If a record cannot be written. Those before it stay, and importing again is safe.
     pub fn import(&self, bundle: &Bundle) -> Result<Imported, CacheError> {
         self.check_home()?;
+        let refuted = bundle.records().filter(|record| self.is_refuted(record)).count();
         let mut written = 0;
         for record in bundle.records().filter(|record| !self.is_refuted(record)) {
             written += usize::from(match &self.store {
@@ -122,7 +125,7 @@ impl TunerCache {
             topologies.into_iter().for_each(|topology| store::sync_folder(&store.folder(topology)));
         }
         self.refresh();
-        Ok(Imported { written, kept: bundle.records.len() - written })
+        Ok(Imported { written, kept: bundle.records.len() - written - refuted, refuted })
     }
 
     fn import_into_memory(&self, record: &Record) -> bool {

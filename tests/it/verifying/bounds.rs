@@ -68,3 +68,16 @@ fn a_kernel_that_is_wrongly_called_guarded_is_told_so() {
         with_spec(extension, source, keys).refuses(TUNE, &["out of bounds", "says `guarded`"]);
     }
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn an_overrun_in_place_is_caught_although_it_leaves_most_values_as_they_are() {
+    for result in ["max(y[i], 0.0f)", "fabs(y[i])", "min(y[i], 0.5f)", "clamp(y[i], -0.5f, 6.0f)"] {
+        let source = format!(
+            "kernel void k(global float *y) {{ size_t i = get_global_id(0); y[i] = {result}; }}"
+        );
+        let keys = "size = [1022]\nguarded = true\ndefault = [64]
+            arg = [{ type = 'f32', len = 1022, range = [-1, 1] }]";
+        with_spec("cl", &source, keys).refuses(TUNE, &["out of bounds"]);
+    }
+}

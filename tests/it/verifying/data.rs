@@ -18,6 +18,33 @@ fn an_output_of_one_integer_leaves_the_inputs_varied() {
 
 #[test]
 #[ignore = "needs an OpenCL driver"]
+fn a_short_output_that_the_data_does_not_index_leaves_them_varied_too() {
+    let source = "kernel void k(global const int *x, global int *most) {
+        if (MODE == 0 || get_global_id(0) < 8) atomic_max(&most[1], x[get_global_id(0)]);
+    }";
+    let keys = modes(2, "{ type = 'i32', len = 1024 }, { type = 'i32', len = 2, fill = 'zero' }");
+    let answer = tune(&with_spec("cl", source, &keys));
+    assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_lone_integer_is_zero_as_an_offset_and_never_as_a_factor() {
+    let arguments =
+        "{ type = 'i32', len = 1024 }, { type = 'i32', len = 1 }, { type = 'i32', len = 1024 }";
+    for statement in ["y[i + lone[0]] = x[i] + MODE", "y[i] = lone[0] * x[MODE ? 0 : i]"] {
+        let source = format!(
+            "kernel void k(global int *x, global int *lone, global int *y) {{
+                int i = get_global_id(0); {statement};
+            }}"
+        );
+        let answer = tune(&with_spec("cl", &source, &modes(2, arguments)));
+        assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"], "{statement}");
+    }
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
 fn integers_stay_safe_as_indices_and_few_values_get_a_note() {
     let source = "kernel void k(global const uint *x, global uint *bins, global uint *count) {
         atomic_inc(&bins[x[get_global_id(0)] + MODE]);
@@ -84,4 +111,18 @@ fn integers_in_a_type_of_floats_compare_exactly() {
         assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"]);
         assert!(fault_of(&answer, 1).contains(words), "{answer}");
     }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn floats_may_be_kept_in_atomic_integers_and_start_from_any_fill() {
+    let source = "const MODE = 0;
+        @group(0) @binding(0) var<storage, read> x: array<f32>;
+        @group(0) @binding(1) var<storage, read_write> least: atomic<u32>;
+        @compute @workgroup_size(64) fn k(@builtin(global_invocation_id) id: vec3u) {
+            if MODE == 0 || id.x < 4 { atomicMin(&least, bitcast<u32>(x[id.x])); }
+        }";
+    let keys = modes(2, "{ type = 'f32', len = 1024 }, { type = 'f32', len = 1, fill = 1e30 }");
+    let answer = tune(&with_spec("wgsl", source, &keys));
+    assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"]);
 }

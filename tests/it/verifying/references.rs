@@ -28,6 +28,26 @@ fn a_result_that_proves_nothing_is_refused_with_its_remedy() {
     }
 }
 
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn inputs_that_never_reach_the_result_are_pointed_out() {
+    let with_body = |body: &str| {
+        let source = format!(
+            "#define FLOAT float
+            typedef FLOAT real;
+            kernel void k(global const real *x, global real *y, global real *z) {{
+                size_t i = get_global_id(0) + MODE; {body}
+            }}"
+        );
+        with_spec("cl", &source, &modes(1, &["{ type = 'f32', len = 1024 }"; 3].join(",")))
+    };
+    with_body("y[i] = 0 * x[i];").refuses(TUNE, &["every right result is 0"]);
+    with_body("y[i] = sqrt(x[i] - 2);").refuses(TUNE, &["NaN or infinite"]);
+    let answer = tune(&with_body("if (x[i] > 5) y[i] = 1; z[i] = x[i];"));
+    assert!(notes_of(&answer).contains("argument 2: the kernel has code that writes it"));
+    assert_eq!(tune(&doing("y[i] = 0"))["verified"], true, "clearing is a result");
+}
+
 /// It is right only in workgroups of 64, and leaves other partial sums at each other size.
 fn partial_sums(default: &str) -> Scratch {
     let source = "kernel void k(global const int *x, global int *sums) {

@@ -38,6 +38,8 @@ pub(super) struct Meter {
     /// Raised for a clock that reads zero over too few launches.
     least_repeats: u32,
     clock_failures: usize,
+    /// When the last call of the runner ended.
+    idle_since: Duration,
 }
 
 /// What came of asking for a sample.
@@ -54,6 +56,7 @@ impl Meter {
     pub(super) fn new(plan: &Plan, budget: Duration, environment: Arc<dyn Environment>) -> Self {
         let setup = &plan.setup;
         Self {
+            idle_since: environment.elapsed(),
             environment,
             timer: if setup.has_device_clock { Timer::Device } else { Timer::Wall },
             tick: setup.clock_tick.unwrap_or_default().max(FINEST_TICK),
@@ -81,8 +84,8 @@ impl Meter {
         // A long launch brings the device up to speed by itself.
         if let Some(estimate) = attempt.estimate().filter(|&time| time < LONG_LAUNCH) {
             let repeats = self.repeats_for(estimate, attempt.expected_cost());
-            let (result, cost) =
-                self.timed(|| runner.time(&attempt.configuration, repeats, self.timer));
+            let timer = self.timer;
+            let (result, cost) = self.timed(|| runner.time(&attempt.configuration, repeats, timer));
             self.launches += u64::from(repeats);
             match result {
                 Ok(time) if !time.is_zero() => {
@@ -182,6 +185,14 @@ impl Meter {
         }
     }
 
+    /// Call this before each step, as the device was idle while the search thought or was paused.
+    pub(super) fn note_gap(&mut self) {
+        let gap = self.environment.elapsed().saturating_sub(self.idle_since);
+        if let Some(warmth) = &mut self.warmth {
+            warmth.note_gap(gap);
+        }
+    }
+
     /// Call this after `time` in which the device may have had nothing to do.
     fn note_pause(&mut self, time: Duration) {
         if let Some(warmth) = &mut self.warmth {
@@ -210,6 +221,9 @@ impl Meter {
             None => runner.time_automatic(repeats, timer),
         });
         self.launches += u64::from(repeats);
+        if let Some(warmth) = &mut self.warmth {
+            warmth.note_sample();
+        }
         if let Some(attempt) = attempt {
             attempt.is_warm = true;
             attempt.note_launch_cost(cost / repeats);
@@ -253,9 +267,10 @@ impl Meter {
         Ok(Reading::ClockChanged)
     }
 
-    fn timed<T>(&self, work: impl FnOnce() -> T) -> (T, Duration) {
+    fn timed<T>(&mut self, work: impl FnOnce() -> T) -> (T, Duration) {
         let start = self.environment.elapsed();
         let value = work();
-        (value, self.environment.elapsed().saturating_sub(start))
+        self.idle_since = self.environment.elapsed();
+        (value, self.idle_since.saturating_sub(start))
     }
 }

@@ -183,6 +183,7 @@ impl Search {
         &mut self,
         job: &mut Job<R>,
     ) -> Result<Option<Failure>, Error> {
+        self.meter.note_gap();
         let start = self.environment.elapsed();
         let (most_charged, failure) = if self.finals.is_some() {
             (Duration::MAX, self.race(job))

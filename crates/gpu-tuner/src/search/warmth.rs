@@ -26,6 +26,8 @@ pub(super) struct Warmth {
     warming: Option<Warming>,
     /// Whether the times that the search has so far are those of a warm device.
     has_been_warm: bool,
+    /// Whether a sample has been taken since the last warming.
+    has_had_sample: bool,
     longest: Duration,
 }
 
@@ -39,7 +41,12 @@ struct Warming {
 impl Warmth {
     pub(super) fn new(budget: Duration) -> Self {
         let longest = LONGEST_WARMING.min(budget / BUDGET_SHARE);
-        Self { warming: Some(Warming::default()), has_been_warm: false, longest }
+        Self {
+            warming: Some(Warming::default()),
+            has_been_warm: false,
+            has_had_sample: false,
+            longest,
+        }
     }
 
     pub(super) fn is_cold(&self) -> bool {
@@ -52,6 +59,18 @@ impl Warmth {
         }
     }
 
+    /// Like [`Self::note_pause`], for the time between two steps of the search. Every step may come
+    /// after such a gap, so it cannot undo a warming that no sample has yet followed.
+    pub(super) fn note_gap(&mut self, time: Duration) {
+        if self.warming.is_none() && self.has_had_sample {
+            self.note_pause(time);
+        }
+    }
+
+    pub(super) fn note_sample(&mut self) {
+        self.has_had_sample = true;
+    }
+
     /// Forgets the usual times, as when they are from another clock.
     pub(super) fn start_again(&mut self) {
         self.warming = Some(Warming::default());
@@ -59,6 +78,7 @@ impl Warmth {
     }
 
     pub(super) fn give_up(&mut self) {
+        self.has_had_sample = false;
         self.warming = None;
     }
 
@@ -76,6 +96,7 @@ impl Warmth {
         if is_as_usual || has_settled || warming.busy >= self.longest {
             self.warming = None;
             self.has_been_warm = true;
+            self.has_had_sample = false;
         }
     }
 }

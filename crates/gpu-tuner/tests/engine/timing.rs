@@ -55,3 +55,19 @@ fn a_winner_whose_times_scatter_is_provisional_however_far_ahead_it_is() {
     let outcome = device.tune(space(2, 1));
     assert_eq!((point(&outcome.configuration), outcome.provisional), ((2, 1), true));
 }
+
+#[test]
+fn a_tuning_in_idle_frames_warms_the_device_again_and_still_ends() {
+    let launches_with = |gap: Duration| {
+        let (device, cache) = (Device::new(), TunerCache::in_memory());
+        let mut session = device.tuner(&cache).start(device.job(space(6, 1)));
+        loop {
+            if let Some(outcome) = session.step(Duration::ZERO).unwrap() {
+                assert_eq!((point(&outcome.configuration), outcome.provisional), ((5, 1), false));
+                return outcome.launches;
+            }
+            device.world.state().now += gap;
+        }
+    };
+    assert!(launches_with(Duration::from_millis(16)) > launches_with(Duration::ZERO) + 10);
+}

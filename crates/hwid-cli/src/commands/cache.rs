@@ -92,6 +92,10 @@ fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> Result<()> {
     // Every file is read before anything is written.
     let bundles = files.iter().map(named).collect::<Result<Vec<_>>>()?;
     let imported = cache.import(&bundles.iter().flat_map(Bundle::records).cloned().collect())?;
+    if imported.refuted > 0 {
+        let records = count(imported.refuted, "record");
+        output.note(&format!("warning: left out {records} that a tuning here has found wrong"));
+    }
     output.result(&imported, || {
         format!(
             "imported {}, and kept {} already here",

@@ -210,6 +210,8 @@ fn gain_text(gain: &Gain) -> String {
     };
     if gain.is_real {
         format!(", {figure} as fast as {default}")
+    } else if gain.over.is_none() && speedup + uncertainty < 1.0 {
+        format!(", which is slower than {default} ({figure}), so leave the size to the driver")
     } else {
         format!(", with no real gain over {default} ({figure})")
     }

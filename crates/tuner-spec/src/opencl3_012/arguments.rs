@@ -98,7 +98,7 @@ impl Arguments {
                 all.held.push(Held::Local(argument.bytes() as usize));
                 continue;
             }
-            let initial = spec.initial_bytes(index, argument, role.is_output)?;
+            let initial = spec.initial_bytes(index, argument)?;
             let access = match space {
                 CL_KERNEL_ARG_ADDRESS_PRIVATE => {
                     all.held.push(Held::Value(initial));
@@ -111,11 +111,10 @@ impl Arguments {
             let data =
                 DeviceBuffer::new(allocator, initial, argument.element, access, index as u64)
                     .map_err(|error| format!("cannot allocate argument {}: {error}", index + 1))?;
-            let name = kernel.get_arg_name(index as u32);
             all.held.push(Held::Buffer(HeldBuffer {
                 data,
                 changes: if role.is_output { Changes::Perhaps } else { Changes::Never },
-                is_read: !name.is_ok_and(|name| declarations.is_only_written(&name)),
+                is_read: !role.is_only_written,
                 is_like_the_reference: argument.is_compared() && argument.expect.is_none(),
             }));
         }
@@ -160,10 +159,10 @@ impl Arguments {
                 .at(configuration)
                 .map_err(|cause| format!("argument {}: {cause}", index + 1))?;
             match held {
-                Held::Value(bytes) => *bytes = spec.initial_bytes(index, &argument, false)?,
+                Held::Value(bytes) => *bytes = spec.initial_bytes(index, &argument)?,
                 Held::Local(bytes) => *bytes = argument.bytes() as usize,
                 Held::Buffer(buffer) => {
-                    let initial = spec.initial_bytes(index, &argument, false)?;
+                    let initial = spec.initial_bytes(index, &argument)?;
                     buffer.data.refill(queue, initial).map_err(|error| error.to_string())?;
                 }
             }

@@ -199,6 +199,12 @@ fn guard_contents(
     // A short pattern that repeats is as good, and much quicker to make.
     let mut pattern = vec![0; FRONT_GUARD];
     element.randomize(&mut pattern, range.map(Number::Integer), random);
+    // A kernel that works in place may leave some values as they are, as `fabs` does positive ones.
+    if access == Access::Write && element.integers().is_none_or(|all| all.start < 0) {
+        for every_other in pattern.chunks_exact_mut(element.width()).step_by(2) {
+            element.randomize(every_other, [-120, -60].map(Number::Integer), random);
+        }
+    }
     let mut contents = pattern.repeat(bytes.div_ceil(FRONT_GUARD));
     contents.truncate(bytes);
     contents

@@ -121,6 +121,17 @@ impl Declarations {
         uses.peek().is_some() && uses.all(|at| self.declares_parameter(at) || self.is_assigned(at))
     }
 
+    /// Whether the pointer `name` is assigned through, or given to an atomic function.
+    pub(super) fn has_store(&self, name: &str) -> bool {
+        let is_atomic = |at: usize| {
+            let mut before = self.tokens[..at].iter().rev().skip_while(|token| *token == "&");
+            before.next().is_some_and(|token| token == "(")
+                && before.next().is_some_and(|token| token.starts_with("atom"))
+        };
+        let mut uses = (0..self.tokens.len()).filter(|&at| self.tokens[at] == name);
+        uses.any(|at| self.is_assigned(at) || is_atomic(at))
+    }
+
     fn declares_parameter(&self, at: usize) -> bool {
         let mut before = self.tokens[..at].iter().rev().skip_while(|token| is_qualifier(token));
         let is_type = |token: &String| {

@@ -63,7 +63,12 @@ pub(crate) unsafe fn prepare(spec: &Spec, device: &Device) -> Result<(Facts, Ver
 
     // A winner has to launch in the user's own program, so the attribute is not added for them.
     let (mut limits, mut notes) = (info.limits_with_required_size(), Vec::new());
-    if limits != info.workgroup_limits() && !spec.source.text.contains("reqd_work_group_size") {
+    let declares_size = || {
+        Program::opencl_tokens(&spec.source.text)
+            .iter()
+            .any(|token| token == "reqd_work_group_size")
+    };
+    if limits != info.workgroup_limits() && !declares_size() {
         notes.push(format!(
             "this driver runs workgroups of up to {}, and not just {}, if the kernel declares its \
              size with `reqd_work_group_size`; give that attribute the macros of `size_defines` or \

@@ -85,8 +85,11 @@ pub(super) fn role(
         .get_arg_type_qualifier(index)
         .is_ok_and(|qualifiers| qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0);
     let declared = kernel.get_arg_type_name(index).unwrap_or_default();
+    let name = kernel.get_arg_name(index).unwrap_or_default();
     Role {
         is_output: is_global && !is_const,
+        has_store: declarations.has_store(&name),
+        is_only_written: declarations.is_only_written(&name),
         makeup: declarations.makeup(&declared, argument.element),
     }
 }

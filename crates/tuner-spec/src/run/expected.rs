@@ -1,6 +1,7 @@
 //! The right contents of one argument, and how closely a configuration has to match them.
 
 use super::Makeup;
+use super::scale::Scale;
 use crate::Spec;
 use crate::spec::{Argument, Element, Tolerance};
 
@@ -12,16 +13,18 @@ const TERMS_COVERED: f64 = 10_000.0;
 const NEAR_ZERO: f64 = 4.0;
 /// The same where the inputs have both signs, so that a whole sum can cancel.
 const NEAR_ZERO_WITH_BOTH_SIGNS: f64 = 16.0;
-/// So many results are enough to tell how large a small one is.
-const SAMPLE_LEN: usize = 4096;
+const EXACT_IF_OPAQUE: &str =
+    "what its type holds is not known, so it compares exactly unless it has `rtol` or `atol`";
+const EXACT_IF_MIXED: &str = "its elements mix types, so it compares exactly whatever its `rtol`; \
+    floats that may differ need a buffer of their own";
 
 pub(super) struct Expected {
     bytes: Vec<u8>,
     element: Element,
     /// `None` if it compares exactly.
     tolerance: Option<Tolerance>,
-    /// Whether it compares exactly only because its type is not known.
-    is_opaque: bool,
+    /// Why its floats compare exactly, if they do.
+    why_exact: Option<&'static str>,
     pub evidence: Evidence,
 }
 
@@ -34,6 +37,8 @@ pub(super) enum Evidence {
     NotFinite,
     /// Nothing, because the initial contents would match too.
     WithinTolerance,
+    /// That it has this one value throughout, which says little of what was done with any input.
+    Uniform(f64),
     /// That most of it is not finite, and that the rest is right.
     MostlyNotFinite,
     Sound,
@@ -44,8 +49,7 @@ pub(super) enum Evidence {
 struct Results {
     count: usize,
     not_finite: usize,
-    /// The sizes of a random sample of those that are finite and not zero.
-    sizes: Vec<f64>,
+    scale: Scale,
 }
 
 impl Expected {
@@ -60,15 +64,24 @@ impl Expected {
         // Giving a tolerance is the user's word that a type which we cannot see into holds floats.
         let has_tolerance = argument.rtol.is_some() || argument.atol.is_some();
         let is_opaque = makeup == Makeup::Opaque && !has_tolerance;
-        let evidence = if bytes == initial { Evidence::Unchanged } else { Evidence::Sound };
-        let mut expected = Self { bytes, element, tolerance: None, is_opaque: false, evidence };
+        let evidence = if bytes == initial {
+            Evidence::Unchanged
+        } else if let Some(value) = only_value(element, &bytes) {
+            Evidence::Uniform(value)
+        } else {
+            Evidence::Sound
+        };
+        let mut expected = Self { bytes, element, tolerance: None, why_exact: None, evidence };
         let Some(precision) = element.precision() else { return expected };
-        if is_opaque || makeup == Makeup::Mixed {
-            return Self { is_opaque, ..expected };
-        }
 
-        let mut results = Results::of(element, initial, &expected.bytes);
-        let usual = usual_tolerance(spec, precision, &mut results);
+        let results = Results::of(element, initial, &expected.bytes);
+        if is_opaque || makeup == Makeup::Mixed {
+            let is_not_finite = results.count > 0 && results.not_finite == results.count;
+            let evidence = if is_not_finite { Evidence::NotFinite } else { evidence };
+            let why_exact = Some(if is_opaque { EXACT_IF_OPAQUE } else { EXACT_IF_MIXED });
+            return Self { why_exact, evidence, ..expected };
+        }
+        let usual = usual_tolerance(spec, precision, &results);
         expected.tolerance = Some(Tolerance {
             relative: argument.rtol.unwrap_or(usual.relative),
             absolute: argument.atol.unwrap_or(usual.absolute),
@@ -91,24 +104,28 @@ impl Expected {
         } else if results.not_finite * 2 > results.count {
             Evidence::MostlyNotFinite
         } else {
-            Evidence::Sound
+            self.evidence
         }
     }
 
     /// How `found` differs from the right contents, if it does.
     pub(super) fn difference(&self, found: &[u8]) -> Option<String> {
         let difference = self.element.difference(found, &self.bytes, self.tolerance)?;
-        if self.is_opaque {
-            return Some(format!(
-                "{difference}; what its type holds is not known, so it compares exactly unless it \
-                 has `rtol` or `atol`"
-            ));
+        match self.why_exact {
+            Some(reason) => Some(format!("{difference}; {reason}")),
+            None => Some(difference),
         }
-        Some(difference)
     }
 }
 
-fn usual_tolerance(spec: &Spec, precision: f64, results: &mut Results) -> Tolerance {
+/// The one finite value of a buffer that has several elements.
+fn only_value(element: Element, bytes: &[u8]) -> Option<f64> {
+    let mut values = element.floats(bytes);
+    let first = values.next().filter(|first| first.is_finite())?;
+    (bytes.len() > element.width() && values.all(|value| value == first)).then_some(first)
+}
+
+fn usual_tolerance(spec: &Spec, precision: f64, results: &Results) -> Tolerance {
     let terms_in_each = spec.most_terms() / results.count.max(1) as f64;
     let is_long_sum = results.count > 0 && terms_in_each > TERMS_COVERED;
     let relative =
@@ -118,7 +135,7 @@ fn usual_tolerance(spec: &Spec, precision: f64, results: &mut Results) -> Tolera
     } else {
         NEAR_ZERO * precision
     };
-    Tolerance { relative, absolute: near_zero * results.small_size() }
+    Tolerance { relative, absolute: near_zero * results.scale.small() }
 }
 
 impl Results {
@@ -127,30 +144,15 @@ impl Results {
         if initial == right {
             return results;
         }
-        let (mut random, mut seen) = (fastrand::Rng::with_seed(1), 0);
         for (before, after) in element.floats(initial).zip(element.floats(right)) {
             if before.to_bits() == after.to_bits() {
                 continue;
             }
             results.count += 1;
             results.not_finite += usize::from(!after.is_finite());
-            if after.is_finite() && after != 0.0 {
-                // This keeps each result in the sample with the same chance.
-                seen += 1;
-                if seen <= SAMPLE_LEN {
-                    results.sizes.push(after.abs());
-                } else if let Some(size) = results.sizes.get_mut(random.usize(..seen)) {
-                    *size = after.abs();
-                }
-            }
+            results.scale.add(after);
         }
         results
-    }
-
-    /// The lower quartile, so that some huge results do not excuse errors in all the others.
-    fn small_size(&mut self) -> f64 {
-        self.sizes.sort_by(f64::total_cmp);
-        self.sizes.get(self.sizes.len() / 4).copied().unwrap_or(0.0)
     }
 }
 
@@ -194,6 +196,20 @@ mod tests {
     }
 
     #[test]
+    fn markers_do_not_excuse_errors_in_real_results_however_many_they_are() {
+        let marker: [fn(f32) -> f32; 3] = [|_| f32::MAX, |_| 1e9, |fraction| fraction - 1e4];
+        for marker in marker {
+            let mut right: Vec<_> = (0..1000u16).map(|at| marker(f32::from(at) / 1e3)).collect();
+            for at in 0..20 {
+                right[at * 50] = 1.0 + at as f32 / 20.0;
+            }
+            let expected = expect("len = 1000", "", &[0.0; 1000], &right);
+            right[0] = 1.001;
+            assert!(!accepts(&expected, &right), "{}", right[1]);
+        }
+    }
+
+    #[test]
     fn a_sum_in_another_order_matches_and_one_that_lacks_a_workgroup_does_not() {
         const LEN: usize = 1 << 20;
         for (range, low) in [("", 0.0), ("range = [-1, 1]", -1.0)] {
@@ -220,7 +236,8 @@ mod tests {
         assert_eq!(evidence("", [1.0; 3]), Evidence::Unchanged);
         assert_eq!(evidence("", [f32::NAN, f32::INFINITY, 1.0]), Evidence::NotFinite);
         assert_eq!(evidence("", [1.000_001; 3]), Evidence::WithinTolerance);
-        assert_eq!(evidence("rtol = 0\natol = 0", [1.000_001; 3]), Evidence::Sound);
+        assert_eq!(evidence("rtol = 0\natol = 0", [1.000_001, 1.0, 1.0]), Evidence::Sound);
+        assert_eq!(evidence("", [0.0; 3]), Evidence::Uniform(0.0));
         assert_eq!(evidence("atol = 5", [3.0; 3]), Evidence::WithinTolerance);
         assert_eq!(evidence("", [f32::NAN, f32::NAN, 2.0]), Evidence::MostlyNotFinite);
     }

@@ -2,6 +2,7 @@
 
 mod expected;
 mod right_result;
+mod scale;
 mod verify;
 
 use std::borrow::Cow;
@@ -24,6 +25,10 @@ pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Role {
     pub is_output: bool,
+    /// Whether the kernel is seen to have code that writes it.
+    pub has_store: bool,
+    /// Whether the kernel is seen never to read it.
+    pub is_only_written: bool,
     pub makeup: Makeup,
 }
 

@@ -57,7 +57,11 @@ impl RightResult {
     }
 
     /// Fails if a wrong configuration would match. Otherwise it returns what the user should know.
-    pub(super) fn check_proves_something(&self) -> Result<Vec<String>, String> {
+    pub(super) fn check_proves_something(
+        &self,
+        spec: &Spec,
+        roles: &[Role],
+    ) -> Result<Vec<String>, String> {
         let mut notes = Vec::new();
         for (number, expected) in (1..).zip(&self.0) {
             match expected.as_ref().map(|expected| expected.evidence) {
@@ -78,17 +82,50 @@ impl RightResult {
                     "argument {number}: most right results are NaN or infinite, and only the others \
                      show anything; give the inputs a `range` or a `file` that suits the kernel"
                 )),
+                Some(Evidence::Unchanged) if roles[number - 1].has_store => notes.push(format!(
+                    "argument {number}: the kernel has code that writes it, but this data never \
+                     changes it, so that code is not verified; give it a `fill`, or the inputs a `range`"
+                )),
                 _ => {}
             }
         }
         if self.0.iter().flatten().all(|expected| expected.evidence == Evidence::Unchanged) {
             return Err(
                 "the right result leaves every buffer unchanged, so a kernel that does nothing \
-                 would match; check the order and the values of the arguments, and that no input \
-                 is all zeros"
+                 would match; check the order of the arguments, and give them a `range` or a \
+                 `fill` that the kernel changes"
                     .into(),
             );
         }
+        if let Some(value) = self.only_value_from_inputs(spec) {
+            let cause = format!(
+                "every right result is {value}, so a kernel that misreads its inputs may match; give \
+                 them a `range` or a `file` that makes the results differ"
+            );
+            // Any other value may well have been computed, as by a sum that is broadcast.
+            if value == 0.0 {
+                return Err(cause);
+            }
+            notes.push(cause);
+        }
         Ok(notes)
+    }
+
+    /// The one value that fills each buffer which changes. A kernel that only fills buffers has no
+    /// inputs, and such a result does verify that.
+    fn only_value_from_inputs(&self, spec: &Spec) -> Option<f64> {
+        let (mut value, mut has_input) = (None, false);
+        for (argument, expected) in spec.arguments.iter().zip(&self.0) {
+            match expected.as_ref().map(|expected| expected.evidence) {
+                Some(Evidence::Uniform(own)) if value.is_none_or(|other| other == own) => {
+                    value = Some(own);
+                }
+                None | Some(Evidence::Unchanged) => {
+                    has_input |= argument.is_buffer() && !argument.is_scratch;
+                }
+                Some(_) => return None,
+            }
+        }
+        value.filter(|_| has_input)
     }
 }

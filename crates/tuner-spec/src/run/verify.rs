@@ -19,8 +19,10 @@ pub(crate) const RUNNING_THE_REFERENCE: &str = "building and running the referen
 const MOST_LAUNCHES: u32 = 5;
 const TIME_FOR_LAUNCHES: Duration = Duration::from_millis(50);
 
-const ADVICE: &str = "if the kernel is right in only some configurations, set `default` to one of \
-    them, or give `expect` or a [reference]; if a buffer rightly differs between them, as partial \
+const ADVICE_WITHOUT_DEFAULT: &str = "if the kernel is right in only some configurations, set \
+    `default` to one of them, or give `expect` or a [reference]";
+const ADVICE_WITH_DEFAULT: &str = "if it should not, the kernel has a fault";
+const ADVICE_ON_PARTIAL_SUMS: &str = "if a buffer rightly differs between configurations, as partial \
     sums do, give it `scratch = true`, or set `verify = false`";
 
 /// A runner that compares what a back end computes with the right result.
@@ -104,13 +106,16 @@ impl Verifier {
 
         // The first launch may have been mostly the driver's compiling.
         let deadline = setup.launch_time + TIME_FOR_LAUNCHES;
-        while setup.launches < MOST_LAUNCHES && setup.launch_time < deadline {
+        for _ in 1..MOST_LAUNCHES {
             let again = self.run_counted(variant, setup).map_err(named)?;
             if let Some(difference) = self.right.difference(&again) {
                 return Err(Failure::WrongResult(format!(
                     "{name} disagrees with itself on another run: {difference}; fix the race, \
-                     raise `rtol`, or set `verify = false`"
+                     raise `rtol` if its `type` is a float, or set `verify = false`"
                 )));
+            }
+            if setup.launch_time >= deadline {
+                break;
             }
         }
         Ok(has_added)
@@ -222,11 +227,23 @@ impl Runner for Verifier {
             let cause = "the kernel has no output to verify; set `verify = false`";
             return Err(Failure::Fatal(cause.into()));
         }
+        let mut arguments = self.spec.arguments.iter().zip(&self.roles);
+        if arguments.clone().any(|(argument, _)| argument.is_scratch)
+            && arguments.all(|(argument, role)| argument.is_scratch || !role.is_output)
+        {
+            let cause =
+                "every output is `scratch`, so nothing can be compared; set `verify = false`";
+            return Err(Failure::Fatal(cause.into()));
+        }
         setup.notes.extend(
-            self.right.check_proves_something().map_err(|cause| self.refuse_result(cause))?,
+            self.right
+                .check_proves_something(&self.spec, &self.roles)
+                .map_err(|cause| self.refuse_result(cause))?,
         );
         setup.notes.extend(self.spec.note_on_few_values());
-        setup.advice = Some(ADVICE.into());
+        let is_declared = setup.standard == Standard::Given || self.spec.space().declares_default();
+        let advice = if is_declared { ADVICE_WITH_DEFAULT } else { ADVICE_WITHOUT_DEFAULT };
+        setup.advice = Some(format!("{advice}; {ADVICE_ON_PARTIAL_SUMS}"));
         Ok(setup)
     }
 

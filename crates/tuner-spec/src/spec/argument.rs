@@ -42,10 +42,12 @@ enum Term {
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", expecting = "expected `random`, `zero` or a number")]
 enum Fill {
     Random,
     Zero,
+    #[serde(untagged)]
+    Number(Number),
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +70,8 @@ pub(crate) struct Argument {
 pub(crate) enum Contents {
     Random(Option<[Number; 2]>),
     Zero,
+    /// This number in every element.
+    Filled(Number),
     File(PathBuf),
     Value(Number),
     Values(Vec<Number>),
@@ -223,7 +227,8 @@ impl RawArgument {
         let kinds =
             [is_buffer, self.value.is_some(), self.values.is_some(), self.local_bytes.is_some()];
         let is_random = self.range.is_some() || self.fill == Some(Fill::Random);
-        let fillings = [is_random, self.fill == Some(Fill::Zero), self.file.is_some()];
+        let is_filled = self.fill.is_some_and(|fill| fill != Fill::Random);
+        let fillings = [is_random, is_filled, self.file.is_some()];
         let count = |given: &[bool]| given.iter().filter(|is_given| **is_given).count();
         if count(&kinds) != 1 || count(&fillings) > usize::from(is_buffer) {
             let choices =
@@ -253,10 +258,16 @@ impl RawArgument {
             };
             return Ok((Contents::File(file), len));
         }
-        let contents = match &self.range {
-            _ if self.fill == Some(Fill::Zero) => Contents::Zero,
-            Some([low, high]) => Contents::Random(Some([terms.bound(low)?, terms.bound(high)?])),
-            None => Contents::Random(None),
+        let contents = match (self.fill, &self.range) {
+            (Some(Fill::Zero), _) => Contents::Zero,
+            (Some(Fill::Number(number)), _) => {
+                element.encode(number).map_err(|cause| format!("`fill`: {cause}"))?;
+                Contents::Filled(number)
+            }
+            (_, Some([low, high])) => {
+                Contents::Random(Some([terms.bound(low)?, terms.bound(high)?]))
+            }
+            (_, None) => Contents::Random(None),
         };
         Ok((contents, len.unwrap_or_default()))
     }
@@ -345,7 +356,15 @@ impl Argument {
     }
 
     pub(crate) fn is_buffer(&self) -> bool {
-        matches!(self.contents, Contents::Random(_) | Contents::Zero | Contents::File(_))
+        matches!(
+            self.contents,
+            Contents::Random(_) | Contents::Zero | Contents::Filled(_) | Contents::File(_)
+        )
+    }
+
+    /// Whether it has random integers whose range is left to the tuner.
+    pub(super) fn has_bounded_integers(&self) -> bool {
+        matches!(self.contents, Contents::Random(None)) && self.element.integers().is_some()
     }
 
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
@@ -370,6 +389,12 @@ impl Argument {
         let len = usize::try_from(self.bytes()).unwrap_or(usize::MAX);
         bytes.try_reserve_exact(len).map_err(|error| error.to_string())?;
         bytes.resize(len, 0);
+        if let Contents::Filled(number) = self.contents {
+            let encoded = self.element.encode(number)?;
+            for element in bytes.chunks_exact_mut(encoded.len()) {
+                element.copy_from_slice(&encoded);
+            }
+        }
         if let Contents::Random(range) = self.contents {
             let usual = match self.element.integers() {
                 Some(all) => [integers.start as i64, all.end.min(integers.end.into()) as i64],
@@ -394,6 +419,7 @@ impl Argument {
         let (kind, numbers) = match &self.contents {
             Contents::Random(range) => ("random", range.as_ref().map_or(&[][..], |range| range)),
             Contents::Zero => ("zero", &[][..]),
+            Contents::Filled(number) => ("filled", std::slice::from_ref(number)),
             Contents::File(_) => ("file", &[][..]),
             Contents::Local => ("local", &[][..]),
             Contents::Value(_) | Contents::Values(_) => {

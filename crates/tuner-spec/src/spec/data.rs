@@ -1,26 +1,27 @@
 //! The contents that a spec's arguments start from.
 
+use super::indexing::may_index_by_data;
 use super::{Argument, Contents, Number, Spec};
 
 /// Random integers with fewer different values than this can hide a wrong result.
 const FEW_VALUES: u64 = 16;
-/// The bound on random integers where no buffer could be indexed by them.
-const BOUND_WITHOUT_BUFFERS: u64 = 256;
+/// The bound on random integers where the buffers' lengths give none, or too low a one.
+const USUAL_BOUND: u64 = 256;
 
 impl Spec {
     /// The bytes that an argument starts from. `argument` is the one at `index`, as it is in some
-    /// configuration, and `is_output` tells whether the kernel can write it.
+    /// configuration.
     pub(crate) fn initial_bytes(
         &self,
         index: usize,
         argument: &Argument,
-        is_output: bool,
     ) -> Result<Vec<u8>, String> {
-        let integers = match (argument.len, is_output) {
-            // A lone integer that the kernel writes is a counter or a total, and may be an index.
-            (1, true) => 0..1,
-            // One that it only reads is often a factor, and 0 would blot out all other inputs.
-            (1, false) => 1..self.integer_bound(),
+        let integers = match argument.len {
+            _ if !argument.has_bounded_integers() => 0..USUAL_BOUND,
+            // A lone integer may be an offset or a counter, for which only 0 is sure to be safe.
+            1 if self.may_index_by_data() => 0..1,
+            // Otherwise it may be a factor, and 0 would blot out all other inputs.
+            1 => 1..self.integer_bound(),
             _ => 0..self.integer_bound(),
         };
         let bytes = argument.initial(index as u64 + 1, integers);
@@ -31,23 +32,35 @@ impl Spec {
     /// single element does not count, because the only index into that is 0.
     fn integer_bound(&self) -> u64 {
         let buffers = self.arguments.iter().filter(|argument| argument.is_buffer());
-        let lengths = buffers.map(|buffer| buffer.len).filter(|&len| len > 1);
-        lengths.min().unwrap_or(BOUND_WITHOUT_BUFFERS)
+        let shortest = buffers.map(|buffer| buffer.len).filter(|&len| len > 1).min();
+        match shortest {
+            Some(len) if len >= FEW_VALUES || self.may_index_by_data() => len,
+            _ => USUAL_BOUND,
+        }
+    }
+
+    fn may_index_by_data(&self) -> bool {
+        let reference = self.reference.as_ref().map(|reference| &reference.source);
+        let mut sources = [&self.source].into_iter().chain(reference);
+        sources.any(|source| may_index_by_data(&source.language.tokens(&source.text)))
     }
 
     /// A short buffer may be a table that the integers index, so the bound cannot be raised unasked.
     pub(crate) fn note_on_few_values(&self) -> Option<String> {
+        let (index, argument) = self
+            .arguments
+            .iter()
+            .enumerate()
+            .filter(|(_, each)| each.has_bounded_integers())
+            .max_by_key(|(_, each)| each.len)?;
         let bound = self.integer_bound();
-        let has_few_values = |argument: &Argument| {
-            matches!(argument.contents, Contents::Random(None))
-                && argument.element.integers().is_some()
-                && argument.len > bound
-                && bound < FEW_VALUES
-        };
-        let number = self.arguments.iter().position(has_few_values)? + 1;
+        if bound >= FEW_VALUES || argument.len <= bound {
+            return None;
+        }
         Some(format!(
-            "argument {number} has only the values 0 to {}, so that they are safe as indices into \
-             the shortest buffer; so few can hide a wrong result, so give it a `range`",
+            "argument {} has only the values 0 to {}, because the kernel may use them as indices into \
+             the shortest buffer; if it does not, give it a `range`, as so few can hide a wrong result",
+            index + 1,
             bound - 1
         ))
     }

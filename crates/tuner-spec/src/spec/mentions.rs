@@ -1,7 +1,5 @@
 //! Refuses a parameter that could make no difference, since tuning it would only pick noise.
 
-use tuner_cache::Program;
-
 use super::{Language, Source, Spec};
 
 /// What a source does with a name.
@@ -25,12 +23,7 @@ pub(super) fn find_idle_name(spec: &Spec) -> Option<(&str, String)> {
     if names.is_empty() {
         return None;
     }
-    let tokens = match source.language {
-        Language::Wgsl => {
-            Program::wgsl_tokens(&source.text).into_iter().map(String::from).collect()
-        }
-        Language::OpenCL => Program::opencl_tokens(&source.text),
-    };
+    let tokens = source.language.tokens(&source.text);
     for (noun, name) in names {
         let usage = if is_wgsl {
             use_in_wgsl(source, &tokens, name)

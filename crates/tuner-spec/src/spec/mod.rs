@@ -5,6 +5,7 @@ mod checks;
 mod constants;
 mod data;
 mod element;
+mod indexing;
 mod mentions;
 mod options;
 mod outline;
@@ -12,6 +13,7 @@ mod parse;
 mod raw;
 mod reference;
 mod source;
+mod tokens;
 
 use std::fmt::Display;
 use std::fs::File;

@@ -32,6 +32,13 @@ impl Language {
         }
     }
 
+    pub(crate) fn tokens(self, source: &str) -> Vec<String> {
+        match self {
+            Self::Wgsl => Program::wgsl_tokens(source).into_iter().map(String::from).collect(),
+            Self::OpenCL => Program::opencl_tokens(source),
+        }
+    }
+
     pub(super) fn of(file: &str) -> Option<Self> {
         match Path::new(file).extension()?.to_ascii_lowercase().to_str()? {
             "wgsl" => Some(Self::Wgsl),

@@ -17,8 +17,6 @@ pub(super) struct Slot {
     pub binding: u32,
     pub is_uniform: bool,
     pub role: Role,
-    /// Whether the entry point can see what the buffer holds.
-    pub is_read: bool,
     pub bytes: u64,
     /// The argument's numbers, each at its member's offset and in its member's type.
     pub laid_out: Option<Vec<u8>>,
@@ -33,9 +31,7 @@ impl Slot {
     ) -> Result<Vec<u8>, String> {
         match &self.laid_out {
             Some(bytes) => Ok(bytes.clone()),
-            None => {
-                spec.initial_bytes(self.argument, &arguments[self.argument], self.role.is_output)
-            }
+            None => spec.initial_bytes(self.argument, &arguments[self.argument]),
         }
     }
 }
@@ -81,7 +77,9 @@ pub(super) fn match_arguments(
             layout.add(module, global.ty, 0, argument.numbers().map_or(0, |numbers| numbers.len()));
             let is_mixed = layout.scalars.windows(2).any(|pair| pair[0].1 != pair[1].1);
             let makeup = if is_mixed { Makeup::Mixed } else { Makeup::Plain };
-            let role = Role { is_output: is_writable, makeup };
+            let is_only_written = !uses.intersects(GlobalUse::READ | GlobalUse::ATOMIC);
+            let has_store = uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
+            let role = Role { is_output: is_writable, has_store, is_only_written, makeup };
             let laid_out = check_layout(
                 layout,
                 module.types[global.ty].inner.size(module.to_ctx()).into(),
@@ -95,7 +93,6 @@ pub(super) fn match_arguments(
                 binding: place.binding,
                 is_uniform,
                 role,
-                is_read: uses.intersects(GlobalUse::READ | GlobalUse::ATOMIC),
                 bytes,
                 laid_out,
             })
@@ -120,6 +117,7 @@ struct Layout {
     scalars: Vec<(u32, Option<Element>)>,
     /// The stride of a runtime-sized array at the end.
     tail_stride: Option<u32>,
+    has_atomics: bool,
 }
 
 impl Layout {
@@ -131,7 +129,11 @@ impl Layout {
             );
         };
         match module.types[ty].inner {
-            TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => run(scalar, offset, 1),
+            TypeInner::Scalar(scalar) => run(scalar, offset, 1),
+            TypeInner::Atomic(scalar) => {
+                run(scalar, offset, 1);
+                self.has_atomics = true;
+            }
             TypeInner::Vector { size, scalar } => run(scalar, offset, size as u32),
             TypeInner::Matrix { columns, rows, scalar } => {
                 let stride = (rows as u32).next_power_of_two() * u32::from(scalar.width);
@@ -180,6 +182,10 @@ fn check_layout(layout: Layout, span: u64, argument: &Argument) -> Result<Option
     // WGSL has no narrow integers, so kernels pack them into u32, and a spec gives f16 as its bits.
     let takes = |scalar: Option<Element>| match scalar {
         Some(Element::U32) if given.width() < 4 => argument.numbers().is_none(),
+        // Kernels add floats atomically by exchanging their bits.
+        Some(Element::U32 | Element::I32) if given == Element::F32 => {
+            layout.has_atomics && argument.numbers().is_none()
+        }
         scalar => scalar.unwrap_or(Element::U16) == given,
     };
     if matches!(argument.contents, Contents::Local) {

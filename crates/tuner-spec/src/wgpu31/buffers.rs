@@ -84,7 +84,10 @@ impl Buffers {
                     Contents::Zero => Origin::Zeros,
                     _ => Origin::Copy(allocate(gpu, slot.bytes)),
                 }),
-                is_read: kernels.tuned_slots.iter().any(|own| own.argument == index && own.is_read),
+                is_read: kernels
+                    .tuned_slots
+                    .iter()
+                    .any(|own| own.argument == index && !own.role.is_only_written),
             });
             buffers.push(Some((allocated.map_err(too_large)?, *slot)));
         }
