@@ -53,6 +53,8 @@ impl<'a> Flow<'a> {
         }
         let words: Vec<_> = statement.iter().map(String::as_str).collect();
         match (&words[..], words.iter().position(|word| is_assignment(word))) {
+            // The angle brackets in the declaration of a binding compare nothing.
+            (["@", ..], _) => {}
             _ if !self.has_data(statement) => {}
             (["#", "define", name, ..], _) => receivers.push(name),
             (["return", ..], _) => receivers.push(RETURNED),
