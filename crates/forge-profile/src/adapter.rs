@@ -1,4 +1,6 @@
-use hwid_core::{Api, PciAddress, WorkgroupLimits};
+use std::str::FromStr;
+
+use hwid_core::{Api, ParseError, PciAddress, WorkgroupLimits};
 use serde::{Deserialize, Serialize};
 
 /// What sort of adapter the driver says it is. Spelled in lower case.
@@ -19,6 +21,18 @@ pub enum DeviceType {
 }
 
 hwid_core::display_as_serialized!(DeviceType);
+
+/// It reads its own spelling, and the names of wgpu's variants, such as `DiscreteGpu`.
+impl FromStr for DeviceType {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let all = [Self::Discrete, Self::Integrated, Self::Virtual, Self::Cpu, Self::Other];
+        let name = text.strip_suffix("Gpu").unwrap_or(text).to_lowercase();
+        let found = all.into_iter().find(|each| each.to_string() == name);
+        found.ok_or_else(|| ParseError::new(text, "a type of device, such as `discrete`"))
+    }
+}
 
 /// Which adapter a profile describes, from wgpu's `AdapterInfo`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -13,18 +13,24 @@
 //! # Features
 //!
 //! - `wgpu` (default): the `wgpu31` module, which profiles real adapters. It turns on none of wgpu's
-//!   back ends: your own dependency on wgpu chooses them. Without it, [`HardwareProfile`] can still
-//!   be built, stored and hashed.
+//!   back ends: your own dependency on wgpu chooses them.
+//! - `wgpu30`: the same for wgpu 30, as the `wgpu30` module. Turn the default off to leave wgpu 31 out.
+//!
+//! For any other version of wgpu, [`PlainAdapter`] makes the same [`Target`] with no feature.
 #![forbid(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod adapter;
 mod error;
+mod plain;
 mod profile;
+#[cfg(feature = "wgpu30")]
+pub mod wgpu30;
 #[cfg(feature = "wgpu")]
 pub mod wgpu31;
 
 pub use adapter::{AdapterConstraints, AdapterIdentity, DeviceType};
 pub use error::ForgeError;
 pub use hwid_core::{Api, Target, WorkgroupLimits};
+pub use plain::PlainAdapter;
 pub use profile::HardwareProfile;

@@ -101,3 +101,10 @@ impl HardwareProfile {
             .into()
     }
 }
+
+pub(crate) fn memory_class(device_type: DeviceType) -> MemoryClass {
+    match device_type {
+        DeviceType::Integrated | DeviceType::Cpu => MemoryClass::Unified,
+        _ => MemoryClass::Discrete,
+    }
+}

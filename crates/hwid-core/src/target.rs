@@ -25,6 +25,25 @@ pub enum Api {
     Other,
 }
 
+/// It reads its own spelling in any case, and the names of wgpu's back ends.
+impl std::str::FromStr for Api {
+    type Err = crate::ParseError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(match text.to_lowercase().as_str() {
+            "vulkan" => Self::Vulkan,
+            "metal" => Self::Metal,
+            "dx12" => Self::Dx12,
+            "opencl" => Self::OpenCL,
+            "gl" => Self::Gl,
+            "webgpu" | "browserwebgpu" => Self::WebGpu,
+            "dozen" => Self::Dozen,
+            "other" | "noop" | "empty" => Self::Other,
+            _ => return Err(crate::ParseError::new(text, "an API, such as `vulkan`")),
+        })
+    }
+}
+
 /// What stands behind a [`Target`]. Sorts from the best choice for compute to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -3,7 +3,7 @@
 
 use std::io::{self, Read};
 
-/// Reads UTF-8 text of at most `limit` bytes, less any byte-order mark.
+/// Reads text of at most `limit` bytes. It is UTF-8, or whatever its byte-order mark says.
 ///
 /// # Errors
 ///
@@ -11,21 +11,34 @@ use std::io::{self, Read};
 /// [`io::ErrorKind::InvalidData`] for another encoding.
 #[doc(hidden)]
 pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
+    let bytes = read_bytes(reader, limit)?;
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let offset = text.find(char::REPLACEMENT_CHARACTER);
+        let message = format!("not {} text, so save it as UTF-8", encoding.name());
+        return Err(io::Error::new(io::ErrorKind::InvalidData, locate(&text, offset, &message)));
+    }
+    Ok(text.into_owned())
+}
+
+/// Like [`read`], for a kernel's source. Bytes of another encoding are replaced, since they are in
+/// comments or else fail to compile.
+///
+/// # Errors
+///
+/// The reader's own, or [`io::ErrorKind::FileTooLarge`] as soon as the limit is passed.
+#[doc(hidden)]
+pub fn read_source(reader: impl Read, limit: u64) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(reader, limit)?).0.into_owned())
+}
+
+fn read_bytes(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
     if reader.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
         let message = format!("larger than the limit of {limit} bytes");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
-    let mut text = String::from_utf8(bytes).map_err(|error| {
-        io::Error::new(
-            io::ErrorKind::InvalidData,
-            format!("not UTF-8 text, so save it as that: {error}"),
-        )
-    })?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
+    Ok(bytes)
 }
 
 /// `message` on one line, after the line and column of byte `offset` in `text` if there is one.

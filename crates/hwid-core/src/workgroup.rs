@@ -87,24 +87,38 @@ pub struct WorkgroupLimits {
     pub max_invocations: u32,
     /// The most workgroups along one axis of a dispatch, such as `65535`. `u32::MAX` if unlimited.
     pub max_groups: u32,
+    /// The most bytes of workgroup memory, such as `16384`. `u32::MAX` if unlimited or unknown.
+    #[serde(default = "unlimited")]
+    pub max_memory: u32,
+}
+
+fn unlimited() -> u32 {
+    u32::MAX
 }
 
 impl WorkgroupLimits {
     /// What a wgpu device gets unless it asks for more.
-    pub const WEBGPU: Self = Self::new([256, 256, 64], 256).with_max_groups(65535);
+    pub const WEBGPU: Self =
+        Self::new([256, 256, 64], 256).with_max_groups(65535).with_max_memory(16384);
 
     /// No limits, for work that has no workgroups.
     pub const NONE: Self = Self::new([u32::MAX; 3], u32::MAX);
 
     /// Limits with no bound on the number of workgroups.
     pub const fn new(max_size: [u32; 3], max_invocations: u32) -> Self {
-        Self { max_size, max_invocations, max_groups: u32::MAX }
+        Self { max_size, max_invocations, max_groups: u32::MAX, max_memory: u32::MAX }
     }
 
     /// Bounds the workgroups along one axis of a dispatch.
     #[must_use]
     pub const fn with_max_groups(self, max_groups: u32) -> Self {
         Self { max_groups, ..self }
+    }
+
+    /// Bounds the bytes of workgroup memory.
+    #[must_use]
+    pub const fn with_max_memory(self, max_memory: u32) -> Self {
+        Self { max_memory, ..self }
     }
 
     /// Whether one workgroup of `size` is within the limits.
