@@ -37,7 +37,8 @@ pub enum Origin {
 
 impl TunerCache {
     /// A size from the cache, else the bundle, else a hint if the query [allows](Query::with_hints)
-    /// one, else `default`. It never fails and never launches a kernel.
+    /// one, else `default`. It never fails and never launches a kernel. A winner that is past the
+    /// query's limits gives way to its record's best finalist within them.
     ///
     /// Results are remembered as for [`Self::get`], so this is cheap enough to call every frame.
     pub fn answer(&self, query: &Query, default: WorkgroupSize) -> Answer {
@@ -47,10 +48,18 @@ impl TunerCache {
         {
             return answer;
         }
-        if let Some((record, origin)) = self.find(query, &Needs::default()) {
-            let staleness = record.staleness(query);
-            let answer = Answer { size: record.workgroup_size, origin, staleness, fits: true };
-            self.remember_answer(query, &record, answer);
+        let own = self.with_slot(query, |slot| slot.own.clone());
+        let measured = match self.find(query, &Needs::default()) {
+            Some((record, origin)) => {
+                Some((record.workgroup_size, origin, record.staleness(query)))
+            }
+            None => self.runner_up(query, &|_| true).map(|choice| {
+                (choice.configuration.workgroup_size, choice.origin, choice.staleness)
+            }),
+        };
+        if let Some((size, origin, staleness)) = measured {
+            let answer = Answer { size, origin, staleness, fits: true };
+            self.remember_answer(query, own, answer);
             return answer;
         }
         if query.allows_hints {
@@ -83,14 +92,11 @@ impl TunerCache {
         }
     }
 
-    fn remember_answer(&self, query: &Query, record: &Arc<Record>, answer: Answer) {
+    /// `own` is the cache's record as it was before the answer was sought.
+    fn remember_answer(&self, query: &Query, own: Option<Arc<Record>>, answer: Answer) {
         self.with_slot(query, |slot| {
-            // Another thread may have inserted a record since this one was found.
-            let is_current = match &slot.own {
-                Some(own) => Arc::ptr_eq(own, record),
-                None => answer.origin == Origin::Bundle,
-            };
-            if is_current {
+            // Another thread may have inserted a record since.
+            if slot.own.as_ref().map(Arc::as_ptr) == own.as_ref().map(Arc::as_ptr) {
                 let _ = slot.answer.set((query.ids.circumstances, answer));
             }
         });

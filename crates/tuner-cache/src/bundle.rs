@@ -1,25 +1,84 @@
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use hwid_core::TopologyHash;
-use serde::Deserialize;
 
-use crate::format::{self, Flat};
-use crate::{CacheError, Record, TunerProgramKey};
+use crate::error::shown;
+use crate::{CacheError, Record, TunerProgramKey, format, stream};
 
 /// Records of many devices in one sorted file, for git and `include_str!`.
 ///
 /// Parse one with [`str::parse`], which refuses the whole text if any of it is malformed. Collect
 /// records into one to merge them: the result does not depend on their order.
+///
+/// It holds one record for each device, key and [limit](Record::max_invocations).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bundle {
-    pub(crate) records: BTreeMap<(TopologyHash, TunerProgramKey), Arc<Record>>,
+    records: BTreeMap<(TopologyHash, TunerProgramKey, Reverse<u32>), Arc<Record>>,
 }
 
 impl Bundle {
     /// The largest bundle that is parsed: 128 MiB, or about 130,000 records.
     pub const MAX_BYTES: u64 = 128 << 20;
+
+    /// Reads a bundle's file, a record at a time. It may be UTF-8, or UTF-16 as PowerShell writes it.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or any of it is malformed. All but
+    /// [`CacheError::NewerVersion`] name the file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, CacheError> {
+        let path = path.as_ref();
+        let file = File::open(path).map_err(CacheError::at(path))?;
+        let len = file.metadata().map_err(CacheError::at(path))?.len();
+        // A pipe does not tell its length, so the reading is limited too.
+        let mut limited = file.take(Self::MAX_BYTES + 1);
+        let read = check_size(len).and_then(|()| Self::read(&mut limited));
+        check_size(Self::MAX_BYTES + 1 - limited.limit()).and(read).map_err(|error| match error {
+            CacheError::Malformed(cause) => {
+                CacheError::Malformed(format!("{}: {cause}", shown(path)))
+            }
+            other => other,
+        })
+    }
+
+    fn read(file: impl Read) -> Result<Self, CacheError> {
+        let mut bundle = Self::default();
+        stream::read_records(file, |record| bundle.extend([record]))?;
+        Ok(bundle)
+    }
+
+    /// Adds the records of `other`. Of two for the same thing, it keeps the one that an
+    /// [import](crate::TunerCache::import) would.
+    pub fn merge(&mut self, other: Self) {
+        for record in other.records.into_values() {
+            self.add(record);
+        }
+    }
+
+    fn add(&mut self, record: Arc<Record>) {
+        let place =
+            (record.target.topology_hash, record.key.clone(), Reverse(record.max_invocations));
+        let kept = self.records.entry(place).or_insert_with(|| record.clone());
+        if !Arc::ptr_eq(&record, kept) && supersedes(&record, kept) {
+            *kept = record;
+        }
+    }
+
+    /// The records of one key on one kind of device, from that with the highest limits.
+    pub(crate) fn lineup(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+    ) -> impl Iterator<Item = &Arc<Record>> {
+        let place = |limit| (topology, key.clone(), Reverse(limit));
+        self.records.range(place(u32::MAX)..=place(0)).map(|(_, record)| record)
+    }
 
     /// The records, by topology hash and then key.
     pub fn records(&self) -> impl ExactSizeIterator<Item = &Record> {
@@ -32,27 +91,20 @@ impl Bundle {
     ///
     /// If the text would be past [`Self::MAX_BYTES`], and so could not be read back.
     pub fn to_toml(&self) -> Result<String, CacheError> {
-        // The lowest version that holds every record lets the most releases read the bundle.
-        let version = self.records().map(|record| record.key.version()).max().unwrap_or(1);
-        let mut text = format::header(version);
-        for record in self.records() {
-            text += "\n[[record]]\n";
-            text += &format::body(&Record { imported: false, ..record.clone() })?;
-        }
-        text += "\n[end]\n";
-        check_size(&text)?;
+        let records = self.records.values().map(|record| &**record);
+        let text =
+            format::file_of_many(records, |record| Record { imported: false, ..record.clone() })?;
+        check_size(text.len() as u64)?;
         Ok(text)
     }
 }
 
-fn check_size(text: &str) -> Result<(), CacheError> {
-    match text.len() as u64 {
-        ..=Bundle::MAX_BYTES => Ok(()),
-        _ => Err(CacheError::Malformed(format!(
-            "a bundle is limited to {} bytes",
-            Bundle::MAX_BYTES
-        ))),
+fn check_size(bytes: u64) -> Result<(), CacheError> {
+    if bytes > Bundle::MAX_BYTES {
+        let cause = format!("a bundle is limited to {} bytes", Bundle::MAX_BYTES);
+        return Err(CacheError::Malformed(cause));
     }
+    Ok(())
 }
 
 /// Whether `new` should take the place of `old`. A total order, so merging is order-independent.
@@ -64,17 +116,18 @@ pub(crate) fn supersedes(new: &Record, old: &Record) -> bool {
     new != old && rank(new).cmp(&rank(old)).then_with(by_text).is_gt()
 }
 
+impl Extend<Record> for Bundle {
+    fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
+        for record in records {
+            self.add(Arc::new(Record { imported: true, ..record }));
+        }
+    }
+}
+
 impl FromIterator<Record> for Bundle {
     fn from_iter<I: IntoIterator<Item = Record>>(records: I) -> Self {
         let mut bundle = Self::default();
-        for record in records {
-            let record = Arc::new(Record { imported: true, ..record });
-            let place = bundle.records.entry((record.target.topology_hash, record.key.clone()));
-            let kept = place.or_insert_with(|| record.clone());
-            if supersedes(&record, kept) {
-                *kept = record;
-            }
-        }
+        bundle.extend(records);
         bundle
     }
 }
@@ -83,19 +136,7 @@ impl FromStr for Bundle {
     type Err = CacheError;
 
     fn from_str(text: &str) -> Result<Self, CacheError> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(default)]
-            record: Vec<Flat>,
-            end: Option<serde::de::IgnoredAny>,
-        }
-        check_size(text)?;
-        let file: File = format::parse(text, format::NEWEST_VERSION)?;
-        if file.end.is_none() {
-            return Err(CacheError::Malformed(
-                "it has no `[end]` line, so it is cut short or is no bundle".into(),
-            ));
-        }
-        file.record.into_iter().map(Record::try_from).collect()
+        check_size(text.len() as u64)?;
+        Self::read(text.as_bytes())
     }
 }

@@ -1,14 +1,18 @@
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use hwid_core::{Digest, FieldHasher, Target};
+use hwid_core::{Digest, FieldHasher, Target, TopologyHash};
 
 use crate::query::{SlotId, slot_id};
 use crate::store::{Store, sync_folder};
-use crate::{Answer, Bundle, CacheError, Hint, Needs, Origin, Query, Record, Turn};
+use crate::{
+    Answer, Bundle, CacheError, Hint, Needs, Origin, Query, Record, TunerProgramKey, Turn, dates,
+    lineup,
+};
 
 /// A folder of records, an optional bundle behind it, and a memory of what was looked up.
 ///
@@ -35,12 +39,18 @@ pub(crate) struct Slot {
     /// pointer.
     pub answer: OnceLock<(u64, Answer)>,
     pub own: Option<Arc<Record>>,
+    /// `own`, and then the records that it has displaced. It is set from the start if `is_unsaved`.
+    pub lineup: OnceLock<Lineup>,
     /// Whether `own` is on no disk, so that forgetting it would lose it.
     pub is_unsaved: bool,
     /// `None` until they are asked for.
     pub hints: Option<Arc<[Hint]>>,
-    pub bundled: OnceLock<Option<Arc<Record>>>,
+    pub bundled: OnceLock<Lineup>,
+    /// Set once the user has been told that no record fits.
+    pub has_warned: OnceLock<()>,
 }
+
+type Lineup = Arc<[Arc<Record>]>;
 
 impl TunerCache {
     /// A cache in `dir`, which is created with the first record.
@@ -101,11 +111,22 @@ impl TunerCache {
     pub fn find(&self, query: &Query, needs: &Needs) -> Option<(Arc<Record>, Origin)> {
         // The caller's `permits` may use this cache too, so it must not run under the lock.
         let own = self.with_slot(query, |slot| slot.own.clone());
-        if let Some(record) = own.filter(|record| record.is_usable(query, needs)) {
+        let is_fresh = |record: &Arc<Record>| record.staleness(query).is_none();
+        if let Some(record) =
+            own.filter(|record| is_fresh(record) && record.is_usable(query, needs))
+        {
             return Some((record, Origin::Cache));
         }
-        let bundled = self.with_slot(query, |slot| self.bundled(slot, query).cloned())?;
-        bundled.is_usable(query, needs).then_some((bundled, Origin::Bundle))
+        if let Some(record) = lineup::pick(&self.own_lineup(query), query, needs) {
+            return Some((record.clone(), Origin::Cache));
+        }
+        Some((lineup::pick(&self.bundled_lineup(query), query, needs)?.clone(), Origin::Bundle))
+    }
+
+    /// Every record under the key and the device of `query`, in the cache and in the bundle, whether
+    /// or not it fits. There are several if they were tuned with other limits, data or drivers.
+    pub fn get_all(&self, query: &Query) -> Vec<Arc<Record>> {
+        [self.own_lineup(query), self.bundled_lineup(query)].concat()
     }
 
     /// Like [`Self::get`], but reads the record's file again.
@@ -121,13 +142,17 @@ impl TunerCache {
     /// Forgets what was looked up, so that later look-ups see other processes' records.
     pub fn refresh(&self) {
         self.slots_mut().retain(|_, slot| {
-            *slot = Slot { own: slot.own.take(), is_unsaved: slot.is_unsaved, ..Slot::default() };
+            let Slot { own, lineup, is_unsaved, .. } = std::mem::take(slot);
+            *slot = Slot { own, lineup, is_unsaved, ..Slot::default() };
             slot.is_unsaved
         });
     }
 
     /// Stores `record` in place of any with its key and topology hash. Once this returns `Ok`, the
     /// record survives a crash.
+    ///
+    /// A record of other limits, checks or drivers stays behind it, and still answers the queries
+    /// that only it is fresh for.
     ///
     /// # Errors
     ///
@@ -136,13 +161,23 @@ impl TunerCache {
     /// record with other parameters than its query names is refused altogether.
     pub fn insert(&self, record: Record) -> Result<(), CacheError> {
         record.check_params()?;
+        dates::warn_of_an_unset_clock(&record);
+        let topology = record.target.topology_hash;
+        let add = |records: &mut _| lineup::insert(records, record.clone());
         let saved = match &self.store {
-            Some(store) => store
-                .write(&record, |_| true)
-                .map(|_| sync_folder(&store.folder(record.target.topology_hash))),
+            Some(store) => store.make_folder(topology).and_then(|folder| {
+                store.update(topology, &record.key, add)?;
+                sync_folder(&folder);
+                Ok(())
+            }),
             None => self.check_home(),
         };
-        self.remember(record, saved.is_err() || self.store.is_none());
+        if saved.is_err() || self.store.is_none() {
+            self.change_in_memory(&record, add);
+        } else {
+            let id = slot_id(topology, &record.key);
+            self.slots_mut().insert(id, Slot { own: Some(Arc::new(record)), ..Slot::default() });
+        }
         saved
     }
 
@@ -182,10 +217,26 @@ impl TunerCache {
         Ok(())
     }
 
-    pub(crate) fn remember(&self, record: Record, is_unsaved: bool) {
+    /// Lets `change` edit the unsaved records under the key of `record`, and says whether that
+    /// changed them.
+    pub(crate) fn change_in_memory(
+        &self,
+        record: &Record,
+        change: impl FnOnce(&mut Vec<Record>),
+    ) -> bool {
         let id = slot_id(record.target.topology_hash, &record.key);
-        self.slots_mut()
-            .insert(id, Slot { own: Some(Arc::new(record)), is_unsaved, ..Slot::default() });
+        let mut slots = self.slots_mut();
+        let unsaved = slots.remove(&id).filter(|slot| slot.is_unsaved);
+        let before = unsaved.and_then(|slot| slot.lineup.into_inner()).unwrap_or_default();
+        let mut records: Vec<_> = before.iter().map(|each| Record::clone(each)).collect();
+        change(&mut records);
+
+        let after: Lineup = records.into_iter().map(Arc::new).collect();
+        if let Some(first) = after.first() {
+            let (own, lineup) = (Some(first.clone()), after.clone().into());
+            slots.insert(id, Slot { own, lineup, is_unsaved: true, ..Slot::default() });
+        }
+        after != before
     }
 
     pub(crate) fn with_slot<T>(&self, query: &Query, look: impl FnOnce(&Slot) -> T) -> T {
@@ -205,12 +256,22 @@ impl TunerCache {
         )
     }
 
-    fn bundled<'a>(&self, slot: &'a Slot, query: &Query) -> Option<&'a Arc<Record>> {
-        let look_up = || {
-            let place = (query.target.topology_hash, query.key.clone());
-            self.bundle().records.get(&place).filter(|record| !self.is_refuted(record)).cloned()
+    pub(crate) fn own_lineup(&self, query: &Query) -> Lineup {
+        let read = |first: &Option<Arc<Record>>| {
+            let (Some(first), Some(store)) = (first, &self.store) else { return Lineup::default() };
+            let displaced = store.read_displaced(query.target.topology_hash, &query.key);
+            let standing = displaced.into_iter().filter(|record| !self.has_refuted(record));
+            [first.clone()].into_iter().chain(standing.map(Arc::new)).collect()
         };
-        slot.bundled.get_or_init(look_up).as_ref()
+        self.with_slot(query, |slot| slot.lineup.get_or_init(|| read(&slot.own)).clone())
+    }
+
+    pub(crate) fn bundled_lineup(&self, query: &Query) -> Lineup {
+        let look_up = || {
+            let records = self.bundle().lineup(query.target.topology_hash, &query.key);
+            records.filter(|record| !self.is_refuted(record)).cloned().collect()
+        };
+        self.with_slot(query, |slot| slot.bundled.get_or_init(look_up).clone())
     }
 
     pub(crate) fn bundle(&self) -> &Bundle {
@@ -229,14 +290,16 @@ impl TunerCache {
         let stored = self.store.as_ref().map(|store| store.records(prefix)).transpose()?;
         let slots = self.slots();
         let unsaved =
-            slots.values().filter(|slot| slot.is_unsaved).filter_map(|slot| slot.own.as_deref());
-        let mut records: Vec<_> =
-            unsaved.filter(|r| r.key.as_str().starts_with(prefix)).cloned().collect();
+            slots.values().filter(|slot| slot.is_unsaved).filter_map(|slot| slot.lineup.get());
+        let mut records = Vec::new();
+        for record in unsaved.flat_map(|records| lineup::current(records)) {
+            if record.key.as_str().starts_with(prefix) {
+                records.push(Record::clone(record));
+            }
+        }
         records.extend(stored.into_iter().flatten().filter(|record| !self.has_refuted(record)));
-        records.sort_by(|a, b| {
-            (a.target.topology_hash, &a.key).cmp(&(b.target.topology_hash, &b.key))
-        });
-        records.dedup_by(|a, b| a.key == b.key && a.target.topology_hash == b.target.topology_hash);
+        records.sort_by(|a, b| place(a).cmp(&place(b)));
+        records.dedup_by(|a, b| place(a) == place(b));
         Ok(records)
     }
 
@@ -247,4 +310,9 @@ impl TunerCache {
     pub(crate) fn slots_mut(&self) -> RwLockWriteGuard<'_, Slots> {
         self.slots.write().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Where a record stands in a list, and in a bundle.
+fn place(record: &Record) -> (TopologyHash, &TunerProgramKey, Reverse<u32>) {
+    (record.target.topology_hash, &record.key, Reverse(record.max_invocations))
 }

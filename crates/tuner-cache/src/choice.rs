@@ -9,18 +9,23 @@ use crate::{Needs, Origin, Query, Staleness, TunerCache};
 pub struct Choice {
     /// The workgroup size and the parameters.
     pub configuration: Configuration,
-    /// The number of workgroups that the winner was dispatched with. `None` for a hint or the
+    /// The number of workgroups that it was dispatched with. `None` for a hint or the
     /// default, and where the record does not say.
     pub groups: Option<[u32; 3]>,
     /// Which of the fallbacks gave it.
     pub origin: Origin,
     /// What has changed since a record was measured. `None` for a fresh one, a hint or the default.
     pub staleness: Option<Staleness>,
+    /// Whether it is the record's best finalist within the query's limits, as the winner is past them.
+    pub is_runner_up: bool,
 }
 
 impl TunerCache {
     /// A configuration from the cache, else the bundle, else a hint if the query
     /// [allows](Query::with_hints) one, else `default`. It never fails and never launches a kernel.
+    ///
+    /// If a record's winner is past the query's limits, its best finalist within them comes before
+    /// a hint. Without such a finalist, there is one warning through the `log` crate.
     ///
     /// A default with parameters is returned as it is, even past the query's limits, because its
     /// size may be tied to them. A default that is only a size is [fitted](Query::fit).
@@ -42,10 +47,19 @@ impl TunerCache {
                 groups: record.groups,
                 origin,
                 staleness: record.staleness(query),
+                is_runner_up: false,
             };
         }
-        let unmeasured =
-            |configuration, origin| Choice { configuration, groups: None, origin, staleness: None };
+        if let Some(choice) = self.runner_up(query, permits) {
+            return choice;
+        }
+        let unmeasured = |configuration, origin| Choice {
+            configuration,
+            groups: None,
+            origin,
+            staleness: None,
+            is_runner_up: false,
+        };
         if query.allows_hints {
             for hint in self.remembered_hints(query).iter() {
                 let configuration = hint.configuration();

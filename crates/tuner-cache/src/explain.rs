@@ -50,6 +50,8 @@ pub enum Reason {
     ParamsChanged,
     /// It had a record, which a later check showed to be wrong.
     Refuted,
+    /// A look-up answers with this finalist, as the record's winner does not fit.
+    RunnerUp(String),
 }
 
 impl fmt::Display for Reason {
@@ -80,6 +82,9 @@ impl fmt::Display for Reason {
                     .into()
             }
             Self::Refuted => "it had a record, which a later check showed to be wrong".into(),
+            Self::RunnerUp(configuration) => {
+                format!("a program gets {configuration}, the best of its finalists that fits")
+            }
             Self::ParamsChanged => {
                 "the parameters' names or the launch expressions changed since it was tuned".into()
             }
@@ -133,6 +138,9 @@ impl TunerCache {
             }
         }
         near.add_to(&mut reasons);
+        if let Some(choice) = self.runner_up(query, needs.permits.unwrap_or(&|_| true)) {
+            reasons.push(Reason::RunnerUp(choice.configuration.to_string()));
+        }
         Ok(Explanation { record: None, reasons })
     }
 }

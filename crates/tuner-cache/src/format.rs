@@ -7,6 +7,7 @@ use hwid_core::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::escape::escape_controls;
 use crate::tunable::Signature;
 use crate::{
     CacheError, Coverage, Finalist, L2Cache, Record, StaticProgramShape, Timer, TunerProgramKey,
@@ -14,6 +15,7 @@ use crate::{
 
 /// The newest version that this release reads.
 pub(crate) const NEWEST_VERSION: u64 = 2;
+pub(crate) const MAX_RECORD_BYTES: usize = 64 << 10;
 /// The last second that RFC 3339 can spell.
 const LATEST: Duration = Duration::from_secs(253_402_300_799);
 
@@ -70,17 +72,22 @@ struct FlatFinalist {
     median_ns: u64,
     spread_ns: u64,
     samples: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    groups: Option<[u32; 3]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    memory: Option<u32>,
 }
 
 impl From<Record> for Flat {
     fn from(record: Record) -> Self {
-        let age = record.measured_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let finalists = record.timings().map(|(configuration, finalist)| FlatFinalist {
             size: finalist.size,
             params: configuration.params,
             median_ns: finalist.median_ns,
             spread_ns: finalist.spread_ns,
             samples: finalist.samples,
+            groups: finalist.groups,
+            memory: finalist.memory,
         });
         let finalists = finalists.collect();
         Self {
@@ -102,10 +109,7 @@ impl From<Record> for Flat {
             imported: record.imported,
             timer: record.timer,
             l2: record.l2,
-            measured_at: humantime::format_rfc3339_seconds(
-                SystemTime::UNIX_EPOCH + age.min(LATEST),
-            )
-            .to_string(),
+            measured_at: date(record.measured_at),
             max_invocations: record.max_invocations,
             key: record.key,
             topology_hash: record.target.topology_hash,
@@ -146,10 +150,12 @@ impl TryFrom<Flat> for Record {
         let mut target = Target::new(flat.api, flat.device, flat.device_kind, flat.topology_hash);
         (target.vendor_id, target.device_id, target.driver) =
             (flat.vendor_id, flat.device_id, flat.driver);
-        let mut finalists = Vec::new();
+        let mut finalists = Vec::with_capacity(flat.finalists.len());
         let mut finalist_params = Vec::new();
-        for FlatFinalist { size, params, median_ns, spread_ns, samples } in flat.finalists {
-            finalists.push(Finalist::new(size, median_ns, spread_ns, samples));
+        for FlatFinalist { size, params, median_ns, spread_ns, samples, groups, memory } in
+            flat.finalists
+        {
+            finalists.push(Finalist { size, median_ns, spread_ns, samples, groups, memory });
             if !flat.params.is_empty() {
                 finalist_params.push(params);
             }
@@ -182,8 +188,38 @@ impl TryFrom<Flat> for Record {
     }
 }
 
-pub(crate) fn header(version: u64) -> String {
+pub(crate) fn date(time: SystemTime) -> String {
+    let age = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + age.min(LATEST)).to_string()
+}
+
+fn header(version: u64) -> String {
     format!("version = {version}\n")
+}
+
+/// The text of a record's own file.
+pub(crate) fn file(record: &Record) -> Result<String, CacheError> {
+    let text = header(record.key.version()) + &body(record)?;
+    if text.len() > MAX_RECORD_BYTES {
+        let cause =
+            format!("record {}: a record is limited to {MAX_RECORD_BYTES} bytes", record.key);
+        return Err(CacheError::Malformed(cause));
+    }
+    Ok(text)
+}
+
+/// The text of a file of many records. `adapt` gives each as it is to be written.
+pub(crate) fn file_of_many<'a>(
+    records: impl Iterator<Item = &'a Record> + Clone,
+    adapt: impl Fn(&Record) -> Record,
+) -> Result<String, CacheError> {
+    // The lowest version that holds every record lets the most releases read the file.
+    let mut text = header(records.clone().map(|record| record.key.version()).max().unwrap_or(1));
+    for record in records {
+        text += "\n[[record]]\n";
+        text += &body(&adapt(record))?;
+    }
+    Ok(text + "\n[end]\n")
 }
 
 /// A record's lines, without the header.
@@ -215,7 +251,8 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     for finalist in &finalists {
         text += &format!("\n  {},", inline(finalist)?);
     }
-    Ok(text + if finalists.is_empty() { "]\n" } else { "\n]\n" })
+    text += if finalists.is_empty() { "]\n" } else { "\n]\n" };
+    Ok(escape_controls(text))
 }
 
 /// `value` as an inline table.

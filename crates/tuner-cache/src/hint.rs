@@ -86,6 +86,7 @@ impl TunerCache {
             let is_same_kernel = record.fingerprint == query.fingerprint
                 && record.signature.param_names == query.signature.param_names;
             if is_same_kernel
+                && record.fits_memory(query)
                 && let Some(kinship) = kinship(record, query)
                 && !(record.imported && self.is_refuted(record))
             {

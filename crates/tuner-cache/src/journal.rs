@@ -1,6 +1,6 @@
 //! The trials of a search, kept beside its record so that no configuration is tried twice.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
@@ -125,13 +125,13 @@ impl TunerCache {
     ) -> Result<Option<(Journal, Vec<JournalEntry>)>, CacheError> {
         let Some(store) = &self.store else { return Ok(None) };
         let topology = query.target.topology_hash;
-        let folder = store.folder(topology);
-        fs::create_dir_all(&folder).map_err(CacheError::at(&folder))?;
+        store.make_folder(topology)?;
 
         let path = store.path(topology, &query.key).with_extension(EXTENSION);
         let opened =
             File::options().read(true).write(true).create(true).truncate(false).open(&path);
         let file = opened.map_err(CacheError::at(&path))?;
+        crate::sharing::share(&path);
         // Where locks do not work, the search goes on without one.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Ok(None);

@@ -68,16 +68,20 @@ mod answer;
 mod bundle;
 mod cache;
 mod choice;
+mod dates;
 mod error;
+mod escape;
 mod explain;
 mod format;
 mod hint;
 #[cfg(feature = "host")]
 mod host;
+mod import;
 mod includes;
 mod journal;
 mod key;
 mod lex;
+mod lineup;
 mod lock;
 mod manage;
 mod objection;
@@ -85,7 +89,10 @@ mod program;
 mod query;
 mod record;
 mod refutation;
+mod runner_up;
+mod sharing;
 mod store;
+mod stream;
 mod tunable;
 
 pub use answer::{Answer, Origin};
@@ -101,11 +108,12 @@ pub use hwid_core::{
     Api, Configuration, Digest, FieldHasher, Launch, ParamValue, Params, Target, TargetKind,
     TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
+pub use import::Imported;
 pub use includes::inline_includes;
 pub use journal::{Journal, JournalEntry, JournalEvent};
 pub use key::{StaticProgramShape, TunerProgramKey};
 pub use lock::Turn;
-pub use manage::{Imported, Prune};
+pub use manage::Prune;
 pub use objection::{Effort, Needs, Objection, Staleness};
 pub use program::Program;
 pub use query::Query;

@@ -19,6 +19,7 @@ impl Turn {
         let open = || File::options().write(true).create(true).truncate(false).open(path);
         // Another user's lock file can still be locked through a read-only handle.
         let Ok(file) = open().or_else(|_| File::open(path)) else { return Some(Self::UNLOCKED) };
+        crate::sharing::share(path);
         match file.try_lock() {
             // The last holder may have removed the file between our opening and locking it.
             Ok(()) => is_at(&file, path).unwrap_or(false).then(|| Self(Some((file, path.into())))),

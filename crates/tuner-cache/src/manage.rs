@@ -1,35 +1,18 @@
-//! Operations on a whole cache: list, export, import and prune.
+//! Operations on a whole cache: list, export and prune.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use hwid_core::TopologyHash;
-use serde::Serialize;
 
-use crate::bundle::supersedes;
 use crate::journal::{self, Header};
-use crate::query::slot_id;
-use crate::store::{self, Store, TEMPORARY_SUFFIX};
-use crate::{Bundle, CacheError, Record, TunerCache, refutation};
+use crate::store::{self, DISPLACED, Store, TEMPORARY_SUFFIX};
+use crate::{Bundle, CacheError, Record, TunerCache, dates, refutation};
 
 /// No write takes this long, so an older temporary file was left by a killed process.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
-
-/// What [`TunerCache::import`] did, in records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[non_exhaustive]
-pub struct Imported {
-    /// New, or better than an earlier import.
-    pub written: usize,
-    /// Left out for a record measured here, an equal or better import, or a file of a newer
-    /// version.
-    pub kept: usize,
-    /// Left out because a check here has [refuted](TunerCache::refute) them.
-    pub refuted: usize,
-}
 
 /// Which records [`TunerCache::prune`] removes: those that meet every condition that is set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +38,7 @@ impl Prune {
     /// with it, if it is at least eight digits.
     #[must_use]
     pub fn device(self, text: &str) -> Self {
-        Self { device: Some(text.to_lowercase()), ..self }
+        Self { device: Some(text.into()), ..self }
     }
 
     /// Whether to only report what would be removed.
@@ -69,23 +52,40 @@ impl Prune {
     }
 
     fn selects_work(&self, device: &str, topology: TopologyHash, date: SystemTime) -> bool {
-        let is_device = |text: &String| {
-            device.to_lowercase().contains(text)
-                || (text.len() >= 8 && topology.to_string().starts_with(text))
-        };
-        self.device.as_ref().is_none_or(is_device)
+        self.device.as_ref().is_none_or(|text| names_device(text, device, topology))
             && self.older_than.is_none_or(|limit| date.elapsed().is_ok_and(|age| age > limit))
     }
 }
 
+pub(crate) fn names_device(text: &str, device: &str, topology: TopologyHash) -> bool {
+    let text = text.to_lowercase();
+    device.to_lowercase().contains(&text)
+        || (text.len() >= 8 && topology.to_string().starts_with(&text))
+}
+
 impl TunerCache {
-    /// Every usable record, by topology hash and then key. The bundle's are not among them.
+    /// Every usable record, by topology hash and then key. A key has one for each
+    /// [limit](Record::max_invocations) that it was tuned within. The bundle's are not among them.
     ///
     /// # Errors
     ///
     /// If the cache's folders cannot be listed.
     pub fn records(&self) -> Result<Vec<Record>, CacheError> {
-        self.own_records("")
+        let records = self.own_records("")?;
+        dates::warn_of_future_dates(records.iter());
+        Ok(records)
+    }
+
+    /// Whether its folder has files, and none of them is a cache's. The path may then be a mistake.
+    pub fn is_foreign_folder(&self) -> bool {
+        let Some(Ok(entries)) = self.dir().map(fs::read_dir) else { return false };
+        // A device's folder and its lock both start with its topology hash.
+        let is_ours = |entry: fs::DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            name.split('-').next().is_some_and(|hash| hash.parse::<TopologyHash>().is_ok())
+        };
+        let mut entries = entries.flatten().peekable();
+        entries.peek().is_some() && !entries.any(is_ours)
     }
 
     /// [`Self::records`] as a bundle.
@@ -97,47 +97,6 @@ impl TunerCache {
         Ok(self.records()?.into_iter().collect())
     }
 
-    /// Files each of the bundle's records under the device that it was measured on.
-    ///
-    /// A record measured into this cache always stays. Between imports, verified beats unverified,
-    /// later rules beat earlier, settled beats provisional, and then newer beats older. So
-    /// importing twice changes nothing, and the order of imports does not matter.
-    ///
-    /// # Errors
-    ///
-    /// If a record cannot be written. Those before it stay, and importing again is safe.
-    pub fn import(&self, bundle: &Bundle) -> Result<Imported, CacheError> {
-        self.check_home()?;
-        let refuted = bundle.records().filter(|record| self.is_refuted(record)).count();
-        let mut written = 0;
-        for record in bundle.records().filter(|record| !self.is_refuted(record)) {
-            written += usize::from(match &self.store {
-                Some(store) => match store.write(record, |old| supersedes(record, old)) {
-                    Err(CacheError::NewerVersion(_)) => false,
-                    result => result?,
-                },
-                None => self.import_into_memory(record),
-            });
-        }
-        if let Some(store) = &self.store {
-            let topologies: BTreeSet<_> =
-                bundle.records().map(|record| record.target.topology_hash).collect();
-            topologies.into_iter().for_each(|topology| store::sync_folder(&store.folder(topology)));
-        }
-        self.refresh();
-        Ok(Imported { written, kept: bundle.records.len() - written - refuted, refuted })
-    }
-
-    fn import_into_memory(&self, record: &Record) -> bool {
-        let id = slot_id(record.target.topology_hash, &record.key);
-        let old = self.slots().get(&id).and_then(|slot| slot.own.clone());
-        let is_better = old.is_none_or(|old| supersedes(record, &old));
-        if is_better {
-            self.remember(record.clone(), true);
-        }
-        is_better
-    }
-
     /// Removes the records that `prune` selects with their journals, and returns the records. It
     /// also clears away what killed writers left, and the journals of unfinished searches that
     /// `prune` selects. Damaged records, and files of a newer version, stay.
@@ -146,21 +105,24 @@ impl TunerCache {
     ///
     /// If a folder cannot be listed or a record cannot be removed.
     pub fn prune(&self, prune: &Prune) -> Result<Vec<Record>, CacheError> {
-        let mut selected = self.records()?;
+        let mut selected = self.own_records("")?;
         selected.retain(|record| prune.selects(record));
         if prune.is_dry_run {
             return Ok(selected);
         }
+        let remove = |records: &mut Vec<Record>| records.retain(|record| !prune.selects(record));
         for record in &selected {
             let topology = record.target.topology_hash;
-            // It may have been measured again since it was listed.
-            if let Some(store) = &self.store
-                && store.remove_if(topology, &record.key, |current| prune.selects(current))?
+            self.change_in_memory(record, remove);
+            let Some(store) = &self.store else { continue };
+            // It may have been measured again since it was listed, or never have been saved.
+            let path = store.path(topology, &record.key);
+            if store.read(topology, &record.key).is_some()
+                && store.update(topology, &record.key, remove)?
+                && !path.exists()
             {
-                let path = store.path(topology, &record.key).with_extension(journal::EXTENSION);
-                remove_journal(&path, topology, &Prune::all())?;
+                remove_journal(&path.with_extension(journal::EXTENSION), topology, &Prune::all())?;
             }
-            self.slots_mut().remove(&slot_id(topology, &record.key));
         }
         if let Some(store) = &self.store {
             sweep(store, prune)?;
@@ -176,6 +138,14 @@ fn sweep(store: &Store, prune: &Prune) -> Result<(), CacheError> {
         let folder = store.folder(topology);
         for name in store::names(&folder)? {
             let is_scratch = name.ends_with(TEMPORARY_SUFFIX) || name.ends_with(".lock");
+            let key =
+                name.strip_suffix(DISPLACED).and_then(|key| key.strip_suffix('.')?.parse().ok());
+            if let Some(key) = key {
+                match store.update(topology, &key, |all| all.retain(|each| !prune.selects(each))) {
+                    Ok(_) | Err(CacheError::NewerVersion(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
             let path = folder.join(name);
             if is_scratch && age(&path) > Some(ABANDONED_AFTER) {
                 let _ = fs::remove_file(&path);

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use hwid_core::Configuration;
+use hwid_core::{Configuration, WorkgroupSize};
 use serde::Serialize;
 
-use crate::{Query, Record, SearchEnd};
+use crate::{Finalist, Query, Record, SearchEnd};
 
 /// A noisy machine may have become quiet after this long.
 const RETRY_PROVISIONAL_AFTER: Duration = Duration::from_secs(3600);
@@ -165,9 +165,22 @@ impl Record {
         !self.objections(query, needs).any(Objection::forbids_use)
     }
 
-    fn fits(&self, query: &Query) -> bool {
-        let most_groups = self.groups.into_iter().flatten().max().unwrap_or(0);
-        query.accepts(self.workgroup_size) && most_groups <= query.limits().max_groups
+    pub(crate) fn fits(&self, query: &Query) -> bool {
+        fits(query, self.workgroup_size, self.groups, self.memory())
+    }
+
+    /// Whether its winner's workgroup memory is within the limits, which holds for any problem.
+    pub(crate) fn fits_memory(&self, query: &Query) -> bool {
+        self.memory().is_none_or(|bytes| bytes <= query.limits().max_memory)
+    }
+
+    fn memory(&self) -> Option<u32> {
+        let params = |at: usize| self.finalist_params.get(at);
+        let is_winner = |(at, finalist): &(usize, &Finalist)| {
+            finalist.size == self.workgroup_size
+                && params(*at).is_none_or(|own| *own == self.params)
+        };
+        self.finalists.iter().enumerate().find(is_winner).and_then(|(_, each)| each.memory)
     }
 
     fn is_of_another_space(&self, query: &Query) -> bool {
@@ -184,8 +197,12 @@ impl Record {
     }
 
     fn could_settle(&self, effort: Effort) -> bool {
-        let age = effort.now.duration_since(self.measured_at).unwrap_or_default();
-        self.provisional && (self.had_less_time_than(effort) || age > RETRY_PROVISIONAL_AFTER)
+        // A date in the future is from a wrong clock, and must not keep a noisy record for ever.
+        let age =
+            effort.now.duration_since(self.measured_at).unwrap_or_else(|ahead| ahead.duration());
+        // The machine that measured a bundle's record is not this one, so waiting changes nothing.
+        let is_old = age > RETRY_PROVISIONAL_AFTER && !self.imported;
+        self.provisional && (self.had_less_time_than(effort) || is_old)
     }
 
     fn could_go_further(&self, effort: Effort) -> bool {
@@ -212,4 +229,17 @@ impl Record {
         let offered = effort.budget.as_millis().min(u32::MAX.into());
         self.budget.is_none_or(|budget| offered > budget.as_millis())
     }
+}
+
+impl Finalist {
+    pub(crate) fn fits(&self, query: &Query) -> bool {
+        fits(query, self.size, self.groups, self.memory)
+    }
+}
+
+fn fits(query: &Query, size: WorkgroupSize, groups: Option<[u32; 3]>, memory: Option<u32>) -> bool {
+    let limits = query.limits();
+    query.accepts(size)
+        && groups.into_iter().flatten().all(|count| count <= limits.max_groups)
+        && memory.is_none_or(|bytes| bytes <= limits.max_memory)
 }

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use hwid_core::{Digest, FieldHasher};
+use hwid_core::{Digest, FieldHasher, Launch, ParamValue};
 
 use crate::lex;
+use crate::tunable::without_spaces;
 
 /// A kernel, reduced to what decides its behaviour.
 ///
@@ -46,6 +47,18 @@ impl Program {
         lex::c::kernel_names(&lex::c::tokens(&lex::c::join_lines(source)))
     }
 
+    /// The names of the compute entry points that WGSL source declares.
+    pub fn wgsl_entries(source: &str) -> Vec<String> {
+        let (mut names, mut is_compute) = (Vec::new(), false);
+        for pair in lex::wgsl::tokens(source).windows(2) {
+            is_compute |= pair == ["@", "compute"];
+            if pair[0] == "fn" && std::mem::take(&mut is_compute) {
+                names.push(pair[1].into());
+            }
+        }
+        names
+    }
+
     /// The tokens of WGSL source, as slices of it. Comments and white space are none.
     pub fn wgsl_tokens(source: &str) -> Vec<&str> {
         lex::wgsl::tokens(source)
@@ -76,6 +89,35 @@ impl Program {
     #[must_use]
     pub fn with_constant(mut self, name: &str, value: impl Display) -> Self {
         self.constants.insert(name.into(), value.to_string());
+        self
+    }
+
+    /// Adds a constant as a spec's `[constants]` does, which writes a boolean as `1` or `0`, and a
+    /// float with its point. [`Self::with_constant`] takes the text as it is.
+    #[must_use]
+    pub fn with_value(self, name: &str, value: impl Into<ParamValue>) -> Self {
+        match value.into() {
+            ParamValue::Bool(is_true) => self.with_constant(name, u8::from(is_true)),
+            other => self.with_constant(name, other),
+        }
+    }
+
+    /// Adds one of several launches that are timed together, as a spec's `[[step]]` does. The
+    /// program's own entry point is then empty, and so is `entry` if it is a parameter.
+    #[must_use]
+    pub fn with_step(self, entry: &str, launch: &Launch) -> Self {
+        let has_step = |number: &usize| self.constants.contains_key(&format!("step.{number}"));
+        let name = format!("step.{}", (0..).take_while(has_step).count());
+        self.with_constant(&name, entry).with_launch_as_constants(&name, launch)
+    }
+
+    pub(crate) fn with_launch_as_constants(mut self, prefix: &str, launch: &Launch) -> Self {
+        for (key, axes) in launch.parts() {
+            for (axis, expression) in axes.iter().enumerate() {
+                self = self
+                    .with_constant(&format!("{prefix}.{key}.{axis}"), without_spaces(expression));
+            }
+        }
         self
     }
 

@@ -73,12 +73,18 @@ pub struct Finalist {
     pub spread_ns: u64,
     /// How many samples there were.
     pub samples: u32,
+    /// The workgroups that it was dispatched with, as for [`Record::groups`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<[u32; 3]>,
+    /// The bytes of workgroup memory that it uses. `None` if it uses none, or that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u32>,
 }
 
 impl Finalist {
     /// A timing with these fields.
     pub const fn new(size: WorkgroupSize, median_ns: u64, spread_ns: u64, samples: u32) -> Self {
-        Self { size, median_ns, spread_ns, samples }
+        Self { size, median_ns, spread_ns, samples, groups: None, memory: None }
     }
 }
 
@@ -220,6 +226,12 @@ impl Record {
             let params = self.finalist_params.get(index).cloned().unwrap_or_default();
             (Configuration { workgroup_size: finalist.size, params }, *finalist)
         })
+    }
+
+    /// Whether its device's name contains `text` in any case, or its topology hash starts with it,
+    /// if that is at least eight digits.
+    pub fn is_of_device(&self, text: &str) -> bool {
+        crate::manage::names_device(text, &self.target.name, self.target.topology_hash)
     }
 
     /// Refuses a record whose parameters are not those that its key names.

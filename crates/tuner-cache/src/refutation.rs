@@ -3,15 +3,14 @@
 //! The cache's own record can simply be removed. A copy in a bundle cannot, and would come back
 //! with the next import, so an empty file named for the record's text stays behind.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::PoisonError;
 
 use hwid_core::{Digest, FieldHasher};
 
-use crate::query::slot_id;
 use crate::store::{self, Store};
-use crate::{CacheError, Query, Record, TunerCache, format};
+use crate::{CacheError, Query, Record, TunerCache, format, lineup};
 
 pub(crate) const EXTENSION: &str = "refuted";
 
@@ -27,20 +26,21 @@ impl TunerCache {
     pub fn refute(&self, record: &Record) -> Result<(), CacheError> {
         let (topology, refuted) = (record.target.topology_hash, identity(record));
         self.refuted.lock().unwrap_or_else(PoisonError::into_inner).insert(refuted);
-        let mut slots = self.slots_mut();
-        let id = slot_id(topology, &record.key);
-        let own = slots.get(&id).and_then(|slot| slot.own.as_deref());
-        if own.is_none_or(|own| identity(own) == refuted) {
-            slots.remove(&id);
-        }
-        drop(slots);
+        let withdraw =
+            |records: &mut _| lineup::withdraw(records, |each| identity(each) == refuted);
+        self.change_in_memory(record, withdraw);
 
         let Some(store) = &self.store else { return Ok(()) };
-        let folder = store.folder(topology);
-        fs::create_dir_all(&folder).map_err(CacheError::at(&folder))?;
+        store.make_folder(topology)?;
         // Another process may have stored a new record meanwhile.
-        store.remove_if(topology, &record.key, |current| identity(current) == refuted)?;
+        match store.update(topology, &record.key, withdraw) {
+            Ok(_) | Err(CacheError::NewerVersion(_)) => {}
+            Err(error) => return Err(error),
+        }
         let mark = mark(store, record, refuted);
+        if mark.exists() {
+            return Ok(());
+        }
         File::create(&mark).map(drop).map_err(CacheError::at(&mark))
     }
 
@@ -57,8 +57,8 @@ impl TunerCache {
         let names = self.store.as_ref().and_then(|own| store::names(&own.folder(topology)).ok());
         let is_mark =
             |name: &String| name.starts_with(query.key.as_str()) && name.ends_with(EXTENSION);
-        let bundled = self.bundle().records.get(&(topology, query.key.clone()));
-        names.iter().flatten().any(is_mark) || bundled.is_some_and(|each| self.has_refuted(each))
+        let mut bundled = self.bundle().lineup(topology, &query.key);
+        names.iter().flatten().any(is_mark) || bundled.any(|each| self.has_refuted(each))
     }
 
     /// Whether this value has refuted `record`, whose file it may have been unable to remove.

@@ -1,4 +1,5 @@
-//! The folder of record files: `<topology hash>/<key>.toml`.
+//! The folder of record files: `<topology hash>/<key>.toml`, and beside it the
+//! [displaced](crate::lineup) ones as `<key>.displaced`.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -8,12 +9,14 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use hwid_core::TopologyHash;
+use tempfile::NamedTempFile;
 
 use crate::error::shown;
-use crate::format::{self, Flat};
-use crate::{CacheError, Record, TunerProgramKey, Turn};
+use crate::format::{self, Flat, MAX_RECORD_BYTES};
+use crate::sharing::share;
+use crate::{CacheError, Record, TunerProgramKey, Turn, lineup, stream};
 
-const MAX_RECORD_BYTES: usize = 64 << 10;
+pub(crate) const DISPLACED: &str = "displaced";
 /// A writer holds a key's lock for one write. One that holds it longer is stopped or stuck.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) const TEMPORARY_SUFFIX: &str = ".tmp";
@@ -68,18 +71,41 @@ impl Store {
 
     /// Takes an unusable file for a miss, with one warning.
     pub(crate) fn read(&self, topology: TopologyHash, key: &TunerProgramKey) -> Option<Record> {
-        self.try_read(topology, key).unwrap_or_else(|error| {
-            let path = self.path(topology, key);
-            if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone()) {
-                match error {
-                    CacheError::Io { cause, .. } => {
-                        log::warn!("ignoring the record {}: {cause}", shown(&path))
-                    }
-                    _ => log::warn!("ignoring the record {}: {error}", shown(&path)),
+        let read = self.try_read(topology, key);
+        read.inspect_err(|error| self.warn_once(&self.path(topology, key), error)).ok().flatten()
+    }
+
+    /// The records that have been displaced from under `key`. They count only while it has a record.
+    pub(crate) fn read_displaced(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+    ) -> Vec<Record> {
+        let path = self.path(topology, key).with_extension(DISPLACED);
+        // Opening a pipe would block.
+        if !path.is_file() {
+            return Vec::new();
+        }
+        let mut records = Vec::new();
+        let file = File::open(&path).map_err(CacheError::at(&path));
+        let keep = |record| records.push(record);
+        if let Err(error) = file.and_then(|file| stream::read_records(file.take(1 << 20), keep)) {
+            self.warn_once(&path, &error);
+            return Vec::new();
+        }
+        records.retain(|record| record.key == *key && record.target.topology_hash == topology);
+        records
+    }
+
+    fn warn_once(&self, path: &Path, error: &CacheError) {
+        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into()) {
+            match error {
+                CacheError::Io { cause, .. } => {
+                    log::warn!("ignoring the record {}: {cause}", shown(path))
                 }
+                _ => log::warn!("ignoring the record {}: {error}", shown(path)),
             }
-            None
-        })
+        }
     }
 
     /// Keeps other writers of this one key out, so that what was read is what gets replaced.
@@ -87,76 +113,95 @@ impl Store {
         Turn::take(&self.path(topology, key).with_extension("lock"), LOCK_PATIENCE)
     }
 
-    /// Writes `record` unless there is one that `replaces` wants kept, and says whether it did.
-    pub(crate) fn write(
-        &self,
-        record: &Record,
-        replaces: impl FnOnce(&Record) -> bool,
-    ) -> Result<bool, CacheError> {
-        let text = format::header(record.key.version()) + &format::body(record)?;
-        if text.len() > MAX_RECORD_BYTES {
-            return Err(CacheError::Malformed(format!(
-                "a record is limited to {MAX_RECORD_BYTES} bytes"
-            )));
-        }
-        let topology = record.target.topology_hash;
+    pub(crate) fn make_folder(&self, topology: TopologyHash) -> Result<PathBuf, CacheError> {
         let folder = self.folder(topology);
-        if !folder.is_dir() {
+        let is_new = !folder.is_dir();
+        if is_new {
             fs::create_dir_all(&folder).map_err(CacheError::at(&folder))?;
+        }
+        share(&folder);
+        if is_new {
             sync_folder(&self.dir);
         }
-        let _turn = self.lock(topology, &record.key);
-        match self.try_read(topology, &record.key) {
-            Ok(Some(old)) if !replaces(&old) => return Ok(false),
-            Ok(_) | Err(CacheError::Malformed(_)) => {}
-            Err(error) => return Err(error),
-        }
-        let path = self.path(topology, &record.key);
-        replace(&folder, &path, &text).map_err(CacheError::at(&path))?;
-        Ok(true)
+        Ok(folder)
     }
 
-    /// Removes the record of `key` if there is one that `is_unwanted`, and says whether it did.
-    pub(crate) fn remove_if(
+    /// Stores `record` if nothing at all is under its key, and says whether it did. That needs no
+    /// lock, which makes it quicker than [`Self::update`].
+    pub(crate) fn create(&self, record: &Record) -> Result<bool, CacheError> {
+        let path = self.path(record.target.topology_hash, &record.key);
+        if path.exists() || path.with_extension(DISPLACED).exists() {
+            return Ok(false);
+        }
+        let file = write_beside(&path, &format::file(record)?).map_err(CacheError::at(&path))?;
+        Ok(file.persist_noclobber(path).is_ok())
+    }
+
+    /// Lets `change` edit the [lineup](crate::lineup) of `key`, and says whether that changed it. To
+    /// add a record, the device's folder must have been made.
+    pub(crate) fn update(
         &self,
         topology: TopologyHash,
         key: &TunerProgramKey,
-        is_unwanted: impl FnOnce(&Record) -> bool,
+        change: impl FnOnce(&mut Vec<Record>),
     ) -> Result<bool, CacheError> {
         let _turn = self.lock(topology, key);
-        if !self.read(topology, key).is_some_and(|current| is_unwanted(&current)) {
-            return Ok(false);
-        }
+        let first = match self.try_read(topology, key) {
+            Err(CacheError::Malformed(_)) => None,
+            result => result?,
+        };
+        let displaced = self.read_displaced(topology, key);
+        let before: Vec<_> =
+            first.iter().flat_map(|first| [first].into_iter().chain(&displaced)).cloned().collect();
+        let mut after = before.clone();
+        change(&mut after);
+
         let path = self.path(topology, key);
-        fs::remove_file(&path).map_err(CacheError::at(&path))?;
-        Ok(true)
+        let new_first = after.first().filter(|&new| Some(new) != first.as_ref());
+        let text = new_first.map(format::file).transpose()?;
+        // The displaced go first, so that a crash between the two files loses no record.
+        let rest = after.get(1..).unwrap_or_default();
+        if rest != displaced {
+            let text = format::file_of_many(rest.iter(), Record::clone)?;
+            set(&path.with_extension(DISPLACED), (!rest.is_empty()).then_some(&text))?;
+        }
+        if after.first() != first.as_ref() {
+            set(&path, text.as_deref())?;
+        }
+        Ok(after != before)
     }
 
     pub(crate) fn topologies(&self) -> Result<Vec<TopologyHash>, CacheError> {
         Ok(names(&self.dir)?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
-    /// The keys that start with `prefix`, from file names alone.
-    pub(crate) fn keys(
-        &self,
-        topology: TopologyHash,
-        prefix: &str,
-    ) -> Result<Vec<TunerProgramKey>, CacheError> {
-        let names = names(&self.folder(topology))?;
-        let wanted = names.iter().filter(|name| name.starts_with(prefix));
-        Ok(wanted.filter_map(|name| name.strip_suffix(".toml")?.parse().ok()).collect())
-    }
-
-    /// The usable records of every device whose keys start with `prefix`.
+    /// The usable and current records of every device whose keys start with `prefix`.
     pub(crate) fn records(&self, prefix: &str) -> Result<Vec<Record>, CacheError> {
         let mut records = Vec::new();
         for topology in self.topologies()? {
-            records.extend(
-                self.keys(topology, prefix)?.iter().filter_map(|key| self.read(topology, key)),
-            );
+            let names = names(&self.folder(topology))?;
+            let wanted = names.iter().filter(|name| name.starts_with(prefix));
+            for key in wanted.filter_map(|name| name.strip_suffix(".toml")?.parse().ok()) {
+                let Some(first) = self.read(topology, &key) else { continue };
+                if names.binary_search(&format!("{key}.{DISPLACED}")).is_err() {
+                    records.push(first);
+                    continue;
+                }
+                let all = [vec![first], self.read_displaced(topology, &key)].concat();
+                records.extend(lineup::current(&all).cloned());
+            }
         }
         Ok(records)
     }
+}
+
+/// Gives a file this text, or removes it.
+fn set(path: &Path, text: Option<&str>) -> Result<(), CacheError> {
+    let done = match text {
+        Some(text) => write_beside(path, text).and_then(|file| Ok(file.persist(path).map(drop)?)),
+        None => fs::remove_file(path),
+    };
+    done.map_err(CacheError::at(path))
 }
 
 /// As much of a file as a record may be, and one byte more.
@@ -170,7 +215,9 @@ fn read_start(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn replace(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
+/// A temporary file in the folder of `path`, whose text is on the disk.
+fn write_beside(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
     // A random name, created exclusively, cannot collide across hosts. Opening it ourselves keeps
     // the umask's permissions, so that other users of a shared cache can read the record.
     let mut builder = tempfile::Builder::new();
@@ -179,10 +226,10 @@ fn replace(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
         .rand_bytes(20)
         .suffix(TEMPORARY_SUFFIX)
         .make_in(folder, |p| File::create_new(p))?;
+    share(file.path());
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    Ok(file)
 }
 
 /// Makes renames survive a power cut. Windows and some file systems cannot, and the record is

@@ -68,13 +68,8 @@ impl Tunable {
     /// The program of a kernel with no parameters. Its key is of version 1, which has no field for
     /// launch expressions or a problem, so they count as constants of the program.
     pub(crate) fn program_with_signature(&self) -> Program {
-        let mut program = self.program.clone();
-        for (key, axes) in self.signature.launch.parts() {
-            for (axis, expression) in axes.iter().enumerate() {
-                let name = format!("launch.{key}.{axis}");
-                program = program.with_constant(&name, without_spaces(expression));
-            }
-        }
+        let mut program =
+            self.program.clone().with_launch_as_constants("launch", &self.signature.launch);
         for (name, value) in self.signature.problem.iter() {
             program = program.with_constant(&format!("problem.{name}"), value);
         }
@@ -112,7 +107,7 @@ impl Signature {
 
 /// `expression` less the white space that means nothing: all but what lies within quotes, and one
 /// space between two words.
-fn without_spaces(expression: &str) -> String {
+pub(crate) fn without_spaces(expression: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut kept = String::new();
     let mut open_quote = None;

@@ -147,7 +147,7 @@ impl Inliner<'_> {
             return Ok(header.clone());
         }
         let source = File::open(path)
-            .and_then(|file| text::read(file, MAX_BYTES as u64))
+            .and_then(|file| text::read_source(file, MAX_BYTES as u64))
             .map_err(CacheError::at(path))?;
         let folders: Vec<_> = path.parent().into_iter().chain(self.folders.clone()).collect();
         let header = Rc::new(Outline::new(&source, &folders)?);

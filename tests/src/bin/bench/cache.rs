@@ -3,15 +3,18 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::HashMap;
 use std::hint::black_box;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tuner_cache::{Bundle, Origin, Query, TunerCache};
+use tuner_spec::process::{Child, Launcher};
 use workspace_tests::synthetic;
 
-use crate::measure::{Targets, interleaved, seconds};
+use crate::measure::{Targets, interleaved, peak_megabytes, seconds};
 
+pub(crate) const ROLE: &str = "import";
 const SIZES: [u32; 2] = [10_000, 100_000];
 /// Linear is 10 and quadratic 100. The rest allows for the disk.
 const LINEAR: f64 = 15.0;
@@ -57,6 +60,9 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
 
     repeated(targets, small, &queries)?;
 
+    import_against_inserts(targets)?;
+    import_memory(targets, large)?;
+
     let insert =
         |dir, round| Ok(TunerCache::open(dir).insert(synthetic::record(SIZES[1] + round))?);
     let [insert_small, insert_large] =
@@ -80,6 +86,45 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
         &both("import", import_small, import_large, "s"),
     );
     Ok(())
+}
+
+/// The peer stores the same records one at a time, with the same sync for each.
+fn import_against_inserts(targets: &mut Targets) -> Result<()> {
+    let bundle: Bundle = (0..SIZES[0]).map(synthetic::record).collect();
+    let text = bundle.to_toml()?;
+    let folder = tempfile::tempdir()?;
+    let fresh = |name: &str, round| TunerCache::open(folder.path().join(format!("{name}{round}")));
+    let mut import = |round| Ok(fresh("imported", round).import(&text.parse()?).map(drop)?);
+    let mut insert = |round| {
+        let cache = fresh("inserted", round);
+        Ok(text.parse::<Bundle>()?.records().try_for_each(|record| cache.insert(record.clone()))?)
+    };
+    let [ours, theirs] = interleaved(3, [&mut import, &mut insert])?;
+    let what =
+        format!("importing 10,000 records ({ours:.2} s), over inserting them ({theirs:.2} s)");
+    targets.at_most(1.0 / 3.0, ours / theirs, &what);
+    Ok(())
+}
+
+/// `dir` has 100,000 records. The peak is read from Linux, in a process of its own.
+fn import_memory(targets: &mut Targets, dir: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("bundle.toml");
+    std::fs::write(&file, TunerCache::open(dir).export()?.to_toml()?)?;
+    let mut child = Child::start(&Launcher::default(), ROLE)?;
+    let peak: Option<f64> = child.call(&file, Duration::from_secs(600), &Default::default())?;
+    match peak {
+        Some(peak) => targets.at_most(300.0, peak, "MB to import 100,000 records"),
+        None => println!("  the memory of an import is measured only on Linux"),
+    }
+    Ok(())
+}
+
+/// Imports a bundle into a cache beside it, and returns the peak megabytes of this process.
+pub(crate) fn import_alone(file: PathBuf) -> Option<f64> {
+    let bundle = Bundle::load(&file).expect("the bundle was just written");
+    TunerCache::open(file.with_extension("cache")).import(&bundle).expect("the folder is new");
+    peak_megabytes()
 }
 
 /// The seconds to import `count` records from text, and to export them to text.

@@ -19,6 +19,7 @@ const GROUPS: [&str; 6] = ["probe", "cache", "search", "timing", "matmul", "tune
 
 fn main() -> Result<()> {
     tuner_spec::process::serve(scale::ROLE, scale::explore_a_million);
+    tuner_spec::process::serve(cache::ROLE, cache::import_alone);
 
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let (wanted, folders): (Vec<_>, Vec<_>) =

@@ -70,3 +70,10 @@ pub(crate) fn peer(script: &str) -> Result<Command> {
     command.arg(in_repository("tests/bench").join(script));
     Ok(command)
 }
+
+/// The most memory that this process has held. Only Linux tells it.
+pub(crate) fn peak_megabytes() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find(|line| line.starts_with("VmHWM:"))?;
+    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? * 1024.0 / 1e6)
+}

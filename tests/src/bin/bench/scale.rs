@@ -9,7 +9,7 @@ use serde_json::Value;
 use tuner_spec::Outline;
 use tuner_spec::process::{AwakeClock, Child, Launcher};
 
-use crate::measure::{Targets, median, peer, seconds, stdout_of};
+use crate::measure::{Targets, median, peak_megabytes, peer, seconds, stdout_of};
 
 /// The exploring is done in a process of its own, so that its peak memory is nothing else's.
 pub(crate) const ROLE: &str = "million";
@@ -65,12 +65,6 @@ pub(crate) fn explore_a_million((): ()) -> (f64, Option<f64>) {
     }
     let mean = steps[TRIALS - STEPS_TIMED..].iter().sum::<f64>() / STEPS_TIMED as f64;
     (mean * 1e3, peak_megabytes())
-}
-
-fn peak_megabytes() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find(|line| line.starts_with("VmHWM:"))?;
-    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
 fn enumerating(targets: &mut Targets, spec: &Path) -> Result<()> {
