@@ -5,6 +5,8 @@ use hwid_core::text::excerpt;
 
 use crate::Trial;
 
+const MOST_CAUSES: usize = 20;
+
 /// Why tuning gave no configuration.
 ///
 /// It displays as one printable line that names the file or kernel, and the whole cause.
@@ -14,6 +16,8 @@ use crate::Trial;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// Each cause by itself, if there are several.
+    causes: Vec<String>,
     trials: Vec<Trial>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
@@ -41,6 +45,7 @@ impl Error {
         Self {
             kind,
             message: excerpt(&format!("{subject}: {cause}"), 2000),
+            causes: Vec::new(),
             trials: Vec::new(),
             source: None,
         }
@@ -54,6 +59,26 @@ impl Error {
     ) -> Self {
         let error = Self::new(kind, subject, &cause);
         Self { source: Some(Arc::new(cause)), ..error }
+    }
+
+    /// Like [`Self::new`], for any number of causes. It displays them all in order, with numbers.
+    pub fn with_causes(kind: ErrorKind, subject: impl fmt::Display, causes: &[String]) -> Self {
+        if let [only] = causes {
+            return Self::new(kind, subject, only);
+        }
+        let mut error = Self::new(kind, subject, format!("it has {} problems", causes.len()));
+        error.causes = causes.iter().take(MOST_CAUSES).map(|cause| excerpt(cause, 1000)).collect();
+        error
+    }
+
+    /// What it says before its [causes](Self::causes), or all that it says if it has just one.
+    pub fn headline(&self) -> &str {
+        &self.message
+    }
+
+    /// Its first 20 causes, if it has several. It is empty otherwise.
+    pub fn causes(&self) -> &[String] {
+        &self.causes
     }
 
     /// The sort of trouble.
@@ -73,7 +98,11 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.message)?;
+        for (number, cause) in (1..).zip(&self.causes) {
+            write!(f, "{} ({number}) {cause}", if number == 1 { ":" } else { "." })?;
+        }
+        Ok(())
     }
 }
 

@@ -25,7 +25,7 @@ impl<R: Runner> Job<R> {
     /// A job on the device `target`, whose launches keep to `limits`.
     ///
     /// The answer's key covers `program`, and the space's parameter names, launch and problem. A
-    /// program that ships finds it through a [`Tunable`] with the same four.
+    /// program that ships finds it through [`tunable`].
     pub fn new(
         target: &Target,
         limits: WorkgroupLimits,
@@ -199,8 +199,9 @@ fn in_space(query: Query, space: &Space) -> Query {
     }
 }
 
-/// What the key of a job covers.
-fn tunable(program: Program, space: &Space) -> Tunable {
+/// What the key of a job with this program and space covers. A program that only reads the winner
+/// gives it to [`Query::for_tunable`].
+pub fn tunable(program: Program, space: &Space) -> Tunable {
     let launch = space.launch();
     let mut tunable = Tunable::new(program).with_params(space.params().map(|(name, _)| name));
     // Where only the size is searched over fixed work items, the shape tells the whole launch. It

@@ -34,23 +34,25 @@
 //!
 //! | to | use |
 //! | --- | --- |
-//! | tune your own pipeline on your own wgpu device | `wgpu31::PassRunner` |
+//! | tune your own pipeline on your own wgpu device | `wgpu31::PassRunner` or `wgpu30::PassRunner` |
 //! | tune your own OpenCL kernel on your own queue | `opencl3_012::KernelRunner` |
 //! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
 //! | tune in idle frames, show progress, or cancel | [`Session`] |
 //! | describe a kernel and its data in a file, and survive its crashes | the `tuner-spec` crate |
-//! | read the winner in a program that ships | the `tuner-cache` crate alone |
+//! | read the winner in a program that ships | the `tuner-cache` crate alone, or with [`tunable`] to make the key |
 //!
 //! # Features
 //!
 //! - `host`, on by default: `Job::on_host`, for work on this machine's CPU.
 //! - `wgpu`: the `wgpu31` module. It turns on none of wgpu's back ends: your own dependency on wgpu
 //!   chooses them.
+//! - `wgpu30`: the `wgpu30` module, which is the same for wgpu 30. Either builds without the other.
 //! - `opencl`: the `opencl3_012` module. OpenCL is loaded at run time.
 #![cfg_attr(not(feature = "opencl"), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builds;
+pub mod compare;
 mod environment;
 mod error;
 mod failure;
@@ -67,6 +69,8 @@ mod session;
 mod setup;
 mod stopwatch;
 mod tuner;
+#[cfg(feature = "wgpu30")]
+pub mod wgpu30;
 #[cfg(feature = "wgpu")]
 pub mod wgpu31;
 
@@ -75,7 +79,7 @@ pub use environment::{Disturbance, Environment, Moment, System};
 pub use error::{Error, ErrorKind};
 pub use failure::Failure;
 pub use fn_runner::FnRunner;
-pub use job::Job;
+pub use job::{Job, tunable};
 pub use outcome::{Gain, Outcome, Provenance, Status, Trial};
 pub use progress::{Phase, Progress};
 pub use replay::{Recorded, replay};

@@ -158,6 +158,19 @@ impl Outcome {
         all
     }
 
+    /// Gives an answer from the cache the [trials of its journal](crate::Tuner::past_trials). Its
+    /// finalists take the place of their own first trials, as their times are better.
+    pub fn add_past_trials(&mut self, past: Vec<Trial>) {
+        self.trials = past;
+        for finalist in &self.finalists {
+            let mut trials = self.trials.iter_mut();
+            match trials.find(|trial| trial.configuration == finalist.configuration) {
+                Some(trial) => trial.clone_from(finalist),
+                None => self.trials.push(finalist.clone()),
+            }
+        }
+    }
+
     /// An outcome that has a winner and nothing else yet.
     pub(crate) fn new(configuration: Configuration, from: Provenance) -> Self {
         Self {

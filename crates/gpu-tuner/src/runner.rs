@@ -54,6 +54,12 @@ pub trait Runner {
     /// their builds can start on spare cores. It replaces the last list, and must not block.
     fn build_ahead(&mut self, _upcoming: &[Configuration]) {}
 
+    /// The bytes of workgroup memory that `configuration` uses, once it is built. A record keeps it,
+    /// so that a device with a lower limit is not given that configuration.
+    fn workgroup_memory(&self, _configuration: &Configuration) -> Option<u32> {
+        None
+    }
+
     /// Frees the build of a configuration that has lost. It is built again before any further use.
     fn release(&mut self, _configuration: &Configuration) {}
 
@@ -122,6 +128,10 @@ impl<R: Runner + ?Sized> Runner for Box<R> {
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
         (**self).build_ahead(upcoming);
+    }
+
+    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
+        (**self).workgroup_memory(configuration)
     }
 
     fn release(&mut self, configuration: &Configuration) {

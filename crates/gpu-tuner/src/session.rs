@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tuner_cache::{Choice, Configuration, Origin, Record, SearchEnd, TunerCache, Turn};
+use tuner_cache::{Choice, Configuration, Record, SearchEnd, TunerCache, Turn};
 
 use crate::search::{Preparation, Search};
 use crate::{
@@ -218,7 +218,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         }
         // The search may never end, so a wrong winner is taken out of use as soon as it is found.
         if search.advance(&mut self.job)?.is_some_and(|failure| failure.is_wrong_result()) {
-            self.refute(|record| search.has_shown_wrong(&record.configuration()));
+            self.refute(|record| has_wrong_answer(record, &search));
         }
         Ok(Stage::Searching(search))
     }
@@ -226,7 +226,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     fn conclude(&mut self, search: &mut Search) -> Result<Outcome, Error> {
         self.job.runner.build_ahead(&[]);
         search.add_disturbances(self.look_for_disturbances(Moment::AfterSearch));
-        self.refute(|record| search.has_shown_wrong(&record.configuration()));
+        self.refute(|record| has_wrong_answer(record, search));
         if search.distrusts_standard() {
             self.refute(|record| record.was_verified_as(&self.job.query));
         }
@@ -252,21 +252,14 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         }
     }
 
-    /// Refutes this job's record if it `is_wrong`, and likewise the bundle's behind it.
+    /// Refutes each record under this job's key that `is_wrong`, in the cache and in the bundle.
     fn refute(&self, is_wrong: impl Fn(&Record) -> bool) {
         let cache = self.tuner.cache();
-        for _ in [Origin::Cache, Origin::Bundle] {
-            let Some(record) = cache.get(&self.job.query).filter(|record| is_wrong(record)) else {
-                return;
-            };
-            let winner = record.configuration();
-            match cache.refute(&record) {
-                Ok(()) => {
-                    log::warn!("the stored winner {winner} fails its checks, and is withdrawn")
-                }
-                Err(error) => {
-                    log::warn!("the stored winner {winner} fails its checks, but stays: {error}");
-                }
+        for record in cache.get_all(&self.job.query).iter().filter(|record| is_wrong(record)) {
+            let subject = format!("the record whose winner is {}", record.configuration());
+            match cache.refute(record) {
+                Ok(()) => log::warn!("{subject} fails its checks, and is withdrawn"),
+                Err(error) => log::warn!("{subject} fails its checks, but stays: {error}"),
             }
         }
     }
@@ -281,6 +274,12 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         let from = if is_recheck { Provenance::Rechecked } else { Provenance::Measured };
         Ok(Outcome { from, not_saved, ..outcome })
     }
+}
+
+/// A finalist is an answer too, for a caller whose limits the winner is past.
+fn has_wrong_answer(record: &Record, search: &Search) -> bool {
+    search.has_shown_wrong(&record.configuration())
+        || record.timings().any(|(finalist, _)| search.has_shown_wrong(&finalist))
 }
 
 impl<R, C> fmt::Debug for Session<R, C> {

@@ -43,8 +43,8 @@ impl Default for Options {
 /// `C` is how the tuner holds its cache: a [`TunerCache`], a reference to one, or an `Arc` of one.
 ///
 /// A record is searched again if it is stale, if its search left configurations untried that this
-/// tuner would reach, or if it is provisional and either this tuner's budget is larger or the
-/// record is over an hour old.
+/// tuner would reach, or if it is provisional and either this tuner's budget is larger or it
+/// was measured here over an hour ago. A bundle's record is never searched again for its age.
 #[derive(Clone, Debug)]
 #[must_use]
 #[doc(alias = "autotune")]

@@ -66,5 +66,5 @@ pub use error::{Place, SpaceError, SpaceErrorKind};
 pub use expression::Formula;
 pub use grid::Grid;
 pub use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
-pub use space::{Dispatch, Space, SpaceBuilder};
+pub use space::{BoundLaunch, Dispatch, Space, SpaceBuilder};
 pub use strategy::{Explorer, Strategy};

@@ -247,8 +247,5 @@ fn a_length_is_enough_for_every_configuration_and_whole_in_each() {
     assert!(message.starts_with("there (`b / 4`): it must be a whole number"), "{message}");
 
     let mut searched = builder().launch(Launch::over([8])).build().unwrap();
-    assert_eq!(
-        searched.add_largest_count("here", "wg_x").unwrap_err().kind(),
-        SpaceErrorKind::Definition
-    );
+    assert_eq!(searched.add_largest_count("here", "wg_x"), Ok(1024));
 }

@@ -1,4 +1,17 @@
 use hwid_core::{Survey, select_target};
+use serde::{Deserialize, Serialize};
+
+/// The limits that a tuning keeps to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Limits {
+    /// All that the device can do.
+    #[default]
+    Adapter,
+    /// Those of a wgpu device that asks for no more, as most applications have: 256 invocations and
+    /// 16 KiB of memory in a workgroup. In OpenCL, only the workgroup's size is limited.
+    WebGpu,
+}
 
 /// The position in `survey` of the device that `selector` names, or of the best if it is `None`.
 ///

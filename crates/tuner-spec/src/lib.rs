@@ -42,6 +42,8 @@
 //! | to | use |
 //! | --- | --- |
 //! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job` |
+//! | tune a spec whose `[problem]` lists several values | [`Sweep`] |
+//! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::query`], [`Spec::job_with`] |
 //! | search a recorded space, with no device | [`Replay`] |
 //! | find out whether a driver's verdicts and times can be trusted | [`selftest`] |
 //! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], [`write_trials`] |
@@ -74,12 +76,12 @@ mod trials;
 pub mod wgpu31;
 mod worker;
 
-pub use device::choose_device;
+pub use device::{Limits, choose_device};
 pub use gpu_tuner as tuner;
 pub use replay::Replay;
-pub use report::{Candidate, Report, ReportedGain, ReportedTrial};
+pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures};
 pub use run::SpecRunner;
 pub use selftest::{Check, Verdict, selftest};
-pub use spec::{Language, Outline, Spec};
-pub use trials::write_trials;
+pub use spec::{Language, Outline, Spec, Sweep};
+pub use trials::{write_sweep_trials, write_trials};
 pub use worker::{Workers, serve_if_worker};

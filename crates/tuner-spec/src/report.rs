@@ -1,5 +1,7 @@
 //! An outcome as `hwid tune --json` prints it.
 
+use std::collections::BTreeMap;
+
 use gpu_tuner::{Outcome, Provenance, Status, Trial};
 use hwid_core::{Configuration, Params, Target, TopologyHash, WorkgroupSize};
 use serde::{Deserialize, Serialize};
@@ -160,4 +162,22 @@ impl Report {
             not_saved: outcome.not_saved.clone(),
         }
     }
+}
+
+/// The trials that have failed, by cause, with the commonest first. `failure_of` gives the status and
+/// the detail of one. Details that differ only in their numbers have the same cause.
+pub fn group_failures<'a, T>(
+    trials: impl IntoIterator<Item = &'a T>,
+    failure_of: impl Fn(&'a T) -> Option<(Status, &'a str)>,
+) -> Vec<Vec<&'a T>> {
+    let mut by_cause: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for trial in trials {
+        if let Some((status, detail)) = failure_of(trial) {
+            let cause = detail.replace(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'), "");
+            by_cause.entry((status, cause)).or_default().push(trial);
+        }
+    }
+    let mut groups: Vec<_> = by_cause.into_values().collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    groups
 }

@@ -17,16 +17,37 @@ use crate::replay::{RESULT_COLUMNS, SIZE_COLUMNS};
 ///
 /// The writer's own.
 pub fn write_trials(writer: impl Write, space: &Space, trials: &[Trial]) -> io::Result<()> {
+    write_sweep_trials(writer, &[], &[(space, trials)])
+}
+
+/// Like [`write_trials`], for the searches of a [`Sweep`](crate::Sweep). The first columns are the
+/// [`swept`](crate::Sweep::swept) figures of each one's problem.
+///
+/// # Errors
+///
+/// The writer's own.
+pub fn write_sweep_trials(
+    writer: impl Write,
+    swept: &[String],
+    searches: &[(&Space, &[Trial])],
+) -> io::Result<()> {
+    let Some((first, _)) = searches.first() else { return Ok(()) };
     let mut table = csv::Writer::from_writer(writer);
-    let size_columns = if space.searches_size() { &SIZE_COLUMNS[..] } else { &[] };
-    let names = || space.params().map(|(name, _)| name);
-    table.write_record(names().chain(size_columns.iter().copied()).chain(RESULT_COLUMNS))?;
+    let size_columns = if first.searches_size() { &SIZE_COLUMNS[..] } else { &[] };
+    let names = || first.params().map(|(name, _)| name);
+    let header = swept.iter().map(String::as_str).chain(names());
+    table.write_record(header.chain(size_columns.iter().copied()).chain(RESULT_COLUMNS))?;
 
     let milliseconds =
         |ns: Option<u64>| ns.map(|ns| (ns as f64 / 1e6).to_string()).unwrap_or_default();
-    for trial in trials {
+    let rows =
+        searches.iter().flat_map(|(space, trials)| trials.iter().map(move |trial| (space, trial)));
+    for (space, trial) in rows {
         let configuration = &trial.configuration;
         let mut row = Vec::new();
+        for name in swept {
+            row.push(space.problem().get(name).map(ToString::to_string).unwrap_or_default());
+        }
         for name in names() {
             row.push(configuration.params.get(name).map(ToString::to_string).unwrap_or_default());
         }

@@ -75,11 +75,15 @@ fn a_mistake_names_the_file_the_line_and_the_cause() {
         ("[\"n\"]", "[\"n // 0\"]", "line 2, column 8: `size` (`n // 0`): division by zero"),
         (
             "len = \"n\"",
-            "value = \"TILE\"\nexpect = 'y.bin'",
+            "value = \"TILE\"\nexpect = 'Cargo.toml'",
             "line 13, column 1: argument 1: its values differ between configurations, so it takes no `expect`",
         ),
         ("len = \"n\"", "len = 1.5", "line 13, column 1: argument 1: `len` must be a whole number"),
-        ("n = 64", "n = [64, 128]", "line 7, column 5: `n` in [problem] must be one number"),
+        (
+            "n = 64",
+            "n = [64, 128]",
+            "line 7, column 5: `n` has several values, so read this spec as a `Sweep`",
+        ),
         ("[2, 4]", "[]", "line 11, column 8: `TILE`: it has no values"),
         ("[2, 4]", "[[2]]", "line 11, column 8: `TILE` must list integers"),
         (

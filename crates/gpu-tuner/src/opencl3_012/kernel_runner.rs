@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::kernel::Kernel;
+use opencl3::memory::Buffer;
 use tuner_cache::{Configuration, Timer};
 use tuner_space::Space;
 
 use super::launch::queue_setup;
+use super::outputs::Output;
 use super::{Launcher, NdRange, Owned, Reset};
+use crate::compare::{Comparison, DefaultResult};
 use crate::{Failure, Runner, Setup};
 
 type Build<'a> = Box<dyn FnMut(&Configuration) -> Result<Kernel, String> + Send + 'a>;
@@ -28,6 +31,9 @@ pub struct KernelRunner<'a, Q> {
     verify: Option<Step<'a>>,
     built: HashMap<Configuration, Owned<Kernel>>,
     launcher: Launcher,
+    /// What is compared with the default's result.
+    outputs: Vec<Output>,
+    right: DefaultResult,
 }
 
 impl<'a, Q: Borrow<CommandQueue>> KernelRunner<'a, Q> {
@@ -53,6 +59,8 @@ impl<'a, Q: Borrow<CommandQueue>> KernelRunner<'a, Q> {
             verify: None,
             built: HashMap::new(),
             launcher: Launcher::default(),
+            outputs: Vec::new(),
+            right: DefaultResult::default(),
         }
     }
 
@@ -74,11 +82,69 @@ impl<'a, Q: Borrow<CommandQueue>> KernelRunner<'a, Q> {
     ) -> Self {
         Self { verify: Some(Box::new(verify)), ..self }
     }
+
+    /// Lets a configuration win only if it leaves the same in `output` as the default does. Call it
+    /// once for each buffer that the kernel writes.
+    ///
+    /// What `output` holds when the tuning starts is saved, and restored before every launch, so it
+    /// needs no reset of yours. The inputs must hold varied data.
+    ///
+    /// `comparison` is usually just the [`Element`](crate::compare::Element) that it holds.
+    pub fn compare_with_default<T>(
+        mut self,
+        output: &Buffer<T>,
+        comparison: impl Into<Comparison>,
+    ) -> Self {
+        self.outputs.push(Output::new(output, comparison.into()));
+        self
+    }
+
+    fn restore(
+        queue: &CommandQueue,
+        outputs: &mut [Output],
+        reset: &mut Option<Step>,
+    ) -> Result<(), String> {
+        for output in outputs {
+            output.restore(queue)?;
+        }
+        reset.as_mut().map_or(Ok(()), |reset| reset(queue))
+    }
+
+    fn read_outputs(&mut self) -> Result<Vec<Vec<u8>>, Failure> {
+        let queue = self.queue.borrow();
+        let read: Result<_, _> = self.outputs.iter().map(|output| output.read(queue)).collect();
+        read.map_err(|error| self.launcher.blame(queue, Failure::Failed(error.to_string())))
+    }
+
+    /// Saves the outputs, unless an earlier call has, and returns their initial contents.
+    fn save_outputs(&mut self) -> Result<Vec<(Comparison, Vec<u8>)>, String> {
+        let queue = self.queue.borrow();
+        queue.finish()?;
+        for output in &mut self.outputs {
+            output.save(queue)?;
+        }
+        Self::restore(queue, &mut self.outputs, &mut self.reset)?;
+        queue.finish()?;
+        self.outputs.iter().map(|output| Ok((output.comparison, output.read(queue)?))).collect()
+    }
 }
 
 impl<Q: Borrow<CommandQueue>> Runner for KernelRunner<'_, Q> {
-    fn set_up(&mut self, _: Option<&Configuration>) -> Result<Setup, Failure> {
-        queue_setup(self.queue.borrow()).map_err(|error| Failure::Fatal(error.to_string()))
+    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
+        let mut setup =
+            queue_setup(self.queue.borrow()).map_err(|error| Failure::Fatal(error.to_string()))?;
+        if !self.outputs.is_empty() {
+            let initial = self.save_outputs().map_err(|cause| {
+                Failure::Fatal(format!("an output cannot be saved and restored: {cause}"))
+            })?;
+            self.right = DefaultResult::learn(&initial, default, &mut setup, |default| {
+                self.time(default, 1, Timer::Wall)?;
+                self.read_outputs()
+            })?;
+            // The caller's own check has not seen the default yet.
+            setup.is_default_verified = self.verify.is_none();
+        }
+        Ok(setup)
     }
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
@@ -107,18 +173,21 @@ impl<Q: Borrow<CommandQueue>> Runner for KernelRunner<'_, Q> {
         let range =
             NdRange::of_groups(groups, configuration.workgroup_size, self.space.dimensions());
         let (queue, kernel) = (self.queue.borrow(), &self.built[configuration]);
-        let mut call = self.reset.as_mut().map(|reset| || reset(queue));
-        let reset = call.as_mut().map_or(Reset::None, |call| Reset::Blocking(call));
+        let has_reset = self.reset.is_some() || !self.outputs.is_empty();
+        let mut restore = || Self::restore(queue, &mut self.outputs, &mut self.reset);
+        let reset = if has_reset { Reset::Blocking(&mut restore) } else { Reset::None };
         // SAFETY: the caller of `new` vouched for the kernel.
-        unsafe { self.launcher.time(queue, kernel, range, repeats, timer, reset) }
+        unsafe { self.launcher.time(queue, &[(kernel, range)], repeats, timer, reset) }
     }
 
     fn verifies(&self) -> bool {
-        self.verify.is_some()
+        self.verify.is_some() || !self.outputs.is_empty()
     }
 
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         self.time(configuration, 1, Timer::Wall)?;
+        let outputs = self.read_outputs()?;
+        self.right.check(&outputs)?;
         let Some(verify) = &mut self.verify else { return Ok(()) };
         let queue = self.queue.borrow();
         verify(queue).map_err(|cause| self.launcher.blame(queue, Failure::WrongResult(cause)))

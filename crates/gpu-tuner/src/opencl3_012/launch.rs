@@ -103,7 +103,8 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// The time of `repeats` launches of `kernel`.
+    /// The time of `repeats` launches. One launch runs each of `steps` in order, and is timed from the
+    /// start of the first to the end of the last.
     ///
     /// # Errors
     ///
@@ -112,17 +113,16 @@ impl Launcher {
     ///
     /// # Safety
     ///
-    /// The kernel's arguments must be set and alive, and it must stay within them over `range`.
+    /// Each kernel's arguments must be set and alive, and it must stay within them over its range.
     pub unsafe fn time(
         &mut self,
         queue: &CommandQueue,
-        kernel: &Kernel,
-        range: NdRange,
+        steps: &[(&Kernel, NdRange)],
         repeats: u32,
         timer: Timer,
         reset: Reset,
     ) -> Result<Duration, Failure> {
-        let mut launches = Launches { queue, kernel, range, reset };
+        let mut launches = Launches { queue, steps, reset };
         let time = self.stopwatch.time(&mut launches, repeats, timer);
         time.map_err(|failure| self.blame(queue, failure))
     }
@@ -156,8 +156,7 @@ fn lost(error: ClError) -> Failure {
 /// Only [`Launcher::time`] makes one, and its caller vouches for the kernel.
 struct Launches<'a, 'r> {
     queue: &'a CommandQueue,
-    kernel: &'a Kernel,
-    range: NdRange,
+    steps: &'a [(&'a Kernel, NdRange)],
     reset: Reset<'r>,
 }
 
@@ -175,13 +174,16 @@ impl Launches<'_, '_> {
     }
 
     /// A queue may run commands out of order, so each launch names the one before.
-    fn enqueue(&self, previous: Option<&Owned<Event>>) -> Result<Owned<Event>, Failure> {
-        let range = &self.range;
+    fn enqueue(
+        &self,
+        (kernel, range): &(&Kernel, NdRange),
+        previous: Option<&Owned<Event>>,
+    ) -> Result<Owned<Event>, Failure> {
         // SAFETY: both arrays outlive the call and have three elements, and the kernel has been
         // vouched for.
         let event = unsafe {
             self.queue.enqueue_nd_range_kernel(
-                self.kernel.get(),
+                kernel.get(),
                 range.dimensions as u32,
                 ptr::null(),
                 range.global.as_ptr(),
@@ -211,7 +213,9 @@ impl Stream for Launches<'_, '_> {
             if index > 0 {
                 self.begin_reset()?;
             }
-            events.push(self.enqueue(events.last())?);
+            for step in self.steps {
+                events.push(self.enqueue(step, events.last())?);
+            }
         }
         match events.last() {
             Some(last) => last.wait().map_err(lost)?,
@@ -221,9 +225,10 @@ impl Stream for Launches<'_, '_> {
 
         let mut intervals = Vec::new();
         if timer == Timer::Device {
-            for event in &events {
+            for launch in events.chunks(self.steps.len().max(1)) {
+                let (first, last) = (&launch[0], &launch[launch.len() - 1]);
                 let (Ok(start), Ok(end)) =
-                    (event.profiling_command_start(), event.profiling_command_end())
+                    (first.profiling_command_start(), last.profiling_command_end())
                 else {
                     return Err(Failure::BadClock);
                 };

@@ -7,6 +7,7 @@
 
 mod kernel_runner;
 mod launch;
+mod outputs;
 mod owned;
 
 pub use kernel_runner::KernelRunner;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hwid_core::text::excerpt;
-use tuner_cache::Configuration;
+use tuner_cache::{Configuration, WorkgroupLimits};
 
 use super::{FEWEST_SAMPLES, stats};
 use crate::{Failure, Status, Trial};
@@ -22,6 +22,8 @@ pub(super) struct Attempt {
     pub failure: Option<Failure>,
     pub failed_to_build: bool,
     pub is_built: bool,
+    /// The bytes of workgroup memory that its build uses, if that is known.
+    pub memory: Option<u32>,
     /// Whether it has been launched since it was built.
     pub is_warm: bool,
     pub is_verified: bool,
@@ -45,6 +47,7 @@ impl Attempt {
             failure: None,
             failed_to_build: false,
             is_built: false,
+            memory: None,
             is_warm: false,
             is_verified: false,
             is_reused: false,
@@ -78,6 +81,13 @@ impl Attempt {
             Some(Failure::WrongResult(_)) => Some(false),
             _ => (self.is_verified || self.agreed_earlier).then_some(true),
         }
+    }
+
+    /// Whether a wgpu device with the default limits can launch it.
+    pub(super) fn is_portable(&self) -> bool {
+        let limits = WorkgroupLimits::WEBGPU;
+        limits.allows(self.configuration.workgroup_size)
+            && self.memory.is_none_or(|bytes| bytes <= limits.max_memory)
     }
 
     pub(super) fn note_check_cost(&mut self, cost: Duration) {

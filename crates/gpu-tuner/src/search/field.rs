@@ -33,6 +33,7 @@ pub(super) struct Field {
     pub default: Option<usize>,
     pub is_small: bool,
     pub is_gpu: bool,
+    is_wgpu: bool,
     /// `None` unless the reference is one that nobody declared.
     poll: Option<Poll>,
     verifies: bool,
@@ -45,6 +46,7 @@ impl Field {
         let needs_poll = verifies && plan.setup.standard == Standard::Undeclared;
         Self {
             is_gpu: plan.is_gpu,
+            is_wgpu: plan.is_wgpu,
             poll: needs_poll.then(|| Poll::new(plan.grid.len(), is_small)),
             attempts: Vec::new(),
             ranking: Vec::new(),
@@ -150,11 +152,14 @@ impl Field {
         let in_reach =
             self.ranking.iter().take_while(|&&each| !self.is_clearly_slow(self.time(each)));
         let fastest = in_reach.clone().take(if self.is_small { usize::MAX } else { FINALISTS });
+        // A record keeps this one for applications whose limits the winner is past.
+        let portable =
+            in_reach.clone().find(|&&each| self.is_wgpu && self.attempts[each].is_portable());
         let fresh = in_reach
             .filter(|&&each| each >= self.first_on_this_clock && !self.attempts[each].is_reused)
             .take(FRESH_FINALISTS);
         let mut contenders = self.holders();
-        for &position in fastest.chain(fresh) {
+        for &position in fastest.chain(fresh).chain(portable) {
             if !contenders.contains(&position) {
                 contenders.push(position);
             }

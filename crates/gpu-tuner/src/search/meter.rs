@@ -131,6 +131,8 @@ impl Meter {
             self.note_pause(time);
             // It counts as built even if it failed, so that whatever is left of it is released.
             attempt.is_built = true;
+            attempt.memory =
+                runner.workgroup_memory(&attempt.configuration).filter(|&bytes| bytes > 0);
             attempt.build_time.get_or_insert(time);
             attempt.failed_to_build = matches!(result, Err(Failure::Failed(_)));
             return result;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
-use tuner_cache::{Configuration, Record, TunerCache, WorkgroupSize};
+use tuner_cache::{Api, Configuration, Record, TunerCache, WorkgroupSize};
 use tuner_space::{Grid, Space};
 
 use super::{report, sizes};
@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     pub setup: Setup,
     /// Whether the device is anything but the CPU.
     pub is_gpu: bool,
+    /// Whether the device is wgpu's, which most applications open with the default limits.
+    pub is_wgpu: bool,
     pub timeout: Option<Duration>,
     pub default: Option<usize>,
     /// The winner of the record that is being replaced.
@@ -168,6 +170,7 @@ impl Preparation {
             hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
             failed_defaults,
             is_gpu: !job.query.target().is_software(),
+            is_wgpu: !matches!(job.query.target().api, Api::OpenCL | Api::Other),
             timeout: job.runner.timeout(),
             grid,
             setup,

@@ -117,6 +117,17 @@ impl Race {
         entrant.map_or(&[], |entrant| &entrant.samples)
     }
 
+    /// Those samples as they would be beside the winner's. One that was dropped has only the early
+    /// rounds, in which the machine may have been faster or slower for all.
+    pub(super) fn comparable_samples_of(&self, position: usize, winner: usize) -> Vec<f64> {
+        let (own, all) = (self.samples_of(position), self.samples_of(winner));
+        let Some(shared) = all.get(..own.len()).filter(|shared| !shared.is_empty()) else {
+            return own.to_vec();
+        };
+        let drift = stats::median(all) / stats::median(shared);
+        own.iter().map(|sample| sample * drift).collect()
+    }
+
     pub(super) fn withdraw(&mut self, attempt: Option<usize>) {
         let Some(at) = self.entrants.iter().position(|each| each.attempt == attempt) else {
             return;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use tuner_cache::{Coverage, Finalist, Record, SearchEnd};
+use tuner_cache::{Configuration, Coverage, Finalist, Record, SearchEnd};
 
 use super::attempt::Attempt;
 use super::{Search, stats};
@@ -51,12 +51,14 @@ impl Search {
 
     /// The record so far, and its outcome but for where that came from.
     pub(crate) fn result<R: Runner>(&self, job: &Job<R>) -> Result<(Record, Outcome), Error> {
-        let trials: Vec<_> = (0..self.field.attempts.len()).map(|each| self.trial(each)).collect();
+        let winner = self.winner();
+        let trials: Vec<_> =
+            (0..self.field.attempts.len()).map(|each| self.trial(each, winner)).collect();
         if self.distrusts_standard() {
             let error = Error::new(ErrorKind::Setup, &job.subject, self.describe_distrust());
             return Err(error.with_trials(trials));
         }
-        let Some(winner) = self.winner() else {
+        let Some(winner) = winner else {
             return Err(nothing_worked(job, &trials, self.coverage()).with_trials(trials));
         };
         let mut finalists = match &self.finals {
@@ -69,18 +71,22 @@ impl Search {
         finalists.sort_by_key(|&position| trials[position].median_ns);
 
         let mut record = Record::of_configuration(&job.query, trials[winner].configuration.clone());
-        for (rank, &position) in finalists.iter().enumerate() {
-            if rank < STORED_FINALISTS || position == winner || Some(position) == self.field.default
-            {
-                add_finalist(&mut record, &trials[position]);
+        for position in self.finalists_to_store(&finalists, winner) {
+            let trial = &trials[position];
+            let mut finalist = Finalist::new(
+                trial.configuration.workgroup_size,
+                trial.median_ns.unwrap_or_default(),
+                trial.spread_ns.unwrap_or_default(),
+                trial.samples,
+            );
+            finalist.groups = groups_to_store(job, &trial.configuration);
+            finalist.memory = self.field.attempts[position].memory;
+            record.finalists.push(finalist);
+            if !record.params.is_empty() {
+                record.finalist_params.push(trial.configuration.params.clone());
             }
         }
-        // Work items in the query are enough to tell the workgroups of any size.
-        let is_told_by_query = job.space.fixed_invocations() == Some(job.query.items());
-        if job.space.dimensions() > 0 && !is_told_by_query {
-            let dispatch = job.space.dispatch(&trials[winner].configuration);
-            record.groups = dispatch.ok().map(|dispatch| dispatch.groups);
-        }
+        record.groups = groups_to_store(job, &trials[winner].configuration);
         record.timer = self.meter.timer;
         record.l2 = self.plan.setup.l2;
         record.verified = job.runner.verifies() && !self.lacks_second_opinion();
@@ -102,9 +108,27 @@ impl Search {
         Ok((record, outcome))
     }
 
-    fn trial(&self, position: usize) -> Trial {
-        let raced = self.finals.as_ref().map_or(&[][..], |finals| finals.race.samples_of(position));
-        self.field.attempts[position].trial(raced)
+    /// `finalists` are fastest first. Any that is stored may become an answer, so it must have been
+    /// checked.
+    fn finalists_to_store(&self, finalists: &[usize], winner: usize) -> Vec<usize> {
+        let attempts = &self.field.attempts;
+        let mut checked = finalists.to_vec();
+        checked.retain(|&each| each == winner || !self.field.needs_check(&attempts[each]));
+        let portable =
+            checked.iter().copied().find(|&each| self.plan.is_wgpu && attempts[each].is_portable());
+        let kept_anyway = [Some(winner), self.field.default, portable];
+        let is_kept = |&(rank, position): &(usize, usize)| {
+            rank < STORED_FINALISTS || kept_anyway.contains(&Some(position))
+        };
+        checked.into_iter().enumerate().filter(is_kept).map(|(_, position)| position).collect()
+    }
+
+    fn trial(&self, position: usize, winner: Option<usize>) -> Trial {
+        let raced = match &self.finals {
+            Some(finals) => finals.race.comparable_samples_of(position, winner.unwrap_or(position)),
+            None => Vec::new(),
+        };
+        self.field.attempts[position].trial(&raced)
     }
 
     fn coverage(&self) -> Coverage {
@@ -180,16 +204,13 @@ impl Search {
     }
 }
 
-fn add_finalist(record: &mut Record, trial: &Trial) {
-    record.finalists.push(Finalist::new(
-        trial.configuration.workgroup_size,
-        trial.median_ns.unwrap_or_default(),
-        trial.spread_ns.unwrap_or_default(),
-        trial.samples,
-    ));
-    if !record.params.is_empty() {
-        record.finalist_params.push(trial.configuration.params.clone());
+fn groups_to_store<R: Runner>(job: &Job<R>, configuration: &Configuration) -> Option<[u32; 3]> {
+    // Work items in the query are enough to tell the workgroups of any size.
+    let is_told_by_query = job.space.fixed_invocations() == Some(job.query.items());
+    if job.space.dimensions() == 0 || is_told_by_query {
+        return None;
     }
+    job.space.dispatch(configuration).ok().map(|dispatch| dispatch.groups)
 }
 
 /// Names the first three different reasons, each with a configuration that it befell.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use hwid_core::{Launch, ParamValue, Params, WorkgroupSize};
 
-use super::dispatch::LaunchFormulas;
+use super::dispatch::{LaunchFormulas, find_fault};
 use super::{Param, Space};
 use crate::expression::{self, Meaning, SIZE_NAMES, Scope, is_name};
 use crate::{Place, SpaceError, SpaceErrorKind, limits};
@@ -177,21 +177,12 @@ impl SpaceBuilder {
     }
 
     fn check_launch(&self) -> Result<(), SpaceError> {
-        let Launch { size, groups, workgroup, per_item, .. } = &self.launch;
         let refuse =
             |key, cause| Err(self.error(SpaceErrorKind::Definition, &Place::Launch(key), cause));
-        for (key, axes) in self.launch.parts() {
-            if axes.len() > 3 {
-                return refuse(key, "it has more than three axes");
-            }
+        if let Some((key, cause)) = find_fault(&self.launch) {
+            return refuse(key, cause);
         }
-        if !size.is_empty() && !groups.is_empty() {
-            return refuse("groups", "give either `size` or `groups`");
-        }
-        if !per_item.is_empty() && size.is_empty() {
-            return refuse("per_item", "it divides `size`, which is not given");
-        }
-        if !workgroup.is_empty() && self.sizes.is_some() {
+        if !self.launch.workgroup.is_empty() && self.sizes.is_some() {
             return refuse(
                 "workgroup",
                 "it sets the size, so there can be no list of sizes to try",

@@ -4,7 +4,7 @@ use hwid_core::{Configuration, Launch, WorkgroupSize};
 
 use super::Space;
 use crate::expression::{Scalar, Scope};
-use crate::{Formula, SpaceError};
+use crate::{Formula, SpaceError, SpaceErrorKind};
 
 const MOST_ON_AN_AXIS: u64 = u32::MAX as u64;
 
@@ -18,6 +18,64 @@ pub struct Dispatch {
     /// Whether those workgroups cover the work items with none to spare. A kernel that does not
     /// check its bounds needs that.
     pub is_exact: bool,
+}
+
+/// A launch whose expressions are bound to the names of a space. See [`Space::add_launch`].
+#[derive(Clone, Debug)]
+pub struct BoundLaunch(LaunchFormulas);
+
+impl BoundLaunch {
+    /// The size of its workgroups in `configuration`. Without a `workgroup`, it is the
+    /// configuration's own.
+    ///
+    /// # Errors
+    ///
+    /// If its `workgroup` gives no size there.
+    pub fn workgroup_size(
+        &self,
+        configuration: &Configuration,
+    ) -> Result<WorkgroupSize, SpaceError> {
+        let Some(first) = self.0.workgroup.first() else { return Ok(configuration.workgroup_size) };
+        let lengths =
+            axes(&self.0.workgroup, |formula| formula.count(configuration, MOST_ON_AN_AXIS))?;
+        WorkgroupSize::try_from(lengths)
+            .map_err(|error| SpaceError::new(SpaceErrorKind::Evaluation, &first.subject, error))
+    }
+
+    /// How it is launched in `configuration`.
+    ///
+    /// # Errors
+    ///
+    /// If one of its expressions gives no count there.
+    pub fn dispatch(&self, configuration: &Configuration) -> Result<Dispatch, SpaceError> {
+        self.0.dispatch(configuration, self.workgroup_size(configuration)?)
+    }
+
+    /// How many axes its `size` or `groups` has.
+    pub fn dimensions(&self) -> usize {
+        self.0.size.len().max(self.0.groups.len())
+    }
+
+    /// Whether it is the same in every configuration.
+    pub fn is_fixed(&self) -> bool {
+        !self.0.workgroup.is_empty() && self.0.all().all(Formula::is_fixed)
+    }
+}
+
+/// The key of `launch` that makes no sense, and why.
+pub(super) fn find_fault(launch: &Launch) -> Option<(&'static str, &'static str)> {
+    for (key, axes) in launch.parts() {
+        if axes.len() > 3 {
+            return Some((key, "it has more than three axes"));
+        }
+    }
+    if !launch.size.is_empty() && !launch.groups.is_empty() {
+        return Some(("groups", "give either `size` or `groups`"));
+    }
+    if !launch.per_item.is_empty() && launch.size.is_empty() {
+        return Some(("per_item", "it divides `size`, which is not given"));
+    }
+    None
 }
 
 /// The formulas of a [`Launch`], in the same lists.
@@ -71,6 +129,24 @@ impl LaunchFormulas {
         })
     }
 
+    fn dispatch(
+        &self,
+        configuration: &Configuration,
+        workgroup: WorkgroupSize,
+    ) -> Result<Dispatch, SpaceError> {
+        let evaluate = |list| axes(list, |formula| formula.count(configuration, MOST_ON_AN_AXIS));
+        if self.size.is_empty() {
+            return Ok(Dispatch { groups: evaluate(&self.groups)?, is_exact: true });
+        }
+        let (size, per_item) = (evaluate(&self.size)?, evaluate(&self.per_item)?);
+        let invocations = std::array::from_fn(|axis| size[axis].div_ceil(per_item[axis]));
+        let is_even = (0..3).all(|axis| size[axis].is_multiple_of(per_item[axis]));
+        Ok(Dispatch {
+            groups: workgroup.groups(invocations),
+            is_exact: is_even && workgroup.divides(invocations),
+        })
+    }
+
     /// Refuses a configuration in which any of the launch's numbers is not a count.
     pub(crate) fn check_at<'a>(&'a self, slots: &[Scalar<'a>]) -> Result<(), SpaceError> {
         self.workgroup_at(slots)?;
@@ -109,18 +185,29 @@ impl Space {
     /// If an expression of the launch gives no count. That cannot happen for a configuration from
     /// this space's [`Grid`](crate::Grid).
     pub fn dispatch(&self, configuration: &Configuration) -> Result<Dispatch, SpaceError> {
-        let formulas = &self.launch_formulas;
-        let evaluate = |list| axes(list, |formula| formula.count(configuration, MOST_ON_AN_AXIS));
-        if formulas.size.is_empty() {
-            return Ok(Dispatch { groups: evaluate(&formulas.groups)?, is_exact: true });
+        self.launch_formulas.dispatch(configuration, configuration.workgroup_size)
+    }
+
+    /// Its own launch, in the form that [`Self::add_launch`] gives.
+    pub fn bound_launch(&self) -> BoundLaunch {
+        BoundLaunch(self.launch_formulas.clone())
+    }
+
+    /// Binds one more launch to this space's names, such as the second pass of a reduction.
+    /// Enumerating checks that its numbers are counts in every configuration. Errors start with
+    /// `place`.
+    ///
+    /// # Errors
+    ///
+    /// If an expression cannot be parsed or uses an unknown name, or its keys do not go together.
+    pub fn add_launch(&mut self, place: &str, launch: &Launch) -> Result<BoundLaunch, SpaceError> {
+        let place_of = |key| format!("{place}: `{key}`");
+        if let Some((key, cause)) = find_fault(launch) {
+            return Err(SpaceError::new(SpaceErrorKind::Definition, &place_of(key), cause));
         }
-        let (size, per_item) = (evaluate(&formulas.size)?, evaluate(&formulas.per_item)?);
-        let invocations = std::array::from_fn(|axis| size[axis].div_ceil(per_item[axis]));
-        let is_even = (0..3).all(|axis| size[axis].is_multiple_of(per_item[axis]));
-        Ok(Dispatch {
-            groups: configuration.workgroup_size.groups(invocations),
-            is_exact: is_even && configuration.workgroup_size.divides(invocations),
-        })
+        let formulas = LaunchFormulas::new(launch, &self.scope, place_of)?;
+        self.formulas.extend(formulas.all().map(|each| Formula { is_count: true, ..each.clone() }));
+        Ok(BoundLaunch(formulas))
     }
 
     /// How many axes `size` or `groups` has. It is 0 if nothing is dispatched.

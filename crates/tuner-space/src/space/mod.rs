@@ -5,8 +5,8 @@ mod dispatch;
 mod largest;
 
 pub use builder::SpaceBuilder;
-pub use dispatch::Dispatch;
 use dispatch::LaunchFormulas;
+pub use dispatch::{BoundLaunch, Dispatch};
 use hwid_core::{Configuration, Digest, FieldHasher, Launch, ParamValue, Params, WorkgroupSize};
 
 use crate::expression::{Meaning, SIZE_NAMES, Scalar, Scope, is_name};
@@ -193,13 +193,19 @@ impl Space {
     /// configuration. It returns a length that is enough for them all: the largest over every
     /// combination of the parameters that it uses, whether or not that meets the restrictions.
     ///
+    /// If it depends on a searched size, that is over the listed sizes, or else over the powers of
+    /// two up to 1,024 invocations. A configuration of any other size may need more.
+    ///
     /// # Errors
     ///
-    /// As for [`Self::add_formula`], and if it depends on a searched size or on more than a million
-    /// combinations.
+    /// As for [`Self::add_formula`], and if it depends on more than a million combinations.
     pub fn add_largest_count(&mut self, place: &str, expression: &str) -> Result<u64, SpaceError> {
         let formula = self.scope.formula(place, expression)?;
-        let largest = largest::largest_count(&self.params, &formula)?;
+        let largest = largest::largest_count(
+            &self.params,
+            &self.sizes_to_try(&largest::usual_sizes()).unwrap_or_default(),
+            &formula,
+        )?;
         self.formulas.push(Formula { is_count: true, ..formula });
         Ok(largest)
     }

@@ -6,14 +6,14 @@ use hwid_core::Configuration;
 use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{
-    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_LOCAL,
-    CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel, set_kernel_arg,
+    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE,
+    Kernel, set_kernel_arg,
 };
 use opencl3::memory::Buffer;
 
 use super::buffer::{self, Access, Allocator, DeviceBuffer};
-use super::declarations::Declarations;
-use super::parameters::{address_spaces, mismatch, role};
+use super::build::Build;
+use super::parameters::{BY_VALUE_AND_BY_POINTER, Usage, address_spaces, mismatch, usages};
 use crate::Spec;
 use crate::process::announce;
 use crate::run::{FLUSH_BYTES, Outputs, Role};
@@ -69,11 +69,9 @@ impl Arguments {
         spec: &Spec,
         configuration: &Configuration,
         allocator: &mut Allocator,
-        kernel: &Kernel,
+        build: &Build,
     ) -> Result<Self, String> {
-        let positions: Vec<_> = (0..spec.arguments.len()).collect();
-        let spaces = address_spaces(spec, kernel, &positions)?;
-        let declarations = Declarations::new(&spec.source.text);
+        let usages = usages(spec, build)?;
         let mut all = Self { held: Vec::new(), roles: Vec::new(), flush: None };
         if spec.l2 == L2Cache::Cold {
             let bytes = FLUSH_BYTES.min(allocator.largest_buffer) as usize;
@@ -84,15 +82,10 @@ impl Arguments {
                 Some((allocator.allocate(bytes).map_err(|error| error.to_string())?, bytes));
         }
 
-        for (index, (argument, space)) in
-            spec.arguments_at(configuration)?.iter().zip(spaces).enumerate()
+        for (index, (argument, Usage { space, role })) in
+            spec.arguments_at(configuration)?.iter().zip(usages).enumerate()
         {
             announce("making its data");
-            if argument.expect.is_some() && space != CL_KERNEL_ARG_ADDRESS_GLOBAL {
-                let cause = "it has `expect`, but the kernel cannot write it";
-                return Err(mismatch(kernel, index as u32, index, cause));
-            }
-            let role = role(kernel, index as u32, argument, &declarations);
             all.roles.push(role);
             if space == CL_KERNEL_ARG_ADDRESS_LOCAL {
                 all.held.push(Held::Local(argument.bytes() as usize));
@@ -115,10 +108,14 @@ impl Arguments {
                 data,
                 changes: if role.is_output { Changes::Perhaps } else { Changes::Never },
                 is_read: !role.is_only_written,
-                is_like_the_reference: argument.is_compared() && argument.expect.is_none(),
+                is_like_the_reference: argument.is_compared()
+                    && argument.expect.is_none()
+                    && !argument.compares_sum,
             }));
         }
-        all.bind(kernel, &positions)?;
+        for (step, kernel) in build.kernels() {
+            all.bind(kernel, &spec.steps[step].arguments)?;
+        }
         Ok(all)
     }
 
@@ -137,8 +134,7 @@ impl Arguments {
         for ((index, &position), space) in (0..).zip(positions).zip(spaces) {
             let is_value = matches!(self.held[position], Held::Value(_));
             if is_value != (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
-                let cause = "one kernel takes it by value, and the other through a pointer";
-                return Err(mismatch(kernel, index, position, cause));
+                return Err(mismatch(kernel, index, position, BY_VALUE_AND_BY_POINTER));
             }
         }
         Ok(())

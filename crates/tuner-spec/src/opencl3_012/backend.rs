@@ -18,11 +18,11 @@ use tuner_cache::Timer;
 
 use super::arguments::{Aftermath, Arguments};
 use super::buffer::Allocator;
-use super::build::{Recipe, macros};
+use super::build::{Build, Recipe, macros};
 use crate::Spec;
 use crate::process::announce;
-use crate::run::{Backend, Facts, Outputs, Role, Variant, out_of_bounds};
-use crate::spec::Extent;
+use crate::run::{Backend, Facts, Outputs, Role, Subject, out_of_bounds};
+use crate::spec::{Extent, Step};
 
 /// PoCL compiles one version of a kernel for ranges whose axes are all below this, and another for
 /// the rest.
@@ -40,10 +40,10 @@ pub(super) struct OpenClBackend {
 
 struct Open {
     /// By their macros.
-    builds: Builds<String, Owned<Kernel>>,
+    builds: Builds<String, Build>,
     /// The macros of each configuration that is built and not released.
     in_use: HashMap<Configuration, String>,
-    reference: Option<Owned<Kernel>>,
+    reference: Option<Build>,
     /// `None` until a build has shown what the kernel takes.
     arguments: Option<Arguments>,
     launcher: Launcher,
@@ -128,7 +128,7 @@ impl OpenClBackend {
         let mut first_failure = None;
         for configuration in choices {
             announce("building");
-            match self.build(Variant::Tuned(&configuration)) {
+            match self.build(Subject::Tuned(&configuration)) {
                 Ok(()) => return Ok(configuration),
                 Err(failure) => first_failure = first_failure.or(Some(failure)),
             }
@@ -136,72 +136,85 @@ impl OpenClBackend {
         Err(first_failure.unwrap_or_else(not_open))
     }
 
-    /// The configuration whose values the macros and arguments of `variant` get.
-    fn configuration_of(&self, variant: Variant) -> Configuration {
-        let mut configuration = match variant {
-            Variant::Tuned(given) | Variant::Reference(Some(given)) => given.clone(),
-            Variant::Automatic | Variant::Reference(None) => WorkgroupSize::ONE.into(),
+    /// The configuration whose values the macros and arguments of `subject` get.
+    fn configuration_of(&self, subject: Subject) -> Configuration {
+        let mut configuration = match subject {
+            Subject::Tuned(given) | Subject::Reference(Some(given)) => given.clone(),
+            Subject::Automatic | Subject::Reference(None) => WorkgroupSize::ONE.into(),
         };
-        if let (Variant::Reference(_), Some(reference)) = (variant, &self.spec.reference) {
+        if let (Subject::Reference(_), Some(reference)) = (subject, &self.spec.reference) {
             configuration.workgroup_size =
                 reference.workgroup.unwrap_or(configuration.workgroup_size);
         }
         configuration
     }
 
-    fn range_of(&self, variant: Variant) -> Result<NdRange, String> {
+    /// The range of each step.
+    fn ranges_of(&self, subject: Subject) -> Result<Vec<NdRange>, String> {
         let space = self.spec.space();
-        match variant {
-            Variant::Tuned(configuration) => {
-                let groups =
-                    space.dispatch(configuration).map_err(|error| error.to_string())?.groups;
-                Ok(NdRange::of_groups(groups, configuration.workgroup_size, space.dimensions()))
-            }
-            Variant::Automatic => {
+        match subject {
+            Subject::Tuned(configuration) => self.tuned_ranges(configuration, |groups, _| groups),
+            Subject::Automatic => {
                 let items = space.fixed_invocations().ok_or("the driver cannot choose a size")?;
-                Ok(NdRange::automatic(items, space.dimensions()))
+                Ok(vec![NdRange::automatic(items, space.dimensions())])
             }
-            Variant::Reference(_) => {
-                self.range_of_reference(variant).ok_or("there is no reference")?
+            Subject::Reference(_) => {
+                Ok(vec![self.range_of_reference(subject).ok_or("there is no reference")??])
             }
         }
     }
 
-    fn range_of_reference(&self, variant: Variant) -> Option<Result<NdRange, String>> {
+    /// `adjust` gets each step's workgroups and their size, and returns those to launch.
+    fn tuned_ranges(
+        &self,
+        configuration: &Configuration,
+        adjust: impl Fn([u32; 3], WorkgroupSize) -> [u32; 3],
+    ) -> Result<Vec<NdRange>, String> {
+        let mut ranges = Vec::new();
+        for Step { launch, .. } in &self.spec.steps {
+            let size = launch.workgroup_size(configuration).map_err(|error| error.to_string())?;
+            let groups = launch.dispatch(configuration).map_err(|error| error.to_string())?.groups;
+            ranges.push(NdRange::of_groups(adjust(groups, size), size, launch.dimensions()));
+        }
+        Ok(ranges)
+    }
+
+    fn range_of_reference(&self, subject: Subject) -> Option<Result<NdRange, String>> {
         let (reference, open) = (self.spec.reference.as_ref()?, self.open.as_ref()?);
-        let required = kernel_setup(&open.queue, open.reference.as_ref()?).ok()?.required_size;
+        let required = kernel_setup(&open.queue, open.reference.as_ref()?.kernels().next()?.1)
+            .ok()?
+            .required_size;
         let size = match (reference.workgroup.or(required), reference.extent) {
             (Some(size), _) => size,
             (None, Extent::Items(items)) if self.spec.size_defines.is_empty() => {
                 return Some(Ok(NdRange::automatic(items, reference.dimensions)));
             }
-            (None, _) => self.configuration_of(variant).workgroup_size,
+            (None, _) => self.configuration_of(subject).workgroup_size,
         };
         let groups = reference.groups(size);
         Some(groups.map(|groups| NdRange::of_groups(groups, size, reference.dimensions)))
     }
 
-    /// The position among the spec's arguments of each one that `variant` takes.
-    fn positions_of(&self, variant: Variant) -> Vec<usize> {
-        match (variant, &self.spec.reference) {
-            (Variant::Reference(_), Some(reference)) => reference.arguments.clone(),
+    /// The position among the spec's arguments of each one that `subject` takes.
+    fn positions_of(&self, subject: Subject) -> Vec<usize> {
+        match (subject, &self.spec.reference) {
+            (Subject::Reference(_), Some(reference)) => reference.arguments.clone(),
             _ => (0..self.spec.arguments.len()).collect(),
         }
     }
 
     fn launch(
         &mut self,
-        variant: Variant,
-        range: NdRange,
+        subject: Subject,
+        ranges: &[NdRange],
         purpose: Purpose,
     ) -> Result<Duration, Failure> {
-        let (configuration, positions) =
-            (self.configuration_of(variant), self.positions_of(variant));
+        let configuration = self.configuration_of(subject);
         let Open { builds, reference, arguments, launcher, queue, .. } =
             self.open.as_mut().ok_or_else(not_open)?;
         let arguments = arguments.as_mut().ok_or_else(not_open)?;
-        let kernel = match variant {
-            Variant::Reference(_) => reference.as_ref().ok_or_else(not_open)?,
+        let build = match subject {
+            Subject::Reference(_) => reference.as_ref().ok_or_else(not_open)?,
             _ => {
                 let macros = macros(&self.spec, &configuration).map_err(Failure::Failed)?;
                 builds.get(&macros).map_err(Failure::Failed)?
@@ -209,18 +222,15 @@ impl OpenClBackend {
         };
         let mut refused = |cause: String| launcher.blame(queue, Failure::Failed(cause));
         arguments.update(&self.spec, &configuration, queue).map_err(&mut refused)?;
-        arguments.bind(kernel, &positions).map_err(&mut refused)?;
-
-        // Some drivers abort on too much local memory, rather than refuse the launch.
-        if let (Ok(need), Ok(limit)) =
-            (kernel.get_local_mem_size(self.device.id()), self.device.local_mem_size())
-            && need > limit
-        {
-            let (need, limit) = (memory(need), memory(limit));
-            return Err(Failure::Failed(format!(
-                "it needs {need} of local memory, past the device's {limit}"
-            )));
+        let mut steps = Vec::new();
+        let kernels =
+            kernels_of(&self.spec, build, subject, &configuration).map_err(Failure::Failed)?;
+        for ((kernel, positions), &range) in kernels.into_iter().zip(ranges) {
+            arguments.bind(kernel, positions).map_err(&mut refused)?;
+            check_local_memory(kernel, self.device)?;
+            steps.push((kernel, range));
         }
+
         let (repeats, timer, has_reset) = match purpose {
             Purpose::Check => {
                 arguments.restore(queue).map_err(|error| refused(error.to_string()))?;
@@ -232,8 +242,52 @@ impl OpenClBackend {
         let reset = if has_reset { Reset::Queued(&mut reset) } else { Reset::None };
         // SAFETY: the arguments are bound and alive, and whoever made this back end vouched for the
         // kernel.
-        unsafe { launcher.time(queue, kernel, range, repeats, timer, reset) }
+        unsafe { launcher.time(queue, &steps, repeats, timer, reset) }
     }
+}
+
+/// The kernel of each step of `subject`, and the positions of its arguments among the spec's.
+fn kernels_of<'a>(
+    spec: &'a Spec,
+    build: &'a Build,
+    subject: Subject,
+    configuration: &Configuration,
+) -> Result<Vec<(&'a Kernel, &'a [usize])>, String> {
+    if let (Subject::Reference(_), Some(reference)) = (subject, &spec.reference) {
+        return Ok(vec![(build.kernel(0, &reference.entry()?)?, &reference.arguments)]);
+    }
+    let mut kernels = Vec::new();
+    for (index, step) in spec.steps.iter().enumerate() {
+        kernels.push((
+            build.kernel(index, &spec.entry_of(step, configuration)?)?,
+            &step.arguments[..],
+        ));
+    }
+    Ok(kernels)
+}
+
+/// Some drivers abort on too much local memory, rather than refuse the launch.
+fn check_local_memory(kernel: &Kernel, device: Device) -> Result<(), Failure> {
+    match (kernel.get_local_mem_size(device.id()), device.local_mem_size()) {
+        (Ok(need), Ok(limit)) if need > limit => Err(Failure::Failed(format!(
+            "it needs {} of local memory, past the device's {}",
+            memory(need),
+            memory(limit)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// The fewest workgroups that PoCL compiles the same code for as for all of `groups`.
+fn fewest_like(groups: [u32; 3], size: WorkgroupSize) -> [u32; 3] {
+    let mut fewest = [1; 3];
+    for (axis, length) in size.get().into_iter().enumerate() {
+        if u64::from(groups[axis]) * u64::from(length) >= LARGE_RANGE.into() {
+            fewest[axis] = LARGE_RANGE.div_ceil(length);
+            break;
+        }
+    }
+    fewest
 }
 
 impl Backend for OpenClBackend {
@@ -245,7 +299,10 @@ impl Backend for OpenClBackend {
         let built = self.first_build(default)?;
         let has_one_build = self.has_one_build();
         let (spec, open) = (&self.spec, self.open.as_mut().ok_or_else(not_open)?);
-        let kernel = open.builds.get(&open.in_use[&built]).map_err(Failure::Failed)?;
+        let build = open.builds.get(&open.in_use[&built]).map_err(Failure::Failed)?;
+        let kernels =
+            kernels_of(spec, build, Subject::Tuned(&built), &built).map_err(Failure::Failed)?;
+        let (kernel, _) = kernels[spec.main_step()];
         let arguments = match open.arguments.take() {
             Some(arguments) => arguments,
             None => {
@@ -258,7 +315,7 @@ impl Backend for OpenClBackend {
                     largest_buffer: self.device.max_mem_alloc_size().map_err(silent)?,
                     alignment: self.device.mem_base_addr_align().map_err(silent)? as usize / 8,
                 };
-                Arguments::new(spec, &built, &mut allocator, kernel).map_err(Failure::Fatal)?
+                Arguments::new(spec, &built, &mut allocator, build).map_err(Failure::Fatal)?
             }
         };
         let arguments = open.arguments.insert(arguments);
@@ -280,7 +337,8 @@ impl Backend for OpenClBackend {
         setup.has_automatic_size = has_one_build
             && setup.required_size.is_none()
             && spec.space().fixed_invocations().is_some()
-            && !spec.arguments.iter().any(|argument| argument.varies());
+            && spec.steps.len() == 1
+            && spec.arguments.iter().all(|argument| argument.is_fixed());
         Ok((setup, roles))
     }
 
@@ -288,23 +346,27 @@ impl Backend for OpenClBackend {
         self.open = None;
     }
 
-    fn build(&mut self, variant: Variant) -> Result<(), Failure> {
-        let (configuration, positions) =
-            (self.configuration_of(variant), self.positions_of(variant));
+    fn build(&mut self, subject: Subject) -> Result<(), Failure> {
+        let configuration = self.configuration_of(subject);
         let macros = macros(&self.spec, &configuration).map_err(Failure::Failed)?;
-        let open = self.open.as_mut().ok_or_else(not_open)?;
-        if let (Variant::Reference(_), Some(recipe)) = (variant, &self.reference_recipe) {
+        let (spec, open) = (&self.spec, self.open.as_mut().ok_or_else(not_open)?);
+        if let (Subject::Reference(_), Some(recipe)) = (subject, &self.reference_recipe) {
             if open.reference.is_none() {
-                let kernel =
+                let build =
                     recipe.build(&open.context, &macros).map_err(|cause| open.refused(cause))?;
                 let arguments = open.arguments.as_ref().ok_or_else(not_open)?;
-                arguments.check_fit(&self.spec, &kernel, &positions).map_err(Failure::Failed)?;
-                open.reference = Some(kernel);
+                let kernels = kernels_of(spec, &build, subject, &configuration);
+                let (kernel, positions) = kernels.map_err(Failure::Failed)?[0];
+                arguments.check_fit(spec, kernel, positions).map_err(Failure::Failed)?;
+                open.reference = Some(build);
             }
             return Ok(());
         }
-        open.in_use.insert(configuration, macros.clone());
-        open.builds.get(&macros).map(drop).map_err(|cause| open.refused(cause))
+        open.in_use.insert(configuration.clone(), macros.clone());
+        let build = open.builds.get(&macros);
+        let found =
+            build.and_then(|build| kernels_of(spec, build, subject, &configuration).map(drop));
+        found.map_err(|cause| open.refused(cause))
     }
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
@@ -329,11 +391,11 @@ impl Backend for OpenClBackend {
     }
 
     /// Every buffer is read, because `const` can be cast away.
-    fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
-        let range = self.range_of(variant).map_err(Failure::Failed)?;
-        let positions = self.positions_of(variant);
+    fn run(&mut self, subject: Subject) -> Result<Outputs, Failure> {
+        let ranges = self.ranges_of(subject).map_err(Failure::Failed)?;
+        let positions = self.positions_of(subject);
         loop {
-            self.launch(variant, range, Purpose::Check)?;
+            self.launch(subject, &ranges, Purpose::Check)?;
             let open = self.open.as_mut().ok_or_else(not_open)?;
             let arguments = open.arguments.as_mut().ok_or_else(not_open)?;
             let aftermath = arguments.inspect(&open.queue, &positions).map_err(|error| {
@@ -349,26 +411,16 @@ impl Backend for OpenClBackend {
         }
     }
 
-    fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
-        let range = self.range_of(variant).map_err(Failure::Failed)?;
-        self.launch(variant, range, Purpose::Sample(repeats, timer))
+    fn time(&mut self, subject: Subject, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+        let ranges = self.ranges_of(subject).map_err(Failure::Failed)?;
+        self.launch(subject, &ranges, Purpose::Sample(repeats, timer))
     }
 
     /// PoCL compiles for each work-group size at its first launch, so this launches the fewest
     /// groups that need the same code as the whole range.
     fn precompile(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        let space = self.spec.space();
-        let dispatch =
-            space.dispatch(configuration).map_err(|error| Failure::Failed(error.to_string()))?;
-        let size = configuration.workgroup_size;
-        let mut groups = [1; 3];
-        for (axis, length) in size.get().into_iter().enumerate() {
-            if u64::from(dispatch.groups[axis]) * u64::from(length) >= LARGE_RANGE.into() {
-                groups[axis] = LARGE_RANGE.div_ceil(length);
-                break;
-            }
-        }
-        let range = NdRange::of_groups(groups, size, space.dimensions());
-        self.launch(Variant::Tuned(configuration), range, Purpose::Sample(1, Timer::Wall)).map(drop)
+        let ranges = self.tuned_ranges(configuration, fewest_like).map_err(Failure::Failed)?;
+        self.launch(Subject::Tuned(configuration), &ranges, Purpose::Sample(1, Timer::Wall))
+            .map(drop)
     }
 }

@@ -10,7 +10,7 @@ use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_mem};
 
-use crate::spec::{Element, Number};
+use crate::spec::{Element, Number, randomize};
 
 /// The guard zone behind a buffer is as long as the buffer, within these bounds.
 const SHORTEST_GUARD: usize = 64 << 10;
@@ -198,11 +198,11 @@ fn guard_contents(
     };
     // A short pattern that repeats is as good, and much quicker to make.
     let mut pattern = vec![0; FRONT_GUARD];
-    element.randomize(&mut pattern, range.map(Number::Integer), random);
+    randomize(element, &mut pattern, range.map(Number::Integer), random);
     // A kernel that works in place may leave some values as they are, as `fabs` does positive ones.
     if access == Access::Write && element.integers().is_none_or(|all| all.start < 0) {
         for every_other in pattern.chunks_exact_mut(element.width()).step_by(2) {
-            element.randomize(every_other, [-120, -60].map(Number::Integer), random);
+            randomize(element, every_other, [-120, -60].map(Number::Integer), random);
         }
     }
     let mut contents = pattern.repeat(bytes.div_ceil(FRONT_GUARD));

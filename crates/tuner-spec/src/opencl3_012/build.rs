@@ -1,5 +1,7 @@
 //! Compiles a spec's OpenCL C.
 
+use std::collections::BTreeMap;
+
 use gpu_tuner::opencl3_012::Owned;
 use hwid_core::Configuration;
 use opencl3::context::Context;
@@ -13,31 +15,62 @@ use crate::spec::{Source, as_code};
 /// All that goes into a build, but its macros.
 #[derive(Clone)]
 pub(super) struct Recipe {
-    entry: String,
+    /// For each step, its entry points.
+    entries: Vec<Vec<String>>,
     source: String,
     options: String,
 }
 
 impl Recipe {
-    pub(super) fn new(spec: &Spec, source: &Source, entry: String) -> Result<Self, String> {
-        if source.text.contains('\0') || entry.contains('\0') {
+    pub(super) fn new(
+        spec: &Spec,
+        source: &Source,
+        entries: Vec<Vec<String>>,
+    ) -> Result<Self, String> {
+        if source.text.contains('\0') || entries.iter().flatten().any(|entry| entry.contains('\0'))
+        {
             return Err(format!("{} or `entry` holds a NUL character", source.name()));
         }
         let options = format!("-cl-kernel-arg-info {}", spec.compiler_options);
-        Ok(Self { entry, source: source.text.clone(), options })
+        Ok(Self { entries, source: source.text.clone(), options })
     }
 
     /// `macros` is the text from [`macros`].
-    pub(super) fn build(&self, context: &Context, macros: &str) -> Result<Owned<Kernel>, String> {
+    pub(super) fn build(&self, context: &Context, macros: &str) -> Result<Build, String> {
         let program = Program::create_from_source(context, &format!("{macros}{}", self.source));
         let mut program = Owned::new(program.map_err(|error| error.to_string())?);
         if let Err(error) = program.build(context.devices(), &self.options) {
             let log = program.get_build_log(context.default_device()).unwrap_or_default();
             return Err(first_error(&log, error));
         }
-        Kernel::create(&program, &self.entry).map(Owned::new).map_err(|error| {
-            let (entry, kernels) = (&self.entry, program.kernel_names());
-            format!("no kernel `{entry}` ({error}); the source has: {kernels}")
+        let create = |entry: &String| {
+            let kernel = Kernel::create(&program, entry).map(Owned::new).map_err(|error| {
+                format!("no kernel `{entry}` ({error}); the source has: {}", program.kernel_names())
+            });
+            (entry.clone(), kernel)
+        };
+        Ok(Build(self.entries.iter().map(|step| step.iter().map(create).collect()).collect()))
+    }
+}
+
+/// For each step, a kernel of each of its entry points. Steps share none, because a kernel holds its
+/// arguments. A variant may be missing, as an `#if` can leave it out.
+pub(super) struct Build(Vec<BTreeMap<String, Result<Owned<Kernel>, String>>>);
+
+impl Build {
+    pub(super) fn kernel(&self, step: usize, entry: &str) -> Result<&Kernel, String> {
+        match self.0[step].get(entry) {
+            Some(Ok(kernel)) => Ok(kernel),
+            Some(Err(cause)) => Err(cause.clone()),
+            None => Err(format!("`{entry}` is not among its entry points")),
+        }
+    }
+
+    /// Each kernel that there is, after the position of its step.
+    pub(super) fn kernels(&self) -> impl Iterator<Item = (usize, &Kernel)> {
+        let steps = self.0.iter().enumerate();
+        steps.flat_map(|(step, kernels)| {
+            kernels.values().flatten().map(move |kernel| (step, &**kernel))
         })
     }
 }

@@ -8,7 +8,8 @@ use tuner_cache::Program;
 use crate::run::Makeup;
 use crate::spec::Element;
 
-const SCALARS: [(&str, Element); 11] = [
+const SCALARS: [(&str, Element); 12] = [
+    ("half", Element::F16),
     ("float", Element::F32),
     ("double", Element::F64),
     ("uchar", Element::U8),
@@ -51,7 +52,8 @@ impl Declarations {
 
     fn makeup_of(&self, name: &str, element: Element, depth: usize) -> Makeup {
         if let Some(own) = built_in(name) {
-            return if own == element { Makeup::Plain } else { Makeup::Mixed };
+            let is_as_bits = own.width() == 2 && element.width() == 2;
+            return if own == element || is_as_bits { Makeup::Plain } else { Makeup::Mixed };
         }
         let mut parts = self.parts_of(name);
         parts.sort_unstable();

@@ -15,6 +15,7 @@ use backend::OpenClBackend;
 use build::Recipe;
 pub use gpu_tuner::opencl3_012::enumerate;
 use gpu_tuner::{Error, Job};
+use hwid_core::WorkgroupLimits;
 use hwid_core::text::memory;
 use opencl_info::OpenCLDevice;
 use opencl3::device::Device;
@@ -22,7 +23,7 @@ use tuner_cache::Program;
 
 use crate::run::{Axis, Facts, Verifier};
 use crate::spec::{Contents, check_reads_no_file};
-use crate::{Language, Spec, SpecRunner};
+use crate::{Language, Limits, Spec, SpecRunner};
 
 /// A job that tunes an OpenCL spec on `device`. It builds nothing unless the cache misses.
 ///
@@ -36,30 +37,40 @@ use crate::{Language, Spec, SpecRunner};
 /// the spec allows.
 pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<SpecRunner>, Error> {
     // SAFETY: the caller vouches for the kernel.
-    let (facts, runner) = unsafe { prepare(spec, device) }.map_err(|cause| spec.error(cause))?;
+    let (facts, runner) =
+        unsafe { prepare(spec, device, Limits::Adapter) }.map_err(|causes| spec.errors(&causes))?;
     spec.job(&facts, runner)
 }
 
 /// # Safety
 ///
 /// As for [`job`].
-pub(crate) unsafe fn prepare(spec: &Spec, device: &Device) -> Result<(Facts, Verifier), String> {
-    spec.check_language(Language::OpenCL)?;
-    let silent = |error| format!("the OpenCL device does not answer: {error}");
+pub(crate) unsafe fn prepare(
+    spec: &Spec,
+    device: &Device,
+    wanted: Limits,
+) -> Result<(Facts, Verifier), Vec<String>> {
+    spec.check_language(Language::OpenCL).map_err(|cause| vec![cause])?;
+    let silent = |error| vec![format!("the OpenCL device does not answer: {error}")];
     let info = opencl_info::opencl3_012::describe(device, 0).map_err(silent)?;
-    check_memory(spec, &info.device, device.max_mem_alloc_size().map_err(silent)?)?;
-
-    let entry = spec.choose_entry(Program::opencl_entries(&spec.source.text))?;
-    let recipe = Recipe::new(spec, &spec.source, entry.clone())?;
-    let mut reference = None;
-    if let Some(source) = spec.reference.as_ref().map(|reference| &reference.source) {
-        let entry = source.choose_entry(&Program::opencl_entries(&source.text));
-        let entry = entry.map_err(|cause| format!("[reference]: {cause}"))?;
-        reference = Some(Recipe::new(spec, source, entry)?);
-    }
-
     let driver_options = opencl_info::opencl3_012::driver_build_options(device);
-    check_reads_no_file(&driver_options).map_err(|cause| format!("{driver_options}: {cause}"))?;
+
+    let mut faults = Vec::new();
+    let entries = spec.steps.iter().map(|step| spec.entries_of(step)).collect::<Result<_, _>>();
+    let recipe = entries.and_then(|entries| Recipe::new(spec, &spec.source, entries));
+    let reference = spec.reference.as_ref().map(|reference| {
+        let entry = reference.entry().map_err(|cause| format!("[reference]: {cause}"))?;
+        Recipe::new(spec, &reference.source, vec![vec![entry]])
+    });
+    let recipe = recipe.map_err(|cause| faults.push(cause)).ok();
+    let reference = reference.and_then(|made| made.map_err(|cause| faults.push(cause)).ok());
+    if let Err(cause) = check_reads_no_file(&driver_options) {
+        faults.push(format!("{driver_options}: {cause}"));
+    }
+    faults.extend(
+        check_memory(spec, &info.device, device.max_mem_alloc_size().map_err(silent)?).err(),
+    );
+    let Some(recipe) = recipe.filter(|_| faults.is_empty()) else { return Err(faults) };
 
     // A winner has to launch in the user's own program, so the attribute is not added for them.
     let (mut limits, mut notes) = (info.limits_with_required_size(), Vec::new());
@@ -78,6 +89,12 @@ pub(crate) unsafe fn prepare(spec: &Spec, device: &Device) -> Result<(Facts, Ver
         limits = info.workgroup_limits();
     }
 
+    if wanted == Limits::WebGpu {
+        let most = WorkgroupLimits::WEBGPU;
+        let max_size = std::array::from_fn(|axis| limits.max_size[axis].min(most.max_size[axis]));
+        limits = WorkgroupLimits::new(max_size, limits.max_invocations.min(most.max_invocations));
+    }
+
     // One macro on two axes ties them.
     let defines = &spec.size_defines;
     let first_with_its_macro =
@@ -85,7 +102,7 @@ pub(crate) unsafe fn prepare(spec: &Spec, device: &Device) -> Result<(Facts, Ver
     let facts = Facts {
         target: info.target(),
         limits,
-        entry,
+        wanted_limits: wanted,
         driver_options,
         axes: std::array::from_fn(|axis| Axis::Tuned(first_with_its_macro(axis).unwrap_or(axis))),
         declared_size: None,

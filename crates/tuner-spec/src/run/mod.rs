@@ -1,8 +1,7 @@
 //! What running a spec takes on any API: a job, its runner, and a back end beneath that.
 
-mod expected;
 mod right_result;
-mod scale;
+mod steps;
 mod verify;
 
 use std::borrow::Cow;
@@ -10,13 +9,13 @@ use std::fmt;
 use std::time::Duration;
 
 use gpu_tuner::{Error, Failure, Job, Runner, Setup, Standard};
-use hwid_core::{Configuration, Target, WorkgroupLimits, WorkgroupSize};
+use hwid_core::{Configuration, FieldHasher, Target, WorkgroupLimits, WorkgroupSize};
 use serde::{Deserialize, Serialize};
 use tuner_cache::Timer;
 pub(crate) use verify::{RUNNING_THE_REFERENCE, Verifier};
 
-use crate::Spec;
 use crate::spec::RULES;
+use crate::{Limits, Spec};
 
 /// The contents of each argument that the kernel can write. `None` for the others.
 pub(crate) type Outputs = Vec<Option<Vec<u8>>>;
@@ -30,6 +29,18 @@ pub(crate) struct Role {
     /// Whether the kernel is seen never to read it.
     pub is_only_written: bool,
     pub makeup: Makeup,
+}
+
+impl Role {
+    /// The role of an argument that two kernels take.
+    pub(crate) fn with(self, other: Self) -> Self {
+        Self {
+            is_output: self.is_output || other.is_output,
+            has_store: self.has_store || other.has_store,
+            is_only_written: self.is_only_written && other.is_only_written,
+            makeup: self.makeup.max(other.makeup),
+        }
+    }
 }
 
 /// What the elements of a buffer hold. Integers would pass for tiny floats, so only the first kind
@@ -63,7 +74,7 @@ pub(crate) fn out_of_bounds(spec: &Spec, position: usize, index: i64) -> Failure
 
 /// Which kernel to launch, and how.
 #[derive(Clone, Copy)]
-pub(crate) enum Variant<'a> {
+pub(crate) enum Subject<'a> {
     Tuned(&'a Configuration),
     /// The tuned kernel, at a size of the driver's choice.
     Automatic,
@@ -80,24 +91,29 @@ pub(crate) trait Backend: Send {
     /// Forgets a device that is lost, so that [`Self::open`] starts afresh.
     fn close(&mut self);
 
-    fn build(&mut self, variant: Variant) -> Result<(), Failure>;
+    fn build(&mut self, subject: Subject) -> Result<(), Failure>;
 
     fn build_ahead(&mut self, upcoming: &[Configuration]);
 
     fn release(&mut self, configuration: &Configuration);
 
+    /// As [`Runner::workgroup_memory`].
+    fn workgroup_memory(&self, _configuration: &Configuration) -> Option<u32> {
+        None
+    }
+
     /// The bytes that the buffer at `index` starts from.
     fn initial_contents(&self, index: usize) -> Result<Cow<'_, [u8]>, Failure>;
 
     /// Launches from the initial contents, and fails if that writes outside a buffer.
-    fn run(&mut self, variant: Variant) -> Result<Outputs, Failure>;
+    fn run(&mut self, subject: Subject) -> Result<Outputs, Failure>;
 
-    fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure>;
+    fn time(&mut self, subject: Subject, repeats: u32, timer: Timer) -> Result<Duration, Failure>;
 
     /// Does all the compiling that `configuration` needs, for the sake of the driver's cache on
     /// disk, and as little running as that allows.
     fn precompile(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        self.build(Variant::Tuned(configuration))
+        self.build(Subject::Tuned(configuration))
     }
 }
 
@@ -114,7 +130,7 @@ pub(crate) enum Axis {
 pub(crate) struct Facts {
     pub target: Target,
     pub limits: WorkgroupLimits,
-    pub entry: String,
+    pub wanted_limits: Limits,
     /// What the driver adds to the build options by itself.
     pub driver_options: String,
     pub axes: [Axis; 3],
@@ -125,6 +141,8 @@ pub(crate) struct Facts {
 /// The runner of a [`Spec`]'s job, whether that runs in this process or in a worker.
 pub struct SpecRunner {
     inner: Box<dyn Runner + Send>,
+    spec: Spec,
+    limits: WorkgroupLimits,
     /// `None` if the spec computes the size.
     axes: Option<[Axis; 3]>,
     /// Whether the default is only a factor of the size that the source gives.
@@ -155,11 +173,22 @@ impl Spec {
             }));
         }
 
-        let digests = self.digests().map_err(|cause| self.error(cause))?;
+        let mut digests = self.digests().map_err(|cause| self.error(cause))?;
+        if facts.wanted_limits == Limits::WebGpu {
+            // What failed to build within these limits may build within others.
+            let mut hasher = FieldHasher::new("hwid/conditions/webgpu");
+            digests.conditions = hasher.bytes(digests.conditions.as_bytes()).finish();
+        }
         let is_default_made_up = !space.declares_default()
             && space.preferred_size().is_some_and(|size| Some(size) != facts.declared_size);
-        let runner = SpecRunner { inner: Box::new(runner), axes, is_default_made_up };
-        let program = self.program(&facts.entry).with_build_options(&facts.driver_options);
+        let runner = SpecRunner {
+            inner: Box::new(runner),
+            spec: self.clone(),
+            limits: facts.limits,
+            axes,
+            is_default_made_up,
+        };
+        let program = self.program()?.with_build_options(&facts.driver_options);
         let mut job = Job::new(&facts.target, facts.limits, program, space, runner)
             .with_checks(digests.checks)
             .with_rules(RULES)
@@ -217,7 +246,16 @@ impl Runner for SpecRunner {
         if self.is_default_made_up && setup.standard == Standard::Default {
             setup.standard = Standard::Undeclared;
         }
+        setup.notes.extend(self.spec.notes());
         Ok(setup)
+    }
+
+    fn obstacle(&self, configuration: &Configuration) -> Option<String> {
+        steps::obstacle(&self.spec, self.limits, configuration)
+    }
+
+    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
+        self.inner.workgroup_memory(configuration)
     }
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {

@@ -1,10 +1,16 @@
 //! All that a launch must leave behind, and whether matching it would prove anything.
 
 use gpu_tuner::Failure;
+use gpu_tuner::compare::{Comparison, Evidence, Expected};
 
-use super::expected::{Evidence, Expected};
-use super::{Backend, Outputs, Role};
+use super::{Backend, Makeup, Outputs, Role};
 use crate::Spec;
+use crate::spec::Argument;
+
+const EXACT_IF_OPAQUE: &str =
+    "what its type holds is not known, so it compares exactly unless it has `rtol` or `atol`";
+const EXACT_IF_MIXED: &str = "its elements mix types, so it compares exactly whatever its `rtol`; \
+    floats that may differ need a buffer of their own";
 
 /// One entry for each argument. It is `None` for one that is not compared, or is not known yet.
 #[derive(Default)]
@@ -29,8 +35,9 @@ impl RightResult {
                 continue;
             };
             let initial = backend.initial_contents(index)?;
-            let expected = Expected::new(spec, argument, roles[index].makeup, &initial, bytes);
-            has_added_a_change |= expected.evidence != Evidence::Unchanged;
+            let expected =
+                Expected::new(comparison(spec, argument, roles[index].makeup), &initial, bytes);
+            has_added_a_change |= expected.evidence() != Evidence::Unchanged;
             self.0[index] = Some(expected);
         }
         Ok(has_added_a_change)
@@ -64,7 +71,7 @@ impl RightResult {
     ) -> Result<Vec<String>, String> {
         let mut notes = Vec::new();
         for (number, expected) in (1..).zip(&self.0) {
-            match expected.as_ref().map(|expected| expected.evidence) {
+            match expected.as_ref().map(|expected| expected.evidence()) {
                 Some(Evidence::NotFinite) => {
                     return Err(format!(
                         "argument {number}: every right result is NaN or infinite, so wrong ones \
@@ -89,7 +96,7 @@ impl RightResult {
                 _ => {}
             }
         }
-        if self.0.iter().flatten().all(|expected| expected.evidence == Evidence::Unchanged) {
+        if self.0.iter().flatten().all(|expected| expected.evidence() == Evidence::Unchanged) {
             return Err(
                 "the right result leaves every buffer unchanged, so a kernel that does nothing \
                  would match; check the order of the arguments, and give them a `range` or a \
@@ -116,7 +123,7 @@ impl RightResult {
     fn only_value_from_inputs(&self, spec: &Spec) -> Option<f64> {
         let (mut value, mut has_input) = (None, false);
         for (argument, expected) in spec.arguments.iter().zip(&self.0) {
-            match expected.as_ref().map(|expected| expected.evidence) {
+            match expected.as_ref().map(|expected| expected.evidence()) {
                 Some(Evidence::Uniform(own)) if value.is_none_or(|other| other == own) => {
                     value = Some(own);
                 }
@@ -127,5 +134,33 @@ impl RightResult {
             }
         }
         value.filter(|_| has_input)
+    }
+}
+
+fn comparison(spec: &Spec, argument: &Argument, makeup: Makeup) -> Comparison {
+    let mut comparison = Comparison::of(argument.element).with_terms(spec.most_terms());
+    if !spec.may_have_negative_floats() {
+        comparison = comparison.without_negative_inputs();
+    }
+    if let Some(rtol) = argument.rtol {
+        comparison = comparison.with_rtol(rtol);
+    }
+    if let Some(atol) = argument.atol {
+        comparison = comparison.with_atol(atol);
+    }
+    if argument.compares_sum {
+        comparison = comparison.of_sum();
+    }
+    // A shader computes such a channel as a float, which may round either way.
+    if argument.texture.as_ref().is_some_and(|texture| texture.format.is_normalized) {
+        comparison = comparison.within_steps(argument.atol.map_or(1, |steps| steps as u32));
+    }
+    // Giving a tolerance is the user's word that a type which we cannot see into holds floats.
+    let has_tolerance = argument.rtol.is_some() || argument.atol.is_some();
+    match makeup {
+        _ if argument.element.integers().is_some() => comparison,
+        Makeup::Mixed => comparison.exactly(EXACT_IF_MIXED),
+        Makeup::Opaque if !has_tolerance => comparison.exactly(EXACT_IF_OPAQUE),
+        _ => comparison,
     }
 }

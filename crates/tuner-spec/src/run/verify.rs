@@ -7,7 +7,7 @@ use hwid_core::Configuration;
 use tuner_cache::Timer;
 
 use super::right_result::RightResult;
-use super::{Backend, Outputs, Role, Variant};
+use super::{Backend, Outputs, Role, Subject};
 use crate::Spec;
 use crate::process::announce;
 
@@ -23,7 +23,7 @@ const ADVICE_WITHOUT_DEFAULT: &str = "if the kernel is right in only some config
     `default` to one of them, or give `expect` or a [reference]";
 const ADVICE_WITH_DEFAULT: &str = "if it should not, the kernel has a fault";
 const ADVICE_ON_PARTIAL_SUMS: &str = "if a buffer rightly differs between configurations, as partial \
-    sums do, give it `scratch = true`, or set `verify = false`";
+    sums do, give it `compare = \"sum\"` or `scratch = true`";
 
 /// A runner that compares what a back end computes with the right result.
 pub(crate) struct Verifier {
@@ -56,14 +56,14 @@ impl Verifier {
         result
     }
 
-    /// Builds `variant` if need be, and then does `work`. Each has a whole timeout to itself.
+    /// Builds `subject` if need be, and then does `work`. Each has a whole timeout to itself.
     fn with_build<T>(
         &mut self,
-        variant: Variant,
+        subject: Subject,
         work: impl FnOnce(&mut dyn Backend) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let [building, running] = match variant {
-            Variant::Reference(_) => [RUNNING_THE_REFERENCE; 2],
+        let [building, running] = match subject {
+            Subject::Reference(_) => [RUNNING_THE_REFERENCE; 2],
             _ => ["building", "running"],
         };
         announce(building);
@@ -72,7 +72,7 @@ impl Verifier {
             let reopened = self.backend.open(self.default.as_ref());
             reopened.map_err(|cause| Failure::Fatal(format!("the device stays lost: {cause}")))?;
         }
-        let result = self.backend.build(variant).and_then(|()| {
+        let result = self.backend.build(subject).and_then(|()| {
             announce(running);
             work(&mut *self.backend)
         });
@@ -80,25 +80,25 @@ impl Verifier {
         result
     }
 
-    /// Launches `variant` for the sake of the right result.
-    fn run_counted(&mut self, variant: Variant, setup: &mut Setup) -> Result<Outputs, Failure> {
-        self.with_build(variant, |backend| {
+    /// Launches `subject` for the sake of the right result.
+    fn run_counted(&mut self, subject: Subject, setup: &mut Setup) -> Result<Outputs, Failure> {
+        self.with_build(subject, |backend| {
             let start = Instant::now();
-            let outputs = backend.run(variant)?;
+            let outputs = backend.run(subject)?;
             setup.launches += 1;
             setup.launch_time += start.elapsed();
             Ok(outputs)
         })
     }
 
-    /// Takes the result of `variant` for right wherever there is no `expect`, and returns whether
+    /// Takes the result of `subject` for right wherever there is no `expect`, and returns whether
     /// that added any buffer which it changes. `name` is what messages call it.
-    fn trust(&mut self, variant: Variant, name: &str, setup: &mut Setup) -> Result<bool, Failure> {
+    fn trust(&mut self, subject: Subject, name: &str, setup: &mut Setup) -> Result<bool, Failure> {
         let named = |failure| match failure {
             Failure::OutOfBounds(cause) => Failure::OutOfBounds(format!("{name}: {cause}")),
             other => other,
         };
-        let first = self.run_counted(variant, setup).map_err(named)?;
+        let first = self.run_counted(subject, setup).map_err(named)?;
         if let Some(difference) = self.right.difference(&first) {
             return Err(Failure::WrongResult(format!("{name} fails `expect`: {difference}")));
         }
@@ -107,7 +107,7 @@ impl Verifier {
         // The first launch may have been mostly the driver's compiling.
         let deadline = setup.launch_time + TIME_FOR_LAUNCHES;
         for _ in 1..MOST_LAUNCHES {
-            let again = self.run_counted(variant, setup).map_err(named)?;
+            let again = self.run_counted(subject, setup).map_err(named)?;
             if let Some(difference) = self.right.difference(&again) {
                 return Err(Failure::WrongResult(format!(
                     "{name} disagrees with itself on another run: {difference}; fix the race, \
@@ -152,7 +152,7 @@ impl Verifier {
     fn find_right_result(&mut self, setup: &mut Setup) -> Result<(), Failure> {
         let mut files = Vec::new();
         for argument in &self.spec.arguments {
-            let bytes = argument.expect.as_ref().map(|file| argument.read(file)).transpose();
+            let bytes = argument.expect.as_ref().map(|file| file.read()).transpose();
             files.push(bytes.map_err(Failure::Fatal)?);
         }
         self.right = RightResult::default();
@@ -160,7 +160,7 @@ impl Verifier {
 
         let default = self.default.clone();
         if self.spec.reference.is_some() {
-            let trusted = self.trust(Variant::Reference(default.as_ref()), "the reference", setup);
+            let trusted = self.trust(Subject::Reference(default.as_ref()), "the reference", setup);
             return trusted.map(drop).map_err(|failure| match failure {
                 Failure::Fatal(_) => failure,
                 _ if failure.is_wrong_result() => Failure::Fatal(failure.to_string()),
@@ -176,13 +176,13 @@ impl Verifier {
         if let Some(basis) = default.clone().or(setup.required_size.map(Configuration::from)) {
             let noun = if basis.params.is_empty() { "the default size" } else { "the default" };
             let is_source =
-                self.trust(Variant::Tuned(&basis), &format!("{noun} {basis}"), setup)?;
+                self.trust(Subject::Tuned(&basis), &format!("{noun} {basis}"), setup)?;
             setup.is_default_verified = default.is_some();
             if is_source && default.is_some() {
                 setup.standard = Standard::Default;
             }
         } else if setup.has_automatic_size
-            && self.trust(Variant::Automatic, "the driver's choice of size", setup)?
+            && self.trust(Subject::Automatic, "the driver's choice of size", setup)?
         {
             setup.standard = Standard::Undeclared;
         }
@@ -231,8 +231,8 @@ impl Runner for Verifier {
         if arguments.clone().any(|(argument, _)| argument.is_scratch)
             && arguments.all(|(argument, role)| argument.is_scratch || !role.is_output)
         {
-            let cause =
-                "every output is `scratch`, so nothing can be compared; set `verify = false`";
+            let cause = "every output is `scratch`, so nothing can be compared; give partial sums `compare = \"sum\"`, \
+ or else set `verify = false`";
             return Err(Failure::Fatal(cause.into()));
         }
         setup.notes.extend(
@@ -248,7 +248,7 @@ impl Runner for Verifier {
     }
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        self.with_build(Variant::Tuned(configuration), |_| Ok(()))
+        self.with_build(Subject::Tuned(configuration), |_| Ok(()))
     }
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
@@ -259,6 +259,10 @@ impl Runner for Verifier {
         self.backend.release(configuration);
     }
 
+    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
+        self.backend.workgroup_memory(configuration)
+    }
+
     fn verifies(&self) -> bool {
         self.spec.verifies
     }
@@ -267,8 +271,8 @@ impl Runner for Verifier {
         if !self.spec.verifies {
             return self.time(configuration, 1, Timer::Wall).map(drop);
         }
-        let variant = Variant::Tuned(configuration);
-        let outputs = self.with_build(variant, |backend| backend.run(variant))?;
+        let subject = Subject::Tuned(configuration);
+        let outputs = self.with_build(subject, |backend| backend.run(subject))?;
         match self.right.difference(&outputs) {
             Some(difference) => Err(Failure::WrongResult(difference)),
             None => Ok(()),
@@ -281,13 +285,13 @@ impl Runner for Verifier {
         repeats: u32,
         timer: Timer,
     ) -> Result<Duration, Failure> {
-        let variant = Variant::Tuned(configuration);
-        self.with_build(variant, |backend| backend.time(variant, repeats, timer))
+        let subject = Subject::Tuned(configuration);
+        self.with_build(subject, |backend| backend.time(subject, repeats, timer))
     }
 
     fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
-        let variant = Variant::Automatic;
-        self.with_build(variant, |backend| backend.time(variant, repeats, timer))
+        let subject = Subject::Automatic;
+        self.with_build(subject, |backend| backend.time(subject, repeats, timer))
     }
 }
 
@@ -319,7 +323,7 @@ mod tests {
             self.closings.fetch_add(1, Ordering::Relaxed);
         }
 
-        fn build(&mut self, _: Variant) -> Result<(), Failure> {
+        fn build(&mut self, _: Subject) -> Result<(), Failure> {
             Ok(())
         }
 
@@ -331,15 +335,15 @@ mod tests {
             Ok(vec![99].into())
         }
 
-        fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
-            if matches!(variant, Variant::Tuned(configuration) if *configuration == size(2)) {
+        fn run(&mut self, subject: Subject) -> Result<Outputs, Failure> {
+            if matches!(subject, Subject::Tuned(configuration) if *configuration == size(2)) {
                 return Err(Failure::Crashed("lost".into()));
             }
             self.output += self.drift;
             Ok(vec![Some(vec![self.output])])
         }
 
-        fn time(&mut self, _: Variant, _: u32, _: Timer) -> Result<Duration, Failure> {
+        fn time(&mut self, _: Subject, _: u32, _: Timer) -> Result<Duration, Failure> {
             Err(Failure::BadClock)
         }
     }

@@ -1,69 +1,39 @@
 //! One `[[arg]]` of a spec.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
-use hwid_core::{Configuration, FieldHasher, ParamValue};
-use serde::Deserialize;
-use tuner_space::{Formula, Space, SpaceError};
+use hwid_core::{Configuration, FieldHasher};
+use tuner_space::Formula;
 
-use super::element::{Element, Number};
+use super::data_file::{DataFile, about};
+use super::raw_argument::as_number;
+use super::{Element, Filter, Number, Texture, randomize};
 
 /// What stands for an absent `rtol` and `atol` in a digest. They were the defaults of release 0.2.
 const ABSENT_IN_DIGEST: [f64; 2] = [1e-5, 1e-6];
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct RawArgument {
-    name: Option<String>,
-    #[serde(rename = "type")]
-    element: Option<Element>,
-    len: Option<Term>,
-    fill: Option<Fill>,
-    file: Option<PathBuf>,
-    range: Option<[Term; 2]>,
-    value: Option<Term>,
-    values: Option<Vec<Term>>,
-    local_bytes: Option<Term>,
-    expect: Option<PathBuf>,
-    rtol: Option<f64>,
-    atol: Option<f64>,
-    #[serde(default)]
-    scratch: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a number, or an expression in a string")]
-enum Term {
-    Number(Number),
-    Expression(String),
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase", expecting = "expected `random`, `zero` or a number")]
-enum Fill {
-    Random,
-    Zero,
-    #[serde(untagged)]
-    Number(Number),
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Argument {
     pub name: Option<String>,
     pub element: Element,
     pub contents: Contents,
-    /// In elements.
+    /// In elements. If it differs between configurations, this is the largest.
     pub len: u64,
-    pub expect: Option<PathBuf>,
+    /// If it is a texture, its elements are the channels of its texels.
+    pub texture: Option<Texture>,
+    pub expect: Option<DataFile>,
     pub rtol: Option<f64>,
     pub atol: Option<f64>,
     pub is_scratch: bool,
+    /// Whether only the sum of its elements is compared.
+    pub compares_sum: bool,
     /// The numbers that differ between configurations, each after its position among the values.
     /// For local memory it is the length. They hold placeholders until [`Self::at`] fills them in.
-    varying: Vec<(usize, Formula)>,
+    pub(super) varying: Vec<(usize, Formula)>,
+    /// A buffer's `len`, if that differs between configurations.
+    pub(super) varying_len: Option<Formula>,
 }
 
 #[derive(Clone, Debug)]
@@ -72,216 +42,38 @@ pub(crate) enum Contents {
     Zero,
     /// This number in every element.
     Filled(Number),
-    File(PathBuf),
+    File(DataFile),
     Value(Number),
     Values(Vec<Number>),
     /// OpenCL's `__local` memory, of `len` bytes.
     Local,
-}
-
-/// Why an argument is refused.
-pub(super) enum Fault {
-    /// This already names its place.
-    Expression(SpaceError),
-    Other(String),
-}
-
-impl From<SpaceError> for Fault {
-    fn from(error: SpaceError) -> Self {
-        Self::Expression(error)
-    }
-}
-
-impl From<String> for Fault {
-    fn from(cause: String) -> Self {
-        Self::Other(cause)
-    }
-}
-
-/// Works out the terms of one argument.
-struct Terms<'a> {
-    space: &'a mut Space,
-    place: &'a str,
-    varying: Vec<(usize, Formula)>,
-}
-
-impl Terms<'_> {
-    fn formula(&mut self, key: &str, expression: &str) -> Result<Formula, SpaceError> {
-        self.space.add_formula(&format!("{}: `{key}`", self.place), expression)
-    }
-
-    /// A length. All configurations share one buffer, so it is the largest that any of them has.
-    fn length(&mut self, key: &str, term: &Term) -> Result<u64, Fault> {
-        match term {
-            Term::Number(Number::Integer(length)) if *length >= 0 => Ok(*length as u64),
-            Term::Number(other) => {
-                Err(format!("`{key}` must be a whole number, not {other}").into())
-            }
-            Term::Expression(text) => {
-                Ok(self.space.add_largest_count(&format!("{}: `{key}`", self.place), text)?)
-            }
-        }
-    }
-
-    /// A number that is the same in every configuration.
-    fn bound(&mut self, term: &Term) -> Result<Number, Fault> {
-        match term {
-            Term::Number(number) => Ok(*number),
-            Term::Expression(text) => Ok(as_number(&self.formula("range", text)?.fixed_value()?)?),
-        }
-    }
-
-    /// The value at `position`, or a placeholder if it differs between configurations.
-    fn value(&mut self, key: &str, position: usize, term: &Term) -> Result<Number, Fault> {
-        let formula = match term {
-            Term::Number(number) => return Ok(*number),
-            Term::Expression(text) => self.formula(key, text)?,
-        };
-        if formula.is_fixed() {
-            return Ok(as_number(&formula.fixed_value()?)?);
-        }
-        self.varying.push((position, formula));
-        Ok(Number::Integer(0))
-    }
-
-    fn local_bytes(&mut self, term: &Term) -> Result<u64, Fault> {
-        if let Term::Expression(text) = term {
-            let formula = self.formula("local_bytes", text)?;
-            if !formula.is_fixed() {
-                self.varying.push((0, formula));
-                return Ok(1);
-            }
-        }
-        self.length("local_bytes", term)
-    }
-}
-
-fn as_number(value: &ParamValue) -> Result<Number, String> {
-    match value {
-        ParamValue::Bool(is_true) => Ok(Number::Integer((*is_true).into())),
-        ParamValue::Integer(integer) => Ok(Number::Integer(*integer)),
-        ParamValue::Float(float) => Ok(Number::Float(*float)),
-        ParamValue::Text(text) => Err(format!("`{text}` is a string, and not a number")),
-    }
-}
-
-impl RawArgument {
-    /// Checks the argument and the sizes of its files, but reads and allocates nothing. Errors of
-    /// its expressions start with `place`.
-    pub(super) fn check(
-        &self,
-        folder: &Path,
-        space: &mut Space,
-        place: &str,
-    ) -> Result<Argument, Fault> {
-        let element = match (&self.local_bytes, self.element) {
-            (Some(_), _) => Element::U8,
-            (None, Some(element)) => element,
-            (None, None) => return Err(Fault::Other("it needs a `type`".into())),
-        };
-        if self.scratch && self.expect.is_some() {
-            return Err(Fault::Other(
-                "a `scratch` buffer is never compared, so it takes no `expect`".into(),
-            ));
-        }
-        let mut terms = Terms { space, place, varying: Vec::new() };
-        let (contents, len) = self.contents(folder, element, &mut terms)?;
-        let argument = Argument {
-            name: self.name.clone(),
-            element,
-            contents,
-            len,
-            expect: self.expect.as_ref().map(|file| folder.join(file)),
-            rtol: self.rtol,
-            atol: self.atol,
-            is_scratch: self.scratch,
-            varying: terms.varying,
-        };
-        if argument.expect.is_some() && argument.varies() {
-            return Err(Fault::Other(
-                "its values differ between configurations, so it takes no `expect`".into(),
-            ));
-        }
-        argument.check_numbers()?;
-        for file in argument.files() {
-            let (found, wanted) = (file_bytes(file)?, argument.bytes());
-            if found != wanted {
-                let file = file.display();
-                return Err(format!(
-                    "{file} has {found} bytes, but {len} of {element} are {wanted}"
-                )
-                .into());
-            }
-        }
-        Ok(argument)
-    }
-
-    /// What it holds, and how many elements.
-    fn contents(
-        &self,
-        folder: &Path,
-        element: Element,
-        terms: &mut Terms,
-    ) -> Result<(Contents, u64), Fault> {
-        let is_buffer = self.len.is_some() || self.file.is_some();
-        let kinds =
-            [is_buffer, self.value.is_some(), self.values.is_some(), self.local_bytes.is_some()];
-        let is_random = self.range.is_some() || self.fill == Some(Fill::Random);
-        let is_filled = self.fill.is_some_and(|fill| fill != Fill::Random);
-        let fillings = [is_random, is_filled, self.file.is_some()];
-        let count = |given: &[bool]| given.iter().filter(|is_given| **is_given).count();
-        if count(&kinds) != 1 || count(&fillings) > usize::from(is_buffer) {
-            let choices =
-                "`len` (with `fill`, `range` or `file`), `value`, `values` or `local_bytes`";
-            return Err(format!("give one of {choices}").into());
-        }
-
-        if let Some(value) = &self.value {
-            return Ok((Contents::Value(terms.value("value", 0, value)?), 1));
-        }
-        if let Some(values) = &self.values {
-            let mut numbers = Vec::new();
-            for (position, value) in values.iter().enumerate() {
-                numbers.push(terms.value("values", position, value)?);
-            }
-            return Ok((Contents::Values(numbers), values.len() as u64));
-        }
-        if let Some(bytes) = &self.local_bytes {
-            return Ok((Contents::Local, terms.local_bytes(bytes)?));
-        }
-        let len = self.len.as_ref().map(|len| terms.length("len", len)).transpose()?;
-        if let Some(file) = &self.file {
-            let file = folder.join(file);
-            let len = match len {
-                Some(len) => len,
-                None => file_bytes(&file)? / element.width() as u64,
-            };
-            return Ok((Contents::File(file), len));
-        }
-        let contents = match (self.fill, &self.range) {
-            (Some(Fill::Zero), _) => Contents::Zero,
-            (Some(Fill::Number(number)), _) => {
-                element.encode(number).map_err(|cause| format!("`fill`: {cause}"))?;
-                Contents::Filled(number)
-            }
-            (_, Some([low, high])) => {
-                Contents::Random(Some([terms.bound(low)?, terms.bound(high)?]))
-            }
-            (_, None) => Contents::Random(None),
-        };
-        Ok((contents, len.unwrap_or_default()))
-    }
-}
-
-fn file_bytes(file: &Path) -> Result<u64, String> {
-    fs::metadata(file).map(|metadata| metadata.len()).map_err(about(file))
-}
-
-fn about(file: &Path) -> impl Fn(io::Error) -> String {
-    move |error| format!("{}: {error}", file.display())
+    Sampler(Filter),
 }
 
 impl Argument {
+    pub(super) fn check(&self) -> Result<(), String> {
+        if self.expect.is_some() && self.varies() {
+            return Err("its values differ between configurations, so it takes no `expect`".into());
+        }
+        self.check_numbers()?;
+        if let Contents::File(file) = &self.contents {
+            self.check_file(file, false)?;
+        }
+        // The right sum may be given in any number of parts.
+        self.expect.as_ref().map_or(Ok(()), |file| self.check_file(file, self.compares_sum))
+    }
+
+    fn check_file(&self, file: &DataFile, may_have_any_len: bool) -> Result<(), String> {
+        let Self { len, element, .. } = *self;
+        file.check_type(element)?;
+        let is_whole = file.bytes > 0 && file.bytes.is_multiple_of(element.width() as u64);
+        if file.bytes == self.bytes() || (may_have_any_len && is_whole) {
+            return Ok(());
+        }
+        let (path, found, wanted) = (file.path.display(), file.bytes, self.bytes());
+        Err(format!("{path} has {found} bytes, but {len} of {element} are {wanted}"))
+    }
+
     fn check_numbers(&self) -> Result<(), String> {
         if self.len == 0 {
             return Err("it is empty".into());
@@ -301,15 +93,14 @@ impl Argument {
                     "`range` must rise between finite bounds, unlike [{low}, {high}]"
                 ));
             }
-            self.element
-                .encode(low)
-                .and(self.element.encode(last))
+            low.encode(self.element)
+                .and(last.encode(self.element))
                 .map_err(|cause| format!("`range`: {cause}"))?;
         }
         Ok(())
     }
 
-    /// Whether its values or its length differ between configurations.
+    /// Whether its values, or the length of its local memory, differ between configurations.
     pub(crate) fn varies(&self) -> bool {
         !self.varying.is_empty()
     }
@@ -342,6 +133,19 @@ impl Argument {
         Ok(argument)
     }
 
+    /// The elements that it has in `configuration`, which may be more than it has room for.
+    pub(crate) fn len_at(&self, configuration: &Configuration) -> Result<u64, String> {
+        match &self.varying_len {
+            Some(len) => len.count(configuration, u64::MAX).map_err(|error| error.to_string()),
+            None => Ok(self.len),
+        }
+    }
+
+    /// Whether it is the same in every configuration.
+    pub(crate) fn is_fixed(&self) -> bool {
+        !self.varies() && self.varying_len.is_none()
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         self.len.saturating_mul(self.element.width() as u64)
     }
@@ -355,6 +159,7 @@ impl Argument {
         }
     }
 
+    /// Whether it is a buffer or a texture.
     pub(crate) fn is_buffer(&self) -> bool {
         matches!(
             self.contents,
@@ -364,10 +169,13 @@ impl Argument {
 
     /// Whether it has random integers whose range is left to the tuner.
     pub(super) fn has_bounded_integers(&self) -> bool {
-        matches!(self.contents, Contents::Random(None)) && self.element.integers().is_some()
+        let is_normalized = self.texture.as_ref().is_some_and(|own| own.format.is_normalized);
+        !is_normalized
+            && matches!(self.contents, Contents::Random(None))
+            && self.element.integers().is_some()
     }
 
-    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+    fn files(&self) -> impl Iterator<Item = &DataFile> {
         let input = if let Contents::File(file) = &self.contents { Some(file) } else { None };
         input.into_iter().chain(&self.expect)
     }
@@ -378,19 +186,19 @@ impl Argument {
         if let Some(numbers) = self.numbers() {
             return Ok(numbers
                 .iter()
-                .map(|&number| self.element.encode(number))
+                .map(|&number| number.encode(self.element))
                 .collect::<Result<Vec<_>, _>>()?
                 .concat());
         }
         if let Contents::File(file) = &self.contents {
-            return self.read(file);
+            return file.read();
         }
         let mut bytes = Vec::new();
         let len = usize::try_from(self.bytes()).unwrap_or(usize::MAX);
         bytes.try_reserve_exact(len).map_err(|error| error.to_string())?;
         bytes.resize(len, 0);
         if let Contents::Filled(number) = self.contents {
-            let encoded = self.element.encode(number)?;
+            let encoded = number.encode(self.element)?;
             for element in bytes.chunks_exact_mut(encoded.len()) {
                 element.copy_from_slice(&encoded);
             }
@@ -401,16 +209,9 @@ impl Argument {
                 None => [0, 1],
             };
             let range = range.unwrap_or(usual.map(Number::Integer));
-            self.element.randomize(&mut bytes, range, &mut fastrand::Rng::with_seed(seed));
+            randomize(self.element, &mut bytes, range, &mut fastrand::Rng::with_seed(seed));
         }
         Ok(bytes)
-    }
-
-    pub(crate) fn read(&self, file: &Path) -> Result<Vec<u8>, String> {
-        let bytes = fs::read(file).map_err(about(file))?;
-        (bytes.len() as u64 == self.bytes())
-            .then_some(bytes)
-            .ok_or(format!("{} changed its size", file.display()))
     }
 
     /// Adds all that bears on how a configuration is checked to each of `hashers`. Records store
@@ -421,6 +222,8 @@ impl Argument {
             Contents::Zero => ("zero", &[][..]),
             Contents::Filled(number) => ("filled", std::slice::from_ref(number)),
             Contents::File(_) => ("file", &[][..]),
+            Contents::Sampler(Filter::Linear) => ("linear", &[][..]),
+            Contents::Sampler(Filter::Nearest) => ("nearest", &[][..]),
             Contents::Local => ("local", &[][..]),
             Contents::Value(_) | Contents::Values(_) => {
                 ("values", self.numbers().unwrap_or_default())
@@ -444,8 +247,17 @@ impl Argument {
             for (position, formula) in &self.varying {
                 hasher.bytes("varying").number(*position as u64).bytes(formula.digest().as_bytes());
             }
+            if let Some(len) = &self.varying_len {
+                hasher.bytes("len").bytes(len.digest().as_bytes());
+            }
+            if self.compares_sum {
+                hasher.bytes("sum");
+            }
+            if let Some(Texture { format, extent: [width, height, _] }) = &self.texture {
+                hasher.bytes(&format.name).number(*width).number(*height);
+            }
         }
-        for path in self.files() {
+        for DataFile { path, .. } in self.files() {
             let (mut file, mut chunk) = (File::open(path).map_err(about(path))?, Vec::new());
             while file.by_ref().take(1 << 20).read_to_end(&mut chunk).map_err(about(path))? > 0 {
                 for hasher in hashers.iter_mut() {

@@ -44,6 +44,12 @@ impl Spec {
             if let Some(reference) = &self.reference {
                 reference.hash(hasher);
             }
+            for step in self.steps.iter().filter(|step| step.names_arguments) {
+                hasher.bytes("step");
+                for &position in &step.arguments {
+                    hasher.number(position as u64);
+                }
+            }
             if self.l2 != L2Cache::Warm {
                 hasher.bytes("l2").bytes(self.l2.to_string());
             }

@@ -17,7 +17,8 @@ impl Spec {
         argument: &Argument,
     ) -> Result<Vec<u8>, String> {
         let integers = match argument.len {
-            _ if !argument.has_bounded_integers() => 0..USUAL_BOUND,
+            // The channels of an image take all of their values.
+            _ if !argument.has_bounded_integers() => 0..1 << u16::BITS,
             // A lone integer may be an offset or a counter, for which only 0 is sure to be safe.
             1 if self.may_index_by_data() => 0..1,
             // Otherwise it may be a factor, and 0 would blot out all other inputs.
@@ -31,7 +32,8 @@ impl Spec {
     /// Random integers stay below this, so that they are safe as indices into any buffer. One of a
     /// single element does not count, because the only index into that is 0.
     fn integer_bound(&self) -> u64 {
-        let buffers = self.arguments.iter().filter(|argument| argument.is_buffer());
+        let buffers =
+            self.arguments.iter().filter(|each| each.is_buffer() && each.texture.is_none());
         let shortest = buffers.map(|buffer| buffer.len).filter(|&len| len > 1).min();
         match shortest {
             Some(len) if len >= FEW_VALUES || self.may_index_by_data() => len,
@@ -71,6 +73,7 @@ impl Spec {
         let mut floats = self.arguments.iter().filter(|each| each.element.integers().is_none());
         floats.any(|argument| match argument.contents {
             Contents::Random(Some([low, _])) => is_negative(low),
+            Contents::Filled(number) => is_negative(number),
             Contents::File(_) => true,
             _ => false,
         })

@@ -11,17 +11,19 @@ enum Use {
     Shadowed(String),
 }
 
-/// The name of the first parameter or constant that is of no use, and a message that says why.
-pub(super) fn find_idle_name(spec: &Spec) -> Option<(&str, String)> {
+/// The name of each parameter or constant that is of no use, and a message that says why.
+pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
     let source = &spec.source;
     let is_wgsl = source.language == Language::Wgsl;
-    let params = spec.space().params().map(|(name, _)| ("parameter", name));
+    let params = spec.space().params().filter(|(name, _)| spec.reaches_source(name));
+    let params = params.map(|(name, _)| ("parameter", name));
     // An unused macro is harmless, and a shader checks its literal constants by itself.
     let computed = spec.constants.iter().filter(|constant| is_wgsl && constant.formula().is_some());
     let names: Vec<_> =
         params.chain(computed.map(|each| ("constant", each.name.as_str()))).collect();
+    let mut idle = Vec::new();
     if names.is_empty() {
-        return None;
+        return idle;
     }
     let tokens = source.language.tokens(&source.text);
     for (noun, name) in names {
@@ -41,9 +43,9 @@ pub(super) fn find_idle_name(spec: &Spec) -> Option<(&str, String)> {
             }
             Use::None | Use::Settable => continue,
         };
-        return Some((name, format!("the {noun} `{name}`: {reason}")));
+        idle.push((name, format!("the {noun} `{name}`: {reason}")));
     }
-    None
+    idle
 }
 
 fn use_in_wgsl(source: &Source, tokens: &[String], name: &str) -> Use {

@@ -4,19 +4,26 @@ mod argument;
 mod checks;
 mod constants;
 mod data;
-mod element;
+mod data_file;
 mod indexing;
+mod key;
 mod mentions;
+mod number;
 mod options;
 mod outline;
 mod parse;
+mod placement;
+mod preprocessor;
 mod raw;
+mod raw_argument;
 mod reference;
 mod source;
+mod steps;
+mod sweep;
+mod texture;
 mod tokens;
 
 use std::fmt::Display;
-use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,18 +31,20 @@ pub(crate) use argument::{Argument, Contents};
 pub(crate) use checks::RULES;
 use constants::Constant;
 pub(crate) use constants::{Setting, as_code};
-pub(crate) use element::{Element, Number, Tolerance};
+pub(crate) use gpu_tuner::compare::Element;
 use gpu_tuner::{Error, ErrorKind, L2Cache, Outcome, Standard};
-use hwid_core::{Configuration, text};
+use hwid_core::Configuration;
+pub(crate) use number::{Number, randomize};
 pub(crate) use options::check_reads_no_file;
 pub use outline::Outline;
+pub(crate) use parse::parse;
 pub(crate) use reference::{Extent, Reference};
 pub use source::Language;
 pub(crate) use source::{Snapshot, Source};
-use tuner_cache::Program;
+pub(crate) use steps::Step;
+pub use sweep::Sweep;
+pub(crate) use texture::{Filter, Texture};
 use tuner_space::{Formula, Space};
-
-const MAX_SPEC_BYTES: u64 = 1 << 20;
 
 /// A kernel, its parameters, its data and its checks, as `hwid tune` reads them.
 ///
@@ -45,6 +54,10 @@ pub struct Spec {
     pub(crate) snapshot: Arc<Snapshot>,
     outline: Outline,
     pub(crate) source: Source,
+    /// There is at least one.
+    pub(crate) steps: Vec<Step>,
+    /// The entry point that is meant where the spec names none, or why that is unclear.
+    only_entry: Result<String, String>,
     pub(crate) reference: Option<Reference>,
     pub(crate) is_guarded: bool,
     pub(crate) verifies: bool,
@@ -58,26 +71,15 @@ pub struct Spec {
     pub(crate) arguments: Vec<Argument>,
 }
 
-fn read_spec(path: &Path) -> Result<String, Error> {
-    let text = File::open(path).and_then(|file| text::read(file, MAX_SPEC_BYTES));
-    text.map_err(|error| Error::caused_by(ErrorKind::Input, path.display(), error))
-}
-
 impl Spec {
     /// Reads a spec and its sources. Its data is neither read nor allocated until it is needed.
     ///
     /// # Errors
     ///
-    /// A message with the file, the line and the cause. A spec is limited to 1 MiB, and a source to
-    /// 16 MiB.
+    /// A message with the file, and the line and the cause of each problem. A spec is limited to
+    /// 1 MiB, and a source to 16 MiB. One with a list in `[problem]` must be read as a [`Sweep`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        Self::from_snapshot(Snapshot {
-            name: path.display().to_string(),
-            folder: path.parent().unwrap_or(Path::new("")).into(),
-            text: read_spec(path)?,
-            ..Snapshot::default()
-        })
+        Self::from_snapshot(Snapshot::load(path.as_ref())?)
     }
 
     /// Makes a spec from its text. Errors start with `name`, which also counts as the spec's path
@@ -102,21 +104,12 @@ impl Spec {
     ///
     /// As for [`Self::load`].
     pub fn parse(text: &str, name: &str, sources: &[(&str, &str)]) -> Result<Self, Error> {
-        let without_mark = |text: &str| text.trim_start_matches('\u{feff}').to_owned();
-        Self::from_snapshot(Snapshot {
-            name: name.into(),
-            folder: Path::new(name).parent().unwrap_or(Path::new("")).into(),
-            text: without_mark(text),
-            given: sources
-                .iter()
-                .map(|(file, text)| ((*file).into(), without_mark(text)))
-                .collect(),
-            ..Snapshot::default()
-        })
+        Self::from_snapshot(Snapshot::of_text(text, name, sources))
     }
 
-    pub(crate) fn from_snapshot(snapshot: Snapshot) -> Result<Self, Error> {
-        parse::parse(snapshot)
+    fn from_snapshot(snapshot: Snapshot) -> Result<Self, Error> {
+        let (spec, problems) = parse(snapshot)?;
+        if problems.is_empty() { Ok(spec) } else { Err(problems.into_error(spec.outline().name())) }
     }
 
     /// Which API runs it.
@@ -152,6 +145,10 @@ impl Spec {
         Error::new(ErrorKind::Input, &self.outline.name, cause)
     }
 
+    pub(crate) fn errors(&self, causes: &[String]) -> Error {
+        Error::with_causes(ErrorKind::Input, &self.outline.name, causes)
+    }
+
     pub(crate) fn check_language(&self, wanted: Language) -> Result<(), String> {
         if self.language() == wanted {
             return Ok(());
@@ -159,30 +156,17 @@ impl Spec {
         Err(format!("its source is {:?}, not {wanted:?}", self.language()))
     }
 
-    /// The kernel as a key has it.
-    pub(crate) fn program(&self, entry: &str) -> Program {
-        let mut program = self.source.program(entry);
-        for constant in &self.constants {
-            program = program.with_constant(&constant.name, constant.in_key());
-        }
-        let name = format!("{}:{entry}", self.source.name());
-        program.with_build_options(&self.build_options).with_name(name)
-    }
-
-    /// The entry point to tune, of those that its source declares. The reference's is not one.
-    pub(crate) fn choose_entry(&self, mut declared: Vec<String>) -> Result<String, String> {
-        if let Some(reference) = self.reference.as_ref().map(|reference| &reference.source)
-            && reference.path == self.source.path
-        {
-            declared.retain(|entry| Some(entry) != reference.entry.as_ref());
-        }
-        self.source.choose_entry(&declared)
+    /// Whether the parameter `name` is a macro, an override or a const.
+    fn reaches_source(&self, name: &str) -> bool {
+        name != steps::ENTRY || !self.has_variants()
     }
 
     /// What the source is given in `configuration`: its parameters, and then the constants.
     pub(crate) fn settings(&self, configuration: &Configuration) -> Result<Vec<Setting>, String> {
         let mut settings = Vec::new();
-        for (name, value) in configuration.params.iter() {
+        for (name, value) in
+            configuration.params.iter().filter(|(name, _)| self.reaches_source(name))
+        {
             settings.push(Setting { name: name.into(), value: value.clone(), is_param: true });
         }
         for constant in &self.constants {

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use gpu_tuner::Error;
-use hwid_core::{Configuration, Launch, ParamValue, WorkgroupSize};
+use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
 use toml::{Spanned, Value};
 use tuner_space::{Formula, Place, Space, SpaceBuilder};
 
-use super::raw::{Document, RawSpec, as_expression, as_list, in_written_order};
+use super::raw::{Document, RawLaunch, RawSpec, as_expression, as_list, in_written_order};
+use super::steps::ENTRY;
+use super::{Sweep, sweep};
 
 const MAX_CANDIDATES: usize = 256;
 const SIZE_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
@@ -30,8 +32,7 @@ impl Outline {
     ///
     /// As for [`Spec::load`](crate::Spec::load).
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        Self::parse(&super::read_spec(path)?, &path.display().to_string())
+        Sweep::load(path)?.outline(&Params::new())
     }
 
     /// Like [`Self::load`], from a spec's text. Errors start with `name`.
@@ -41,7 +42,7 @@ impl Outline {
     /// As for [`Spec::load`](crate::Spec::load).
     pub fn parse(text: &str, name: &str) -> Result<Self, Error> {
         let document = Document { name, text };
-        Self::new(document, &document.parse()?)
+        Self::new(document, &document.parse()?, &Params::new())
     }
 
     /// The spec's path, or the name that its text was given.
@@ -64,8 +65,9 @@ impl Outline {
         self.bytes.as_ref()?.value(configuration).ok()?.as_f64()
     }
 
-    pub(super) fn new(document: Document, raw: &RawSpec) -> Result<Self, Error> {
-        let mut builder = names(document, raw)?;
+    /// `problem` has the values that are chosen for any figures.
+    pub(super) fn new(document: Document, raw: &RawSpec, problem: &Params) -> Result<Self, Error> {
+        let mut builder = names(document, raw, &sweep::problem(document, raw, problem)?)?;
         builder = launch(document, raw, builder)?;
         for (index, restriction) in raw.restrictions.iter().enumerate() {
             let location = document.location(restriction);
@@ -104,19 +106,22 @@ pub(super) fn scalar(value: &Value) -> Option<ParamValue> {
 }
 
 /// Starts a space with the problem, the parameters, and the constants that expressions can use.
-fn names(document: Document, raw: &RawSpec) -> Result<SpaceBuilder, Error> {
+fn names(document: Document, raw: &RawSpec, problem: &Params) -> Result<SpaceBuilder, Error> {
     let mut builder = Space::builder();
-    let locate = |builder: SpaceBuilder, name: &String, value| {
-        builder.locate(Place::Name(name.clone()), document.location(value))
+    let locate = |builder: SpaceBuilder, name: &str, value| {
+        builder.locate(Place::Name(name.into()), document.location(value))
     };
-    for (name, value) in &raw.problem {
-        let Some(figure) = scalar(value.get_ref()) else {
-            let cause = format!("`{name}` in [problem] must be one number, boolean or string");
-            return Err(document.error_at(value, cause));
-        };
-        builder = locate(builder, name, value).problem(name, figure);
+    for (name, figure) in problem.iter() {
+        builder = locate(builder, name, &raw.problem[name]).problem(name, figure.clone());
     }
-    for (name, list) in in_written_order(&raw.params) {
+    if let Some(second) = raw.lists_of_entries().nth(1) {
+        let cause =
+            "only one `entry` can be a list; choose among others by a parameter in the source";
+        return Err(document.error_at(second, cause));
+    }
+    let params =
+        in_written_order(&raw.params).into_iter().map(|(name, list)| (name.as_str(), list));
+    for (name, list) in raw.lists_of_entries().map(|list| (ENTRY, list)).chain(params) {
         let values: Option<Vec<_>> = as_list(list.get_ref()).iter().map(scalar).collect();
         let Some(values) = values else {
             let cause = format!("`{name}` must list integers, floats, booleans or strings");
@@ -151,24 +156,28 @@ fn launch(
     raw: &RawSpec,
     mut builder: SpaceBuilder,
 ) -> Result<SpaceBuilder, Error> {
-    let mut launch = Launch::default();
-    let parts = [
-        ("size", &raw.size, &mut launch.size),
-        ("groups", &raw.groups, &mut launch.groups),
-        ("workgroup", &raw.workgroup, &mut launch.workgroup),
-        ("per_item", &raw.per_item, &mut launch.per_item),
-    ];
-    for (key, value, expressions) in parts {
+    let written = raw.launch_of(raw.main_step());
+    for (key, value) in written.parts() {
         if let Some(value) = value {
-            *expressions = axes(document, value, key)?;
             builder = builder.locate(Place::Launch(key), document.location(value));
         }
     }
-    if let (Some(_), Some(list)) = (&raw.workgroup, &raw.candidates) {
+    if let (Some(_), Some(list)) = (written.workgroup, &raw.candidates) {
         let cause = "`workgroup` sets the size, so there can be no `candidates`";
         return Err(document.error_at(list, cause));
     }
-    Ok(builder.launch(launch))
+    Ok(builder.launch(written_launch(document, &written)?))
+}
+
+pub(super) fn written_launch(document: Document, written: &RawLaunch) -> Result<Launch, Error> {
+    let mut launch = Launch::default();
+    let lists = [&mut launch.size, &mut launch.groups, &mut launch.workgroup, &mut launch.per_item];
+    for ((key, value), expressions) in written.parts().into_iter().zip(lists) {
+        if let Some(value) = value {
+            *expressions = axes(document, value, key)?;
+        }
+    }
+    Ok(launch)
 }
 
 /// Sets the default's parameters, and returns its size as it was written, if it has one.

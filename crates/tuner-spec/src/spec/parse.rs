@@ -1,93 +1,170 @@
 //! Checks a spec's TOML, and reads the sources that it names.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
-use gpu_tuner::Error;
+use gpu_tuner::{Error, ErrorKind};
 use hwid_core::WorkgroupSize;
 use toml::{Spanned, Value};
 use tuner_space::Space;
 
-use super::argument::Fault;
 use super::constants::{Constant, is_name};
 use super::options::Options;
 use super::raw::{Document, RawSpec, as_list};
-use super::{Argument, Language, Outline, Reference, Snapshot, Spec, mentions};
+use super::raw_argument::Fault;
+use super::{
+    Argument, Contents, Language, Outline, Reference, Snapshot, Source, Spec, mentions,
+    preprocessor, steps,
+};
 
-pub(super) fn parse(mut snapshot: Snapshot) -> Result<Spec, Error> {
+/// All that is wrong with a spec, so that its author need not find out one run at a time.
+#[derive(Default)]
+pub(crate) struct Problems(Vec<Error>);
+
+impl Problems {
+    fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+
+    /// Puts the causes of `error` before all others.
+    pub(crate) fn add_deeper(&mut self, error: Error) {
+        self.0.insert(0, error);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// One error for them all, of which there is at least one. `name` is the spec's.
+    pub(crate) fn into_error(mut self, name: &str) -> Error {
+        if self.0.len() == 1 {
+            return self.0.remove(0);
+        }
+        let prefix = hwid_core::text::printable(&format!("{name}: "));
+        let mut causes = Vec::new();
+        for error in &self.0 {
+            causes.extend_from_slice(error.causes());
+            if error.causes().is_empty() {
+                let message = error.headline();
+                causes.push(message.strip_prefix(&prefix).unwrap_or(message).into());
+            }
+        }
+        causes.dedup();
+        Error::with_causes(ErrorKind::Input, name, &causes)
+    }
+}
+
+/// The spec, and those of its problems that do not keep its kernel from being read.
+pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     let (name, text) = (snapshot.name.clone(), snapshot.text.clone());
     let document = Document { name: &name, text: &text };
     let raw = document.parse()?;
     let Some(file) = &raw.source else {
         return Err(document.error("it has no `source`, so it can only be replayed"));
     };
-    let language = language(document, &raw, file)?;
-    if raw.size.is_none() && raw.groups.is_none() {
-        return Err(document.error("it needs a `size`, or else `groups`"));
+    let Some(language) = Language::of(file.get_ref()) else {
+        return Err(document.error_at(file, "`source` must end in .wgsl or .cl"));
+    };
+
+    // A fault in the source goes first, since mending it may change all else.
+    let mut problems = Problems::default();
+    let options = problems.note(build_options(document, &raw, language));
+    let problem = snapshot.problem.clone();
+    let mut read = |file: &Spanned<String>, problems: &mut Problems| {
+        let (_, options) = options.as_ref()?;
+        problems.note(source(document, &mut snapshot, file, language, options))
+    };
+    let source = read(file, &mut problems);
+    let mut reference_source = None;
+    if let Some(own) = raw.reference.as_ref().map(Spanned::get_ref) {
+        reference_source = match &own.source {
+            Some(file) => read(file, &mut problems),
+            None => source.clone(),
+        };
     }
 
-    let mut outline = Outline::new(document, &raw)?;
+    let Some(mut outline) = problems.note(Outline::new(document, &raw, &problem)) else {
+        return Err(problems.into_error(&name));
+    };
     let space = &mut outline.space;
-    check_per_item(document, &raw, space)?;
+    let names: Vec<_> = raw.arg.iter().map(|argument| argument.get_ref().name.as_ref()).collect();
+    let steps = problems.note(steps::steps(document, &raw, space, &names));
+    problems.note(check_per_item(document, &raw, space));
     let mut constants = Vec::new();
     for (name, value) in &raw.constants {
-        constants.push(Constant::new(document, space, language, name, value)?);
+        constants.extend(problems.note(Constant::new(document, space, language, name, value)));
     }
-    let arguments = arguments(document, &raw, space, PathBuf::from(&snapshot.folder))?;
-    let build_options = raw.build_options.as_ref().map(|value| build_options(document, value));
-    let (build_options, options) = build_options.transpose()?.unwrap_or_default();
-
-    let mut read = |file: &Spanned<String>, entry: &Option<String>| {
-        if Language::of(file.get_ref()) != Some(language) {
-            return Err(document.error_at(file, "the reference must be in the kernel's language"));
-        }
-        let source = snapshot.source(file.get_ref(), entry.clone(), language, &options);
-        source.map_err(|cause| document.error_at(file, cause))
-    };
-    let source = read(file, &raw.entry)?;
+    let mut arguments = Vec::new();
+    for index in 0..raw.arg.len() {
+        let folder = Path::new(&snapshot.folder);
+        arguments.extend(problems.note(argument(document, &raw, index, language, space, folder)));
+    }
     let mut reference = None;
-    if let Some(table) = &raw.reference {
-        let own = table.get_ref();
-        let source = read(own.source.as_ref().unwrap_or(file), &own.entry)?;
-        reference = Some(Reference::new(document, &raw, table, source, space, &arguments)?);
+    if let (Some(table), Some(source), Some(_)) = (&raw.reference, reference_source, &steps) {
+        reference = problems.note(Reference::new(document, &raw, table, source, space, &names));
     }
+    let size_defines = problems.note(size_defines(document, &raw, language));
 
+    let (Some(source), Some(steps), Some((build_options, options)), Some(size_defines), true) =
+        (source, steps, options, size_defines, problems.is_empty())
+    else {
+        return Err(problems.into_error(&name));
+    };
     let spec = Spec {
-        size_defines: size_defines(document, &raw)?,
+        only_entry: only_entry(&source, reference.as_ref()),
         is_guarded: raw.guarded,
         verifies: raw.verify.unwrap_or(true),
         l2: raw.l2,
         snapshot: Arc::new(snapshot),
+        compiler_options: options.for_compiler,
+        size_defines,
         outline,
         source,
+        steps,
         reference,
         constants,
         build_options,
-        compiler_options: options.for_compiler,
         arguments,
     };
-    if let Some((name, cause)) = mentions::find_idle_name(&spec) {
+    for (name, cause) in mentions::find_idle_names(&spec) {
         let written = raw.params.get(name).unwrap_or_else(|| &raw.constants[name]);
-        return Err(document.error_at(written, cause));
+        problems.0.push(document.error_at(written, cause));
     }
-    Ok(spec)
+    Ok((spec, problems))
 }
 
-fn language(document: Document, raw: &RawSpec, file: &Spanned<String>) -> Result<Language, Error> {
-    let Some(language) = Language::of(file.get_ref()) else {
-        return Err(document.error_at(file, "`source` must end in .wgsl or .cl"));
-    };
-    let opencl_only = "`build_options` and `size_defines` are for OpenCL only";
-    match (language, &raw.build_options, &raw.size_defines) {
-        (Language::Wgsl, Some(options), _) => Err(document.error_at(options, opencl_only)),
-        (Language::Wgsl, _, Some(defines)) => Err(document.error_at(defines, opencl_only)),
-        _ => Ok(language),
+fn source(
+    document: Document,
+    snapshot: &mut Snapshot,
+    file: &Spanned<String>,
+    language: Language,
+    options: &Options,
+) -> Result<Source, Error> {
+    if Language::of(file.get_ref()) != Some(language) {
+        return Err(document.error_at(file, "the reference must be in the kernel's language"));
     }
+    let source = snapshot.source(file.get_ref(), language, options);
+    let source = source.map_err(|cause| document.error_at(file, cause))?;
+    if language == Language::Wgsl
+        && let Some(cause) = preprocessor::find_directives(&source)
+    {
+        return Err(document.error(cause));
+    }
+    Ok(source)
+}
+
+/// The one entry point that `source` declares, less that of the reference.
+fn only_entry(source: &Source, reference: Option<&Reference>) -> Result<String, String> {
+    let mut declared = source.entries();
+    if let Some(reference) = reference.filter(|reference| reference.source.path == source.path) {
+        declared.retain(|entry| Some(entry) != reference.entry.as_ref());
+    }
+    source.only_of(&declared)
 }
 
 /// Where `per_item` is the same in every configuration, a remainder would rule them all out.
 fn check_per_item(document: Document, raw: &RawSpec, space: &Space) -> Result<(), Error> {
-    let Some(written) = &raw.size else { return Ok(()) };
+    let Some(written) = raw.launch_of(raw.main_step()).size else { return Ok(()) };
     if raw.guarded || space.fixed_invocations().is_none() {
         return Ok(());
     }
@@ -98,33 +175,45 @@ fn check_per_item(document: Document, raw: &RawSpec, space: &Space) -> Result<()
     Err(document.error_at(written, "`per_item` must divide `size`, unless the kernel is `guarded`"))
 }
 
-fn arguments(
+fn argument(
     document: Document,
     raw: &RawSpec,
+    index: usize,
+    language: Language,
     space: &mut Space,
-    folder: PathBuf,
-) -> Result<Vec<Argument>, Error> {
-    let mut arguments: Vec<Argument> = Vec::new();
-    for (index, written) in raw.arg.iter().enumerate() {
-        let refuse = |cause| document.error_at(written, format!("argument {}: {cause}", index + 1));
-        let place = format!("{}: argument {}", document.location(written), index + 1);
-        let argument =
-            written.get_ref().check(&folder, space, &place).map_err(|fault| match fault {
-                Fault::Expression(error) => document.space_error(error),
-                Fault::Other(cause) => refuse(cause),
-            })?;
-        if let Some(name) = &argument.name
-            && arguments.iter().any(|earlier| earlier.name.as_ref() == Some(name))
-        {
-            return Err(refuse(format!("an earlier argument is also named `{name}`")));
-        }
-        arguments.push(argument);
+    folder: &Path,
+) -> Result<Argument, Error> {
+    let written = &raw.arg[index];
+    let refuse = |cause| document.error_at(written, format!("argument {}: {cause}", index + 1));
+    let place = format!("{}: argument {}", document.location(written), index + 1);
+    let argument = written.get_ref().check(folder, space, &place).map_err(|fault| match fault {
+        Fault::Expression(error) => document.space_error(error),
+        Fault::Other(cause) => refuse(cause),
+    })?;
+    if let Some(name) = &argument.name
+        && raw.arg[..index].iter().any(|earlier| earlier.get_ref().name.as_ref() == Some(name))
+    {
+        return Err(refuse(format!("an earlier argument is also named `{name}`")));
     }
-    Ok(arguments)
+    let is_image = argument.texture.is_some() || matches!(argument.contents, Contents::Sampler(_));
+    if is_image && language != Language::Wgsl {
+        return Err(refuse("`texture` and `sampler` are for WGSL only".into()));
+    }
+    Ok(argument)
 }
 
+const OPENCL_ONLY: &str = "`build_options` and `size_defines` are for OpenCL only";
+
 /// The options as one text, and what they say.
-fn build_options(document: Document, value: &Spanned<Value>) -> Result<(String, Options), Error> {
+fn build_options(
+    document: Document,
+    raw: &RawSpec,
+    language: Language,
+) -> Result<(String, Options), Error> {
+    let Some(value) = &raw.build_options else { return Ok(Default::default()) };
+    if language == Language::Wgsl {
+        return Err(document.error_at(value, OPENCL_ONLY));
+    }
     let options: Option<Vec<_>> = as_list(value.get_ref()).iter().map(Value::as_str).collect();
     match options.map(|options| options.join(" ")) {
         Some(text) if !text.contains('\0') => match Options::new(&text) {
@@ -135,8 +224,15 @@ fn build_options(document: Document, value: &Spanned<Value>) -> Result<(String, 
     }
 }
 
-fn size_defines(document: Document, raw: &RawSpec) -> Result<Vec<String>, Error> {
+fn size_defines(
+    document: Document,
+    raw: &RawSpec,
+    language: Language,
+) -> Result<Vec<String>, Error> {
     let Some(written) = &raw.size_defines else { return Ok(Vec::new()) };
+    if language == Language::Wgsl {
+        return Err(document.error_at(written, OPENCL_ONLY));
+    }
     let names = written.get_ref();
     if names.len() > 3 || !names.iter().all(|name| is_name(name)) {
         return Err(document.error_at(written, "`size_defines` must be up to three macro names"));

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 use tuner_space::SpaceError;
 
-use super::argument::RawArgument;
+use super::raw_argument::RawArgument;
 
 pub(super) type Table = BTreeMap<String, Spanned<Value>>;
 
@@ -17,7 +17,7 @@ pub(super) type Table = BTreeMap<String, Spanned<Value>>;
 #[serde(deny_unknown_fields)]
 pub(super) struct RawSpec {
     pub source: Option<Spanned<String>>,
-    pub entry: Option<String>,
+    pub entry: Option<Spanned<Value>>,
     pub size: Option<Spanned<Value>>,
     pub groups: Option<Spanned<Value>>,
     pub workgroup: Option<Spanned<Value>>,
@@ -44,6 +44,70 @@ pub(super) struct RawSpec {
     pub reference: Option<Spanned<RawReference>>,
     #[serde(default)]
     pub arg: Vec<Spanned<RawArgument>>,
+    #[serde(default)]
+    pub step: Vec<Spanned<RawStep>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawStep {
+    pub entry: Option<Spanned<Value>>,
+    size: Option<Spanned<Value>>,
+    groups: Option<Spanned<Value>>,
+    pub workgroup: Option<Spanned<Value>>,
+    per_item: Option<Spanned<Value>>,
+    pub args: Option<Spanned<Vec<String>>>,
+}
+
+/// The keys that describe one launch.
+pub(super) struct RawLaunch<'a> {
+    pub size: Option<&'a Spanned<Value>>,
+    pub groups: Option<&'a Spanned<Value>>,
+    pub workgroup: Option<&'a Spanned<Value>>,
+    pub per_item: Option<&'a Spanned<Value>>,
+}
+
+impl RawSpec {
+    /// The step whose workgroup size is the configuration's. It is the first that has none of its
+    /// own, or else the very first.
+    pub(super) fn main_step(&self) -> usize {
+        self.step.iter().position(|step| step.get_ref().workgroup.is_none()).unwrap_or(0)
+    }
+
+    /// The launch of the step at `index`. What that leaves out comes from the top of the spec.
+    pub(super) fn launch_of(&self, index: usize) -> RawLaunch<'_> {
+        let mut launch = RawLaunch {
+            size: self.size.as_ref(),
+            groups: self.groups.as_ref(),
+            workgroup: self.workgroup.as_ref(),
+            per_item: self.per_item.as_ref(),
+        };
+        let Some(own) = self.step.get(index).map(Spanned::get_ref) else { return launch };
+        if own.size.is_some() || own.groups.is_some() {
+            (launch.size, launch.groups) = (own.size.as_ref(), own.groups.as_ref());
+            launch.per_item = None;
+        }
+        launch.workgroup = own.workgroup.as_ref().or(launch.workgroup);
+        launch.per_item = own.per_item.as_ref().or(launch.per_item);
+        launch
+    }
+
+    /// Each `entry` that is a list.
+    pub(super) fn lists_of_entries(&self) -> impl Iterator<Item = &Spanned<Value>> {
+        let of_steps = self.step.iter().flat_map(|step| &step.get_ref().entry);
+        self.entry.iter().chain(of_steps).filter(|entry| entry.get_ref().is_array())
+    }
+}
+
+impl<'a> RawLaunch<'a> {
+    pub(super) fn parts(&self) -> [(&'static str, Option<&'a Spanned<Value>>); 4] {
+        [
+            ("size", self.size),
+            ("groups", self.groups),
+            ("workgroup", self.workgroup),
+            ("per_item", self.per_item),
+        ]
+    }
 }
 
 #[derive(Deserialize)]

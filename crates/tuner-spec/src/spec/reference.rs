@@ -5,13 +5,17 @@ use hwid_core::{FieldHasher, WorkgroupSize};
 use toml::Spanned;
 use tuner_space::Space;
 
+use super::Source;
 use super::outline::{fixed_axes, workgroup_size};
 use super::raw::{Document, RawReference, RawSpec, as_list};
-use super::{Argument, Source};
+use super::steps::positions;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Reference {
     pub source: Source,
+    /// Its entry point, if the spec names it.
+    pub(super) entry: Option<String>,
+    chosen_entry: Result<String, String>,
     pub extent: Extent,
     pub dimensions: usize,
     /// `None` leaves it to the source, or else to the driver.
@@ -35,7 +39,7 @@ impl Reference {
         table: &Spanned<RawReference>,
         source: Source,
         space: &mut Space,
-        arguments: &[Argument],
+        names: &[Option<&String>],
     ) -> Result<Self, Error> {
         let own = table.get_ref();
         if raw.verify == Some(false) {
@@ -45,8 +49,11 @@ impl Reference {
             return Err(document.error_at(table, "[reference] needs an `entry` or a `source`"));
         }
         // Without a launch of its own, it takes the spec's, with one work item for each invocation.
-        let (size, groups) = match (&own.size, &own.groups) {
-            (None, None) => (&raw.size, &raw.groups),
+        let (size, groups) = match (own.size.as_ref(), own.groups.as_ref()) {
+            (None, None) => {
+                let main = raw.launch_of(raw.main_step());
+                (main.size, main.groups)
+            }
             (size, groups) => (size, groups),
         };
         let (written, key, extent): (_, _, fn(_) -> _) = match (size, groups) {
@@ -70,17 +77,24 @@ impl Reference {
         let workgroup = workgroup.map(|size| workgroup_size(document, space, size, "workgroup"));
 
         let reference = Self {
+            chosen_entry: own.entry.clone().map_or_else(|| source.only_of(&source.entries()), Ok),
             source,
+            entry: own.entry.clone(),
             extent: extent(lengths),
             dimensions: as_list(written.get_ref()).len(),
             workgroup: workgroup.transpose()?,
-            arguments: positions(document, own, arguments)?,
+            arguments: positions(document, own.args.as_ref(), names)?,
             is_guarded: raw.guarded,
         };
         if let Some(size) = reference.workgroup {
             reference.groups(size).map_err(|cause| document.error_at(table, cause))?;
         }
         Ok(reference)
+    }
+
+    /// Its entry point, which is the only one of its source unless the spec names it.
+    pub(crate) fn entry(&self) -> Result<String, String> {
+        self.chosen_entry.clone()
     }
 
     /// How many workgroups of `size` it is launched with.
@@ -99,7 +113,7 @@ impl Reference {
 
     /// Adds all that decides its result.
     pub(super) fn hash(&self, hasher: &mut FieldHasher) {
-        let program = self.source.program(self.source.entry.as_deref().unwrap_or_default());
+        let program = self.source.program(self.entry.as_deref().unwrap_or_default());
         hasher.bytes("reference").bytes(program.fingerprint().as_bytes());
         let (kind, lengths) = match self.extent {
             Extent::Items(items) => ("items", items),
@@ -113,17 +127,4 @@ impl Reference {
             hasher.number(position as u64);
         }
     }
-}
-
-fn positions(
-    document: Document,
-    own: &RawReference,
-    arguments: &[Argument],
-) -> Result<Vec<usize>, Error> {
-    let Some(names) = &own.args else { return Ok((0..arguments.len()).collect()) };
-    let position = |name: &String| {
-        let found = arguments.iter().position(|argument| argument.name.as_ref() == Some(name));
-        found.ok_or_else(|| document.error_at(names, format!("no [[arg]] has the `name` `{name}`")))
-    };
-    names.get_ref().iter().map(position).collect()
 }

@@ -5,12 +5,15 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use hwid_core::text;
+use gpu_tuner::{Error, ErrorKind};
+use hwid_core::{Params, text};
 use serde::{Deserialize, Serialize};
 use tuner_cache::{Program, inline_includes};
 
 use super::options::Options;
+use super::raw::Document;
 
+const MAX_SPEC_BYTES: u64 = 1 << 20;
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 /// The language of a [`Spec`](crate::Spec)'s source, by its extension.
@@ -56,6 +59,8 @@ pub(crate) struct Snapshot {
     /// What the spec's paths are relative to.
     pub folder: OsString,
     pub text: String,
+    /// The values that are chosen for any figures of `[problem]`.
+    pub problem: Params,
     /// Sources that the caller gave as text, by the name that the spec uses.
     pub given: BTreeMap<String, String>,
     /// Each source that has been read, with its headers inlined.
@@ -67,21 +72,47 @@ pub(crate) struct Source {
     pub path: PathBuf,
     pub text: String,
     pub language: Language,
-    /// The entry point, if the spec names it.
-    pub entry: Option<String>,
 }
 
 impl Snapshot {
+    pub(super) fn load(path: &Path) -> Result<Self, Error> {
+        let text = File::open(path).and_then(|file| text::read(file, MAX_SPEC_BYTES));
+        Ok(Self {
+            name: path.display().to_string(),
+            folder: path.parent().unwrap_or(Path::new("")).into(),
+            text: text
+                .map_err(|error| Error::caused_by(ErrorKind::Input, path.display(), error))?,
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn of_text(text: &str, name: &str, sources: &[(&str, &str)]) -> Self {
+        let without_mark = |text: &str| text.trim_start_matches('\u{feff}').to_owned();
+        Self {
+            name: name.into(),
+            folder: Path::new(name).parent().unwrap_or(Path::new("")).into(),
+            text: without_mark(text),
+            given: sources
+                .iter()
+                .map(|(file, text)| ((*file).into(), without_mark(text)))
+                .collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn document(&self) -> Document<'_> {
+        Document { name: &self.name, text: &self.text }
+    }
+
     /// The folders of `options` are relative to the source.
     pub(super) fn source(
         &mut self,
         file: &str,
-        entry: Option<String>,
         language: Language,
         options: &Options,
     ) -> Result<Source, String> {
         let path = Path::new(&self.folder).join(file);
-        let mut source = Source { path, text: String::new(), language, entry };
+        let mut source = Source { path, text: String::new(), language };
         if let Some(prepared) = self.prepared.get(file) {
             source.text.clone_from(prepared);
             return Ok(source);
@@ -89,7 +120,7 @@ impl Snapshot {
         source.text = match self.given.get(file) {
             Some(given) => given.clone(),
             None => File::open(&source.path)
-                .and_then(|opened| text::read(opened, MAX_SOURCE_BYTES))
+                .and_then(|opened| text::read_source(opened, MAX_SOURCE_BYTES))
                 .map_err(|error| format!("{}: {error}", source.path.display()))?,
         };
         if language == Language::OpenCL {
@@ -115,14 +146,20 @@ impl Source {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// The named entry point, or the only one that the source declares.
-    pub(crate) fn choose_entry(&self, declared: &[String]) -> Result<String, String> {
-        match (&self.entry, declared) {
-            (Some(entry), _) | (None, [entry]) => Ok(entry.clone()),
-            (None, []) => {
-                Err(format!("found no kernel in {}; if it has one, set `entry`", self.name()))
-            }
-            (None, _) => Err(format!("set `entry` to one of {}", declared.join(", "))),
+    /// The entry points that it declares.
+    pub(super) fn entries(&self) -> Vec<String> {
+        match self.language {
+            Language::Wgsl => Program::wgsl_entries(&self.text),
+            Language::OpenCL => Program::opencl_entries(&self.text),
+        }
+    }
+
+    /// The entry point that is meant where the spec names none.
+    pub(super) fn only_of(&self, declared: &[String]) -> Result<String, String> {
+        match declared {
+            [only] => Ok(only.clone()),
+            [] => Err(format!("found no kernel in {}; if it has one, set `entry`", self.name())),
+            _ => Err(format!("set `entry` to one of {}", declared.join(", "))),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The rough structure of a source in either language, from its tokens alone.
 
+use std::collections::HashMap;
+
 pub(super) type Tokens<'a> = &'a [String];
 
 /// A function, or a macro that takes arguments.
@@ -88,4 +90,75 @@ pub(super) fn functions(all: Tokens<'_>) -> Vec<Function<'_>> {
         at += 1;
     }
     functions
+}
+
+pub(super) fn identifiers(all: Tokens<'_>) -> impl Iterator<Item = &str> {
+    all.iter().map(String::as_str).filter(|token| is_identifier(token))
+}
+
+/// Each name that `statement` gives a value by `=` or `#define`, with that value.
+pub(super) fn definitions(statement: Tokens<'_>) -> Vec<(&str, Tokens<'_>)> {
+    if let [hash, define, name, value @ ..] = statement
+        && hash == "#"
+        && define == "define"
+    {
+        return vec![(name, value)];
+    }
+    let parts: Vec<_> = statement.split(|token| token == "=").collect();
+    let mut definitions = Vec::new();
+    for (index, pair) in parts.windows(2).enumerate() {
+        // WGSL has the type after the name.
+        let end = pair[0].iter().position(|token| token == ":").unwrap_or(pair[0].len());
+        let name = pair[0][..end].last().filter(|name| is_identifier(name));
+        // In `int a = 1, b = 2`, the name `b` is no part of the value of `a`.
+        let is_last = index + 2 == parts.len();
+        let value = match pair[1] {
+            [value @ .., comma, _next_name] if comma == "," && !is_last => value,
+            whole => whole,
+        };
+        definitions.extend(name.map(|name| (name.as_str(), value)));
+    }
+    definitions
+}
+
+/// The tokens of the function `entry`, and of whatever it uses at the top level of the source.
+pub(super) fn reached_from(all: Tokens, entry: &str) -> Vec<String> {
+    let mut by_name: HashMap<&str, Vec<Tokens>> = HashMap::new();
+    for item in items(all) {
+        by_name.entry(name_of(item).unwrap_or_default()).or_default().push(item);
+    }
+    let (mut reached, mut wanted) = (Vec::new(), vec![entry]);
+    while let Some(name) = wanted.pop() {
+        for item in by_name.remove(name).unwrap_or_default() {
+            reached.extend_from_slice(item);
+            wanted.extend(identifiers(item));
+        }
+    }
+    reached
+}
+
+/// The declarations and directives at the top level.
+fn items(all: Tokens<'_>) -> impl Iterator<Item = Tokens<'_>> {
+    let mut depth = 0usize;
+    all.split_inclusive(move |token| {
+        depth = (depth + usize::from(token == "{")).saturating_sub((token == "}").into());
+        depth == 0 && matches!(token.as_str(), ";" | "}" | "\n")
+    })
+}
+
+fn name_of(item: Tokens<'_>) -> Option<&str> {
+    let head = &item[..item.iter().position(|token| token == "{").unwrap_or(item.len())];
+    let after = |keywords: &[&str]| {
+        let at = head.iter().position(|token| keywords.contains(&token.as_str()))?;
+        head.get(at + 1).map(String::as_str)
+    };
+    let of_function = || {
+        let mut functions = functions(head).into_iter();
+        functions.rfind(|function| function.name != "__attribute__").map(|function| function.name)
+    };
+    let of_constant = || Some(definitions(head).first()?.0);
+    after(&["fn", "define"])
+        .or_else(of_constant)
+        .or_else(of_function)
+        .or_else(|| after(&["struct"]))
 }

@@ -1,7 +1,7 @@
 //! Runs a spec's WGSL on a device of its own.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,11 +11,14 @@ use hwid_core::Configuration;
 use tuner_cache::Timer;
 use wgpu::Features;
 
-use super::buffers::{Buffers, allocate};
-use super::pipeline::{Kernels, Pipeline};
+use super::bindings::{Kind, Slot};
+use super::bounds::Log;
+use super::kernels::Kernels;
+use super::pipeline::Pipeline;
+use super::resources::{Resources, allocate};
 use crate::Spec;
 use crate::process::announce;
-use crate::run::{Backend, Outputs, Role, Variant, out_of_bounds};
+use crate::run::{Backend, Outputs, Role, Subject, out_of_bounds};
 
 pub(super) struct WgpuBackend {
     spec: Spec,
@@ -25,43 +28,34 @@ pub(super) struct WgpuBackend {
 }
 
 struct Open {
-    builds: Builds<Configuration, Pipeline>,
+    builds: Builds<Configuration, Vec<Pipeline>>,
     /// The reference is under `None`.
     ready: HashMap<Option<Configuration>, Ready>,
-    buffers: Buffers,
+    resources: Resources,
     gpu: Gpu,
     /// Whether the device has a binding to spare, for the log of writes out of bounds.
     can_test_bounds: bool,
 }
 
-/// A pipeline that has its bindings, and has been dispatched once.
+/// The pipelines of all steps, which have their bindings and have been dispatched once.
 struct Ready {
-    pipeline: wgpu::ComputePipeline,
-    bind_groups: Vec<wgpu::BindGroup>,
-    groups: [u32; 3],
+    steps: Vec<Dispatch>,
     /// The arguments whose contents after a launch are its result.
     results: Vec<usize>,
+    /// The most workgroup memory that any step uses, in bytes.
+    memory: u32,
     is_within_bounds: bool,
 }
 
-impl Ready {
-    fn new(built: &Pipeline, bind_groups: Vec<wgpu::BindGroup>) -> Self {
-        Self {
-            pipeline: built.pipeline.clone(),
-            bind_groups,
-            groups: built.groups,
-            results: built.slots.iter().map(|slot| slot.argument).collect(),
-            is_within_bounds: false,
-        }
-    }
+struct Dispatch {
+    pipeline: wgpu::ComputePipeline,
+    bind_groups: Vec<wgpu::BindGroup>,
+    groups: [u32; 3],
+}
 
-    /// Launches it once from the initial contents.
-    fn run(&self, gpu: &Gpu, buffers: &Buffers) -> Result<(), String> {
-        let record = |encoder: &mut wgpu::CommandEncoder| {
-            buffers.restore(encoder);
-            self.encode(&mut encoder.begin_compute_pass(&Default::default()), self.groups);
-        };
-        gpu.submit(record).map(drop)
+impl Dispatch {
+    fn new(built: &Pipeline, bind_groups: Vec<wgpu::BindGroup>) -> Self {
+        Self { pipeline: built.pipeline.clone(), bind_groups, groups: built.plan.groups }
     }
 
     fn encode(&self, pass: &mut wgpu::ComputePass<'_>, [x, y, z]: [u32; 3]) {
@@ -73,11 +67,17 @@ impl Ready {
     }
 }
 
-fn key_of(variant: Variant) -> Result<Option<Configuration>, Failure> {
-    match variant {
-        Variant::Tuned(configuration) => Ok(Some(configuration.clone())),
-        Variant::Reference(_) => Ok(None),
-        Variant::Automatic => Err(Failure::Failed("wgpu cannot choose a size".into())),
+fn encode(steps: &[Dispatch], pass: &mut wgpu::ComputePass<'_>) {
+    for step in steps {
+        step.encode(pass, step.groups);
+    }
+}
+
+fn key_of(subject: Subject) -> Result<Option<Configuration>, Failure> {
+    match subject {
+        Subject::Tuned(configuration) => Ok(Some(configuration.clone())),
+        Subject::Reference(_) => Ok(None),
+        Subject::Automatic => Err(Failure::Failed("wgpu cannot choose a size".into())),
     }
 }
 
@@ -98,26 +98,36 @@ impl WgpuBackend {
             | Features::SHADER_F64
             | Features::SHADER_INT64
             | Features::SHADER_FLOAT32_ATOMIC
+            | Features::FLOAT32_FILTERABLE
+            | Features::BGRA8UNORM_STORAGE
+            | Features::TEXTURE_FORMAT_16BIT_NORM
+            | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+            | Features::TEXTURE_ATOMIC
             | Features::SUBGROUP
             | Features::SUBGROUP_BARRIER;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: self.adapter.features() & useful,
-            required_limits: self.adapter.limits(),
+            required_limits: self.kernels.limits.clone(),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(self.adapter.request_device(&descriptor))
             .map_err(|error| format!("cannot open the device: {}", describe_error(&error)))?;
         let gpu = Gpu::new(&device, &queue);
-        let buffers = Buffers::new(&gpu, &self.spec, &self.kernels)?;
+        let resources = Resources::new(&gpu, &self.spec, &self.kernels)?;
         let (kernels, own_gpu) = (self.kernels.clone(), gpu.clone());
         let builds = Builds::new(gpu_tuner::spare_cores(), move |configuration| {
-            kernels.draft(Variant::Tuned(configuration))?.compile(&own_gpu)
+            kernels.compile(Subject::Tuned(configuration), &own_gpu)
         });
+        let storage = self
+            .kernels
+            .tuned_slots
+            .iter()
+            .filter(|slot| matches!(slot.kind, Kind::Storage { .. }));
         let storage_buffers =
-            self.kernels.tuned_slots.iter().filter(|slot| !slot.is_uniform).count();
+            storage.map(|slot| (slot.group, slot.binding)).collect::<HashSet<_>>().len();
         let can_test_bounds =
             storage_buffers < device.limits().max_storage_buffers_per_shader_stage as usize;
-        Ok(Open { builds, ready: HashMap::new(), buffers, gpu, can_test_bounds })
+        Ok(Open { builds, ready: HashMap::new(), resources, gpu, can_test_bounds })
     }
 
     /// Does `work` on the open device, and fails if that is lost meanwhile.
@@ -139,51 +149,80 @@ impl Open {
         &mut self,
         spec: &Spec,
         kernels: &Kernels,
-        variant: Variant,
+        subject: Subject,
     ) -> Result<Ready, String> {
-        let built = match variant {
-            Variant::Tuned(configuration) => self.builds.get(configuration)?,
-            _ => &kernels.draft(variant)?.compile(&self.gpu)?,
+        let built = match subject {
+            Subject::Tuned(configuration) => self.builds.get(configuration)?,
+            _ => &kernels.compile(subject, &self.gpu)?,
         };
-        let mut ready = Ready::new(built, self.buffers.bind(&self.gpu, spec, built, None)?);
-        if let Variant::Tuned(_) = variant {
-            // A configuration that does not even bind an output has left it wrong.
-            ready.results = (0..spec.arguments.len()).collect();
+        let mut steps = Vec::new();
+        for step in built {
+            steps.push(Dispatch::new(step, self.resources.bind(&self.gpu, spec, step, None)?));
         }
+        let results = match subject {
+            // A configuration that does not even bind an output has left it wrong.
+            Subject::Tuned(_) => (0..spec.arguments.len()).collect(),
+            _ => built.iter().flat_map(|step| &step.plan.slots).map(|slot| slot.argument).collect(),
+        };
         // Some drivers compile a pipeline at its first dispatch. One of no workgroups gets that
         // done, so that the first real launch can be timed.
         self.gpu.submit(|encoder| {
-            ready.encode(&mut encoder.begin_compute_pass(&Default::default()), [0; 3]);
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            steps.iter().for_each(|step| step.encode(&mut pass, [0; 3]));
         })?;
-        Ok(ready)
+        let memory = built.iter().map(|step| step.plan.memory).max().unwrap_or(0);
+        Ok(Ready { steps, results, memory, is_within_bounds: false })
     }
 
-    fn ready(&self, variant: Variant) -> Result<&Ready, Failure> {
-        self.ready.get(&key_of(variant)?).ok_or(Failure::Fatal("it is not built".into()))
+    /// Launches `steps` once from the initial contents.
+    fn run(&self, steps: &[Dispatch]) -> Result<(), String> {
+        let record = |encoder: &mut wgpu::CommandEncoder| {
+            self.resources.restore(encoder);
+            encode(steps, &mut encoder.begin_compute_pass(&Default::default()));
+        };
+        self.gpu.submit(record).map(drop)
     }
 
-    /// Launches a copy of `variant` that tests its indices. The result is an argument's position,
+    fn ready(&self, subject: Subject) -> Result<&Ready, Failure> {
+        self.ready.get(&key_of(subject)?).ok_or(Failure::Fatal("it is not built".into()))
+    }
+
+    /// Launches a copy of `subject` that tests its indices. The result is an argument's position,
     /// and an index outside it that was written.
     fn find_stray_write(
         &self,
         spec: &Spec,
         kernels: &Kernels,
-        variant: Variant,
+        subject: Subject,
     ) -> Result<Option<(usize, u32)>, String> {
-        let mut draft = kernels.draft(variant)?;
-        let Some(log) = draft.shader.add_bounds_tests() else { return Ok(None) };
-        let gpu = &self.gpu;
-        let built = draft.compile(gpu)?;
-        let buffer = gpu.scoped(|| allocate(gpu, log.bytes()))?;
-        let entry =
-            wgpu::BindGroupEntry { binding: log.binding, resource: buffer.as_entire_binding() };
-        let bind_groups = self.buffers.bind(gpu, spec, &built, Some(entry))?;
-        Ready::new(&built, bind_groups).run(gpu, &self.buffers)?;
+        let (gpu, drafts) = (&self.gpu, kernels.draft(subject)?);
+        let is_alone = drafts.len() == 1;
+        let (mut steps, mut logs) = (Vec::new(), Vec::new());
+        for mut draft in drafts {
+            let log = draft.shader.add_bounds_tests();
+            if is_alone && !log.as_ref().is_some_and(|log| log.has_tests) {
+                return Ok(None);
+            }
+            let built = draft.compile(gpu)?;
+            let buffer = gpu.scoped(|| allocate(gpu, log.as_ref().map_or(0, Log::bytes)))?;
+            let entry = |log: &Log| wgpu::BindGroupEntry {
+                binding: log.binding,
+                resource: buffer.as_entire_binding(),
+            };
+            let bind_groups = self.resources.bind(gpu, spec, &built, log.as_ref().map(entry))?;
+            steps.push(Dispatch::new(&built, bind_groups));
+            logs.extend(log.map(|log| (log, buffer, built.plan.slots)));
+        }
+        self.run(&steps)?;
 
-        let Some((place, index)) = log.first_entry(&gpu.read(&buffer)?) else { return Ok(None) };
-        let mut slots = built.slots.iter();
-        let slot = slots.find(|slot| (slot.group, slot.binding) == (place.group, place.binding));
-        Ok(slot.map(|slot| (slot.argument, index)))
+        for (log, buffer, slots) in logs {
+            if let Some((place, index)) = log.first_entry(&gpu.read(&buffer)?) {
+                let is_there =
+                    |slot: &&Slot| (slot.group, slot.binding) == (place.group, place.binding);
+                return Ok(slots.iter().find(is_there).map(|slot| (slot.argument, index)));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -202,22 +241,23 @@ impl Backend for WgpuBackend {
         }
         setup.warm_up = WarmUp::None;
         setup.builders = gpu_tuner::spare_cores();
-        let mut roles = vec![Role::default(); self.spec.arguments.len()];
-        for slot in &self.kernels.tuned_slots {
-            roles[slot.argument] = slot.role;
-        }
-        Ok((setup, roles))
+        let role = |index| self.kernels.role_of(index).unwrap_or_default();
+        Ok((setup, (0..self.spec.arguments.len()).map(role).collect()))
+    }
+
+    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
+        Some(self.open.as_ref()?.ready(Subject::Tuned(configuration)).ok()?.memory)
     }
 
     fn close(&mut self) {
         self.open = None;
     }
 
-    fn build(&mut self, variant: Variant) -> Result<(), Failure> {
-        let key = key_of(variant)?;
+    fn build(&mut self, subject: Subject) -> Result<(), Failure> {
+        let key = key_of(subject)?;
         Self::on_device(&mut self.open, |open| {
             if !open.ready.contains_key(&key) {
-                let ready = open.make_ready(&self.spec, &self.kernels, variant);
+                let ready = open.make_ready(&self.spec, &self.kernels, subject);
                 open.ready.insert(key, ready.map_err(Failure::Failed)?);
             }
             Ok(())
@@ -243,28 +283,28 @@ impl Backend for WgpuBackend {
         Ok(bytes.transpose().map_err(Failure::Fatal)?.unwrap_or_default().into())
     }
 
-    fn run(&mut self, variant: Variant) -> Result<Outputs, Failure> {
+    fn run(&mut self, subject: Subject) -> Result<Outputs, Failure> {
         let (spec, kernels) = (&self.spec, &self.kernels);
         Self::on_device(&mut self.open, |open| {
-            if open.can_test_bounds && !open.ready(variant)?.is_within_bounds {
+            if open.can_test_bounds && !open.ready(subject)?.is_within_bounds {
                 let stray =
-                    open.find_stray_write(spec, kernels, variant).map_err(Failure::Failed)?;
+                    open.find_stray_write(spec, kernels, subject).map_err(Failure::Failed)?;
                 if let Some((position, index)) = stray {
                     return Err(out_of_bounds(spec, position, (index as i32).into()));
                 }
-                open.ready.entry(key_of(variant)?).and_modify(|own| own.is_within_bounds = true);
+                open.ready.entry(key_of(subject)?).and_modify(|own| own.is_within_bounds = true);
             }
-            let ready = open.ready(variant)?;
-            ready.run(&open.gpu, &open.buffers).map_err(Failure::Failed)?;
-            open.buffers.read(&open.gpu, &ready.results).map_err(Failure::Failed)
+            let ready = open.ready(subject)?;
+            open.run(&ready.steps).map_err(Failure::Failed)?;
+            open.resources.read(&open.gpu, &ready.results).map_err(Failure::Failed)
         })
     }
 
-    fn time(&mut self, variant: Variant, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+    fn time(&mut self, subject: Subject, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
         let open = self.open.as_ref().ok_or_else(not_open)?;
-        let ready = open.ready(variant)?;
-        let mut reset = |encoder: &mut wgpu::CommandEncoder| open.buffers.reset(encoder);
-        let reset = open.buffers.has_reset().then_some(&mut reset as &mut dyn FnMut(&mut _));
-        open.gpu.time(repeats, timer, reset, &mut |pass| ready.encode(pass, ready.groups))
+        let ready = open.ready(subject)?;
+        let mut reset = |encoder: &mut wgpu::CommandEncoder| open.resources.reset(encoder);
+        let reset = open.resources.has_reset().then_some(&mut reset as &mut dyn FnMut(&mut _));
+        open.gpu.time(repeats, timer, reset, &mut |pass| encode(&ready.steps, pass))
     }
 }

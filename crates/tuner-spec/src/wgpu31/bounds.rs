@@ -19,6 +19,8 @@ const WORDS_IN_AN_ENTRY: u32 = 2;
 /// The buffer in which a shader notes bad writes. It is in group 0, and must start as zeros.
 pub(super) struct Log {
     pub binding: u32,
+    /// Whether the shader has any store that needed a test.
+    pub has_tests: bool,
     /// The binding of each global variable, in the order of their entries.
     variables: Vec<Option<ResourceBinding>>,
 }
@@ -37,7 +39,8 @@ impl Log {
     }
 }
 
-/// Adds the tests to `module`. The result is `None` if it has no store that needs one.
+/// Adds the tests to `module`. The result is `None` if it has no global variable, and is then
+/// unchanged.
 pub(super) fn add_tests(module: &mut Module, info: &ModuleInfo, entry: usize) -> Option<Log> {
     let variables: Vec<_> = module.global_variables.iter().map(|(_, each)| each.binding).collect();
     let in_first_group = variables.iter().flatten().filter(|place| place.group == 0);
@@ -67,7 +70,7 @@ pub(super) fn add_tests(module: &mut Module, info: &ModuleInfo, entry: usize) ->
     emit(expressions, &mut body, Expression::Load { pointer });
     body.append(&mut function.body);
     function.body = body;
-    (tests > 0).then_some(Log { binding, variables })
+    Some(Log { binding, has_tests: tests > 0, variables })
 }
 
 fn add_log(module: &mut Module, binding: u32, words: NonZeroU32) -> Handle<GlobalVariable> {

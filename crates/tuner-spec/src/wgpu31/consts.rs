@@ -96,7 +96,7 @@ fn spell(value: &ParamValue, declaration: &Declaration) -> Result<String, String
         _ => return Ok(number.to_string()),
     };
     // A conversion would drop a fraction without a word.
-    element.encode(number)?;
+    number.encode(element)?;
     Ok(format!("{name}({number})"))
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use naga::{BinaryOperator, Expression, Handle, Literal, Module, Override, ScalarKind};
 
-use super::bindings::element;
+use super::layout::element;
 use crate::spec::{Number, Setting};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Overrides(BTreeMap<Handle<Override>, f64>);
 
 /// What one axis of `@workgroup_size` is written as.
@@ -60,7 +60,7 @@ impl Overrides {
         // wgpu would round a fraction without a word.
         let scalar = module.types[declared.ty].inner.scalar();
         if let Some(kind) = scalar.and_then(element) {
-            kind.encode(Number::Float(value)).map_err(refuse)?;
+            Number::Float(value).encode(kind).map_err(refuse)?;
         }
         self.set(handle, value);
         Ok(true)

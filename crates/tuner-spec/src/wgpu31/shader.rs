@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use gpu_tuner::wgpu31::describe_error;
 use hwid_core::{WorkgroupSize, text};
-use naga::Module;
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
+use naga::{AddressSpace, ArraySize, Module, ShaderStage, TypeInner};
 
 use super::bindings::{self, Slot};
 use super::bounds::{self, Log};
@@ -16,12 +16,21 @@ use crate::run::Axis;
 use crate::spec::{Argument, Setting, Source};
 
 /// A module with its consts replaced and its overrides chosen.
+#[derive(Clone)]
+pub(super) struct Unit {
+    module: Module,
+    info: ModuleInfo,
+    overrides: Overrides,
+    /// What errors about it start with.
+    path: String,
+}
+
+/// A [`Unit`], and one of its entry points.
 pub(super) struct Shader {
     module: Module,
     info: ModuleInfo,
     entry: usize,
     overrides: Overrides,
-    /// What errors about it start with.
     path: String,
 }
 
@@ -31,13 +40,11 @@ pub(super) struct Sizing {
     pub declared: Option<WorkgroupSize>,
 }
 
-impl Shader {
-    /// `choose_entry` picks among the compute entry points. The shader comes with the settings that
-    /// name neither a const nor an override of it.
+impl Unit {
+    /// It comes with the settings that name neither a const nor an override of it.
     pub(super) fn new<'a>(
         source: &Source,
         settings: &'a [Setting],
-        choose_entry: impl FnOnce(Vec<String>) -> Result<String, String>,
     ) -> Result<(Self, Vec<&'a Setting>), String> {
         let path = source.path.display().to_string();
         let (code, not_consts) = consts::replace(&source.text, settings)?;
@@ -53,17 +60,6 @@ impl Shader {
             located(error.spans().last().map(|span| span.0), &describe_error(error.as_inner()))
         })?;
 
-        let is_compute = |point: &&naga::EntryPoint| point.stage == naga::ShaderStage::Compute;
-        let names: Vec<_> =
-            module.entry_points.iter().filter(is_compute).map(|point| point.name.clone()).collect();
-        let name = choose_entry(names.clone())?;
-        let entry =
-            module.entry_points.iter().position(|point| is_compute(&point) && point.name == name);
-        let Some(entry) = entry else {
-            let (file, names) = (source.name(), names.join(", "));
-            return Err(format!("{file} has no compute entry point `{name}`; it has: {names}"));
-        };
-
         let mut overrides = Overrides::default();
         let mut unknown = Vec::new();
         for setting in not_consts {
@@ -71,16 +67,81 @@ impl Shader {
                 unknown.push(setting);
             }
         }
-        Ok((Self { module, info, entry, overrides, path }, unknown))
+        Ok((Self { module, info, overrides, path }, unknown))
     }
 
+    pub(super) fn entry(self, name: &str) -> Result<Shader, String> {
+        let Self { module, info, overrides, path } = self;
+        let Some(entry) = position_of(&module, name) else {
+            let points =
+                module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
+            let names = points.map(|point| point.name.as_str()).collect::<Vec<_>>().join(", ");
+            return Err(format!("{path} has no compute entry point `{name}`; it has: {names}"));
+        };
+        Ok(Shader { module, info, entry, overrides, path })
+    }
+}
+
+fn position_of(module: &Module, entry: &str) -> Option<usize> {
+    let mut points = module.entry_points.iter();
+    points.position(|point| point.stage == ShaderStage::Compute && point.name == entry)
+}
+
+impl Shader {
     pub(super) fn entry_name(&self) -> &str {
         &self.point().name
     }
 
-    /// `arguments` are those that this entry point takes, each with its position in the spec.
-    pub(super) fn slots(&self, arguments: &[(usize, &Argument)]) -> Result<Vec<Slot>, String> {
-        bindings::match_arguments(&self.module, self.usage(), arguments)
+    /// `arguments` are those that this entry point takes, each with its position in the spec. It may
+    /// share that list with the entry points `siblings`.
+    pub(super) fn slots(
+        &self,
+        siblings: &[String],
+        arguments: &[(usize, &Argument)],
+    ) -> Result<Vec<Slot>, Vec<String>> {
+        let positions = siblings.iter().filter_map(|name| position_of(&self.module, name));
+        let siblings: Vec<_> = positions.map(|entry| self.info.get_entry_point(entry)).collect();
+        bindings::match_arguments(&self.module, self.usage(), &siblings, arguments)
+    }
+
+    pub(super) fn find_unbindable(&self) -> Vec<String> {
+        bindings::find_unbindable(&self.module, self.usage())
+    }
+
+    /// The bytes of workgroup memory that it uses, as WebGPU counts them.
+    pub(super) fn workgroup_memory(&self) -> u32 {
+        let module = &self.module;
+        let mut total = 0u32;
+        for (handle, global) in module.global_variables.iter() {
+            if global.space != AddressSpace::WorkGroup || self.usage()[handle].is_empty() {
+                continue;
+            }
+            let bytes = match module.types[global.ty].inner {
+                TypeInner::Array { size: ArraySize::Pending(len), stride, .. } => {
+                    let len = self.overrides.length_of(module, SizeAxis::Override(len));
+                    len.unwrap_or(1).saturating_mul(stride)
+                }
+                ref other => other.size(module.to_ctx()),
+            };
+            total = total.saturating_add(bytes.checked_next_multiple_of(16).unwrap_or(u32::MAX));
+        }
+        total
+    }
+
+    /// The name of the override that each axis of its size is, if it is one.
+    pub(super) fn size_overrides(&self) -> [Option<String>; 3] {
+        self.size_axes().map(|axis| match axis {
+            SizeAxis::Override(handle) => self.module.overrides[handle].name.clone(),
+            _ => None,
+        })
+    }
+
+    pub(super) fn set_unless_set(&mut self, name: &str, value: u32) {
+        for (handle, declared) in self.module.overrides.iter() {
+            if declared.name.as_deref() == Some(name) && !self.overrides.is_set(handle) {
+                self.overrides.set(handle, value.into());
+            }
+        }
     }
 
     /// The size that the source gives, with the overrides that are set. `None` if one of its axes
@@ -160,7 +221,7 @@ impl Shader {
         }
     }
 
-    /// Makes it note its writes past the end of an array. `None` if it can make none.
+    /// Makes it note its writes past the end of an array. `None` if it has no variable to write.
     pub(super) fn add_bounds_tests(&mut self) -> Option<Log> {
         bounds::add_tests(&mut self.module, &self.info, self.entry)
     }

@@ -11,13 +11,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use gpu_tuner::{Environment, Error, ErrorKind, Job};
-use hwid_core::{Survey, Target};
+use hwid_core::{Params, Survey, Target};
 use protocol::{Answer, Opened, ROLE, Reply, Request};
 pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 
 use crate::process::{AwakeClock, Child, ChildError, Launcher};
-use crate::{Language, Spec, SpecRunner};
+use crate::{Language, Limits, Spec, SpecRunner, Sweep};
 
 /// Makes jobs whose kernels run in child processes, so that a crash or a hang costs one trial.
 ///
@@ -30,6 +30,7 @@ pub struct Workers {
     launcher: Launcher,
     device: Option<String>,
     chooser: Option<Chooser>,
+    limits: Limits,
     timeout: Duration,
     clock: Arc<AwakeClock>,
     /// Children that have loaded their drivers and run no kernel, which makes the next answer from
@@ -64,6 +65,7 @@ impl Workers {
             launcher: Launcher::default(),
             device: None,
             chooser: None,
+            limits: Limits::default(),
             timeout: Self::DEFAULT_TIMEOUT,
             clock: Arc::default(),
             idle: Arc::default(),
@@ -89,6 +91,11 @@ impl Workers {
         + 'static,
     ) -> Self {
         Self { chooser: Some(Chooser(Arc::new(choose))), ..self }
+    }
+
+    /// Keeps to these limits, which are otherwise the adapter's.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
     }
 
     /// Takes one build or launch that lasts this long for a hang. Time spent suspended does not
@@ -120,6 +127,25 @@ impl Workers {
     pub fn job(&self, spec: &Spec) -> Result<Job<SpecRunner>, Error> {
         let (opened, runner) = self.connect(spec)?;
         Ok(spec.job(&opened.facts, runner)?.with_ordinal(opened.ordinal))
+    }
+
+    /// Like [`Sweep::spec`]. If that refuses the spec, a worker reads its kernel all the same where
+    /// it can, so that the error has all that stops the tuning.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Sweep::spec`].
+    pub fn spec(&self, sweep: &Sweep, problem: &Params) -> Result<Spec, Error> {
+        let (spec, mut problems) = crate::spec::parse(sweep.snapshot_at(problem))?;
+        if problems.is_empty() {
+            return Ok(spec);
+        }
+        if let Some(error) =
+            self.connect(&spec).err().filter(|error| error.kind() == ErrorKind::Input)
+        {
+            problems.add_deeper(error);
+        }
+        Err(problems.into_error(sweep.name()))
     }
 
     /// The devices of the API that runs `language`.
@@ -165,12 +191,17 @@ impl Workers {
     }
 
     fn open(&self, child: &mut Child, spec: &Spec) -> Result<Opened, Error> {
-        let request = Request::Open { spec: (*spec.snapshot).clone(), device: self.device.clone() };
+        let request = Request::Open {
+            spec: (*spec.snapshot).clone(),
+            device: self.device.clone(),
+            limits: self.limits,
+        };
         match self.call(child, &request).map_err(|error| lost(spec, error))? {
             Ok(Answer::Opened(opened)) => Ok(opened),
             Ok(Answer::NoDevice(cause)) => {
                 Err(Error::new(ErrorKind::Device, spec.outline().name(), cause))
             }
+            Ok(Answer::Refused(causes)) => Err(spec.errors(&causes)),
             Ok(_) => Err(spec.error("the worker did not open it")),
             Err(failure) => Err(spec.error(failure)),
         }

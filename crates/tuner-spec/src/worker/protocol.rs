@@ -7,6 +7,7 @@ use hwid_core::{Configuration, Survey};
 use serde::{Deserialize, Serialize};
 use tuner_cache::Timer;
 
+use crate::Limits;
 use crate::run::Facts;
 use crate::spec::{Language, Snapshot};
 
@@ -22,6 +23,7 @@ pub(super) enum Request {
     Open {
         spec: Snapshot,
         device: Option<String>,
+        limits: Limits,
     },
     SetUp {
         default: Option<Configuration>,
@@ -53,7 +55,12 @@ pub(super) enum Answer {
     Survey(Survey),
     Opened(Opened),
     NoDevice(String),
+    /// All that keeps the spec from being tuned there.
+    Refused(Vec<String>),
     SetUp(Setup),
+    Built {
+        workgroup_memory: Option<u32>,
+    },
     Time(Duration),
     Done,
 }

@@ -1,6 +1,6 @@
 //! A runner that passes each call to a worker, and replaces the worker when it dies.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -30,6 +30,8 @@ pub(crate) struct Remote {
     released: Vec<Configuration>,
     /// The configurations that have had a launch, and are not released.
     launched: HashSet<Configuration>,
+    /// The bytes that each build uses, until it is released.
+    workgroup_memory: HashMap<Configuration, u32>,
 }
 
 fn could_not_go_on(cause: impl Display) -> Failure {
@@ -49,6 +51,7 @@ impl Remote {
             upcoming: Vec::new(),
             released: Vec::new(),
             launched: HashSet::new(),
+            workgroup_memory: HashMap::new(),
         }
     }
 
@@ -181,7 +184,15 @@ impl Runner for Remote {
             released,
         };
         let request = build(self.upcoming.clone(), std::mem::take(&mut self.released));
-        self.call_and_retry(&request, &build(Vec::new(), Vec::new())).map(drop)
+        let answer = self.call_and_retry(&request, &build(Vec::new(), Vec::new()))?;
+        if let Answer::Built { workgroup_memory: Some(bytes) } = answer {
+            self.workgroup_memory.insert(configuration.clone(), bytes);
+        }
+        Ok(())
+    }
+
+    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
+        self.workgroup_memory.get(configuration).copied()
     }
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
@@ -196,6 +207,7 @@ impl Runner for Remote {
 
     fn release(&mut self, configuration: &Configuration) {
         self.launched.remove(configuration);
+        self.workgroup_memory.remove(configuration);
         self.released.push(configuration.clone());
     }
 

@@ -6,7 +6,7 @@ use hwid_core::Survey;
 use super::protocol::{Answer, Opened, ROLE, Reply, Request};
 use crate::process::{self, announce};
 use crate::run::{Facts, Verifier};
-use crate::{Language, Spec, choose_device};
+use crate::{Language, Limits, Spec, choose_device};
 
 /// If this process was started by [`Workers`](crate::Workers), does a worker's job and never
 /// returns. Otherwise it returns at once.
@@ -33,12 +33,13 @@ impl Worker {
             announce("loading the drivers");
             return Ok(Answer::Survey(self.survey(language)));
         }
-        if let Request::Open { spec, device } = request {
+        if let Request::Open { spec, device, limits } = request {
             self.runner = None;
-            let spec =
-                Spec::from_snapshot(spec).map_err(|error| Failure::Fatal(error.to_string()))?;
+            // The parent knows of any problems that leave it readable.
+            let (spec, _) =
+                crate::spec::parse(spec).map_err(|error| Failure::Fatal(error.to_string()))?;
             announce("loading the drivers");
-            return self.open(&spec, device.as_deref());
+            return self.open(&spec, device.as_deref(), limits);
         }
         let Some(runner) = &mut self.runner else {
             return Err(Failure::Fatal("the worker has no spec".into()));
@@ -54,6 +55,9 @@ impl Worker {
                 }
                 runner.build_ahead(&upcoming);
                 runner.build(&configuration)?;
+                return Ok(Answer::Built {
+                    workgroup_memory: runner.workgroup_memory(&configuration),
+                });
             }
             Request::Time { configuration: Some(configuration), repeats, timer } => {
                 return runner.time(&configuration, repeats, timer).map(Answer::Time);
@@ -87,28 +91,36 @@ impl Worker {
     }
 
     /// Reads the kernel for the device at `_index` of the survey.
-    fn prepare(&self, spec: &Spec, _index: usize) -> Result<(Facts, Verifier), String> {
+    fn prepare(
+        &self,
+        spec: &Spec,
+        _index: usize,
+        _limits: Limits,
+    ) -> Result<(Facts, Verifier), Vec<String>> {
         #[cfg(feature = "wgpu")]
         if let (Language::Wgsl, Some(adapters)) = (spec.language(), &self.adapters) {
-            return crate::wgpu31::prepare(spec, &adapters[_index]);
+            return crate::wgpu31::prepare(spec, &adapters[_index], _limits);
         }
         #[cfg(feature = "opencl")]
         if let (Language::OpenCL, Some((_, devices))) = (spec.language(), &self.platforms) {
             // SAFETY: this process exists to contain the kernel.
             #[allow(unsafe_code)]
-            return unsafe { crate::opencl3_012::prepare(spec, &devices[_index]) };
+            return unsafe { crate::opencl3_012::prepare(spec, &devices[_index], _limits) };
         }
-        Err(without_feature(spec.language()))
+        Err(vec![without_feature(spec.language())])
     }
 
-    fn open(&mut self, spec: &Spec, selector: Option<&str>) -> Reply {
+    fn open(&mut self, spec: &Spec, selector: Option<&str>, limits: Limits) -> Reply {
         let survey = self.survey(spec.language());
         let index = match choose_device(&survey, spec.language().api(), selector) {
             Ok(index) => index,
             Err(cause) => return Ok(Answer::NoDevice(cause)),
         };
         announce("reading the source");
-        let (facts, runner) = self.prepare(spec, index).map_err(Failure::Fatal)?;
+        let (facts, runner) = match self.prepare(spec, index, limits) {
+            Ok(prepared) => prepared,
+            Err(causes) => return Ok(Answer::Refused(causes)),
+        };
         self.runner = Some(runner);
         let kind = survey.targets[index].topology_hash;
         let ordinal =

@@ -66,8 +66,9 @@ impl Runner for KernelRunner<'_> {
         let range = NdRange::of_groups(size.groups(self.items), size, 1);
         let reset = self.reset.as_mut().map_or(Reset::None, |reset| Reset::Blocking(reset));
         // SAFETY: the caller of `new` vouched for the kernel.
-        let time =
-            unsafe { self.launcher.time(self.queue, self.kernel, range, repeats, timer, reset) };
+        let time = unsafe {
+            self.launcher.time(self.queue, &[(self.kernel, range)], repeats, timer, reset)
+        };
         time.map_err(Failure::of_engine)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tuner_cache::Timer;
 
-use super::Gpu;
+use super::{Gpu, wgpu};
 use crate::{Batch, Failure, Stream};
 
 pub(super) type Encode<'a> = &'a mut dyn FnMut(&mut wgpu::ComputePass<'_>);

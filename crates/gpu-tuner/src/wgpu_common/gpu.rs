@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use tuner_cache::Timer;
 
 use super::passes::{Encode, Passes, Reset};
+use super::{profile, wgpu};
 use crate::{Failure, Setup, Stopwatch};
 
 const LOST: &str = "the device was lost";
@@ -48,7 +49,7 @@ impl Gpu {
     pub fn setup(&self) -> Setup {
         let subgroup_size = self.device.adapter_info().subgroup_min_size;
         Setup {
-            limits: Some(forge_profile::wgpu31::workgroup_limits(&self.device.limits())),
+            limits: Some(profile::workgroup_limits(&self.device.limits())),
             subgroup_size: (subgroup_size != 0).then_some(subgroup_size),
             has_device_clock: self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
             clock_tick: Some(Duration::from_nanos(self.queue.get_timestamp_period() as u64)),

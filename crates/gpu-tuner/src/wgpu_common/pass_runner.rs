@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use tuner_cache::{Configuration, Timer};
 
-use super::gpu::Gpu;
+use super::{Gpu, Resource, Saved, wgpu};
+use crate::compare::{Comparison, DefaultResult};
 use crate::{Failure, Runner, Setup};
 
 type Build<'a, P> = Box<dyn FnMut(&Configuration) -> P + Send + 'a>;
@@ -20,25 +21,7 @@ type Verify<'a> = Box<dyn FnMut(&Gpu) -> Result<(), String> + Send + 'a>;
 /// A configuration that loses the device is marked as crashed, and the tuning then ends in an error.
 /// With a cache on disk, a tuning on a fresh device goes on from there.
 ///
-/// ```no_run
-/// # use gpu_tuner::*;
-/// # fn pipeline_for(_: &Configuration) -> wgpu::ComputePipeline { unimplemented!() }
-/// # fn tune(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue,
-/// #     bindings: &wgpu::BindGroup, program: Program, space: Space) -> Result<(), Error> {
-/// let runner = wgpu31::PassRunner::new(
-///     device,
-///     queue,
-///     |configuration| (pipeline_for(configuration), space.dispatch(configuration).unwrap().groups),
-///     |pass, (pipeline, [x, y, z])| {
-///         pass.set_pipeline(pipeline);
-///         pass.set_bind_group(0, bindings, &[]);
-///         pass.dispatch_workgroups(*x, *y, *z);
-///     },
-/// );
-/// let job = wgpu31::job(adapter, device, program, space.clone(), runner);
-/// let best = Tuner::new(TunerCache::for_user()).tune(job)?.configuration;
-/// # Ok(()) }
-/// ```
+/// This module's front page has an example.
 #[must_use]
 pub struct PassRunner<'a, P> {
     gpu: Gpu,
@@ -47,6 +30,11 @@ pub struct PassRunner<'a, P> {
     reset: Option<Reset<'a>>,
     verify: Option<Verify<'a>>,
     built: HashMap<Configuration, P>,
+    /// What is compared with the default's result, and how.
+    outputs: Vec<(Resource, Comparison)>,
+    /// The initial contents of those, once the runner is set up.
+    saved: Vec<Saved>,
+    right: DefaultResult,
 }
 
 impl<'a, P> PassRunner<'a, P> {
@@ -65,6 +53,9 @@ impl<'a, P> PassRunner<'a, P> {
             reset: None,
             verify: None,
             built: HashMap::new(),
+            outputs: Vec::new(),
+            saved: Vec::new(),
+            right: DefaultResult::default(),
         }
     }
 
@@ -81,11 +72,70 @@ impl<'a, P> PassRunner<'a, P> {
     pub fn with_verify(self, verify: impl FnMut(&Gpu) -> Result<(), String> + Send + 'a) -> Self {
         Self { verify: Some(Box::new(verify)), ..self }
     }
+
+    /// Lets a configuration win only if it leaves the same in `output` as the default does. Call it
+    /// once for each buffer or texture that the kernel writes.
+    ///
+    /// What `output` holds when the tuning starts is saved, and restored before every launch, so it
+    /// needs `COPY_SRC` and `COPY_DST` usage, and no reset of yours. The inputs must hold varied
+    /// data, and stay the same for as long as the tuning takes.
+    ///
+    /// `comparison` is usually just the [`Element`](crate::compare::Element) that it holds.
+    pub fn compare_with_default(
+        mut self,
+        output: impl Into<Resource>,
+        comparison: impl Into<Comparison>,
+    ) -> Self {
+        self.outputs.push((output.into(), comparison.into()));
+        self
+    }
+
+    fn encode_reset(
+        reset: &mut Option<Reset>,
+        saved: &[Saved],
+        encoder: &mut wgpu::CommandEncoder,
+    ) {
+        for output in saved {
+            output.restore(encoder);
+        }
+        if let Some(reset) = reset {
+            reset(encoder);
+        }
+    }
+
+    fn read_outputs(&self) -> Result<Vec<Vec<u8>>, Failure> {
+        let read =
+            |(output, _): &(Resource, _)| self.gpu.read_resource(output).map_err(Failure::Failed);
+        self.gpu.minding_loss(|| self.outputs.iter().map(read).collect())
+    }
+
+    /// Saves the outputs, unless an earlier call has, and returns their initial contents.
+    fn save_outputs(&mut self) -> Result<Vec<(Comparison, Vec<u8>)>, String> {
+        for (output, _) in &self.outputs[self.saved.len()..] {
+            self.saved.push(self.gpu.save(output)?);
+        }
+        self.gpu.submit(|encoder| Self::encode_reset(&mut self.reset, &self.saved, encoder))?;
+        let read =
+            |(output, how): &(Resource, Comparison)| Ok((*how, self.gpu.read_resource(output)?));
+        self.outputs.iter().map(read).collect()
+    }
 }
 
 impl<P> Runner for PassRunner<'_, P> {
-    fn set_up(&mut self, _: Option<&Configuration>) -> Result<Setup, Failure> {
-        Ok(self.gpu.setup())
+    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
+        let mut setup = self.gpu.setup();
+        if !self.outputs.is_empty() {
+            let initial = self.save_outputs().map_err(|cause| {
+                Failure::Fatal(format!("an output cannot be saved and restored: {cause}"))
+            })?;
+            self.right = DefaultResult::learn(&initial, default, &mut setup, |default| {
+                self.time(default, 1, Timer::Wall)?;
+                self.read_outputs()
+            })?;
+            // The caller's own check has not seen the default yet.
+            setup.is_default_verified = self.verify.is_none();
+        }
+        Ok(setup)
     }
 
     fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
@@ -109,16 +159,19 @@ impl<P> Runner for PassRunner<'_, P> {
     ) -> Result<Duration, Failure> {
         Runner::build(self, configuration)?;
         let built = &self.built[configuration];
-        let reset = self.reset.as_mut().map(|reset| reset as &mut dyn FnMut(&mut _));
+        let has_reset = self.reset.is_some() || !self.saved.is_empty();
+        let mut reset = |encoder: &mut _| Self::encode_reset(&mut self.reset, &self.saved, encoder);
+        let reset = has_reset.then_some(&mut reset as &mut dyn FnMut(&mut _));
         self.gpu.time(repeats, timer, reset, &mut |pass| (self.encode)(pass, built))
     }
 
     fn verifies(&self) -> bool {
-        self.verify.is_some()
+        self.verify.is_some() || !self.outputs.is_empty()
     }
 
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         self.time(configuration, 1, Timer::Wall)?;
+        self.right.check(&self.read_outputs()?)?;
         let Some(verify) = &mut self.verify else { return Ok(()) };
         self.gpu.minding_loss(|| {
             let verdict = self.gpu.scoped(|| verify(&self.gpu)).map_err(Failure::Failed)?;

@@ -1,0 +1,101 @@
+//! What a spec is filed under, for `hwid tune` and for a program that ships its winner alike.
+
+use gpu_tuner::{Error, ErrorKind, Job, Runner};
+use hwid_core::{Configuration, Target, WorkgroupLimits};
+use tuner_cache::{Program, Query};
+
+use super::Spec;
+use super::steps::{Entry, Step};
+
+impl Spec {
+    /// The query that finds what `hwid tune` stored for this spec. It needs no feature and loads no
+    /// driver, so a program on any version of wgpu can use it.
+    ///
+    /// ```
+    /// use tuner_spec::Spec;
+    /// use tuner_spec::tuner::cache::{TunerCache, WorkgroupLimits};
+    /// # use tuner_spec::tuner::cache::{Api, FieldHasher, Target, TargetKind};
+    /// # let target = Target::new(Api::Vulkan, "", TargetKind::Discrete, FieldHasher::new("").finish().into());
+    /// # const SHADER: &str = "override WG: u32; @compute @workgroup_size(WG) fn main() {}";
+    /// # const SPEC: &str = "source = 'blur.wgsl'\nsize = [256]\nworkgroup = ['WG']\nparams = { WG = [64] }";
+    /// # const BUNDLE: &str = "version = 1\n[end]\n";
+    ///
+    /// // SPEC, SHADER and BUNDLE come from include_str!, and `target` from forge-profile.
+    /// let spec = Spec::parse(SPEC, "blur.toml", &[("blur.wgsl", SHADER)])?;
+    /// let query = spec.query(&target, WorkgroupLimits::WEBGPU)?;
+    /// let cache = TunerCache::in_memory().with_bundle(BUNDLE);
+    /// let choice = cache.choose(&query, &spec.default_configuration()?);
+    /// # Ok::<(), tuner_spec::tuner::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the source has several entry points, and the spec does not say which it means.
+    pub fn query(&self, target: &Target, limits: WorkgroupLimits) -> Result<Query, Error> {
+        let tunable = gpu_tuner::tunable(self.program()?, self.space());
+        let query = Query::for_tunable(target, &tunable, limits);
+        Ok(if self.is_guarded { query } else { query.unguarded() })
+    }
+
+    /// A job with this spec's key and space, that `runner` launches with data of its own. A bundle
+    /// from `hwid tune` answers it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::query`].
+    pub fn job_with<R: Runner>(
+        &self,
+        target: &Target,
+        limits: WorkgroupLimits,
+        runner: R,
+    ) -> Result<Job<R>, Error> {
+        let job = Job::with_query(self.query(target, limits)?, self.space().clone(), runner);
+        Ok(job.with_subject(self.outline().name()))
+    }
+
+    /// Its `default`, with the first possible value wherever that says nothing.
+    ///
+    /// # Errors
+    ///
+    /// If no configuration meets the restrictions, or the size is searched and the spec gives none.
+    pub fn default_configuration(&self) -> Result<Configuration, Error> {
+        let space = self.space();
+        if space.searches_size() && space.default_size().is_none() {
+            return Err(self.error("its size is searched, and `default` gives none"));
+        }
+        let grid = space.enumerate(&[]);
+        let grid =
+            grid.map_err(|error| Error::caused_by(ErrorKind::Space, self.outline().name(), error))?;
+        let first = grid.defaults().next().ok_or_else(|| self.error("it has no default"))?;
+        Ok(grid.configuration(first))
+    }
+
+    /// The kernel as its key has it: the source, the entry points, the constants and the options.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::query`].
+    pub fn program(&self) -> Result<Program, Error> {
+        let mut names = Vec::new();
+        for step in &self.steps {
+            names.push(self.entries_of(step).map_err(|cause| self.error(cause))?.join("|"));
+        }
+        // The values of a parameter are no part of a key.
+        let in_key = |step: &Step, name| if step.entry == Entry::Variant { "" } else { name };
+        let mut program = match &self.steps[..] {
+            [only] => self.source.program(in_key(only, &names[0])),
+            several => {
+                let mut program = self.source.program("");
+                for (step, name) in several.iter().zip(&names) {
+                    program = program.with_step(in_key(step, name), &step.written);
+                }
+                program
+            }
+        };
+        for constant in &self.constants {
+            program = program.with_constant(&constant.name, constant.in_key());
+        }
+        let name = format!("{}:{}", self.source.name(), names.join("+"));
+        Ok(program.with_build_options(&self.build_options).with_name(name))
+    }
+}

@@ -1,0 +1,99 @@
+//! Notices a kernel that is written for a fixed number of workgroups, such as one for each row.
+//!
+//! With `size`, a larger workgroup means fewer of them. Such a kernel then does less work, or its
+//! spare workgroups do none, and either way the times are not those of its real launch.
+
+use std::collections::HashSet;
+
+use super::Spec;
+use super::tokens::{self, Tokens};
+
+const GROUP_IDS: [&str; 2] = ["get_group_id", "workgroup_id"];
+/// A kernel that reads any of these follows the launch that it is given.
+const ADAPTIVE: [&str; 6] = [
+    "get_global_id",
+    "get_global_linear_id",
+    "get_global_size",
+    "get_num_groups",
+    "global_invocation_id",
+    "num_workgroups",
+];
+/// Names are seldom derived through more steps than this.
+const PASSES: usize = 4;
+
+type Names<'a> = HashSet<&'a str>;
+
+impl Spec {
+    /// What its author should know before tuning it, as printable sentences.
+    pub fn notes(&self) -> Vec<String> {
+        let all = self.language().tokens(&self.source.text);
+        let mut notes = Vec::new();
+        for (index, step) in self.steps.iter().enumerate() {
+            if step.written.size.is_empty() || step.launch.is_fixed() {
+                continue;
+            }
+            for entry in self.entries_of(step).unwrap_or_default() {
+                if self.is_placed_by_group_alone(&tokens::reached_from(&all, &entry)) {
+                    notes.push(hwid_core::text::printable(&format!(
+                        "{}`{entry}` finds its place by its workgroup's id alone, so it may want a \
+                         fixed number of workgroups, such as one for each row; `size` launches fewer \
+                         as they grow, so give `groups` in its place if it does",
+                        self.step_label(index)
+                    )));
+                }
+            }
+        }
+        notes
+    }
+
+    /// `code` is an entry point and all that it uses.
+    fn is_placed_by_group_alone(&self, code: Tokens) -> bool {
+        let has_any = |names: &[&str]| code.iter().any(|token| names.contains(&token.as_str()));
+        if !has_any(&GROUP_IDS) || has_any(&ADAPTIVE) {
+            return false;
+        }
+        let (mut ids, mut sizes) = (Names::from(GROUP_IDS), Names::from(["get_local_size"]));
+        sizes.extend(self.space().params().map(|(name, _)| name));
+        sizes.extend(self.size_defines.iter().map(String::as_str));
+        let varying =
+            self.constants.iter().filter(|each| each.formula().is_some_and(|own| !own.is_fixed()));
+        sizes.extend(varying.map(|constant| constant.name.as_str()));
+        for (at, token) in code.iter().enumerate() {
+            match token.as_str() {
+                // The parameter's name follows `@builtin(workgroup_id)`.
+                "workgroup_id" => ids.extend(code.get(at + 2).map(String::as_str)),
+                "workgroup_size" => {
+                    sizes.extend(tokens::identifiers(tokens::enclosed(code, at + 1)))
+                }
+                _ => {}
+            }
+        }
+        let statements = tokens::statements(code);
+        add_derived_names(&mut ids, &statements);
+        add_derived_names(&mut sizes, &statements);
+
+        // A tiled kernel multiplies its id by the size of its tile, and so does follow the size.
+        let is_operator =
+            |token: &String| matches!(&**token, "+" | "-" | "," | "=" | "[" | "]" | "<");
+        let mut terms = statements.iter().flat_map(|statement| statement.split(is_operator));
+        !terms.any(|term| {
+            term.iter().any(|token| token == "*") && mentions(term, &ids) && mentions(term, &sizes)
+        })
+    }
+}
+
+fn mentions(expression: Tokens, names: &Names) -> bool {
+    tokens::identifiers(expression).any(|name| names.contains(name))
+}
+
+/// Adds the names that are defined in terms of `names`, but not through a buffer.
+fn add_derived_names<'a>(names: &mut Names<'a>, statements: &[Tokens<'a>]) {
+    for _ in 0..PASSES {
+        for (name, value) in statements.iter().flat_map(|statement| tokens::definitions(statement))
+        {
+            if mentions(value, names) && !value.iter().any(|token| token == "[") {
+                names.insert(name);
+            }
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! One `[[arg]]` as it was written, and how that is checked.
+
+use std::path::{Path, PathBuf};
+
+use gpu_tuner::compare::Element;
+use hwid_core::ParamValue;
+use serde::Deserialize;
+use tuner_space::{Formula, Space, SpaceError};
+
+use super::argument::{Argument, Contents};
+use super::data_file::DataFile;
+use super::number::Number;
+use super::texture::{Filter, Format, Texture};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RawArgument {
+    pub name: Option<String>,
+    #[serde(rename = "type")]
+    element: Option<Element>,
+    len: Option<Term>,
+    fill: Option<Fill>,
+    file: Option<PathBuf>,
+    range: Option<[Term; 2]>,
+    value: Option<Term>,
+    values: Option<Vec<Term>>,
+    local_bytes: Option<Term>,
+    texture: Option<String>,
+    extent: Option<Vec<Term>>,
+    sampler: Option<Filter>,
+    expect: Option<PathBuf>,
+    rtol: Option<f64>,
+    atol: Option<f64>,
+    #[serde(default)]
+    scratch: bool,
+    compare: Option<Compare>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number, or an expression in a string")]
+enum Term {
+    Number(Number),
+    Expression(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase", expecting = "expected `random`, `zero` or a number")]
+enum Fill {
+    Random,
+    Zero,
+    #[serde(untagged)]
+    Number(Number),
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Compare {
+    Each,
+    Sum,
+}
+
+/// Why an argument is refused.
+pub(super) enum Fault {
+    /// This already names its place.
+    Expression(SpaceError),
+    Other(String),
+}
+
+impl From<SpaceError> for Fault {
+    fn from(error: SpaceError) -> Self {
+        Self::Expression(error)
+    }
+}
+
+impl From<String> for Fault {
+    fn from(cause: String) -> Self {
+        Self::Other(cause)
+    }
+}
+
+fn refuse<T>(cause: &str) -> Result<T, Fault> {
+    Err(Fault::Other(cause.into()))
+}
+
+/// Works out the terms of one argument.
+struct Terms<'a> {
+    space: &'a mut Space,
+    place: &'a str,
+    varying: Vec<(usize, Formula)>,
+    varying_len: Option<Formula>,
+}
+
+impl Terms<'_> {
+    fn formula(&mut self, key: &str, expression: &str) -> Result<Formula, SpaceError> {
+        self.space.add_formula(&format!("{}: `{key}`", self.place), expression)
+    }
+
+    /// A length. All configurations share one buffer, so it is the largest that any of them has.
+    fn length(&mut self, key: &str, term: &Term) -> Result<u64, Fault> {
+        match term {
+            Term::Number(Number::Integer(length)) if *length >= 0 => Ok(*length as u64),
+            Term::Number(other) => {
+                Err(format!("`{key}` must be a whole number, not {other}").into())
+            }
+            Term::Expression(text) => {
+                let largest =
+                    self.space.add_largest_count(&format!("{}: `{key}`", self.place), text)?;
+                self.varying_len = Some(self.formula(key, text)?).filter(|len| !len.is_fixed());
+                Ok(largest)
+            }
+        }
+    }
+
+    /// A number that is the same in every configuration.
+    fn fixed(&mut self, key: &str, term: &Term) -> Result<Number, Fault> {
+        match term {
+            Term::Number(number) => Ok(*number),
+            Term::Expression(text) => Ok(as_number(&self.formula(key, text)?.fixed_value()?)?),
+        }
+    }
+
+    /// The value at `position`, or a placeholder if it differs between configurations.
+    fn value(&mut self, key: &str, position: usize, term: &Term) -> Result<Number, Fault> {
+        let formula = match term {
+            Term::Number(number) => return Ok(*number),
+            Term::Expression(text) => self.formula(key, text)?,
+        };
+        if formula.is_fixed() {
+            return Ok(as_number(&formula.fixed_value()?)?);
+        }
+        self.varying.push((position, formula));
+        Ok(Number::Integer(0))
+    }
+
+    fn local_bytes(&mut self, term: &Term) -> Result<u64, Fault> {
+        if let Term::Expression(text) = term {
+            let formula = self.formula("local_bytes", text)?;
+            if !formula.is_fixed() {
+                self.varying.push((0, formula));
+                return Ok(1);
+            }
+        }
+        self.length("local_bytes", term)
+    }
+}
+
+pub(super) fn as_number(value: &ParamValue) -> Result<Number, String> {
+    match value {
+        ParamValue::Bool(is_true) => Ok(Number::Integer((*is_true).into())),
+        ParamValue::Integer(integer) => Ok(Number::Integer(*integer)),
+        ParamValue::Float(float) => Ok(Number::Float(*float)),
+        ParamValue::Text(text) => Err(format!("`{text}` is a string, and not a number")),
+    }
+}
+
+impl RawArgument {
+    /// Checks the argument and the sizes of its files, but reads and allocates no data. Errors of
+    /// its expressions start with `place`.
+    pub(super) fn check(
+        &self,
+        folder: &Path,
+        space: &mut Space,
+        place: &str,
+    ) -> Result<Argument, Fault> {
+        self.check_keys()?;
+        let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
+        let open = |file: &PathBuf| DataFile::open(folder.join(file));
+        let file = self.file.as_ref().map(open).transpose()?;
+        let expect = self.expect.as_ref().map(open).transpose()?;
+        let texture = self.texture(&mut terms)?;
+        let element = self.element(texture.as_ref(), file.iter().chain(&expect))?;
+
+        let len = match (&texture, &self.len, &self.local_bytes, &file) {
+            (Some(texture), ..) => texture.len(),
+            (_, Some(len), ..) => terms.length("len", len)?,
+            (_, _, Some(bytes), _) => terms.local_bytes(bytes)?,
+            (.., Some(file)) => file.bytes / element.width() as u64,
+            _ => self.values.as_ref().map_or(1, Vec::len) as u64,
+        };
+        let argument = Argument {
+            name: self.name.clone(),
+            element,
+            contents: self.contents(element, file, &mut terms)?,
+            len,
+            texture,
+            expect,
+            rtol: self.rtol,
+            atol: self.atol,
+            is_scratch: self.scratch,
+            compares_sum: self.compare == Some(Compare::Sum),
+            varying: terms.varying,
+            varying_len: terms.varying_len,
+        };
+        argument.check()?;
+        Ok(argument)
+    }
+
+    /// Refuses keys that do not go together.
+    fn check_keys(&self) -> Result<(), Fault> {
+        let is_texture = self.texture.is_some();
+        let is_buffer = self.len.is_some() || (self.file.is_some() && !is_texture);
+        let others = [&self.value, &self.local_bytes].map(Option::is_some);
+        let kinds = [is_buffer, is_texture, self.sampler.is_some(), self.values.is_some()];
+        let is_random = self.range.is_some() || self.fill == Some(Fill::Random);
+        let is_filled = self.fill.is_some_and(|fill| fill != Fill::Random);
+        let fillings = [is_random, is_filled, self.file.is_some()];
+        let count = |given: &[bool]| given.iter().filter(|is_given| **is_given).count();
+        if count(&kinds) + count(&others) != 1
+            || count(&fillings) > usize::from(is_buffer || is_texture)
+        {
+            return refuse(
+                "give one of `len` or `texture` (with `fill`, `range` or `file`), `value`, `values`, \
+                 `sampler` or `local_bytes`",
+            );
+        }
+        if is_texture != self.extent.is_some() {
+            return refuse("`texture` and `extent` go together, as in `extent = [1920, 1080]`");
+        }
+        if self.scratch && (self.expect.is_some() || self.compare.is_some()) {
+            return refuse(
+                "a `scratch` buffer is never compared, so it takes no `expect` or `compare`",
+            );
+        }
+        if self.compare == Some(Compare::Sum) && !is_buffer {
+            return refuse("`compare = \"sum\"` is for a buffer, with `len`");
+        }
+        Ok(())
+    }
+
+    fn texture(&self, terms: &mut Terms) -> Result<Option<Texture>, Fault> {
+        let (Some(format), Some(axes)) = (&self.texture, &self.extent) else { return Ok(None) };
+        let bad_extent = "`extent` must be one to three whole numbers above 0";
+        if !(1..=3).contains(&axes.len()) {
+            return refuse(bad_extent);
+        }
+        let mut extent = [1; 3];
+        for (length, term) in extent.iter_mut().zip(axes) {
+            let number = terms.fixed("extent", term)?.as_f64();
+            if number.fract() != 0.0 || !(1.0..=u32::MAX.into()).contains(&number) {
+                return refuse(bad_extent);
+            }
+            *length = number as u32;
+        }
+        Ok(Some(Texture { format: Format::new(format)?, extent }))
+    }
+
+    /// Its `type`, or else what its format or its files say.
+    fn element<'a>(
+        &self,
+        texture: Option<&Texture>,
+        mut files: impl Iterator<Item = &'a DataFile>,
+    ) -> Result<Element, Fault> {
+        match (texture, self.element) {
+            _ if self.local_bytes.is_some() || self.sampler.is_some() => Ok(Element::U8),
+            (Some(Texture { format, .. }), Some(given)) if given != format.element => {
+                Err(format!("{} holds {}, so leave out `type`", format.name, format.element).into())
+            }
+            (Some(texture), _) => Ok(texture.format.element),
+            (None, Some(given)) => Ok(given),
+            (None, None) => {
+                files.find_map(DataFile::element).map_or(refuse("it needs a `type`"), Ok)
+            }
+        }
+    }
+
+    fn contents(
+        &self,
+        element: Element,
+        file: Option<DataFile>,
+        terms: &mut Terms,
+    ) -> Result<Contents, Fault> {
+        if let Some(value) = &self.value {
+            return Ok(Contents::Value(terms.value("value", 0, value)?));
+        }
+        if let Some(values) = &self.values {
+            let mut numbers = Vec::new();
+            for (position, value) in values.iter().enumerate() {
+                numbers.push(terms.value("values", position, value)?);
+            }
+            return Ok(Contents::Values(numbers));
+        }
+        if self.local_bytes.is_some() {
+            return Ok(Contents::Local);
+        }
+        if let Some(filter) = self.sampler {
+            return Ok(Contents::Sampler(filter));
+        }
+        if let Some(file) = file {
+            return Ok(Contents::File(file));
+        }
+        Ok(match (self.fill, &self.range) {
+            (Some(Fill::Zero), _) => Contents::Zero,
+            (Some(Fill::Number(number)), _) => {
+                number.encode(element).map_err(|cause| format!("`fill`: {cause}"))?;
+                Contents::Filled(number)
+            }
+            (_, Some([low, high])) => {
+                Contents::Random(Some([terms.fixed("range", low)?, terms.fixed("range", high)?]))
+            }
+            // The partial sums that a configuration does not write must add nothing.
+            (None, None) if self.compare == Some(Compare::Sum) => Contents::Zero,
+            (_, None) => Contents::Random(None),
+        })
+    }
+}

@@ -1,0 +1,258 @@
+//! A spec's arguments on the device.
+
+use std::num::NonZeroU64;
+
+use gpu_tuner::L2Cache;
+use gpu_tuner::wgpu31::{Gpu, Resource, Saved};
+use wgpu::{BindingResource, BufferUsages};
+
+use super::bindings::{Kind, Slot};
+use super::kernels::Kernels;
+use super::pipeline::Pipeline;
+use super::textures;
+use crate::Spec;
+use crate::process::announce;
+use crate::run::{FLUSH_BYTES, Outputs};
+use crate::spec::{Argument, Contents};
+
+/// One entry for each argument that all pipelines share. Numbers that a kernel only reads are not
+/// among them, since each pipeline may lay them out in its own way or give them its own values.
+pub(super) struct Resources {
+    shared: Vec<Option<Shared>>,
+    /// What is cleared to empty the L2 cache, if the spec wants that cold.
+    flush: Option<wgpu::Buffer>,
+}
+
+struct Shared {
+    resource: Resource,
+    /// `None` unless a kernel can write it.
+    origin: Option<Origin>,
+    /// Whether the tuned kernel can see what it holds.
+    is_read: bool,
+}
+
+/// Where the initial contents come back from.
+enum Origin {
+    Zeros(wgpu::Buffer),
+    Copy(Saved),
+}
+
+/// What one binding of a pipeline is given.
+enum Bound {
+    /// So many bytes at the start of a buffer, or else all of it.
+    Buffer(wgpu::Buffer, Option<NonZeroU64>),
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+}
+
+impl Shared {
+    fn restore(&self, encoder: &mut wgpu::CommandEncoder) {
+        match &self.origin {
+            Some(Origin::Zeros(buffer)) => encoder.clear_buffer(buffer, 0, None),
+            Some(Origin::Copy(saved)) => saved.restore(encoder),
+            None => {}
+        }
+    }
+}
+
+pub(super) fn allocate(gpu: &Gpu, size: u64) -> wgpu::Buffer {
+    let usage = BufferUsages::STORAGE
+        | BufferUsages::UNIFORM
+        | BufferUsages::COPY_SRC
+        | BufferUsages::COPY_DST;
+    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+    gpu.device().create_buffer(&descriptor)
+}
+
+fn too_large(cause: String) -> String {
+    format!("the device has too little memory for its arguments: {cause}")
+}
+
+/// An empty buffer or texture that fits each of `slots`, of which there is at least one.
+fn create(gpu: &Gpu, argument: &Argument, slots: &[&Slot]) -> Result<Resource, String> {
+    let Some(texture) = &argument.texture else {
+        return gpu.scoped(|| Resource::Buffer(allocate(gpu, slots[0].bytes))).map_err(too_large);
+    };
+    let mut uses = Vec::new();
+    for slot in slots {
+        if let Kind::Texture(image) = slot.kind {
+            uses.push(image);
+        }
+    }
+    let created = gpu.scoped(|| textures::create(gpu.device(), texture, &uses)).flatten();
+    let number = slots[0].argument + 1;
+    created.map(Resource::Texture).map_err(|cause| format!("argument {number}: {cause}"))
+}
+
+impl Resources {
+    pub(super) fn new(gpu: &Gpu, spec: &Spec, kernels: &Kernels) -> Result<Self, String> {
+        let mut flush = None;
+        if spec.l2 == L2Cache::Cold {
+            let bytes = FLUSH_BYTES.min(gpu.device().limits().max_buffer_size);
+            flush = Some(gpu.scoped(|| allocate(gpu, bytes)).map_err(too_large)?);
+        }
+        // wgpu does not tell a device's memory, so it is asked for everything before any data is
+        // made.
+        let mut created = Vec::new();
+        for (index, argument) in spec.arguments.iter().enumerate() {
+            let slots: Vec<&Slot> = kernels.slots().filter(|slot| slot.argument == index).collect();
+            let is_written = slots.iter().any(|slot| slot.role.is_output);
+            if is_written && argument.varies() {
+                let cause =
+                    "its values differ between configurations, so its binding must be read-only";
+                return Err(format!("argument {}: {cause}", index + 1));
+            }
+            if let Some(&slot) = slots.first().filter(|_| is_written || argument.is_buffer()) {
+                created.push((create(gpu, argument, &slots)?, slot, is_written));
+            }
+        }
+
+        let mut shared: Vec<_> = spec.arguments.iter().map(|_| None).collect();
+        for (resource, slot, is_written) in created {
+            announce("making its data");
+            // wgpu starts everything as zeros.
+            let is_zero = matches!(spec.arguments[slot.argument].contents, Contents::Zero);
+            if !is_zero {
+                upload(gpu, &resource, &slot.initial_bytes(spec, &spec.arguments)?)?;
+            }
+            let origin = match &resource {
+                _ if !is_written => None,
+                Resource::Buffer(buffer) if is_zero => Some(Origin::Zeros(buffer.clone())),
+                _ => Some(Origin::Copy(gpu.save(&resource).map_err(too_large)?)),
+            };
+            let is_read = kernels.role_of(slot.argument).is_some_and(|role| !role.is_only_written);
+            shared[slot.argument] = Some(Shared { resource, origin, is_read });
+        }
+        Ok(Self { shared, flush })
+    }
+
+    /// Bind groups belong to one pipeline, because its layout is derived from its shader. `extra`
+    /// is one more entry for group 0.
+    pub(super) fn bind(
+        &self,
+        gpu: &Gpu,
+        spec: &Spec,
+        built: &Pipeline,
+        extra: Option<wgpu::BindGroupEntry<'_>>,
+    ) -> Result<Vec<wgpu::BindGroup>, String> {
+        let slots = &built.plan.slots;
+        let mut bound = Vec::new();
+        for slot in slots {
+            bound
+                .push(gpu.scoped(|| self.bound(gpu, spec, slot, &built.plan.arguments)).flatten()?);
+        }
+        let group = |index: u32| {
+            let mut entries = Vec::from_iter(extra.clone().filter(|_| index == 0));
+            for (slot, bound) in slots.iter().zip(&bound).filter(|(slot, _)| slot.group == index) {
+                let resource = match bound {
+                    Bound::Buffer(buffer, size) => BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer,
+                        offset: 0,
+                        size: *size,
+                    }),
+                    Bound::Texture(view) => BindingResource::TextureView(view),
+                    Bound::Sampler(sampler) => BindingResource::Sampler(sampler),
+                };
+                entries.push(wgpu::BindGroupEntry { binding: slot.binding, resource });
+            }
+            let layout = &built.pipeline.get_bind_group_layout(index);
+            gpu.device().create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout,
+                entries: &entries,
+            })
+        };
+        let count =
+            slots.last().map_or(extra.iter().len() as u32, |slot| slot.group.saturating_add(1));
+        let count = count.min(gpu.device().limits().max_bind_groups);
+        gpu.scoped(|| (0..count).map(group).collect())
+    }
+
+    /// `arguments` are the spec's, as they are in one configuration.
+    fn bound(
+        &self,
+        gpu: &Gpu,
+        spec: &Spec,
+        slot: &Slot,
+        arguments: &[Argument],
+    ) -> Result<Bound, String> {
+        let argument = &arguments[slot.argument];
+        if let Contents::Sampler(filter) = argument.contents {
+            return Ok(Bound::Sampler(textures::sampler(gpu.device(), filter)));
+        }
+        match (self.shared[slot.argument].as_ref().map(|shared| &shared.resource), slot.kind) {
+            (Some(Resource::Texture(texture)), Kind::Texture(image)) => {
+                let dimension = Some(image.view_dimension());
+                let descriptor = wgpu::TextureViewDescriptor { dimension, ..Default::default() };
+                Ok(Bound::Texture(texture.create_view(&descriptor)))
+            }
+            (Some(Resource::Buffer(buffer)), _) => {
+                // This makes `arrayLength` the length that the spec gives this configuration.
+                let own_len = NonZeroU64::new(argument.bytes().next_multiple_of(4));
+                Ok(Bound::Buffer(buffer.clone(), own_len.filter(|_| !argument.is_fixed())))
+            }
+            _ => {
+                let buffer = allocate(gpu, slot.bytes);
+                gpu.queue().write_buffer(&buffer, 0, &slot.initial_bytes(spec, arguments)?);
+                Ok(Bound::Buffer(buffer, None))
+            }
+        }
+    }
+
+    /// Gives all that a kernel can write its initial contents.
+    pub(super) fn restore(&self, encoder: &mut wgpu::CommandEncoder) {
+        for shared in self.shared.iter().flatten() {
+            shared.restore(encoder);
+        }
+    }
+
+    /// Whether [`Self::reset`] does anything.
+    pub(super) fn has_reset(&self) -> bool {
+        let is_in_place = |shared: &Shared| shared.is_read && shared.origin.is_some();
+        self.flush.is_some() || self.shared.iter().flatten().any(is_in_place)
+    }
+
+    /// Prepares a timed launch. What the kernel never reads cannot change its time, so that is left
+    /// as the last launch wrote it.
+    pub(super) fn reset(&self, encoder: &mut wgpu::CommandEncoder) {
+        for shared in self.shared.iter().flatten().filter(|shared| shared.is_read) {
+            shared.restore(encoder);
+        }
+        let Some(flush) = &self.flush else { return };
+        encoder.clear_buffer(flush, 0, None);
+        // The kernel does not use that buffer, so it could run beside the clearing. It has to wait
+        // once a word or a texel of its own has been there and back.
+        match self.shared.iter().flatten().next().map(|shared| &shared.resource) {
+            Some(Resource::Buffer(buffer)) => {
+                encoder.copy_buffer_to_buffer(buffer, 0, flush, 0, 4);
+                encoder.copy_buffer_to_buffer(flush, 0, buffer, 0, 4);
+            }
+            Some(Resource::Texture(texture)) => {
+                let there = wgpu::TexelCopyBufferInfo { buffer: flush, layout: Default::default() };
+                let one_texel = wgpu::Extent3d::default();
+                encoder.copy_texture_to_buffer(texture.as_image_copy(), there, one_texel);
+                encoder.copy_buffer_to_texture(there, texture.as_image_copy(), one_texel);
+            }
+            None => {}
+        }
+    }
+
+    /// The contents of all that any kernel can write, of the arguments at `positions`.
+    pub(super) fn read(&self, gpu: &Gpu, positions: &[usize]) -> Result<Outputs, String> {
+        let mut outputs = vec![None; self.shared.len()];
+        for &position in positions {
+            if let Some(Shared { resource, origin: Some(_), .. }) = &self.shared[position] {
+                outputs[position] = Some(gpu.read_resource(resource)?);
+            }
+        }
+        Ok(outputs)
+    }
+}
+
+fn upload(gpu: &Gpu, resource: &Resource, bytes: &[u8]) -> Result<(), String> {
+    let write = |_: &mut _| match resource {
+        Resource::Buffer(buffer) => gpu.queue().write_buffer(buffer, 0, bytes),
+        Resource::Texture(texture) => textures::upload(gpu.queue(), texture, bytes),
+    };
+    gpu.submit(write).map(drop)
+}
