@@ -1,6 +1,7 @@
 //! Tests that cross crates or run the `hwid` binary. Those that need a driver are ignored, and
 //! `cargo xtask ci` runs them.
 
+mod bundles;
 mod capture;
 mod disturbances;
 mod drivers;
@@ -11,6 +12,7 @@ mod formats;
 mod garbage;
 mod http;
 mod inventory;
+mod kernels;
 #[cfg(target_os = "linux")]
 mod nvml;
 #[cfg(target_os = "linux")]
@@ -22,6 +24,7 @@ mod require;
 mod runners;
 mod selection;
 mod selftest;
+mod shipping;
 mod specs;
 mod support;
 mod timing;

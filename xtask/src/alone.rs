@@ -22,7 +22,13 @@ const GPU_APIS: &[&str] = &["wgpu", "opencl3", "nvml-wrapper"];
 const MOST_PACKAGES: usize = 40;
 
 const RULES: &[Rule] = &[
-    Rule { name: "hwid-core", always: &["blake3"], by_default: &[], opt_in: &[], is_lean: true },
+    Rule {
+        name: "hwid-core",
+        always: &["blake3", "encoding_rs"],
+        by_default: &[],
+        opt_in: &[],
+        is_lean: true,
+    },
     Rule {
         name: "gpu-probe",
         always: &["hwid-core", "serde_json", "rustix"],
@@ -46,7 +52,15 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "tuner-cache",
-        always: &["hwid-core", "toml", "dirs", "foldhash", "humantime", "tempfile"],
+        always: &[
+            "hwid-core",
+            "toml",
+            "dirs",
+            "encoding_rs_io",
+            "foldhash",
+            "humantime",
+            "tempfile",
+        ],
         by_default: &[],
         opt_in: &["sysinfo"],
         is_lean: true,
@@ -60,7 +74,7 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "gpu-tuner",
-        always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand"],
+        always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand", "half"],
         by_default: &[],
         opt_in: &["forge-profile", "wgpu", "pollster", "opencl-info", "opencl3"],
         is_lean: false,
@@ -75,12 +89,20 @@ const RULES: &[Rule] = &[
             "csv",
             "fastrand",
             "flate2",
+            "npyz",
             "rustix",
             "serde_json",
             "toml",
         ],
         by_default: &[],
         opt_in: &["forge-profile", "wgpu", "naga", "pollster", "opencl-info", "opencl3"],
+        is_lean: false,
+    },
+    Rule {
+        name: "tuner-report",
+        always: &["hwid-core", "tuner-spec", "maud", "plotters"],
+        by_default: &[],
+        opt_in: &[],
         is_lean: false,
     },
     Rule {
@@ -131,6 +153,12 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
                 .run()?;
         }
     }
+    for name in ["forge-profile", "gpu-tuner"] {
+        let only_30 = ["--no-default-features", "--features=wgpu30"];
+        cmd!(sh, "cargo clippy --quiet --package {name} {only_30...} -- -D warnings").run()?;
+        let all = packages(sh, name, &[only_30[0], only_30[1], "--edges=normal"])?;
+        ensure!(!all.iter().any(|each| each.starts_with("wgpu v31")), "{name} on wgpu 30 needs 31");
+    }
     Ok(())
 }
 
@@ -151,11 +179,12 @@ fn check_weight(sh: &Shell, Rule { name, is_lean, .. }: &Rule) -> Result<()> {
         "cargo tree --package {name} --all-features --edges=normal --prefix=none {format}"
     )
     .read()?;
-    let wgpu = features.lines().find(|line| line.starts_with("wgpu v")).unwrap_or_default();
-    ensure!(
-        !["vulkan", "metal", "dx12", "gles"].iter().any(|backend| wgpu.contains(backend)),
-        "{name} chooses a back end: {wgpu}"
-    );
+    for wgpu in features.lines().filter(|line| line.starts_with("wgpu v")) {
+        ensure!(
+            !["vulkan", "metal", "dx12", "gles"].iter().any(|backend| wgpu.contains(backend)),
+            "{name} chooses a back end: {wgpu}"
+        );
+    }
     Ok(())
 }
 

@@ -211,7 +211,9 @@ pub(crate) struct TuneArgs {
     pub specs: Vec<PathBuf>,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// The most seconds to search for on each spec, once its kernel is built
+    #[command(flatten)]
+    pub limits: LimitsArgs,
+    /// The most seconds to search for on each spec and problem, once its kernel is built
     #[arg(long, value_name = "SECS", value_parser = seconds, default_value = "30")]
     pub budget: Duration,
     /// The most configurations to try [default: as many as the budget allows]
@@ -232,8 +234,11 @@ pub(crate) struct TuneArgs {
     /// Write every trial to this file as CSV
     #[arg(long, value_name = "FILE")]
     pub trials: Option<PathBuf>,
+    /// Draw the results as one self-contained page
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Take times from this CSV, Kernel Tuner cache or T4 result, with no device and no cache
-    #[arg(long, value_name = "FILE", conflicts_with = "device")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "limits"])]
     pub replay: Option<PathBuf>,
 }
 
@@ -252,15 +257,12 @@ pub(crate) enum CacheCommand {
     /// List the records
     List,
     /// Say why a spec hits or misses
-    Explain {
-        spec: PathBuf,
-        #[command(flatten)]
-        device: DeviceArgs,
-        #[command(flatten)]
-        wait: WaitArgs,
-    },
-    /// Print every record as one bundle
-    Export,
+    Explain(ExplainArgs),
+    /// Write the records as one bundle, to ship with a program
+    #[command(
+        after_help = "Examples:\n  hwid cache export --output tuned.toml\n  hwid cache export --kernel blur.wgsl --verified --output tuned.toml"
+    )]
+    Export(ExportArgs),
     /// Add the records of bundles, keeping those measured here
     Import {
         #[arg(value_name = "FILE", required = true)]
@@ -282,6 +284,60 @@ pub(crate) enum CacheCommand {
         #[arg(long)]
         dry_run: bool,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct ExplainArgs {
+    pub spec: PathBuf,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub limits: LimitsArgs,
+    #[command(flatten)]
+    pub wait: WaitArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct LimitsArgs {
+    /// The limits to keep to
+    #[arg(long, value_enum, default_value_t = Limits::Adapter)]
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Limits {
+    /// All that the device can do
+    Adapter,
+    /// Those of a wgpu device that asks for no more, as most applications have
+    Webgpu,
+}
+
+impl LimitsArgs {
+    pub(crate) fn get(&self) -> tuner_spec::Limits {
+        match self.limits {
+            Limits::Adapter => tuner_spec::Limits::Adapter,
+            Limits::Webgpu => tuner_spec::Limits::WebGpu,
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct ExportArgs {
+    /// Write it to this file, and not to stdout
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Only kernels with this in their name, such as blur.wgsl; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub kernel: Vec<String>,
+    /// Only devices with this in their name, or a topology hash that starts with it; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub device: Vec<String>,
+    /// Leave out records that are not verified
+    #[arg(long)]
+    pub verified: bool,
+    /// Leave out provisional records
+    #[arg(long)]
+    pub settled: bool,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod devices;
+mod files;
 mod output;
 mod progress;
 mod render;
@@ -23,7 +24,7 @@ fn main() -> ExitCode {
     let cli = Cli::read();
     let output = Output::new(&cli.global);
     let exit = commands::run(&cli, output).unwrap_or_else(|error| {
-        output.note(&format!("error: {}", output::describe(&error)));
+        output.error("", &error);
         Exit::Error
     });
     ExitCode::from(exit as u8)

@@ -1,6 +1,6 @@
 //! Where results, notes and progress go: results to stdout, and the rest to stderr.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use hwid_core::Target;
@@ -71,6 +71,21 @@ impl Output {
 
     pub(crate) fn note(self, text: &str) {
         let _ = writeln!(io::stderr().lock(), "{}", printable(text));
+    }
+
+    /// Tells `error` after `place`. Scripts rely on an error being one line, so several causes get a
+    /// line each only on a terminal.
+    pub(crate) fn error(self, place: &str, error: &anyhow::Error) {
+        let several = error
+            .downcast_ref::<gpu_tuner::Error>()
+            .filter(|own| !own.causes().is_empty() && io::stderr().is_terminal());
+        let Some(several) = several else {
+            return self.note(&format!("error: {place}{}", describe(error)));
+        };
+        self.note(&format!("error: {place}{}:", several.headline()));
+        for (number, cause) in (1..).zip(several.causes()) {
+            self.note(&format!("  {number}. {cause}"));
+        }
     }
 
     /// Says that the work runs on the CPU, if it does, since its speed would mislead otherwise.

@@ -41,6 +41,14 @@ impl Scratch {
         scratch
     }
 
+    /// This machine's drivers and `k.toml`, whose source has this extension and this text.
+    pub(crate) fn with_spec(extension: &str, source: &str, keys: &str) -> Self {
+        let scratch = Self::new();
+        scratch.write(&format!("k.{extension}"), source);
+        scratch.write("k.toml", format!("source = 'k.{extension}'\n{keys}"));
+        scratch
+    }
+
     pub(crate) fn set(&mut self, variable: &'static str, value: impl Into<OsString>) {
         self.env.insert(variable, value.into());
     }

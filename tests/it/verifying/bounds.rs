@@ -1,6 +1,7 @@
 //! Writes outside a buffer, by kernels whose results are otherwise right.
 
-use super::{TUNE, fault_of, modes, tune, with_spec};
+use super::{TUNE, fault_of, modes, tune};
+use crate::support::Scratch;
 
 const TWO_BUFFERS: &str = "{ type = 'u32', len = 1024 }, { type = 'u32', len = 1024 }";
 
@@ -15,7 +16,7 @@ fn opencl_is_caught_on_either_side_and_in_a_const_buffer() {
         if (MODE == 3 && i == 0) y[9000] += x[9000];
         if (MODE == 4 && i == 0) ((global uint *)x)[1030] = 0;
     }";
-    let answer = tune(&with_spec("cl", source, &modes(6, TWO_BUFFERS)));
+    let answer = tune(&Scratch::with_spec("cl", source, &modes(6, TWO_BUFFERS)));
     for (mode, argument, index) in [(1, 2, 1024), (2, 2, -3), (3, 2, 9000), (4, 1, 1030)] {
         let expected = format!("argument {argument}: it writes out of bounds, at index {index};");
         assert!(fault_of(&answer, mode).starts_with(&expected), "{mode}: {answer:#}");
@@ -47,7 +48,7 @@ fn wgsl_is_caught_wherever_it_stores() {
                 default: {}
             }
         }";
-    let answer = tune(&with_spec("wgsl", source, &modes(8, TWO_BUFFERS)));
+    let answer = tune(&Scratch::with_spec("wgsl", source, &modes(8, TWO_BUFFERS)));
     let strays = [(1, 1, 1024), (2, 1, 1024), (3, 2, 8), (4, 2, 9), (5, 2, 127), (6, 1, -1)];
     for (mode, argument, index) in strays {
         let expected = format!("argument {argument}: it writes out of bounds, at index {index};");
@@ -65,7 +66,8 @@ fn a_kernel_that_is_wrongly_called_guarded_is_told_so() {
     let keys =
         "size = [1000]\nguarded = true\ndefault = [64]\narg = [{ type = 'u32', len = 1000 }]";
     for (extension, source) in [("cl", cl), ("wgsl", wgsl)] {
-        with_spec(extension, source, keys).refuses(TUNE, &["out of bounds", "says `guarded`"]);
+        Scratch::with_spec(extension, source, keys)
+            .refuses(TUNE, &["out of bounds", "says `guarded`"]);
     }
 }
 
@@ -78,6 +80,6 @@ fn an_overrun_in_place_is_caught_although_it_leaves_most_values_as_they_are() {
         );
         let keys = "size = [1022]\nguarded = true\ndefault = [64]
             arg = [{ type = 'f32', len = 1022, range = [-1, 1] }]";
-        with_spec("cl", &source, keys).refuses(TUNE, &["out of bounds"]);
+        Scratch::with_spec("cl", &source, keys).refuses(TUNE, &["out of bounds"]);
     }
 }

@@ -1,7 +1,7 @@
 //! Generated data, and how closely results have to match.
 
-use super::{fault_of, modes, tune, with_spec};
-use crate::support::{notes_of, statuses_by};
+use super::{fault_of, modes, tune};
+use crate::support::{Scratch, notes_of, statuses_by};
 
 #[test]
 #[ignore = "needs an OpenCL driver"]
@@ -11,7 +11,7 @@ fn an_output_of_one_integer_leaves_the_inputs_varied() {
     }";
     let keys = modes(2, "{ type = 'i32', len = 1024 }, { type = 'i32', len = 1 }");
     assert_eq!(
-        statuses_by(&tune(&with_spec("cl", source, &keys)), "MODE"),
+        statuses_by(&tune(&Scratch::with_spec("cl", source, &keys)), "MODE"),
         ["0 ok", "1 wrong-result"]
     );
 }
@@ -23,7 +23,7 @@ fn a_short_output_that_the_data_does_not_index_leaves_them_varied_too() {
         if (MODE == 0 || get_global_id(0) < 8) atomic_max(&most[1], x[get_global_id(0)]);
     }";
     let keys = modes(2, "{ type = 'i32', len = 1024 }, { type = 'i32', len = 2, fill = 'zero' }");
-    let answer = tune(&with_spec("cl", source, &keys));
+    let answer = tune(&Scratch::with_spec("cl", source, &keys));
     assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"]);
 }
 
@@ -38,7 +38,7 @@ fn a_lone_integer_is_zero_as_an_offset_and_never_as_a_factor() {
                 int i = get_global_id(0); {statement};
             }}"
         );
-        let answer = tune(&with_spec("cl", &source, &modes(2, arguments)));
+        let answer = tune(&Scratch::with_spec("cl", &source, &modes(2, arguments)));
         assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"], "{statement}");
     }
 }
@@ -55,7 +55,7 @@ fn integers_stay_safe_as_indices_and_few_values_get_a_note() {
             "{{ type = 'u32', len = 1024 }}, {{ type = 'u32', len = {bins}, fill = 'zero' }}, \
              {{ type = 'u32', len = 1 }}"
         );
-        let answer = tune(&with_spec("cl", source, &modes(1, &arguments)));
+        let answer = tune(&Scratch::with_spec("cl", source, &modes(1, &arguments)));
         assert_eq!(answer["verified"], true);
         assert_eq!(notes_of(&answer).contains("give it a `range`"), has_note);
     }
@@ -73,7 +73,7 @@ fn tiny_outputs_are_still_compared() {
     let keys =
         modes(2, "{ type = 'f32', len = 1024 }, { type = 'f32', len = 1024, fill = 'zero' }");
     assert_eq!(
-        statuses_by(&tune(&with_spec("wgsl", source, &keys)), "MODE"),
+        statuses_by(&tune(&Scratch::with_spec("wgsl", source, &keys)), "MODE"),
         ["0 ok", "1 wrong-result"]
     );
 }
@@ -92,7 +92,7 @@ fn a_sum_in_another_order_is_right_and_one_that_lacks_terms_is_not() {
         *total = sum;
     }";
     let keys = modes(3, "{ type = 'f32', len = 1048576 }, { type = 'f32', len = 1 }");
-    let answer = tune(&with_spec("cl", source, &keys));
+    let answer = tune(&Scratch::with_spec("cl", source, &keys));
     assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 ok", "2 wrong-result"]);
 }
 
@@ -107,7 +107,8 @@ fn integers_in_a_type_of_floats_compare_exactly() {
         let source = format!(
             "#define INDEX int\ntypedef struct {{ float distance; {index_type} index; }} Hit;\n{body}"
         );
-        let answer = tune(&with_spec("cl", &source, &modes(2, "{ type = 'f32', len = 2048 }")));
+        let answer =
+            tune(&Scratch::with_spec("cl", &source, &modes(2, "{ type = 'f32', len = 2048 }")));
         assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"]);
         assert!(fault_of(&answer, 1).contains(words), "{answer}");
     }
@@ -123,6 +124,6 @@ fn floats_may_be_kept_in_atomic_integers_and_start_from_any_fill() {
             if MODE == 0 || id.x < 4 { atomicMin(&least, bitcast<u32>(x[id.x])); }
         }";
     let keys = modes(2, "{ type = 'f32', len = 1024 }, { type = 'f32', len = 1, fill = 1e30 }");
-    let answer = tune(&with_spec("wgsl", source, &keys));
+    let answer = tune(&Scratch::with_spec("wgsl", source, &keys));
     assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 wrong-result"]);
 }

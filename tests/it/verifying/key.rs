@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{TUNE, modes, tune, with_spec};
+use super::{TUNE, modes, tune};
 use crate::support::Scratch;
 
 fn adding(preamble: &str, keys: &str) -> Scratch {
@@ -10,7 +10,11 @@ fn adding(preamble: &str, keys: &str) -> Scratch {
         "{preamble}\n#ifndef TERM\n#define TERM 1\n#endif
         kernel void k(global int *y) {{ y[get_global_id(0)] += TERM + MODE; }}"
     );
-    with_spec("cl", &source, &format!("{keys}\n{}", modes(1, "{ type = 'i32', len = 1024 }")))
+    Scratch::with_spec(
+        "cl",
+        &source,
+        &format!("{keys}\n{}", modes(1, "{ type = 'i32', len = 1024 }")),
+    )
 }
 
 fn key(scratch: &Scratch) -> Value {
@@ -62,9 +66,10 @@ fn only_the_variables_of_the_driver_in_use_are_in_the_key() {
 fn a_time_with_a_warm_cache_does_not_answer_for_a_cold_one() {
     let wgsl = "const MODE = 0; @group(0) @binding(0) var<storage, read_write> y: array<i32>;
         @compute @workgroup_size(64) fn k(@builtin(global_invocation_id) id: vec3u) { y[id.x] += 1; }";
-    for scratch in
-        [adding("", ""), with_spec("wgsl", wgsl, &modes(1, "{ type = 'i32', len = 1024 }"))]
-    {
+    for scratch in [
+        adding("", ""),
+        Scratch::with_spec("wgsl", wgsl, &modes(1, "{ type = 'i32', len = 1024 }")),
+    ] {
         assert_eq!(tune(&scratch)["l2"], "warm");
         scratch.edit("k.toml", "size =", "l2 = 'cold'\nsize =");
         let cold = tune(&scratch);

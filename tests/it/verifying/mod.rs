@@ -11,14 +11,6 @@ use crate::support::Scratch;
 
 const TUNE: &str = "tune k.toml --budget 10";
 
-/// A scratch machine with `k.toml`, whose source has this extension and this text.
-fn with_spec(extension: &str, source: &str, keys: &str) -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write(&format!("k.{extension}"), source);
-    scratch.write("k.toml", format!("source = 'k.{extension}'\n{keys}"));
-    scratch
-}
-
 #[track_caller]
 fn tune(scratch: &Scratch) -> Value {
     scratch.json(TUNE)[0].take()

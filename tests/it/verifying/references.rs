@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{TUNE, modes, tune, with_spec};
+use super::{TUNE, modes, tune};
 use crate::support::{Scratch, notes_of};
 
 /// A kernel that makes this statement of `y[i]`.
@@ -10,7 +10,7 @@ fn doing(statement: &str) -> Scratch {
     let source = format!(
         "kernel void k(global float *y) {{ size_t i = get_global_id(0) + MODE; {statement}; }}"
     );
-    with_spec("cl", &source, &modes(1, "{ type = 'f32', len = 1024, range = [1, 2] }"))
+    Scratch::with_spec("cl", &source, &modes(1, "{ type = 'f32', len = 1024, range = [1, 2] }"))
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn inputs_that_never_reach_the_result_are_pointed_out() {
                 size_t i = get_global_id(0) + MODE; {body}
             }}"
         );
-        with_spec("cl", &source, &modes(1, &["{ type = 'f32', len = 1024 }"; 3].join(",")))
+        Scratch::with_spec("cl", &source, &modes(1, &["{ type = 'f32', len = 1024 }"; 3].join(",")))
     };
     with_body("y[i] = 0 * x[i];").refuses(TUNE, &["every right result is 0"]);
     with_body("y[i] = sqrt(x[i] - 2);").refuses(TUNE, &["NaN or infinite"]);
@@ -57,7 +57,7 @@ fn partial_sums(default: &str) -> Scratch {
         "size = [1024]\ncandidates = [16, 32, 64, 128]\n{default}
         arg = [{{ type = 'i32', len = 1024 }}, {{ type = 'i32', len = 1024, fill = 'zero' }}]"
     );
-    with_spec("cl", source, &keys)
+    Scratch::with_spec("cl", source, &keys)
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! One module for each group of commands.
 
+mod bundles;
 mod cache;
 mod checks;
 pub(crate) mod drivers;
+mod explain;
 mod identify;
 mod machine;
 mod selftest;
@@ -11,12 +13,11 @@ mod tune;
 use anyhow::Result;
 use tuner_cache::TunerCache;
 
-use crate::args::{self, Cli, Command};
+use crate::args::{self, CacheCommand, Cli, Command};
 use crate::output::{Exit, Output};
 
 pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
-    let cache =
-        || cli.global.cache_dir.as_ref().map_or_else(TunerCache::for_user, TunerCache::open);
+    let cache = || open_cache(cli, output);
     match &cli.command {
         Command::Require(args) => return checks::require(args, output),
         Command::Gate(args) => return checks::gate(args, output),
@@ -38,4 +39,27 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
     }?;
     Ok(Exit::Success)
+}
+
+/// A folder that the user has named, and that is no cache yet, may be mistyped.
+fn open_cache(cli: &Cli, output: Output) -> TunerCache {
+    let cache = cli.global.cache_dir.as_ref().map_or_else(TunerCache::for_user, TunerCache::open);
+    let is_named = cli.global.cache_dir.is_some() || std::env::var_os("HWID_CACHE_DIR").is_some();
+    let Some(dir) = cache.dir().filter(|_| is_named) else { return cache };
+    let creates_it = match &cli.command {
+        Command::Tune(args) if args.replay.is_some() => return cache,
+        Command::Tune(_) | Command::Cache(CacheCommand::Import { .. }) => true,
+        _ => false,
+    };
+    let shown = dir.display();
+    if !dir.exists() && creates_it {
+        output.note(&format!("note: there is no cache in {shown} yet, so a new one is started"));
+    } else if !dir.exists() {
+        output.note(&format!("warning: the cache folder {shown} does not exist"));
+    } else if cache.is_foreign_folder() {
+        output.note(&format!(
+            "warning: {shown} has other files and no records; is it the right folder?"
+        ));
+    }
+    cache
 }

@@ -18,7 +18,7 @@ use hwid_core::text::printable;
 pub(crate) use inventory::inventory;
 pub(crate) use selftest::selftest;
 use tuner_cache::{Query, StaticProgramShape};
-pub(crate) use tuning::outcome;
+pub(crate) use tuning::{outcome, sweep};
 
 const WIDTH: u16 = 100;
 

@@ -1,12 +1,10 @@
 //! `hwid tune`.
 
-use std::collections::BTreeMap;
-
 use console::style;
 use gpu_tuner::{Configuration, Gain, L2Cache, Outcome, Provenance, Space, Status, Trial};
-use hwid_core::text::{count, excerpt};
+use hwid_core::text::{count, excerpt, printable};
 use tuner_cache::SearchEnd;
-use tuner_spec::Report;
+use tuner_spec::{Report, group_failures};
 
 use super::{or_dash, table, time};
 
@@ -119,17 +117,8 @@ fn coverage(outcome: &Outcome) -> String {
 
 /// One line for each of the commonest causes, with an example.
 fn failures(outcome: &Outcome) -> Vec<String> {
-    let mut by_cause: BTreeMap<(Status, String), Vec<&Trial>> = BTreeMap::new();
-    for trial in outcome.trials.iter().chain(&outcome.untried) {
-        if let Some(detail) = &trial.detail {
-            // Messages that differ only in their numbers have the same cause.
-            let cause = detail.replace(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'), "");
-            by_cause.entry((trial.status, cause)).or_default().push(trial);
-        }
-    }
-    let mut groups: Vec<_> = by_cause.into_values().collect();
-    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
-
+    let trials = outcome.trials.iter().chain(&outcome.untried);
+    let groups = group_failures(trials, |trial| Some((trial.status, trial.detail.as_deref()?)));
     let mut lines = Vec::new();
     for group in groups.iter().take(MOST_CAUSES) {
         let example = group[0];
@@ -162,14 +151,35 @@ fn failed_default(outcome: &Outcome) -> Option<String> {
 }
 
 fn speed(report: &Report) -> Option<String> {
-    let mut line = format!("{} a launch", time(report.median_ns?));
+    let time = format!("{} a launch", time(report.median_ns?));
+    Some([vec![time], rates(report)].concat().join(", "))
+}
+
+fn rates(report: &Report) -> Vec<String> {
+    let mut rates = Vec::new();
     for (rate, unit) in [(report.gflops, "GFLOP/s"), (report.gb_per_s, "GB/s")] {
         if let Some(rate) = rate {
             let decimals = if rate < 10.0 { 2 } else { 1 };
-            line += &format!(", {rate:.decimals$} {unit}");
+            rates.push(format!("{rate:.decimals$} {unit}"));
         }
     }
-    Some(line)
+    rates
+}
+
+/// The winner at each problem of one spec.
+pub(crate) fn sweep(spec: &str, reports: &[Report]) -> String {
+    let row = |report: &Report| {
+        let size = report.workgroup_size.map(|size| format!("({size})")).unwrap_or_default();
+        vec![
+            report.problem.to_string(),
+            format!("{} {size}", report.params).trim().into(),
+            or_dash(report.median_ns.map(time)),
+            rates(report).join(", "),
+            if report.provisional { "provisional" } else { "" }.into(),
+        ]
+    };
+    let rows = table(&["problem", "winner", "median", "", ""], reports.iter().map(row));
+    format!("{} at {}\n{rows}", printable(spec), count(reports.len(), "problem"))
 }
 
 /// The end of the line that gives the winner's speed.

@@ -1,0 +1,98 @@
+//! `cache export` and `cache import`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use hwid_core::text::{count, printable};
+use serde_json::json;
+use tuner_cache::{Bundle, CacheError, Record, TunerCache};
+
+use crate::args::ExportArgs;
+use crate::files;
+use crate::output::Output;
+
+/// A warning names so many kernels.
+const MOST_NAMED: usize = 5;
+
+pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> Result<()> {
+    let bundle: Bundle = select(args, cache.records()?)?.into_iter().collect();
+    let total = bundle.records().len();
+    warn_of(&bundle, "provisional", "--settled", |record| record.provisional, output);
+    warn_of(&bundle, "unverified", "--verified", |record| !record.verified, output);
+    let text = bundle.to_toml()?;
+    let Some(path) = &args.output else {
+        if total == 0 {
+            output.note("warning: the bundle has no records");
+        }
+        return output.result(&json!({ "bundle": text }), || text.trim_end().into());
+    };
+
+    let shown = printable(&path.to_string_lossy());
+    ensure!(total > 0, "there is no record to export, so {shown} was not written");
+    files::replace("--output", path, text.as_bytes())?;
+    output.result(&json!({ "output": shown, "records": total }), || {
+        format!("wrote {} to {shown}", count(total, "record"))
+    })
+}
+
+/// A name that matches nothing is an error, or a misspelling would ship a bundle that lacks it.
+fn select(args: &ExportArgs, mut records: Vec<Record>) -> Result<Vec<Record>> {
+    let is_of_kernel = |record: &Record, name: &str| record.kernel.contains(name);
+    keep_named(&mut records, "kernel", &args.kernel, is_of_kernel)?;
+    keep_named(&mut records, "device", &args.device, Record::is_of_device)?;
+    records.retain(|record| record.verified || !args.verified);
+    records.retain(|record| !record.provisional || !args.settled);
+    Ok(records)
+}
+
+fn keep_named(
+    records: &mut Vec<Record>,
+    what: &str,
+    names: &[String],
+    matches: impl Fn(&Record, &str) -> bool,
+) -> Result<()> {
+    for name in names {
+        let is_known = records.iter().any(|record| matches(record, name));
+        ensure!(is_known, "no record's {what} matches `{name}`; `hwid cache list` shows them");
+    }
+    if !names.is_empty() {
+        records.retain(|record| names.iter().any(|name| matches(record, name)));
+    }
+    Ok(())
+}
+
+fn warn_of(bundle: &Bundle, kind: &str, flag: &str, is_such: fn(&Record) -> bool, output: Output) {
+    let such: Vec<_> = bundle.records().filter(|record| is_such(record)).collect();
+    if such.is_empty() {
+        return;
+    }
+    let kernels: BTreeSet<_> = such.iter().map(|record| record.kernel.as_str()).collect();
+    let mut names: Vec<_> = kernels.iter().copied().take(MOST_NAMED).collect();
+    if kernels.len() > MOST_NAMED {
+        names.push("…");
+    }
+    let (records, names) = (count(such.len(), &format!("{kind} record")), names.join(", "));
+    output.note(&format!("warning: the bundle has {records} ({names}); tune again, or add {flag}"));
+}
+
+pub(super) fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> Result<()> {
+    // Every file is read before anything is written.
+    let mut bundle = Bundle::default();
+    for path in files {
+        match Bundle::load(path) {
+            Ok(own) => bundle.merge(own),
+            Err(error @ CacheError::NewerVersion(_)) => bail!("{}: {error}", path.display()),
+            Err(error) => bail!(error),
+        }
+    }
+    let imported = cache.import(&bundle)?;
+    if imported.refuted > 0 {
+        let records = count(imported.refuted, "record");
+        output.note(&format!("warning: left out {records} that a tuning here has found wrong"));
+    }
+    output.result(&imported, || {
+        let written = count(imported.written, "record");
+        format!("imported {written}, and kept {} already here", imported.kept)
+    })
+}

@@ -1,0 +1,159 @@
+//! `tune`.
+
+mod search;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use hwid_core::Params;
+use search::{Searcher, Tuned};
+use serde::Serialize;
+use tuner_cache::TunerCache;
+use tuner_report::Page;
+use tuner_spec::{Report, Sweep};
+
+use crate::args::TuneArgs;
+use crate::output::{self, Exit, Output};
+use crate::{files, render};
+
+/// One element of the JSON array.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Element {
+    Tuned(Box<Report>),
+    Failed {
+        spec: String,
+        /// Which of a sweep's problems it was.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        problem: Option<Params>,
+        error: String,
+    },
+}
+
+/// All that the specs have come to so far.
+struct Results {
+    output: Output,
+    elements: Vec<Element>,
+    page: Page,
+    /// A fault of a spec recurs at each of its problems, and is told once.
+    errors: HashSet<String>,
+    has_printed: bool,
+}
+
+pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
+    check_result_files(args)?;
+    let mut searcher = Searcher::new(args, cache, output)?;
+    let (elements, page, errors) = Default::default();
+    let mut results = Results { output, elements, page, errors, has_printed: false };
+    for path in &args.specs {
+        let sweep = match Sweep::load(path) {
+            Ok(sweep) => sweep,
+            Err(error) => {
+                results.add_failure(path, None, &error.into());
+                continue;
+            }
+        };
+        let mut reports = Vec::new();
+        for problem in sweep.problems() {
+            match searcher.search(&sweep, problem) {
+                Ok(tuned) => reports.push(results.add(&tuned)?),
+                Err(error) => {
+                    results.add_failure(
+                        path,
+                        (!sweep.swept().is_empty()).then_some(problem),
+                        &error,
+                    );
+                }
+            }
+        }
+        if reports.len() > 1 {
+            results.print(&render::sweep(sweep.name(), &reports))?;
+        }
+        if let Some(file) = &args.trials {
+            results.note_result(searcher.write_trials(file, &sweep));
+        }
+    }
+    if let Some(file) = &args.report {
+        results.note_result(files::replace("--report", file, results.page.to_html().as_bytes()));
+    }
+    if output.is_json {
+        output.result(&results.elements, String::new)?;
+    }
+    Ok(if results.errors.is_empty() { Exit::Success } else { Exit::Error })
+}
+
+fn check_result_files(args: &TuneArgs) -> Result<()> {
+    ensure!(
+        args.trials.is_none() || args.specs.len() == 1,
+        "--trials takes one spec, because each spec has its own columns"
+    );
+    ensure!(
+        args.trials.is_none() || args.trials != args.report,
+        "--trials and --report name the same file"
+    );
+    for (flag, path) in [("--trials", &args.trials), ("--report", &args.report)] {
+        if let Some(path) = path {
+            files::check_writable(
+                flag,
+                path,
+                args.specs.iter().chain(&args.replay).map(PathBuf::as_path),
+            )?;
+        }
+    }
+    // In `--report a.toml b.toml`, the first spec would be lost.
+    let is_page = |path: &Path| {
+        path.extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("html") || own.eq_ignore_ascii_case("htm"))
+    };
+    if let Some(path) = args.report.as_deref().filter(|path| path.is_file()) {
+        ensure!(
+            is_page(path),
+            "--report {}: that file exists, and is no .html file",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+impl Results {
+    fn add(&mut self, tuned: &Tuned) -> Result<Report> {
+        let Tuned { outline, target, outcome, .. } = tuned;
+        let report = Report::new(outline, target.as_ref(), outcome);
+        let text = render::outcome(outline.space(), outcome, &report, tuned.standard.as_deref());
+        self.print(&format!("{}\n{text}", tuned.title))?;
+        if let Some(with_trials) = &tuned.with_trials {
+            self.page.add(Report::new(outline, target.as_ref(), with_trials));
+        }
+        self.elements.push(Element::Tuned(Box::new(report.clone())));
+        Ok(report)
+    }
+
+    fn add_failure(&mut self, spec: &Path, problem: Option<&Params>, error: &anyhow::Error) {
+        let message = output::describe(error);
+        let place = problem.map(|problem| format!("at {problem}: ")).unwrap_or_default();
+        if self.errors.insert(message.clone()) {
+            self.output.error(&place, error);
+        }
+        self.page.add_error(&format!("{place}{message}"));
+        let spec = spec.to_string_lossy().into();
+        self.elements.push(Element::Failed { spec, problem: problem.cloned(), error: message });
+    }
+
+    /// A file that cannot be written is an error, but the results are still printed.
+    fn note_result(&mut self, result: Result<()>) {
+        if let Err(error) = result {
+            self.output.error("", &error);
+            self.errors.insert(error.to_string());
+        }
+    }
+
+    /// Prints a paragraph, unless the output is JSON.
+    fn print(&mut self, text: &str) -> Result<()> {
+        if self.output.is_json {
+            return Ok(());
+        }
+        let separator = if std::mem::replace(&mut self.has_printed, true) { "\n" } else { "" };
+        self.output.line(&format!("{separator}{text}"))
+    }
+}

@@ -1,0 +1,160 @@
+//! One search of `tune`: a spec at one problem, measured or replayed.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use gpu_tuner::{Environment, Options, Outcome, Provenance, Space, Strategy, Trial, Tuner};
+use hwid_core::text::printable;
+use hwid_core::{Params, Target};
+use tuner_cache::TunerCache;
+use tuner_spec::{Outline, Replay, Sweep, Workers};
+
+use crate::args::{self, TuneArgs};
+use crate::output::Output;
+use crate::progress::ProgressView;
+use crate::{devices, files, render};
+
+pub(super) struct Tuned {
+    pub outline: Outline,
+    /// `None` for a replay.
+    pub target: Option<Target>,
+    pub title: String,
+    /// What results were compared with, if they were.
+    pub standard: Option<String>,
+    pub outcome: Outcome,
+    /// The same with its trials, even if it is from the cache. `None` unless a flag needs those.
+    pub with_trials: Option<Outcome>,
+}
+
+pub(super) struct Searcher<'a> {
+    args: &'a TuneArgs,
+    cache: &'a TunerCache,
+    workers: Workers,
+    environment: Arc<dyn Environment>,
+    output: Output,
+    /// Each device and each note is told of once.
+    devices: HashSet<Target>,
+    notes: HashSet<String>,
+    /// For `--trials`, those of each search.
+    trials: Vec<(Space, Vec<Trial>)>,
+}
+
+impl<'a> Searcher<'a> {
+    pub(super) fn new(args: &'a TuneArgs, cache: &'a TunerCache, output: Output) -> Result<Self> {
+        let timeout = args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT);
+        let (workers, environment) = devices::workers(&args.device, timeout, output)?;
+        let workers = workers.limits(args.limits.get());
+        let (devices, notes, trials) = Default::default();
+        Ok(Self { args, cache, workers, environment, output, devices, notes, trials })
+    }
+
+    pub(super) fn search(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
+        let tuned = match &self.args.replay {
+            Some(recording) => self.replay(sweep.outline(problem)?, recording)?,
+            None => self.measure(sweep, problem)?,
+        };
+        if let Some(outcome) = &tuned.with_trials {
+            self.keep_trials(tuned.outline.space(), &outcome.trials);
+        }
+        Ok(tuned)
+    }
+
+    pub(super) fn write_trials(&self, path: &Path, sweep: &Sweep) -> Result<()> {
+        if self.trials.is_empty() {
+            return Ok(());
+        }
+        let searches: Vec<_> =
+            self.trials.iter().map(|(space, trials)| (space, &trials[..])).collect();
+        let mut table = Vec::new();
+        tuner_spec::write_sweep_trials(&mut table, sweep.swept(), &searches)?;
+        files::replace("--trials", path, &table)
+    }
+
+    fn keep_trials(&mut self, space: &Space, trials: &[Trial]) {
+        if self.args.trials.is_some() && !trials.is_empty() {
+            self.trials.push((space.clone(), trials.to_vec()));
+        }
+    }
+
+    fn needs_trials(&self) -> bool {
+        self.args.trials.is_some() || self.args.report.is_some()
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.budget = self.args.budget;
+        options.evaluations = self.args.evaluations.map(|limit| limit as usize);
+        options.strategy = match self.args.strategy {
+            args::Strategy::Model => Strategy::Model,
+            args::Strategy::Exhaustive => Strategy::Exhaustive,
+            args::Strategy::Random => Strategy::Random,
+        };
+        options.seed = self.args.seed;
+        options.force = self.args.force;
+        options
+    }
+
+    fn tell(&mut self, spec: &str, notes: &[String]) {
+        for note in notes {
+            let line = format!("note: {spec}: {note}");
+            if self.notes.insert(line.clone()) {
+                self.output.note(&line);
+            }
+        }
+    }
+
+    fn measure(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
+        let spec = self.workers.spec(sweep, problem)?;
+        // These may explain an error, so they come before one can.
+        self.tell(sweep.name(), &spec.notes());
+        let job = self.workers.job(&spec)?;
+        let target = job.query().target().clone();
+        if self.devices.insert(target.clone()) {
+            self.output.note_software(&target);
+        }
+        let title = render::title(job.query(), job.space());
+
+        let tuner =
+            Tuner::with_options(self.cache, self.options()).environment(self.environment.clone());
+        let mut session = tuner.clone().start(job);
+        let mut view = ProgressView::new(sweep.name(), self.options(), self.output);
+        let result = session.finish(|progress| view.show(progress));
+        drop(view);
+        let outcome = result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
+        self.tell(sweep.name(), &outcome.notes);
+        if let Some(reason) = &outcome.not_saved {
+            self.output.note(&format!("warning: the answer was not saved: {reason}"));
+        }
+
+        let mut with_trials = self.needs_trials().then(|| outcome.clone());
+        if let Some(cached) = with_trials.as_mut().filter(|each| each.from == Provenance::Cache) {
+            let past = tuner.past_trials(session.job())?;
+            if past.is_empty() {
+                self.output
+                    .note("note: this answer has no journal, so only its finalists are known");
+            }
+            cached.add_past_trials(past);
+        }
+        let (outline, standard) = (spec.outline().clone(), spec.describe_standard(&outcome));
+        Ok(Tuned { outline, target: Some(target), standard, title, outcome, with_trials })
+    }
+
+    fn replay(&self, outline: Outline, recording: &Path) -> Result<Tuned> {
+        let replay = Replay::load(&outline, recording)?;
+        let (recorded, all) = (replay.recorded().len(), replay.grid().len());
+        let shown = recording.display();
+        if recorded < all {
+            self.output.note(&format!(
+                "note: {shown} has {recorded} of the {all} configurations, and the others are not tried"
+            ));
+        }
+        let outcome = replay.run(&self.options(), &[])?;
+        let problem = outline.space().problem();
+        let problem = if problem.is_empty() { String::new() } else { format!(" at {problem}") };
+        let title = printable(&format!("{}{problem} replayed from {shown}", outline.name()));
+        let with_trials = self.needs_trials().then(|| outcome.clone());
+        Ok(Tuned { outline, target: None, standard: None, title, outcome, with_trials })
+    }
+}

@@ -1,0 +1,182 @@
+//! The part of the page about one search.
+
+use std::collections::BTreeMap;
+
+use hwid_core::text::{count, printable};
+use maud::{Markup, html};
+use tuner_spec::tuner::{Provenance, Status};
+use tuner_spec::{Candidate, Report, ReportedTrial, group_failures};
+
+use crate::factors::{Factor, timed};
+use crate::words::{configuration, figure, rates, time};
+use crate::{charts, importance};
+
+const MOST_ROWS: usize = 12;
+
+pub(crate) fn section(report: &Report) -> Markup {
+    let (factors, shares) = (Factor::all_of(report), importance(report));
+    html! {
+        (summary(report))
+        div.panels {
+            (progress(report))
+            (parameters(report, &factors, &shares))
+            (heat_map(report, &factors, &shares))
+            (failures(report))
+            (finalists(report, &factors))
+        }
+    }
+}
+
+fn panel(title: &str, explanation: &str, body: Markup) -> Markup {
+    html! { figure { h3 { (title) } figcaption { (printable(explanation)) } (body) } }
+}
+
+fn summary(report: &Report) -> Markup {
+    let tile = |value: String, label: &str| html! { div { strong { (value) } span { (label) } } };
+    let is_measured = report.from != Provenance::Replayed;
+    let origin = match report.from {
+        Provenance::Cache => "from the cache",
+        Provenance::Replayed => "replayed from a recording",
+        _ => "measured",
+    };
+    html! {
+        p.winner {
+            code { (configuration(&report.params, report.workgroup_size)) }
+            span.badge { (origin) }
+            @if report.verified { span.badge.good { "verified" } }
+            @else if is_measured { span.badge.bad { "not verified" } }
+            @if report.provisional { span.badge.bad { "provisional" } }
+        }
+        div.tiles {
+            @if let Some(median) = report.median_ns { (tile(time(median as f64), "for one launch")) }
+            @for (rate, unit) in rates(report) { (tile(figure(rate), unit)) }
+            @match &report.gain {
+                Some(gain) if gain.is_real => (tile(format!("{}×", figure(gain.speedup)), "as fast as the default")),
+                Some(_) => (tile("no gain".into(), "over the default")),
+                None => {}
+            }
+            @if let Some(space) = report.space.filter(|_| !report.trials.is_empty()) {
+                (tile(format!("{} of {space}", report.trials.len()), "configurations tried"))
+            }
+        }
+        @for note in &report.notes { p.note { (printable(note)) } }
+        @if report.trials.is_empty() {
+            p.note { "This answer is from the cache, so only its finalists are known." }
+        }
+    }
+}
+
+fn progress(report: &Report) -> Markup {
+    if timed(report).next().is_none() {
+        return html! {};
+    }
+    let time_of = |trial: &ReportedTrial| trial.median_ns.map(|median| median.max(1) as f64);
+    let times: Vec<_> = report.trials.iter().map(time_of).collect();
+    let explanation = "Each dot is a trial, and the line is the best so far. A cross is a failure.";
+    panel("The search", explanation, charts::progress(&times))
+}
+
+fn parameters(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Markup {
+    let title = "How much each parameter matters";
+    if factors.is_empty() || report.trials.is_empty() {
+        return html! {};
+    }
+    if shares.is_empty() {
+        return panel(title, "There were too few trials to tell the parameters apart.", html! {});
+    }
+    let explanation = "Its own share of the differences between the trials. The rest is noise, or \
+                       what parameters do only together.";
+    panel(title, explanation, charts::shares(&shares[..shares.len().min(MOST_ROWS)]))
+}
+
+fn heat_map(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Markup {
+    let mut ranked: Vec<_> = factors.iter().collect();
+    ranked.sort_by_key(|factor| shares.iter().position(|(name, _)| *name == factor.name));
+    // Without shares, it is not known which two of more matter most.
+    let [first, second, ..] = ranked[..] else { return html! {} };
+    if shares.is_empty() && ranked.len() > 2 {
+        return html! {};
+    }
+    let mut best = BTreeMap::new();
+    for (trial, time) in timed(report) {
+        if let (Some(column), Some(row)) = (first.level_of(trial), second.level_of(trial)) {
+            let known = best.entry((column, row)).or_insert(time);
+            *known = time.min(*known);
+        }
+    }
+    let Some(fastest) = best.values().copied().reduce(f64::min) else { return html! {} };
+    let cells: Vec<_> =
+        best.iter().map(|(&(column, row), time)| (column, row, time / fastest)).collect();
+    let [columns, rows] = [first, second].map(|factor| {
+        (factor.name.as_str(), factor.values.iter().map(ToString::to_string).collect())
+    });
+    let explanation = "The best time with each pair of values, over the best of all. Yellow is fast, \
+                       and a gap was not tried or failed.";
+    panel("The two that matter most", explanation, charts::heat_map(&columns, &rows, &cells))
+}
+
+fn failures(report: &Report) -> Markup {
+    let groups =
+        group_failures(&report.trials, |trial| Some((trial.status, trial.detail.as_deref()?)));
+    if groups.is_empty() {
+        return html! {};
+    }
+    let shown = &groups[..groups.len().min(MOST_ROWS)];
+    let row = |(number, group): (usize, &Vec<&ReportedTrial>)| {
+        (format!("{number}. {}", group[0].status), group.len() as f64)
+    };
+    let rows: Vec<_> = (1..).zip(shown).map(row).collect();
+    let failed = count(groups.iter().map(Vec::len).sum(), "configuration");
+    let body = html! {
+        (charts::failures(&rows))
+        ol.causes {
+            @for example in shown.iter().map(|group| group[0]) {
+                li {
+                    (printable(example.detail.as_deref().unwrap_or_default())) " "
+                    code { (configuration(&example.params, example.workgroup_size)) }
+                }
+            }
+        }
+    };
+    let explanation = format!("{failed} failed, for {}.", count(groups.len(), "cause"));
+    panel("Failures by cause", &explanation, body)
+}
+
+fn finalists(report: &Report, factors: &[Factor]) -> Markup {
+    let is_winner =
+        |each: &Candidate| (each.size, &each.params) == (report.workgroup_size, &report.params);
+    let is_default = |each: &Candidate| {
+        report
+            .gain
+            .as_ref()
+            .is_some_and(|gain| (each.size, &each.params) == (gain.over, &gain.over_params))
+    };
+    let mut rows = Vec::new();
+    for (rank, each) in
+        report.candidates.iter().filter(|each| each.status == Status::Ok).enumerate()
+    {
+        if rank >= MOST_ROWS && !is_winner(each) && !is_default(each) {
+            continue;
+        }
+        let role = match (is_winner(each), is_default(each)) {
+            (true, _) => Some("best:".into()),
+            (false, true) => Some("default:".into()),
+            (false, false) => None,
+        };
+        let setting = |factor: &Factor| {
+            Some(format!("{}={}", factor.name, factor.value_in(&each.params, each.size)?))
+        };
+        let words: Vec<_> = role.into_iter().chain(factors.iter().filter_map(setting)).collect();
+        rows.push(charts::Finalist {
+            name: words.join(" "),
+            median: each.median_ns.unwrap_or(1).max(1) as f64,
+            spread: each.spread_ns.unwrap_or(0) as f64,
+            is_winner: is_winner(each),
+        });
+    }
+    if rows.is_empty() {
+        return html! {};
+    }
+    let explanation = "The median of each, with one robust standard deviation on either side.";
+    html! { div.wide { (panel("The finalists", explanation, charts::finalists(&rows))) } }
+}

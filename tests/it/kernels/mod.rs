@@ -1,0 +1,45 @@
+//! Kernels as people really write them: in steps, in variants, on textures, and at many problems.
+
+mod arrays;
+mod refusals;
+mod steps;
+mod sweeps;
+mod textures;
+
+use std::fs;
+
+use serde_json::Value;
+use workspace_tests::in_repository;
+
+use crate::support::Scratch;
+
+/// A scratch machine with the bundled specs and their kernels.
+fn with_bundled() -> Scratch {
+    let scratch = Scratch::new();
+    for file in fs::read_dir(in_repository("crates/tuner-spec/kernels")).unwrap().flatten() {
+        fs::copy(file.path(), scratch.path(&file.file_name().to_string_lossy())).unwrap();
+    }
+    scratch
+}
+
+#[test]
+#[ignore = "needs Vulkan and OpenCL drivers"]
+fn every_bundled_kernel_tunes_and_verifies() {
+    let scratch = with_bundled();
+    let files = fs::read_dir(scratch.path("")).unwrap().flatten();
+    let names = files.map(|file| file.file_name().into_string().unwrap());
+    // The matrix products have a test of their own, at a smaller size.
+    let specs: Vec<_> =
+        names.filter(|name| name.ends_with(".toml") && !name.starts_with("gemm")).collect();
+    assert!(specs.len() >= 8, "{specs:?}");
+    let answers = scratch.json(&format!("tune {} --budget 4", specs.join(" ")));
+    for answer in answers.as_array().unwrap() {
+        let mut trials = answer["trials"].as_array().unwrap().iter();
+        assert!(trials.all(|trial| trial["status"] != "wrong-result"), "{answer:#}");
+        assert!(answer["verified"] == true && answer["gb_per_s"].is_number(), "{answer:#}");
+        assert!(!answer["notes"].to_string().contains("give"), "{answer:#}");
+    }
+    let again = scratch.json(&format!("tune {} --budget 4", specs.join(" ")));
+    let is_cached = |answer: &Value| answer["from"] == "cache" && answer["gb_per_s"].is_number();
+    assert!(again.as_array().unwrap().iter().all(is_cached), "{again:#}");
+}
