@@ -4,6 +4,7 @@
 mod alone;
 mod compat;
 mod cross;
+mod example;
 mod install;
 mod package;
 mod paths;
@@ -23,6 +24,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,
                                 cache, search, timing, matmul and tune, and SPACES is a folder
                                 of recorded spaces for search
+  example                       follow the tutorial with the example, outside the checkout
   package                       use and install the crates from outside the checkout
   cross                         type-check for Windows and macOS
   msrv                          type-check with the minimum Rust version";
@@ -37,6 +39,7 @@ fn main() -> Result<()> {
         Some(("compat", parts)) => compat::run(&sh, parts),
         Some((task @ ("fixtures" | "stress"), rest)) => run_test_binary(&sh, task, rest),
         Some(("bench", groups)) => bench(&sh, groups),
+        Some(("example", [])) => example::run(&sh),
         Some(("package", [])) => package::run(&sh),
         Some(("cross", [])) => cross::targets(&sh),
         Some(("msrv", [])) => cross::minimum_version(&sh),
@@ -71,6 +74,7 @@ fn ci(sh: &Shell) -> Result<()> {
     run_test_binary(sh, "fixtures", &[])?;
     run_test_binary(sh, "stress", &["--short".into()])?;
     alone::check(sh)?;
+    example::run(sh)?;
     compat::run(sh, &[])
 }
 

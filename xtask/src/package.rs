@@ -36,7 +36,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     // The two installs below are the verification.
     cmd!(
         sh,
-        "cargo package --quiet --no-verify --workspace --exclude xtask --exclude workspace-tests"
+        "cargo package --quiet --no-verify --workspace --exclude soften --exclude xtask --exclude workspace-tests"
     )
     .run()?;
     let _outside = sh.push_dir(scratch.path());

@@ -1,5 +1,7 @@
 //! How much each parameter matters.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use tuner_spec::Report;
 
 use crate::factors::{Factor, timed};
@@ -8,12 +10,15 @@ use crate::factors::{Factor, timed};
 const PASSES: usize = 20;
 
 /// Each parameter that varies among the trials, with its share of the differences in their times.
-/// The largest comes first. It is empty if the trials are too few to tell.
+/// The largest comes first. It is empty if the trials are too few to tell. The shares add up to at
+/// most 1.
 ///
-/// The logarithm of the time is fitted as a sum of one effect for each parameter's value. A share is
-/// how much worse that fit gets without the parameter, beyond what chance would give. So a parameter
-/// gets no credit for merely having been tried together with one that matters. The shares add up to
-/// at most 1, and the rest is noise, or what parameters do only together.
+/// If the whole space was tried, a share is how much the logarithm of the time varies while all other
+/// parameters stay the same. That includes what a parameter does only together with another.
+///
+/// Otherwise that logarithm is fitted as a sum of one effect for each parameter's value, and a share
+/// is how much worse the fit gets without the parameter, beyond what chance would give. So a parameter
+/// gets no credit for merely having been tried together with one that matters.
 pub fn importance(report: &Report) -> Vec<(String, f64)> {
     let factors = Factor::all_of(report);
     let times: Vec<_> = timed(report).map(|(_, time)| time.ln()).collect();
@@ -21,36 +26,84 @@ pub fn importance(report: &Report) -> Vec<(String, f64)> {
         timed(report).map(|(trial, _)| factor.level_of(trial).unwrap_or(0)).collect()
     };
     let columns: Vec<Vec<usize>> = factors.iter().map(levels_of).collect();
-    let total = unexplained(&times, &[]);
-    if total == 0.0 || columns.is_empty() {
+    let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
+    if unexplained(&times, &[]) == 0.0 || columns.is_empty() {
         return Vec::new();
     }
 
-    let all: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-    let with_all = unexplained(&times, &all);
-    let spare_trials =
-        times.len().saturating_sub(1 + all.iter().map(|column| freedom(column)).sum::<usize>());
-    // One parameter with a trial for each value explains everything. Several cannot be told apart.
-    if spare_trials == 0 && all.len() > 1 {
-        return Vec::new();
+    let mut shares = None;
+    if report.space.is_some_and(|space| report.trials.len() as u64 >= space) {
+        shares = total_effects(&times, &columns, timing_noise(report));
+    }
+    let shares = shares.or_else(|| own_effects(&times, &columns)).unwrap_or_default();
+    // What two parameters do together counts for both, so there can seem to be more than there is.
+    let sum = shares.iter().sum::<f64>().max(1.0);
+    let mut named: Vec<_> =
+        factors.into_iter().zip(shares).map(|(factor, share)| (factor.name, share / sum)).collect();
+    named.sort_by(|a, b| b.1.total_cmp(&a.1));
+    named
+}
+
+/// The variance that noise gives the logarithm of one sample, by the median finalist.
+fn timing_noise(report: &Report) -> f64 {
+    let mut variances = Vec::new();
+    for candidate in &report.candidates {
+        if let (Some(spread), Some(median)) = (candidate.spread_ns, candidate.median_ns) {
+            variances.push((spread as f64 / median.max(1) as f64).powi(2));
+        }
+    }
+    variances.sort_by(f64::total_cmp);
+    variances.get(variances.len() / 2).copied().unwrap_or(0.0)
+}
+
+/// It is `None` if a parameter never changes alone, because restrictions tie it to others.
+fn total_effects(times: &[f64], columns: &[&[usize]], noise: f64) -> Option<Vec<f64>> {
+    let variance = unexplained(times, &[]) / (times.len() - 1) as f64;
+    let mut shares = Vec::new();
+    for index in 0..columns.len() {
+        // Trials with the same values of all other parameters form one group.
+        let (others, mut numbers) = (without(columns, index), BTreeMap::new());
+        let group_of = |trial: usize| {
+            let values: Vec<_> = others.iter().map(|column| column[trial]).collect();
+            let next = numbers.len();
+            *numbers.entry(values).or_insert(next)
+        };
+        let groups: Vec<_> = (0..times.len()).map(group_of).collect();
+        let changes = times.len() - numbers.len();
+        if changes == 0 {
+            return None;
+        }
+        let within_groups = unexplained(times, &[&groups]) / changes as f64;
+        shares.push((within_groups - noise).max(0.0) / variance);
+    }
+    Some(shares)
+}
+
+/// It is `None` if the trials are too few to tell the parameters apart.
+fn own_effects(times: &[f64], columns: &[&[usize]]) -> Option<Vec<f64>> {
+    let (total, with_all) = (unexplained(times, &[]), unexplained(times, columns));
+    let effects = columns.iter().map(|column| freedom(column)).sum::<usize>();
+    let spare_trials = times.len().saturating_sub(1 + effects);
+    // One parameter with a trial for each value explains everything, and needs no spare trial.
+    if spare_trials == 0 && columns.len() > 1 {
+        return None;
     }
     let noise = with_all / spare_trials.max(1) as f64;
     let mut shares = Vec::new();
-    for (index, factor) in factors.into_iter().enumerate() {
-        let others = [&all[..index], &all[index + 1..]].concat();
-        let gain = unexplained(&times, &others) - with_all - noise * freedom(all[index]) as f64;
-        shares.push((factor.name, gain.max(0.0) / total));
+    for (index, column) in columns.iter().enumerate() {
+        let gain = unexplained(times, &without(columns, index)) - with_all;
+        shares.push((gain - noise * freedom(column) as f64).max(0.0) / total);
     }
-    // Parameters that offset each other can each seem to explain more than there is.
-    let sum = shares.iter().map(|(_, share)| share).sum::<f64>().max(1.0);
-    shares.iter_mut().for_each(|(_, share)| *share /= sum);
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
-    shares
+    Some(shares)
+}
+
+fn without<'a>(columns: &[&'a [usize]], index: usize) -> Vec<&'a [usize]> {
+    [&columns[..index], &columns[index + 1..]].concat()
 }
 
 /// How many effects a parameter with these levels adds to the fit.
 fn freedom(levels: &[usize]) -> usize {
-    levels.iter().collect::<std::collections::BTreeSet<_>>().len().saturating_sub(1)
+    levels.iter().collect::<BTreeSet<_>>().len().saturating_sub(1)
 }
 
 /// The sum of squares that is left of `times` once an effect is fitted for each level of each column.

@@ -73,7 +73,7 @@ fn progress(report: &Report) -> Markup {
     let time_of = |trial: &ReportedTrial| trial.median_ns.map(|median| median.max(1) as f64);
     let times: Vec<_> = report.trials.iter().map(time_of).collect();
     let explanation = "Each dot is a trial, and the line is the best so far. A cross is a failure.";
-    panel("The search", explanation, charts::progress(&times))
+    html! { div.wide { (panel("The search", explanation, charts::progress(&times))) } }
 }
 
 fn parameters(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Markup {
@@ -84,8 +84,7 @@ fn parameters(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> 
     if shares.is_empty() {
         return panel(title, "There were too few trials to tell the parameters apart.", html! {});
     }
-    let explanation = "Its own share of the differences between the trials. The rest is noise, or \
-                       what parameters do only together.";
+    let explanation = "Its share of the differences between the trials' times.";
     panel(title, explanation, charts::shares(&shares[..shares.len().min(MOST_ROWS)]))
 }
 

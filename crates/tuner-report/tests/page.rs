@@ -53,6 +53,18 @@ fn a_parameter_gets_no_credit_for_being_tried_together_with_one_that_matters() {
 }
 
 #[test]
+fn a_parameter_whose_best_value_depends_on_another_matters_in_a_space_that_was_tried_in_full() {
+    let tried: Vec<_> =
+        (0..18).map(|at| json!({ "TILE": at % 3, "KIND": at / 3 % 3, "NOT": at / 9 })).collect();
+    let mut report =
+        search(&tried, |params| Some(if params["TILE"] == params["KIND"] { 1.0 } else { 2.0 }));
+    report.space = Some(18);
+    let shares = importance(&report);
+    assert!(shares[..2].iter().all(|(_, share)| (share - 0.5).abs() < 0.01), "{shares:?}");
+    assert_eq!(shares[2], ("NOT".into(), 0.0));
+}
+
+#[test]
 fn too_few_trials_rank_nothing() {
     let tried = [json!({ "A": 1, "B": 1, "C": 1 }), json!({ "A": 2, "B": 2, "C": 2 })];
     let report = search(&tried, |params| Some(number(params, "A")));

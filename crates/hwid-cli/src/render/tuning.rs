@@ -169,10 +169,14 @@ fn rates(report: &Report) -> Vec<String> {
 /// The winner at each problem of one spec.
 pub(crate) fn sweep(spec: &str, reports: &[Report]) -> String {
     let row = |report: &Report| {
-        let size = report.workgroup_size.map(|size| format!("({size})")).unwrap_or_default();
+        let winner = match report.workgroup_size {
+            Some(size) if report.params.is_empty() => size.to_string(),
+            Some(size) => format!("{} ({size})", report.params),
+            None => report.params.to_string(),
+        };
         vec![
             report.problem.to_string(),
-            format!("{} {size}", report.params).trim().into(),
+            winner,
             or_dash(report.median_ns.map(time)),
             rates(report).join(", "),
             if report.provisional { "provisional" } else { "" }.into(),

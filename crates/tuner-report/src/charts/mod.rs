@@ -49,7 +49,7 @@ pub(crate) fn progress(times: &[Option<f64>]) -> Markup {
     let x = Side::new(Axis::counting(times.len() as f64 + 0.5), "trial", figure);
     let y = Side::new(Axis::around(timed().map(|(_, time)| time)), "", time);
     let (top, every) = (y.axis.end, times.len().div_ceil(MOST_DOTS));
-    chart("The time of each trial, and the best so far", HALF_PAGE, [x, y], |chart| {
+    chart("The time of each trial, and the best so far", (PAGE_WIDTH, 240), [x, y], |chart| {
         chart.draw_series(timed().step_by(every).map(|at| Circle::new(at, 2, MUTED.filled())))?;
         let failures = numbered().filter(|(_, time)| time.is_none()).step_by(every);
         chart.draw_series(failures.map(|(number, _)| Cross::new((number, top), 3, BAD)))?;

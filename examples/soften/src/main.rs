@@ -1,0 +1,142 @@
+//! Softens a moving picture, frame by frame, and saves the last frame.
+//!
+//! - `soften [OUT.png]` uses the bundle that is built into it. On a device that the bundle lacks, it
+//!   starts with the default, and tunes in the time that each frame has to spare.
+//! - `soften tune tuned.toml` tunes ahead of time, and adds this device to that bundle.
+
+mod filter;
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::time::{Duration, Instant};
+
+use filter::{Filter, Pictures, SHADER};
+use gpu_tuner::cache::Bundle;
+use gpu_tuner::compare::{Comparison, Element};
+use gpu_tuner::wgpu30::{self, Gpu, PassRunner};
+use gpu_tuner::{Job, Tuner, TunerCache};
+use tuner_spec::Spec;
+
+const SPEC: &str = include_str!("../soften.toml");
+const BUNDLE: &str = include_str!("../tuned.toml");
+const FRAME: Duration = Duration::from_micros(16_667);
+const FRAMES_ONCE_TUNED: u32 = 60;
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+struct App {
+    adapter: wgpu::Adapter,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    spec: Spec,
+    extent: [u32; 2],
+}
+
+fn main() -> Outcome {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["tune", bundle] => App::new()?.tune_ahead(bundle),
+        [] => App::new()?.play("softened.png"),
+        [picture] if picture.ends_with(".png") => App::new()?.play(picture),
+        _ => Err("usage: soften [OUT.png], or soften tune BUNDLE".into()),
+    }
+}
+
+impl App {
+    fn new() -> Outcome<Self> {
+        let instance = wgpu::Instance::default();
+        let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
+        // Like most applications, it asks for no more than the default limits.
+        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
+        let spec = Spec::parse(SPEC, "soften.toml", &[("soften.wgsl", SHADER)])?;
+        let [width, height, _] = spec.space().fixed_size().ok_or("the spec has no fixed size")?;
+        Ok(Self { adapter, device, queue, spec, extent: [width, height] })
+    }
+
+    /// The spec gives it the key that `hwid tune soften.toml` has.
+    fn job(&self) -> Outcome<Job<PassRunner<'_, Filter>>> {
+        // The tuner gets pictures of its own, which stay the same while the frames go on.
+        let pictures = Pictures::new(&self.device, self.extent);
+        pictures.draw(&self.queue, 0);
+        let output = pictures.output.clone();
+        let runner = PassRunner::new(
+            &self.device,
+            &self.queue,
+            move |configuration| {
+                Filter::new(&self.device, &pictures, self.spec.space(), configuration)
+            },
+            |pass, filter| filter.encode(pass),
+        )
+        .compare_with_default(&output, Comparison::of(Element::U8).within_steps(1));
+        let limits = wgpu30::workgroup_limits(&self.device.limits());
+        Ok(self.spec.job_with(&wgpu30::target(&self.adapter), limits, runner)?)
+    }
+
+    fn tune_ahead(&self, path: &str) -> Outcome {
+        let mut bundle = if fs::exists(path)? { Bundle::load(path)? } else { Bundle::default() };
+        let cache = TunerCache::in_memory();
+        let outcome = Tuner::new(&cache).tune(self.job()?)?;
+        bundle.merge(cache.export()?);
+        fs::write(path, bundle.to_toml()?)?;
+        println!("added {} to {path}; build again to ship it", outcome.configuration);
+        Ok(())
+    }
+
+    fn play(&self, path: &str) -> Outcome {
+        let cache = TunerCache::for_user().with_bundle(BUNDLE);
+        let mut tuning = Tuner::new(cache).start(self.job()?);
+        let default = self.spec.default_configuration()?;
+        let pictures = Pictures::new(&self.device, self.extent);
+        let gpu = Gpu::new(&self.device, &self.queue);
+
+        let (mut in_use, mut is_tuning) = (None, true);
+        let (mut frame, mut frames_left) = (0, FRAMES_ONCE_TUNED);
+        while frames_left > 0 {
+            let start = Instant::now();
+            let choice = tuning.choice(&default);
+            if in_use.as_ref().is_none_or(|(used, _)| *used != choice) {
+                println!("frame {frame}: {} from {:?}", choice.configuration, choice.origin);
+                let filter =
+                    Filter::new(&self.device, &pictures, self.spec.space(), &choice.configuration);
+                in_use = Some((choice, filter));
+            }
+            if let Some((_, filter)) = &in_use {
+                pictures.draw(&self.queue, frame);
+                gpu.submit(|encoder| {
+                    filter.encode(&mut encoder.begin_compute_pass(&Default::default()))
+                })?;
+            }
+            // With a record from the bundle or the cache, the very first step ends the tuning.
+            if is_tuning {
+                match tuning.step(FRAME.saturating_sub(start.elapsed())) {
+                    Ok(None) => {}
+                    Ok(Some(outcome)) => {
+                        println!("frame {frame}: tuned with {} launches", outcome.launches);
+                        is_tuning = false;
+                    }
+                    // The application works all the same, with the default.
+                    Err(error) => {
+                        eprintln!("not tuned: {error}");
+                        is_tuning = false;
+                    }
+                }
+            }
+            std::thread::sleep(FRAME.saturating_sub(start.elapsed()));
+            frame += 1;
+            if !is_tuning {
+                frames_left -= 1;
+            }
+        }
+        self.save(&gpu.read_resource(&(&pictures.output).into())?, path)
+    }
+
+    fn save(&self, pixels: &[u8], path: &str) -> Outcome {
+        let mut encoder = png::Encoder::new(File::create(path)?, self.extent[0], self.extent[1]);
+        encoder.set_color(png::ColorType::Rgba);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(pixels)?;
+        writer.finish()?;
+        println!("saved {path}");
+        Ok(())
+    }
+}
