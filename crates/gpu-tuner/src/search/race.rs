@@ -118,14 +118,21 @@ impl Race {
     }
 
     /// Those samples as they would be beside the winner's. One that was dropped has only the early
-    /// rounds, in which the machine may have been faster or slower for all.
+    /// rounds, in which the machine may have been faster or slower for all. So its samples are scaled
+    /// until its median trails the winner's as it did round by round.
     pub(super) fn comparable_samples_of(&self, position: usize, winner: usize) -> Vec<f64> {
-        let (own, all) = (self.samples_of(position), self.samples_of(winner));
-        let Some(shared) = all.get(..own.len()).filter(|shared| !shared.is_empty()) else {
+        let (own, of_winner) = (self.samples_of(position), self.samples_of(winner));
+        let at = self.entrants.iter().position(|entrant| entrant.attempt == Some(position));
+        let is_dropped = at.is_some_and(|at| self.entrants[at].state == State::Dropped);
+        if !is_dropped || own.is_empty() || own.len() >= of_winner.len() {
             return own.to_vec();
+        }
+        let lag = match self.comparison() {
+            Some(comparison) if at == self.default => comparison.ratio,
+            _ => self.precision.as_measured(self.precision.ratio(own, of_winner)),
         };
-        let drift = stats::median(all) / stats::median(shared);
-        own.iter().map(|sample| sample * drift).collect()
+        let scale = stats::median(of_winner) * lag.estimate.exp() / stats::median(own);
+        own.iter().map(|sample| sample * scale).collect()
     }
 
     pub(super) fn withdraw(&mut self, attempt: Option<usize>) {

@@ -193,3 +193,21 @@ fn a_gain_that_is_called_real_is_beyond_its_uncertainty_however_noisy_the_device
         assert_eq!(gain.is_real, gain.speedup.ln() > gain.uncertainty / gain.speedup, "{gain:?}");
     }
 }
+
+#[test]
+fn the_medians_that_are_shown_agree_with_the_gain_however_early_the_default_was_dropped() {
+    let mut dropped_early = 0;
+    for seed in 0..10 {
+        let close_race = |(a, _): Point| if a == 1 { 2.0 } else { 1.0 };
+        let device = Device { noise: 0.2, ..Device::with_time(close_race).seeded(seed) };
+        let outcome = device.tune(space(4, 1));
+        let [default, winner] =
+            [(1, 1), point(&outcome.configuration)].map(|at| trial(&outcome, at));
+        if default.samples < winner.samples {
+            dropped_early += 1;
+            let shown = default.median_ns.unwrap() as f64 / winner.median_ns.unwrap() as f64;
+            assert!((shown / outcome.gain.as_ref().unwrap().speedup - 1.0).abs() < 1e-3, "{shown}");
+        }
+    }
+    assert!(dropped_early > 5, "{dropped_early}");
+}
