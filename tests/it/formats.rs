@@ -127,3 +127,24 @@ fn a_journal() {
         assert_eq!(entries.len(), text.lines().count() - 1);
     }
 }
+
+#[test]
+fn displaced_records_of_a_kernel_with_steps_and_their_bundle() {
+    let samples = in_repository("tests/fixtures/formats/v2-limits");
+    let cache = TunerCache::open(samples.join("cache"));
+    let records = cache.records().unwrap();
+    let text = fs::read_to_string(samples.join("bundle.toml")).unwrap();
+    assert_eq!(text.parse::<Bundle>().unwrap(), cache.export().unwrap());
+    assert_eq!(cache.export().unwrap().to_toml().unwrap(), text);
+
+    let spec = tuner_spec::Spec::load(samples.join("reduce.toml")).unwrap();
+    let query = |limits| spec.query(records[0].target(), limits).unwrap();
+    assert_eq!(cache.get_all(&query(WorkgroupLimits::NONE)).len(), 3);
+    assert_eq!(records.len(), 2, "one is current for each limit");
+    for record in &records {
+        assert!(record.verified && record.l2.is_some() && record.rules == Some(2));
+        assert!(record.finalists.iter().all(|each| each.groups.is_some() && each.memory.is_some()));
+    }
+    let within_default_limits = cache.get(&query(WorkgroupLimits::WEBGPU)).unwrap();
+    assert_eq!(within_default_limits.key(), records[0].key());
+}
