@@ -91,3 +91,15 @@ fn a_folder_that_is_no_cache_gets_a_warning() {
         assert_eq!((ran.code, ran.stdout.parse().ok()), (Some(0), Some(json!([]))));
     }
 }
+
+#[test]
+fn a_flag_never_replaces_a_file_of_another_kind() {
+    let (scratch, _) = with_imported(sample());
+    scratch.write("spec.toml", "source = 'k.cl'");
+    for command in ["cache export --output spec.toml", "tune --trials spec.toml other.toml"] {
+        let ran = scratch.run(command);
+        assert!(ran.code == Some(2) && ran.stderr.contains("that file exists"), "{}", ran.stderr);
+    }
+    assert_eq!(fs::read_to_string(scratch.path("spec.toml")).unwrap(), "source = 'k.cl'");
+    assert_eq!(scratch.json("cache export --output in.toml")["records"], 2);
+}

@@ -216,3 +216,62 @@ fn in_opencl_one_call_does_the_same() {
         ["ok", "ok", "wrong-result"]
     );
 }
+
+fn any_target() -> gpu_tuner::cache::Target {
+    use gpu_tuner::cache::{Api, FieldHasher, Target, TargetKind};
+    Target::new(Api::Vulkan, "GPU", TargetKind::Discrete, FieldHasher::new("").finish().into())
+}
+
+fn spec_of(keys: &str) -> Spec {
+    let text = format!("source = 'k.wgsl'\nsize = [4096]\n{keys}");
+    Spec::parse(&text, "k.toml", &[("k.wgsl", "override A: u32; override B: u32;")]).unwrap()
+}
+
+#[test]
+fn sets_of_variants_have_keys_of_their_own_and_need_no_data_file() {
+    let key = |entries: &str| {
+        let spec = spec_of(&format!("entry = {entries}\narg = [{{ file = 'absent.npy' }}]"));
+        spec.query(&any_target(), WorkgroupLimits::NONE).unwrap().key().clone()
+    };
+    assert_ne!(key("['add_a', 'add_b']"), key("['mul_a', 'mul_b']"));
+    assert_eq!(key("['add_a', 'add_b']"), key("['add_a', 'add_b', 'add_c']"));
+}
+
+#[test]
+fn a_winner_whose_later_step_is_past_the_limits_is_not_chosen() {
+    let spec = spec_of(
+        "params = { A = [64], B = [64, 1024] }
+        step = [{ entry = 'a', workgroup = ['A'] }, { entry = 'b', workgroup = ['B'] }]",
+    );
+    let mut winner = spec.default_configuration().unwrap();
+    winner.params = winner.params.with("B", 1024);
+    let (cache, target) = (TunerCache::in_memory(), any_target());
+    let query = spec.query(&target, WorkgroupLimits::NONE).unwrap();
+    cache.insert(gpu_tuner::cache::Record::of_configuration(&query, winner)).unwrap();
+    let origin = |limits| spec.choose(&cache, &target, limits).unwrap().origin;
+    assert_eq!(origin(WorkgroupLimits::NONE), Origin::Cache);
+    assert_eq!(origin(WorkgroupLimits::WEBGPU), Origin::Default);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn two_sets_of_data_share_a_cache_and_the_one_last_asked_for_is_exported() {
+    // The first configuration is right for any sign, and much faster than the others.
+    let source = "kernel void k(global const float *x, global float *y) {
+        float own = x[get_global_id(0)];
+        for (volatile int spin = 0; spin < SIGN * SIGN * 200; spin++) {}
+        y[get_global_id(0)] = SIGN == 0 ? fabs(own) : SIGN * own;
+    }";
+    let keys =
+        "size = [4096]\nworkgroup = [64]\nparams = { SIGN = [0, 1, -1] }\ndefault = { SIGN = 0 }
+        arg = [{ type = 'f32', len = 4096, range = [1, 2] }, { type = 'f32', len = 4096 }]";
+    let scratch = Scratch::with_spec("cl", source, keys);
+    scratch
+        .write("negative.toml", format!("source = 'k.cl'\n{}", keys.replace("[1, 2]", "[-2, -1]")));
+    scratch.json("tune k.toml");
+    let first = scratch.run("cache export").stdout;
+    scratch.json("tune negative.toml");
+    assert_ne!(scratch.run("cache export").stdout, first);
+    assert_eq!(scratch.json("tune k.toml")[0]["from"], "cache");
+    assert_eq!(scratch.run("cache export").stdout, first);
+}

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tuner_cache::{Choice, Configuration, Record, SearchEnd, TunerCache, Turn};
+use tuner_cache::{Choice, Configuration, Query, Record, SearchEnd, TunerCache, Turn};
 
 use crate::search::{Preparation, Search};
 use crate::{
@@ -170,7 +170,10 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
 
     fn look_up(&mut self, waiting_since: Duration) -> Stage {
         let Self { tuner, job, .. } = self;
-        let answered = |record: &Record| Stage::Over(Box::new(Ok(Outcome::of_record(record))));
+        let answered = |record: &Record| {
+            tuner.cache().make_current(&job.query, record);
+            Stage::Over(Box::new(Ok(Outcome::of_record(record))))
+        };
         if let Some(record) = tuner.trusted_record(job) {
             return answered(&record);
         }
@@ -218,7 +221,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         }
         // The search may never end, so a wrong winner is taken out of use as soon as it is found.
         if search.advance(&mut self.job)?.is_some_and(|failure| failure.is_wrong_result()) {
-            self.refute(|record| has_wrong_answer(record, &search));
+            self.refute(|record| has_wrong_answer(record, &self.job.query, &search));
         }
         Ok(Stage::Searching(search))
     }
@@ -226,7 +229,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     fn conclude(&mut self, search: &mut Search) -> Result<Outcome, Error> {
         self.job.runner.build_ahead(&[]);
         search.add_disturbances(self.look_for_disturbances(Moment::AfterSearch));
-        self.refute(|record| has_wrong_answer(record, search));
+        self.refute(|record| has_wrong_answer(record, &self.job.query, search));
         if search.distrusts_standard() {
             self.refute(|record| record.was_verified_as(&self.job.query));
         }
@@ -276,10 +279,12 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     }
 }
 
-/// A finalist is an answer too, for a caller whose limits the winner is past.
-fn has_wrong_answer(record: &Record, search: &Search) -> bool {
+/// A finalist is an answer too, for a caller whose limits the winner is past. But one that is wrong
+/// only for other data must not cost the record, or two users would undo each other for ever.
+fn has_wrong_answer(record: &Record, query: &Query, search: &Search) -> bool {
+    let has_wrong_finalist = || record.timings().any(|(each, _)| search.has_shown_wrong(&each));
     search.has_shown_wrong(&record.configuration())
-        || record.timings().any(|(finalist, _)| search.has_shown_wrong(&finalist))
+        || (record.checks == query.checks() && has_wrong_finalist())
 }
 
 impl<R, C> fmt::Debug for Session<R, C> {

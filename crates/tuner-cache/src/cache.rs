@@ -129,6 +129,16 @@ impl TunerCache {
         [self.own_lineup(query), self.bundled_lineup(query)].concat()
     }
 
+    /// Puts one of the cache's displaced records first again, so that it is the one that is listed and
+    /// exported. Any other record is left alone, as is a folder that cannot be written.
+    pub fn make_current(&self, query: &Query, record: &Record) {
+        let own = self.own_lineup(query);
+        let is_current = lineup::current(&own).any(|each| **each == *record);
+        if !is_current && own.iter().any(|each| **each == *record) {
+            let _ = self.insert(record.clone());
+        }
+    }
+
     /// Like [`Self::get`], but reads the record's file again.
     pub fn reload(&self, query: &Query) -> Option<Arc<Record>> {
         let mut slots = self.slots_mut();

@@ -40,7 +40,11 @@ pub(crate) fn pick<'a, R: Borrow<Record>>(
 ) -> Option<&'a R> {
     let is_fresh = |record: &R| record.borrow().staleness(query).is_none();
     let is_usable = |record: &R| record.borrow().is_usable(query, needs);
-    for (at, record) in lineup.iter().enumerate() {
+    // A record that was tuned within these very limits fits them in every step.
+    let limit = query.limits().max_invocations;
+    let has_its_limits = |(_, record): &(usize, &R)| (*record).borrow().max_invocations == limit;
+    let numbered = || lineup.iter().enumerate();
+    for (at, record) in numbered().filter(has_its_limits).chain(numbered()) {
         let replaces_it =
             |later: &R| has_same_limits(later.borrow(), record.borrow()) && is_fresh(later);
         if is_fresh(record) && is_usable(record) && !lineup[..at].iter().any(replaces_it) {

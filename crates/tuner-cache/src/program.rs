@@ -103,7 +103,7 @@ impl Program {
     }
 
     /// Adds one of several launches that are timed together, as a spec's `[[step]]` does. The
-    /// program's own entry point is then empty, and so is `entry` if it is a parameter.
+    /// program's own entry point is then empty. Of a step with variants, `entry` is the first.
     #[must_use]
     pub fn with_step(self, entry: &str, launch: &Launch) -> Self {
         let has_step = |number: &usize| self.constants.contains_key(&format!("step.{number}"));

@@ -191,6 +191,11 @@ impl Query {
         self.items
     }
 
+    /// What [`Self::with_checks`] gave it.
+    pub fn checks(&self) -> Option<Digest> {
+        self.checks
+    }
+
     /// The limits that every answer keeps to.
     pub fn limits(&self) -> WorkgroupLimits {
         self.limits

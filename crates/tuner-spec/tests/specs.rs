@@ -75,7 +75,7 @@ fn a_mistake_names_the_file_the_line_and_the_cause() {
         ("[\"n\"]", "[\"n // 0\"]", "line 2, column 8: `size` (`n // 0`): division by zero"),
         (
             "len = \"n\"",
-            "value = \"TILE\"\nexpect = 'Cargo.toml'",
+            "value = \"TILE\"\nexpect = 'y.bin'",
             "line 13, column 1: argument 1: its values differ between configurations, so it takes no `expect`",
         ),
         ("len = \"n\"", "len = 1.5", "line 13, column 1: argument 1: `len` must be a whole number"),

@@ -63,3 +63,22 @@ fn every_argument_that_does_not_match_is_named() {
         Scratch::with_spec("cl", "kernel void k(global float *y, uint n) { *y = n; }", keys);
     scratch.refuses("tune k.toml", &["argument 1 does not match", "argument 2 does not match"]);
 }
+
+#[test]
+fn a_key_that_slipped_under_the_problem_is_not_taken_for_a_figure() {
+    let keys = "size = ['groups']\n[problem]\ngroups = 64\nrestrictions = ['wg_x > 8']";
+    let spec = format!("source = 'k.cl'\n{keys}");
+    let error = tuner_spec::Spec::parse(&spec, "k.toml", &[("k.cl", "")]).unwrap_err();
+    assert!(error.to_string().starts_with("k.toml: line 5, column 16: `restrictions` is under"));
+}
+
+#[test]
+fn an_override_with_the_name_of_a_figure_is_pointed_out() {
+    let notes = |constants: &str| {
+        let spec = format!("source = 'k.wgsl'\nsize = ['n']\nproblem = {{ n = 64 }}\n{constants}");
+        let spec = tuner_spec::Spec::parse(&spec, "k.toml", &[("k.wgsl", "override N = 4;")]);
+        spec.unwrap().notes()
+    };
+    assert!(notes("")[0].contains("`N = { expr = \"n\" }`"));
+    assert!(notes("constants = { N = { expr = 'n' } }").is_empty());
+}

@@ -123,11 +123,11 @@ fn variants_may_use_different_arguments_and_a_wrong_one_never_wins() {
             ["\"adding\" ok", "\"copying\" wrong-result", "\"scaling\" ok"]
         );
 
-        scratch.edit("k.toml", "'copying', ", "");
+        scratch.edit("k.toml", ", 'scaling']", "]");
         assert_eq!(
             scratch.json("cache explain k.toml")["key"],
             answer["key"],
-            "values are not in a key"
+            "only the first variant is in a key"
         );
     }
 }
@@ -146,4 +146,16 @@ fn a_kernel_for_one_row_to_a_group_is_pointed_out_unless_the_spec_gives_groups()
             !notes_of(&scratch.json(&format!("tune {tiled} --budget 1"))[0]).contains("`groups`")
         );
     }
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_write_past_a_configurations_own_length_is_out_of_bounds() {
+    let source = "kernel void k(global float *between, global float *y) {
+        between[get_global_id(0) * SPREAD] = 2; y[get_global_id(0)] = 3;
+    }";
+    let keys = "size = [64]\nworkgroup = [16]\nparams = { SPREAD = [1, 2] }\ndefault = { SPREAD = 1 }
+        arg = [{ type = 'f32', len = '128 // SPREAD', scratch = true }, { type = 'f32', len = 64 }]";
+    let answer = Scratch::with_spec("cl", source, keys).json("tune k.toml")[0].take();
+    assert_eq!(statuses_by(&answer, "SPREAD"), ["1 ok", "2 wrong-result"]);
 }

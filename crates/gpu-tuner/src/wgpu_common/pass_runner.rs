@@ -12,6 +12,7 @@ type Build<'a, P> = Box<dyn FnMut(&Configuration) -> P + Send + 'a>;
 type Encode<'a, P> = Box<dyn FnMut(&mut wgpu::ComputePass<'_>, &P) + Send + 'a>;
 type Reset<'a> = Box<dyn FnMut(&mut wgpu::CommandEncoder) + Send + 'a>;
 type Verify<'a> = Box<dyn FnMut(&Gpu) -> Result<(), String> + Send + 'a>;
+type Memory<'a> = Box<dyn Fn(&Configuration) -> u32 + Send + 'a>;
 
 /// Times a compute pass of your own, on your own device, with whatever it binds.
 ///
@@ -29,6 +30,7 @@ pub struct PassRunner<'a, P> {
     encode: Encode<'a, P>,
     reset: Option<Reset<'a>>,
     verify: Option<Verify<'a>>,
+    memory: Option<Memory<'a>>,
     built: HashMap<Configuration, P>,
     /// What is compared with the default's result, and how.
     outputs: Vec<(Resource, Comparison)>,
@@ -52,6 +54,7 @@ impl<'a, P> PassRunner<'a, P> {
             encode: Box::new(encode),
             reset: None,
             verify: None,
+            memory: None,
             built: HashMap::new(),
             outputs: Vec::new(),
             saved: Vec::new(),
@@ -71,6 +74,12 @@ impl<'a, P> PassRunner<'a, P> {
     /// [`Gpu::read`] fetches a buffer.
     pub fn with_verify(self, verify: impl FnMut(&Gpu) -> Result<(), String> + Send + 'a) -> Self {
         Self { verify: Some(Box::new(verify)), ..self }
+    }
+
+    /// Tells the bytes of workgroup memory that a configuration uses, which wgpu does not. Without it,
+    /// a device with a lower limit than yours may be given a record that needs too much.
+    pub fn with_workgroup_memory(self, bytes: impl Fn(&Configuration) -> u32 + Send + 'a) -> Self {
+        Self { memory: Some(Box::new(bytes)), ..self }
     }
 
     /// Lets a configuration win only if it leaves the same in `output` as the default does. Call it
@@ -163,6 +172,10 @@ impl<P> Runner for PassRunner<'_, P> {
         let mut reset = |encoder: &mut _| Self::encode_reset(&mut self.reset, &self.saved, encoder);
         let reset = has_reset.then_some(&mut reset as &mut dyn FnMut(&mut _));
         self.gpu.time(repeats, timer, reset, &mut |pass| (self.encode)(pass, built))
+    }
+
+    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
+        self.memory.as_ref().map(|bytes| bytes(configuration))
     }
 
     fn verifies(&self) -> bool {

@@ -30,6 +30,7 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
 
     let shown = printable(&path.to_string_lossy());
     ensure!(total > 0, "there is no record to export, so {shown} was not written");
+    files::check_replaceable("--output", path, "whole bundle", || Bundle::load(path).is_ok())?;
     files::replace("--output", path, text.as_bytes())?;
     output.result(&json!({ "output": shown, "records": total }), || {
         format!("wrote {} to {shown}", count(total, "record"))
@@ -39,15 +40,20 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
 /// A name that matches nothing is an error, or a misspelling would ship a bundle that lacks it.
 fn select(args: &ExportArgs, mut records: Vec<Record>) -> Result<Vec<Record>> {
     let is_of_kernel = |record: &Record, name: &str| record.kernel.contains(name);
-    keep_named(&mut records, "kernel", &args.kernel, is_of_kernel)?;
-    keep_named(&mut records, "device", &args.device, Record::is_of_device)?;
+    check_names(&records, "kernel", &args.kernel, is_of_kernel)?;
+    check_names(&records, "device", &args.device, Record::is_of_device)?;
+    let is_named = |record: &Record, names: &[String], matches: fn(&Record, &str) -> bool| {
+        names.is_empty() || names.iter().any(|name| matches(record, name))
+    };
+    records.retain(|record| is_named(record, &args.kernel, is_of_kernel));
+    records.retain(|record| is_named(record, &args.device, Record::is_of_device));
     records.retain(|record| record.verified || !args.verified);
     records.retain(|record| !record.provisional || !args.settled);
     Ok(records)
 }
 
-fn keep_named(
-    records: &mut Vec<Record>,
+fn check_names(
+    records: &[Record],
     what: &str,
     names: &[String],
     matches: impl Fn(&Record, &str) -> bool,
@@ -55,9 +61,6 @@ fn keep_named(
     for name in names {
         let is_known = records.iter().any(|record| matches(record, name));
         ensure!(is_known, "no record's {what} matches `{name}`; `hwid cache list` shows them");
-    }
-    if !names.is_empty() {
-        records.retain(|record| names.iter().any(|name| matches(record, name)));
     }
     Ok(())
 }

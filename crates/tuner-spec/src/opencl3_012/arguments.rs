@@ -1,7 +1,7 @@
 //! A spec's arguments on an OpenCL device.
 
-use gpu_tuner::L2Cache;
 use gpu_tuner::opencl3_012::Owned;
+use gpu_tuner::{Failure, L2Cache};
 use hwid_core::Configuration;
 use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::ClError;
@@ -16,7 +16,7 @@ use super::build::Build;
 use super::parameters::{BY_VALUE_AND_BY_POINTER, Usage, address_spaces, mismatch, usages};
 use crate::Spec;
 use crate::process::announce;
-use crate::run::{FLUSH_BYTES, Outputs, Role};
+use crate::run::{FLUSH_BYTES, Outputs, Role, out_of_bounds};
 
 /// A spec's arguments, in its order.
 pub(super) struct Arguments {
@@ -235,6 +235,27 @@ impl Arguments {
             Some((flush, len)) => buffer::clear(queue, flush, *len),
             None => Ok(()),
         }
+    }
+
+    /// A buffer is made for the largest `len` of any configuration, so a write past the `len` of this
+    /// one may land within it.
+    pub(super) fn check_lengths(
+        &self,
+        spec: &Spec,
+        configuration: &Configuration,
+        outputs: &Outputs,
+    ) -> Result<(), Failure> {
+        for (position, (argument, output)) in spec.arguments.iter().zip(outputs).enumerate() {
+            let Some(output) = output else { continue };
+            let width = argument.element.width();
+            let own_bytes =
+                argument.len_at(configuration).map_err(Failure::Failed)? as usize * width;
+            let initial = self.initial_contents(position);
+            if let Some(at) = (own_bytes..output.len()).find(|&at| output[at] != initial[at]) {
+                return Err(out_of_bounds(spec, position, (at / width) as i64));
+            }
+        }
+        Ok(())
     }
 
     /// Reads the buffers among the arguments at `positions`.

@@ -402,7 +402,12 @@ impl Backend for OpenClBackend {
                 Failure::Crashed(format!("the device failed while its output was read: {error}"))
             })?;
             match aftermath {
-                Aftermath::Outputs(outputs) => return Ok(outputs),
+                Aftermath::Outputs(outputs) => {
+                    if let Subject::Tuned(configuration) = subject {
+                        arguments.check_lengths(&self.spec, configuration, &outputs)?;
+                    }
+                    return Ok(outputs);
+                }
                 Aftermath::StrayWrite(position, index) => {
                     return Err(out_of_bounds(&self.spec, position, index));
                 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use gpu_tuner::{Error, Failure, Job, Runner, Setup, Standard};
 use hwid_core::{Configuration, FieldHasher, Target, WorkgroupLimits, WorkgroupSize};
 use serde::{Deserialize, Serialize};
+pub(crate) use steps::obstacle;
 use tuner_cache::Timer;
 pub(crate) use verify::{RUNNING_THE_REFERENCE, Verifier};
 

@@ -6,7 +6,7 @@ use crate::Spec;
 use crate::spec::Step;
 
 /// Why `configuration` cannot be launched within `limits`, if it cannot.
-pub(super) fn obstacle(
+pub(crate) fn obstacle(
     spec: &Spec,
     limits: WorkgroupLimits,
     configuration: &Configuration,

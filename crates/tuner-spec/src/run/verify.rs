@@ -22,8 +22,8 @@ const TIME_FOR_LAUNCHES: Duration = Duration::from_millis(50);
 const ADVICE_WITHOUT_DEFAULT: &str = "if the kernel is right in only some configurations, set \
     `default` to one of them, or give `expect` or a [reference]";
 const ADVICE_WITH_DEFAULT: &str = "if it should not, the kernel has a fault";
-const ADVICE_ON_PARTIAL_SUMS: &str = "if a buffer rightly differs between configurations, as partial \
-    sums do, give it `compare = \"sum\"` or `scratch = true`";
+const ADVICE_ON_PARTIAL_SUMS: &str = "only if a buffer holds partial sums, which rightly differ \
+    between configurations, give it `compare = \"sum\"` or `scratch = true`";
 
 /// A runner that compares what a back end computes with the right result.
 pub(crate) struct Verifier {

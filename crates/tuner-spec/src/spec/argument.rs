@@ -65,6 +65,9 @@ impl Argument {
 
     fn check_file(&self, file: &DataFile, may_have_any_len: bool) -> Result<(), String> {
         let Self { len, element, .. } = *self;
+        if self.files().any(|file| file.is_missing) {
+            return Ok(());
+        }
         file.check_type(element)?;
         let is_whole = file.bytes > 0 && file.bytes.is_multiple_of(element.width() as u64);
         if file.bytes == self.bytes() || (may_have_any_len && is_whole) {

@@ -18,6 +18,7 @@ pub(crate) struct DataFile {
     header_bytes: u64,
     /// `None` for a raw file.
     stated: Option<Stated>,
+    pub is_missing: bool,
 }
 
 /// What the header of a `.npy` file says of its numbers.
@@ -35,7 +36,7 @@ impl DataFile {
     /// Reads no more than its header.
     pub(super) fn open(path: PathBuf) -> Result<Self, String> {
         let bytes = fs::metadata(&path).map_err(about(&path))?.len();
-        let mut file = Self { path, bytes, header_bytes: 0, stated: None };
+        let mut file = Self { path, bytes, header_bytes: 0, stated: None, is_missing: false };
         let extension = file.path.extension().unwrap_or_default().to_ascii_lowercase();
         if extension == "npz" {
             let path = file.path.display();
@@ -47,6 +48,11 @@ impl DataFile {
             file.read_header().map_err(about(&file.path))?;
         }
         Ok(file)
+    }
+
+    /// Stands in for a file that is not there. Reading it fails.
+    pub(super) fn missing(path: PathBuf) -> Self {
+        Self { path, bytes: 0, header_bytes: 0, stated: None, is_missing: true }
     }
 
     fn read_header(&mut self) -> io::Result<()> {

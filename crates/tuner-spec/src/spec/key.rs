@@ -2,14 +2,16 @@
 
 use gpu_tuner::{Error, ErrorKind, Job, Runner};
 use hwid_core::{Configuration, Target, WorkgroupLimits};
-use tuner_cache::{Program, Query};
+use tuner_cache::{Choice, Program, Query, TunerCache};
 
 use super::Spec;
-use super::steps::{Entry, Step};
 
 impl Spec {
-    /// The query that finds what `hwid tune` stored for this spec. It needs no feature and loads no
-    /// driver, so a program on any version of wgpu can use it.
+    /// What `hwid tune` stored for this spec, or else its default. It needs no feature, loads no
+    /// driver and reads no data file, so a program on any version of wgpu can use it.
+    ///
+    /// It is [`TunerCache::choose`], and also passes over a configuration that the spec no longer
+    /// has, or of which any step is past `limits`.
     ///
     /// ```
     /// use tuner_spec::Spec;
@@ -22,18 +24,39 @@ impl Spec {
     ///
     /// // SPEC, SHADER and BUNDLE come from include_str!, and `target` from forge-profile.
     /// let spec = Spec::parse(SPEC, "blur.toml", &[("blur.wgsl", SHADER)])?;
-    /// let query = spec.query(&target, WorkgroupLimits::WEBGPU)?;
     /// let cache = TunerCache::in_memory().with_bundle(BUNDLE);
-    /// let choice = cache.choose(&query, &spec.default_configuration()?);
+    /// let choice = spec.choose(&cache, &target, WorkgroupLimits::WEBGPU)?;
     /// # Ok::<(), tuner_spec::tuner::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::query`] and [`Self::default_configuration`].
+    pub fn choose(
+        &self,
+        cache: &TunerCache,
+        target: &Target,
+        limits: WorkgroupLimits,
+    ) -> Result<Choice, Error> {
+        let permits = |configuration: &Configuration| {
+            self.space().contains(configuration)
+                && crate::run::obstacle(self, limits, configuration).is_none()
+        };
+        Ok(cache.choose_where(
+            &self.query(target, limits)?,
+            &self.default_configuration()?,
+            &permits,
+        ))
+    }
+
+    /// The query that finds what `hwid tune` stored for this spec.
     ///
     /// # Errors
     ///
     /// If the source has several entry points, and the spec does not say which it means.
     pub fn query(&self, target: &Target, limits: WorkgroupLimits) -> Result<Query, Error> {
         let tunable = gpu_tuner::tunable(self.program()?, self.space());
-        let query = Query::for_tunable(target, &tunable, limits);
+        let query = Query::for_tunable(target, &tunable, limits).with_space(self.space().digest());
         Ok(if self.is_guarded { query } else { query.unguarded() })
     }
 
@@ -80,14 +103,15 @@ impl Spec {
         for step in &self.steps {
             names.push(self.entries_of(step).map_err(|cause| self.error(cause))?.join("|"));
         }
-        // The values of a parameter are no part of a key.
-        let in_key = |step: &Step, name| if step.entry == Entry::Variant { "" } else { name };
+        // One source may have several sets of variants, which do different jobs. The first of a set
+        // stands for it, so that adding another keeps the key and the journal.
+        let in_key = |names: &str| names.split('|').next().unwrap_or_default().to_owned();
         let mut program = match &self.steps[..] {
-            [only] => self.source.program(in_key(only, &names[0])),
+            [_] => self.source.program(&in_key(&names[0])),
             several => {
                 let mut program = self.source.program("");
                 for (step, name) in several.iter().zip(&names) {
-                    program = program.with_step(in_key(step, name), &step.written);
+                    program = program.with_step(&in_key(name), &step.written);
                 }
                 program
             }

@@ -83,7 +83,8 @@ impl Spec {
     }
 
     /// Makes a spec from its text. Errors start with `name`, which also counts as the spec's path
-    /// for finding any file that is not among `sources`.
+    /// for finding any file that is not among `sources`. A data file need not exist until the spec is
+    /// tuned.
     ///
     /// ```
     /// use tuner_spec::Spec;
@@ -130,6 +131,15 @@ impl Spec {
     /// What the configurations of `outcome` were compared with, in words such as `the default`.
     /// `None` if they were not, or if it is from the cache.
     pub fn describe_standard(&self, outcome: &Outcome) -> Option<String> {
+        let standard = self.name_standard(outcome)?;
+        let summed = self.arguments.iter().position(|argument| argument.compares_sum);
+        Some(match summed {
+            Some(index) => format!("{standard}, with argument {} by its sum alone", index + 1),
+            None => standard,
+        })
+    }
+
+    fn name_standard(&self, outcome: &Outcome) -> Option<String> {
         let has_expect = self.arguments.iter().any(|argument| argument.expect.is_some());
         let computed = match (outcome.standard?, &outcome.default) {
             (Standard::Given, _) if self.reference.is_some() => "the reference",

@@ -1,6 +1,5 @@
 //! Checks a spec's TOML, and reads the sources that it names.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use gpu_tuner::{Error, ErrorKind};
@@ -10,7 +9,7 @@ use tuner_space::Space;
 
 use super::constants::{Constant, is_name};
 use super::options::Options;
-use super::raw::{Document, RawSpec, as_list};
+use super::raw::{Document, RawSpec, TOP_LEVEL_KEYS, as_list};
 use super::raw_argument::Fault;
 use super::{
     Argument, Contents, Language, Outline, Reference, Snapshot, Source, Spec, mentions,
@@ -96,8 +95,8 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     }
     let mut arguments = Vec::new();
     for index in 0..raw.arg.len() {
-        let folder = Path::new(&snapshot.folder);
-        arguments.extend(problems.note(argument(document, &raw, index, language, space, folder)));
+        arguments
+            .extend(problems.note(argument(document, &raw, index, language, space, &snapshot)));
     }
     let mut reference = None;
     if let (Some(table), Some(source), Some(_)) = (&raw.reference, reference_source, &steps) {
@@ -129,6 +128,14 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     for (name, cause) in mentions::find_idle_names(&spec) {
         let written = raw.params.get(name).unwrap_or_else(|| &raw.constants[name]);
         problems.0.push(document.error_at(written, cause));
+    }
+    for (name, written) in &raw.problem {
+        if TOP_LEVEL_KEYS.contains(&name.as_str()) && !spec.space().mentions(name) {
+            let cause = format!(
+                "`{name}` is under [problem], where it has no effect; move it above the first table"
+            );
+            problems.0.push(document.error_at(written, cause));
+        }
     }
     Ok((spec, problems))
 }
@@ -181,15 +188,16 @@ fn argument(
     index: usize,
     language: Language,
     space: &mut Space,
-    folder: &Path,
+    snapshot: &Snapshot,
 ) -> Result<Argument, Error> {
     let written = &raw.arg[index];
     let refuse = |cause| document.error_at(written, format!("argument {}: {cause}", index + 1));
     let place = format!("{}: argument {}", document.location(written), index + 1);
-    let argument = written.get_ref().check(folder, space, &place).map_err(|fault| match fault {
-        Fault::Expression(error) => document.space_error(error),
-        Fault::Other(cause) => refuse(cause),
-    })?;
+    let argument =
+        written.get_ref().check(snapshot, space, &place).map_err(|fault| match fault {
+            Fault::Expression(error) => document.space_error(error),
+            Fault::Other(cause) => refuse(cause),
+        })?;
     if let Some(name) = &argument.name
         && raw.arg[..index].iter().any(|earlier| earlier.get_ref().name.as_ref() == Some(name))
     {

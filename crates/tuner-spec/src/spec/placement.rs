@@ -43,6 +43,27 @@ impl Spec {
                 }
             }
         }
+        notes.extend(self.notes_on_unset_figures(&all));
+        notes
+    }
+
+    /// A shader's own `n` keeps its value at every problem, which a sweep's author seldom means.
+    fn notes_on_unset_figures(&self, all: Tokens) -> Vec<String> {
+        let is_set = |name: &str| {
+            self.constants.iter().any(|constant| constant.name == name)
+                || self.space().params().any(|(param, _)| param == name)
+        };
+        let mut notes = Vec::new();
+        for pair in all.windows(2).filter(|pair| pair[0] == "override" && !is_set(&pair[1])) {
+            let name = &pair[1];
+            let mut figures = self.space().problem().names();
+            if let Some(figure) = figures.find(|figure| figure.eq_ignore_ascii_case(name)) {
+                notes.push(hwid_core::text::printable(&format!(
+                    "`override {name}` keeps its own value, because [problem] does not reach the \
+                     source; to set it, put `{name} = {{ expr = \"{figure}\" }}` under [constants]"
+                )));
+            }
+        }
         notes
     }
 

@@ -7,6 +7,7 @@ use hwid_core::ParamValue;
 use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
 
+use super::Snapshot;
 use super::argument::{Argument, Contents};
 use super::data_file::DataFile;
 use super::number::Number;
@@ -158,13 +159,19 @@ impl RawArgument {
     /// its expressions start with `place`.
     pub(super) fn check(
         &self,
-        folder: &Path,
+        snapshot: &Snapshot,
         space: &mut Space,
         place: &str,
     ) -> Result<Argument, Fault> {
         self.check_keys()?;
         let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
-        let open = |file: &PathBuf| DataFile::open(folder.join(file));
+        let open = |file: &PathBuf| {
+            let path = Path::new(&snapshot.folder).join(file);
+            if snapshot.may_lack_data && !path.exists() {
+                return Ok(DataFile::missing(path));
+            }
+            DataFile::open(path)
+        };
         let file = self.file.as_ref().map(open).transpose()?;
         let expect = self.expect.as_ref().map(open).transpose()?;
         let texture = self.texture(&mut terms)?;
@@ -174,6 +181,7 @@ impl RawArgument {
             (Some(texture), ..) => texture.len(),
             (_, Some(len), ..) => terms.length("len", len)?,
             (_, _, Some(bytes), _) => terms.local_bytes(bytes)?,
+            (.., Some(file)) if file.is_missing => 1,
             (.., Some(file)) => file.bytes / element.width() as u64,
             _ => self.values.as_ref().map_or(1, Vec::len) as u64,
         };
@@ -258,7 +266,9 @@ impl RawArgument {
             (Some(texture), _) => Ok(texture.format.element),
             (None, Some(given)) => Ok(given),
             (None, None) => {
-                files.find_map(DataFile::element).map_or(refuse("it needs a `type`"), Ok)
+                let stand_in = |file: &DataFile| file.is_missing.then_some(Element::F64);
+                let element = files.find_map(|file| file.element().or(stand_in(file)));
+                element.map_or(refuse("it needs a `type`"), Ok)
             }
         }
     }

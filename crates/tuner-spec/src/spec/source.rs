@@ -65,6 +65,9 @@ pub(crate) struct Snapshot {
     pub given: BTreeMap<String, String>,
     /// Each source that has been read, with its headers inlined.
     pub prepared: BTreeMap<String, String>,
+    /// Whether a missing data file is an error only once the spec is tuned. A program that ships a
+    /// spec for its key has none of them.
+    pub may_lack_data: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +99,7 @@ impl Snapshot {
                 .iter()
                 .map(|(file, text)| ((*file).into(), without_mark(text)))
                 .collect(),
+            may_lack_data: true,
             ..Self::default()
         }
     }

@@ -101,17 +101,13 @@ fn check_result_files(args: &TuneArgs) -> Result<()> {
             )?;
         }
     }
-    // In `--report a.toml b.toml`, the first spec would be lost.
-    let is_page = |path: &Path| {
-        path.extension()
-            .is_some_and(|own| own.eq_ignore_ascii_case("html") || own.eq_ignore_ascii_case("htm"))
-    };
-    if let Some(path) = args.report.as_deref().filter(|path| path.is_file()) {
-        ensure!(
-            is_page(path),
-            "--report {}: that file exists, and is no .html file",
-            path.display()
-        );
+    if let Some(path) = &args.report {
+        let is_page = || files::has_extension(path, &["html", "htm"]);
+        files::check_replaceable("--report", path, ".html file", is_page)?;
+    }
+    if let Some(path) = &args.trials {
+        let is_table = || files::has_extension(path, &["csv"]);
+        files::check_replaceable("--trials", path, ".csv file", is_table)?;
     }
     Ok(())
 }
