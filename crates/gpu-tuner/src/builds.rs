@@ -4,8 +4,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-/// More builders than this would have the model propose too far ahead of what it has learned.
-const MOST_BUILDERS: usize = 8;
+/// A search looks no further ahead than this.
+const MOST_BUILDERS: usize = 32;
 /// Compilers recurse deeply, and expect a stack like that of a main thread.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -32,7 +32,7 @@ pub struct Builds<Key, Build> {
     done: HashMap<Key, Result<Build, String>>,
 }
 
-/// How many builders suit this machine: one for each core but the one that launches, up to eight.
+/// How many builders suit this machine: one for each core but the one that launches, up to 32.
 pub fn spare_cores() -> usize {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     (cores - 1).min(MOST_BUILDERS)

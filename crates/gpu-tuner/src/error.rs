@@ -37,6 +37,8 @@ pub enum ErrorKind {
     Setup,
     /// Every configuration failed or was wrong, or none fits the device.
     NothingWorked,
+    /// There is a device, but no compiler for it was found, as when CUDA lacks NVRTC.
+    Compiler,
 }
 
 impl Error {

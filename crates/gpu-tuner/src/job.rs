@@ -139,8 +139,7 @@ impl<R: Runner> Job<R> {
             Ok(dispatch) => dispatch,
             Err(error) => return Some(error.to_string()),
         };
-        let most_groups = self.query.limits().max_groups;
-        if dispatch.groups.iter().any(|&groups| groups > most_groups) {
+        if let Some(most_groups) = self.query.limits().exceeded_by_groups(dispatch.groups) {
             let groups = dispatch.groups;
             return Some(format!(
                 "it needs {groups:?} workgroups, past the device's limit of {most_groups}"

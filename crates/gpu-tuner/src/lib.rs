@@ -36,6 +36,7 @@
 //! | --- | --- |
 //! | tune your own pipeline on your own wgpu device | `wgpu31::PassRunner` or `wgpu30::PassRunner` |
 //! | tune your own OpenCL kernel on your own queue | `opencl3_012::KernelRunner` |
+//! | tune your own CUDA launches in your own context and stream | `cuda::KernelRunner` |
 //! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
 //! | tune in idle frames, show progress, or cancel | [`Session`] |
 //! | describe a kernel and its data in a file, and survive its crashes | the `tuner-spec` crate |
@@ -48,11 +49,14 @@
 //!   chooses them.
 //! - `wgpu30`: the `wgpu30` module, which is the same for wgpu 30. Either builds without the other.
 //! - `opencl`: the `opencl3_012` module. OpenCL is loaded at run time.
-#![cfg_attr(not(feature = "opencl"), forbid(unsafe_code))]
+//! - `cuda`: the `cuda` module. The driver is loaded at run time.
+#![cfg_attr(not(any(feature = "opencl", feature = "cuda")), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builds;
 pub mod compare;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 mod environment;
 mod error;
 mod failure;
@@ -62,6 +66,8 @@ mod job;
 pub mod opencl3_012;
 mod outcome;
 mod progress;
+#[cfg(any(feature = "opencl", feature = "cuda"))]
+pub mod queue;
 mod replay;
 mod runner;
 mod search;

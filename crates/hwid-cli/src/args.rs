@@ -110,7 +110,7 @@ pub(crate) enum Command {
     Capture(ProbeArgs),
     /// Find a kernel's fastest correct parameters and workgroup size, or answer from the cache
     #[command(
-        after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json\n  hwid tune gemm.toml --evaluations 200 --trials gemm.csv\n  hwid tune gemm.toml --replay gemm.csv --strategy random"
+        after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json\n  hwid tune gemm.toml --evaluations 200 --trials gemm.csv\n  hwid tune gemm.toml --replay gemm.csv --strategy random\n  hwid tune gemm-cu.toml --compile-for sm_90 --evaluations 20"
     )]
     Tune(TuneArgs),
     /// Check that the probe, verification and timing can be trusted on this machine
@@ -149,6 +149,7 @@ pub(crate) enum DriverSource {
     Nvml,
     Wgpu,
     Opencl,
+    Cuda,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -213,9 +214,9 @@ pub(crate) struct TuneArgs {
     pub device: DeviceArgs,
     #[command(flatten)]
     pub limits: LimitsArgs,
-    /// The most seconds to search for on each spec and problem, once its kernel is built
-    #[arg(long, value_name = "SECS", value_parser = seconds, default_value = "30")]
-    pub budget: Duration,
+    /// The most seconds to search for on each spec and problem, once its kernel is built [default: 30]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub budget: Option<Duration>,
     /// The most configurations to try [default: as many as the budget allows]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub evaluations: Option<u32>,
@@ -240,6 +241,25 @@ pub(crate) struct TuneArgs {
     /// Take times from this CSV, Kernel Tuner cache or T4 result, with no device and no cache
     #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "limits"])]
     pub replay: Option<PathBuf>,
+    /// Only compile a CUDA spec, such as for sm_90, and list registers, spills and shared memory; needs no GPU
+    #[arg(long, value_name = "ARCH", conflicts_with_all = ["device", "limits", "replay", "trials", "report"])]
+    pub compile_for: Option<tuner_spec::cuda::Architecture>,
+}
+
+impl TuneArgs {
+    pub(crate) fn options(&self) -> gpu_tuner::Options {
+        let mut options = gpu_tuner::Options::default();
+        options.budget = self.budget.unwrap_or(Duration::from_secs(30));
+        options.evaluations = self.evaluations.map(|limit| limit as usize);
+        options.strategy = match self.strategy {
+            Strategy::Model => gpu_tuner::Strategy::Model,
+            Strategy::Exhaustive => gpu_tuner::Strategy::Exhaustive,
+            Strategy::Random => gpu_tuner::Strategy::Random,
+        };
+        options.seed = self.seed;
+        options.force = self.force;
+        options
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

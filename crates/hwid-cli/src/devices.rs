@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use gpu_probe::{Inventory, Probe};
 use gpu_tuner::{Disturbance, Environment, Moment};
-use hwid_core::Target;
+use hwid_core::{Api, Target};
 use tuner_spec::Workers;
 
 use crate::args::DeviceArgs;
@@ -53,7 +53,9 @@ impl Machine {
     ) -> Result<Option<usize>, String> {
         let mut inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
         let known = inventories.entry(targets.to_vec()).or_default();
-        if !is_a_choice(targets) {
+        // CUDA lists only what a job here gets, and in that order.
+        let is_cuda = targets.first().is_some_and(|target| target.api == Api::Cuda);
+        if is_cuda || !is_a_choice(targets) {
             return Ok(None);
         }
         let is_first = known.is_none();

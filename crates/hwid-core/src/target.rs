@@ -21,8 +21,10 @@ pub enum Api {
     WebGpu,
     /// Vulkan translated to Direct3D 12, as on WSL. It is tuned apart from native Vulkan.
     Dozen,
-    /// Anything else, such as CUDA behind a runner of your own.
+    /// Anything else, such as the CPU, or HIP behind a runner of your own.
     Other,
+    /// CUDA.
+    Cuda,
 }
 
 /// It reads its own spelling in any case, and the names of wgpu's back ends.
@@ -35,6 +37,7 @@ impl std::str::FromStr for Api {
             "metal" => Self::Metal,
             "dx12" => Self::Dx12,
             "opencl" => Self::OpenCL,
+            "cuda" => Self::Cuda,
             "gl" => Self::Gl,
             "webgpu" | "browserwebgpu" => Self::WebGpu,
             "dozen" => Self::Dozen,
@@ -85,7 +88,7 @@ pub struct Target {
     /// Its place on the bus. `None` if the API gives none that can be trusted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pci_address: Option<PciAddress>,
-    /// From OpenCL's `cl_khr_device_uuid`. `None` elsewhere.
+    /// From CUDA, or from OpenCL's `cl_khr_device_uuid`. `None` elsewhere.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uuid: Option<Uuid>,
     /// The driver and its version, such as `NVIDIA 580.95.05`. `None` if unreported.

@@ -90,6 +90,9 @@ pub struct WorkgroupLimits {
     /// The most bytes of workgroup memory, such as `16384`. `u32::MAX` if unlimited or unknown.
     #[serde(default = "unlimited")]
     pub max_memory: u32,
+    /// Lower bounds than `max_groups` for single axes, as CUDA has for y and z. See [`Self::max_grid`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max_groups_by_axis: Option<[u32; 3]>,
 }
 
 fn unlimited() -> u32 {
@@ -106,13 +109,40 @@ impl WorkgroupLimits {
 
     /// Limits with no bound on the number of workgroups.
     pub const fn new(max_size: [u32; 3], max_invocations: u32) -> Self {
-        Self { max_size, max_invocations, max_groups: u32::MAX, max_memory: u32::MAX }
+        Self {
+            max_size,
+            max_invocations,
+            max_groups: u32::MAX,
+            max_memory: u32::MAX,
+            max_groups_by_axis: None,
+        }
     }
 
     /// Bounds the workgroups along one axis of a dispatch.
     #[must_use]
     pub const fn with_max_groups(self, max_groups: u32) -> Self {
         Self { max_groups, ..self }
+    }
+
+    /// Bounds the workgroups along each axis of a dispatch by itself.
+    #[must_use]
+    pub fn with_max_grid(self, max_grid: [u32; 3]) -> Self {
+        let max_groups = max_grid.into_iter().max().unwrap_or(0);
+        Self { max_groups, max_groups_by_axis: Some(max_grid), ..self }
+    }
+
+    /// The most workgroups along x, y and z, such as `[2147483647, 65535, 65535]`.
+    pub fn max_grid(&self) -> [u32; 3] {
+        self.max_groups_by_axis.unwrap_or([u32::MAX; 3]).map(|own| own.min(self.max_groups))
+    }
+
+    /// The limit that a dispatch of so many workgroups is past, if any.
+    pub fn exceeded_by_groups(&self, groups: [u32; 3]) -> Option<u32> {
+        self.max_grid()
+            .into_iter()
+            .zip(groups)
+            .find(|(most, count)| count > most)
+            .map(|(most, _)| most)
     }
 
     /// Bounds the bytes of workgroup memory.
@@ -129,7 +159,7 @@ impl WorkgroupLimits {
 
     /// Whether a dispatch over `items` in workgroups of `size` is within the limits.
     pub fn allows_dispatch(&self, size: WorkgroupSize, items: [u32; 3]) -> bool {
-        self.allows(size) && size.groups(items).iter().all(|&groups| groups <= self.max_groups)
+        self.allows(size) && self.exceeded_by_groups(size.groups(items)).is_none()
     }
 
     /// `size` cut down until it is within the limits, by halving its longest axis.

@@ -139,7 +139,7 @@ impl TryFrom<Flat> for Record {
             launch: flat.launch,
             problem: flat.problem,
         };
-        if flat.key != TunerProgramKey::new(flat.fingerprint, shape, &signature) {
+        if flat.key != TunerProgramKey::new(flat.api, flat.fingerprint, shape, &signature) {
             return Err(malformed(match flat.key.version() {
                 1 => "its key is not that of its fingerprint and shape",
                 _ => "its key is not that of its fingerprint, parameters, launch and problem",

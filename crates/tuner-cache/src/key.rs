@@ -1,6 +1,6 @@
 use std::{fmt, str::FromStr};
 
-use hwid_core::{Digest, FieldHasher, ParseError};
+use hwid_core::{Api, Digest, FieldHasher, ParseError};
 
 use crate::Program;
 use crate::tunable::Signature;
@@ -61,7 +61,7 @@ impl fmt::Display for StaticProgramShape {
 }
 
 /// Names one kernel at one problem, the same in every release. It is `v1-` and 64 hex digits, or
-/// `v2-` and as many for a kernel with named parameters.
+/// `v2-` and as many for a kernel with named parameters, and for any on CUDA.
 ///
 /// ```
 /// use tuner_cache::{Program, StaticProgramShape, TunerProgramKey};
@@ -77,7 +77,8 @@ impl TunerProgramKey {
     /// Keys start with digits of the fingerprint, so file names show a kernel's other shapes.
     const PROGRAM_DIGITS: usize = 16;
 
-    /// The key of `program` at `shape`.
+    /// The key of `program` at `shape`, on any API but CUDA. [`Query::key`](crate::Query::key) is right
+    /// on all.
     pub fn from_program(program: &Program, shape: StaticProgramShape) -> Self {
         Self::from_fingerprint(program.fingerprint(), shape)
     }
@@ -92,12 +93,15 @@ impl TunerProgramKey {
         Self::spell("v1", fingerprint, hasher.finish())
     }
 
+    /// Release 0.2 refuses a whole bundle that has an API which it does not know, so those records
+    /// are all of version 2.
     pub(crate) fn new(
+        api: Api,
         fingerprint: Digest,
         shape: StaticProgramShape,
         signature: &Signature,
     ) -> Self {
-        if signature.param_names.is_empty() {
+        if signature.param_names.is_empty() && api != Api::Cuda {
             Self::from_fingerprint(fingerprint, shape)
         } else {
             Self::spell("v2", fingerprint, signature.digest(fingerprint, shape))

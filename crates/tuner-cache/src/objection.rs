@@ -240,6 +240,6 @@ impl Finalist {
 fn fits(query: &Query, size: WorkgroupSize, groups: Option<[u32; 3]>, memory: Option<u32>) -> bool {
     let limits = query.limits();
     query.accepts(size)
-        && groups.into_iter().flatten().all(|count| count <= limits.max_groups)
+        && groups.is_none_or(|groups| limits.exceeded_by_groups(groups).is_none())
         && memory.is_none_or(|bytes| bytes <= limits.max_memory)
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use hwid_core::{Digest, FieldHasher, Launch, ParamValue};
 
 use crate::lex;
+use crate::lex::c::Dialect;
 use crate::tunable::without_spaces;
 
 /// A kernel, reduced to what decides its behaviour.
@@ -38,13 +39,41 @@ impl Program {
     /// If the source has `#include` lines, pass it through
     /// [`inline_includes`](crate::inline_includes) first, or an edit to a header goes unnoticed.
     pub fn opencl(source: &str, entry: &str) -> Self {
-        Self::new(hash_tokens("opencl", &lex::c::tokens(&lex::c::join_lines(source))), entry)
+        Self::new(with_c_tokens(source, Dialect::OpenCL, |all| hash_tokens("opencl", all)), entry)
+    }
+
+    /// CUDA C++ source and its kernel as C++ spells that, such as `sum<float>`.
+    ///
+    /// If the source has headers of its own, pass it through
+    /// [`inline_cuda_includes`](crate::inline_cuda_includes) first, or an edit to one goes unnoticed.
+    ///
+    /// ```
+    /// use tuner_cache::Program;
+    ///
+    /// let fingerprint = |source| Program::cuda(source, "k").fingerprint();
+    /// assert_eq!(fingerprint("n = 1'000; // one"), fingerprint("n = 1'000; // another"));
+    /// assert_ne!(fingerprint(r#"R"(" // one)""#), fingerprint(r#"R"(" // another)""#));
+    /// ```
+    pub fn cuda(source: &str, entry: &str) -> Self {
+        let source = with_c_tokens(source, Dialect::Cuda, |all| hash_tokens("cuda", all));
+        Self::new(source, &without_spaces(entry)).with_name(entry)
+    }
+
+    /// The names of the `__global__` functions that CUDA C++ source declares, without their namespaces
+    /// or template arguments.
+    pub fn cuda_entries(source: &str) -> Vec<String> {
+        with_c_tokens(source, Dialect::Cuda, lex::cpp::kernel_names)
+    }
+
+    /// Like [`Self::opencl_tokens`], for CUDA C++.
+    pub fn cuda_tokens(source: &str) -> Vec<String> {
+        with_c_tokens(source, Dialect::Cuda, owned)
     }
 
     /// The names of the kernels that OpenCL C source declares, as far as it tells without a
     /// compiler.
     pub fn opencl_entries(source: &str) -> Vec<String> {
-        lex::c::kernel_names(&lex::c::tokens(&lex::c::join_lines(source)))
+        with_c_tokens(source, Dialect::OpenCL, lex::c::kernel_names)
     }
 
     /// The names of the compute entry points that WGSL source declares.
@@ -66,7 +95,7 @@ impl Program {
 
     /// The preprocessing tokens of OpenCL C source. A line break stands on each side of a directive.
     pub fn opencl_tokens(source: &str) -> Vec<String> {
-        lex::c::tokens(&lex::c::join_lines(source)).into_iter().map(String::from).collect()
+        with_c_tokens(source, Dialect::OpenCL, owned)
     }
 
     /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it
@@ -154,6 +183,14 @@ impl Program {
 
         hasher.finish()
     }
+}
+
+fn with_c_tokens<T>(source: &str, dialect: Dialect, work: impl FnOnce(&[&str]) -> T) -> T {
+    work(&lex::c::tokens(&lex::c::join_lines(source, dialect), dialect))
+}
+
+fn owned(tokens: &[&str]) -> Vec<String> {
+    tokens.iter().map(|&token| token.into()).collect()
 }
 
 fn hash_tokens(language: &str, tokens: &[impl AsRef<[u8]>]) -> Digest {

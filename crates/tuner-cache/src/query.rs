@@ -55,7 +55,8 @@ impl Query {
         shape: StaticProgramShape,
         limits: WorkgroupLimits,
     ) -> Self {
-        let key = TunerProgramKey::from_program(program, shape);
+        let key =
+            TunerProgramKey::new(target.api, program.fingerprint(), shape, &Signature::default());
         Self {
             target: target.clone(),
             kernel: program.name().into(),
@@ -86,7 +87,7 @@ impl Query {
             return Self { knows_items, ..query }.with_ids();
         }
         let query = Self::new(target, &tunable.program, shape, limits);
-        let key = TunerProgramKey::new(query.fingerprint, shape, &tunable.signature);
+        let key = TunerProgramKey::new(target.api, query.fingerprint, shape, &tunable.signature);
         Self { key, signature: tunable.signature.clone(), knows_items, ..query }.with_ids()
     }
 
@@ -123,7 +124,7 @@ impl Query {
     #[must_use]
     pub fn bucketed(self) -> Self {
         let shape = self.shape.bucketed();
-        let key = TunerProgramKey::new(self.fingerprint, shape, &self.signature);
+        let key = TunerProgramKey::new(self.target.api, self.fingerprint, shape, &self.signature);
         Self { shape, key, ..self }.with_ids()
     }
 
@@ -239,7 +240,7 @@ impl Query {
         let accepted = |axes| WorkgroupSize::new(axes).filter(|&size| self.accepts(size));
         let mut axes = [1; 3];
         for (axis, length) in axes.iter_mut().enumerate() {
-            let shortest = self.items[axis].div_ceil(self.limits.max_groups.max(1)).max(1);
+            let shortest = self.items[axis].div_ceil(self.limits.max_grid()[axis].max(1)).max(1);
             let longest = self.limits.max_size[axis].min(WorkgroupSize::MAX_INVOCATIONS as u32);
             *length = (shortest..=longest).find(|&length| self.suits(axis, length))?;
         }

@@ -1,4 +1,4 @@
-//! Tunes a WGSL or OpenCL kernel that a TOML file describes, as `hwid tune` does.
+//! Tunes a WGSL, OpenCL or CUDA kernel that a TOML file describes, as `hwid tune` does.
 //!
 //! A [`Spec`] names a source, its parameters, its data, and how to tell a right result:
 //!
@@ -41,7 +41,8 @@
 //!
 //! | to | use |
 //! | --- | --- |
-//! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job` |
+//! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job`, `cuda::job` |
+//! | see what a CUDA kernel's configurations need, with no GPU | `Workers::compile_for` |
 //! | tune a spec whose `[problem]` lists several values | [`Sweep`] |
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
 //! | search a recorded space, with no device | [`Replay`] |
@@ -52,16 +53,24 @@
 //!
 //! # Features
 //!
-//! With neither feature, specs can be read and replayed, but not run.
+//! With no feature, specs can be read and replayed, but not run.
 //!
 //! - `wgpu`: runs WGSL. It turns on none of wgpu's back ends: your own dependency on wgpu chooses
 //!   them.
 //! - `opencl`: runs OpenCL C. OpenCL is loaded at run time.
-#![cfg_attr(not(feature = "opencl"), forbid(unsafe_code))]
+//! - `cuda`: runs CUDA C++. The driver and NVRTC are loaded at run time.
+#![cfg_attr(not(any(feature = "opencl", feature = "cuda")), forbid(unsafe_code))]
 // Each language uses only a part of what a spec holds.
-#![cfg_attr(not(all(feature = "wgpu", feature = "opencl")), allow(dead_code, unused_imports))]
+#![cfg_attr(
+    not(all(feature = "wgpu", feature = "opencl", feature = "cuda")),
+    allow(dead_code, unused_imports)
+)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(any(feature = "opencl", feature = "cuda"))]
+mod c;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 mod device;
 #[cfg(feature = "opencl")]
 pub mod opencl3_012;

@@ -46,6 +46,12 @@ impl Spec {
                 path.as_ref().display()
             )));
         }
+        if spec.language() == tuner_spec::Language::Cuda {
+            let path = path.as_ref().display();
+            return Err(TuneError::Spec(format!(
+                "{path}: it is for CUDA; use the tuner-spec crate"
+            )));
+        }
         Ok(Self(spec))
     }
 

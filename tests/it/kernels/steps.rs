@@ -123,7 +123,7 @@ fn variants_may_use_different_arguments_and_a_wrong_one_never_wins() {
             ["\"adding\" ok", "\"copying\" wrong-result", "\"scaling\" ok"]
         );
 
-        scratch.edit("k.toml", ", 'scaling']", "]");
+        scratch.edit("k.toml", "'adding', 'scaling']", "'scaling', 'adding']");
         assert_eq!(
             scratch.json("cache explain k.toml")["key"],
             answer["key"],

@@ -5,13 +5,12 @@
 //! your process.
 #![allow(unsafe_code)]
 
+mod commands;
 mod kernel_runner;
-mod launch;
-mod outputs;
 mod owned;
 
+pub use commands::{Timeline, kernel_setup};
 pub use kernel_runner::KernelRunner;
-pub use launch::{Launcher, NdRange, Reset, kernel_setup};
 use opencl_info::opencl3_012::driver_build_options;
 pub use opencl_info::opencl3_012::enumerate;
 use opencl3::device::Device;
@@ -19,6 +18,7 @@ pub use owned::{Object, Owned};
 use tuner_cache::Program;
 use tuner_space::Space;
 
+pub use crate::queue::{Launcher, NdRange, Reset};
 use crate::{Error, ErrorKind, Job, Runner};
 
 /// A job that is filed under `device`, and keeps to its limits. Its key covers the

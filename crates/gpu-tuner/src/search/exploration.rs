@@ -15,13 +15,17 @@ use crate::{Failure, Job, Runner, Setup};
 const CLOSE: f64 = 1.3;
 /// How far ahead builds may run when what is tried does not depend on earlier results.
 const LONGEST_LOOKAHEAD: usize = 32;
+const EARLY_BUILDERS: usize = 8;
+const TRIALS_FOR_EACH_BUILDER: usize = 3;
 
 #[derive(Debug)]
 pub(super) struct Exploration {
     pub proposals: Proposals,
     /// Those that have been proposed and not begun, so that they can be built ahead.
     queue: VecDeque<usize>,
-    lookahead: usize,
+    builders: usize,
+    /// How many proposals have been begun.
+    taken: usize,
     /// Why there are no more proposals, once that is so.
     end: Option<SearchEnd>,
     pub current: Option<Attempt>,
@@ -29,13 +33,20 @@ pub(super) struct Exploration {
 
 impl Exploration {
     pub(super) fn new(proposals: Proposals, setup: &Setup) -> Self {
-        let lookahead = match setup.builders {
+        let builders = setup.builders;
+        Self { proposals, queue: VecDeque::new(), builders, taken: 0, end: None, current: None }
+    }
+
+    fn lookahead(&self) -> usize {
+        match self.builders {
             0 => 0,
-            // Each open proposal is one result that the model has to do without.
-            builders if proposals.explorer().learns() => builders + 2,
+            // Each open proposal is one result that the model has to do without, so it gets many
+            // builders only once it has learned from many trials.
+            builders if self.proposals.explorer().learns() => {
+                builders.min(EARLY_BUILDERS.max(self.taken / TRIALS_FOR_EACH_BUILDER)) + 2
+            }
             _ => LONGEST_LOOKAHEAD,
-        };
-        Self { proposals, queue: VecDeque::new(), lookahead, end: None, current: None }
+        }
     }
 
     /// The number of the next configuration to try, or the reason why there is none.
@@ -48,7 +59,7 @@ impl Exploration {
         let can_launch = |index| job.obstacle_after(setup, &grid.configuration(index)).is_none();
         // A space that is tried in order lists what cannot be launched too, with the reason.
         let is_in_order = self.proposals.explorer().is_in_order();
-        while self.end.is_none() && self.queue.len() <= self.lookahead {
+        while self.end.is_none() && self.queue.len() <= self.lookahead() {
             match self.proposals.next(&mut |index| is_in_order || can_launch(index)) {
                 Ok(index) => self.queue.push_back(index),
                 Err(end) => self.end = Some(end),
@@ -57,7 +68,8 @@ impl Exploration {
         let Some(index) = self.queue.pop_front() else {
             return Err(self.end.unwrap_or(SearchEnd::Complete));
         };
-        if self.lookahead > 0 {
+        self.taken += 1;
+        if self.builders > 0 {
             let upcoming = self.queue.iter().copied().filter(|&index| can_launch(index));
             let upcoming: Vec<Configuration> =
                 upcoming.map(|index| grid.configuration(index)).collect();

@@ -170,7 +170,7 @@ impl Preparation {
             hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
             failed_defaults,
             is_gpu: !job.query.target().is_software(),
-            is_wgpu: !matches!(job.query.target().api, Api::OpenCL | Api::Other),
+            is_wgpu: !matches!(job.query.target().api, Api::OpenCL | Api::Cuda | Api::Other),
             timeout: job.runner.timeout(),
             grid,
             setup,

@@ -245,7 +245,8 @@ pub(super) fn no_size_fits<R: Runner>(job: &Job<R>) -> Error {
     let cause = format!(
         "no workgroup size covers {work} within {restricted}the device's limits of {} invocations \
          and {} workgroups an axis",
-        limits.max_invocations, limits.max_groups
+        limits.max_invocations,
+        limits.max_grid().into_iter().min().unwrap_or_default()
     );
     Error::new(ErrorKind::NothingWorked, &job.subject, cause)
 }

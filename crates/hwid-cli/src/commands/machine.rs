@@ -19,7 +19,7 @@ pub(super) fn configure(args: &ProbeArgs) -> Result<Probe> {
     }
     let program =
         std::env::current_exe().context("cannot find this program, to run it as a helper")?;
-    Ok(["nvml", "wgpu", "opencl"]
+    Ok(["nvml", "wgpu", "opencl", "cuda"]
         .into_iter()
         .fold(probe, |probe, name| probe.helper(name, &program, ["helper", name])))
 }
@@ -30,6 +30,7 @@ pub(super) fn helper(source: DriverSource, output: Output) -> Result<()> {
     let reply = match source {
         DriverSource::Nvml => helper::nvml_reply(),
         DriverSource::Opencl => helper::survey_reply(&opencl_info::platforms().survey()),
+        DriverSource::Cuda => helper::survey_reply(&hwid_cuda::survey()),
         DriverSource::Wgpu => {
             adapters = forge_profile::wgpu31::adapters();
             helper::survey_reply(&forge_profile::wgpu31::survey(&adapters))

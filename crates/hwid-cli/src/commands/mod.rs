@@ -47,7 +47,7 @@ fn open_cache(cli: &Cli, output: Output) -> TunerCache {
     let is_named = cli.global.cache_dir.is_some() || std::env::var_os("HWID_CACHE_DIR").is_some();
     let Some(dir) = cache.dir().filter(|_| is_named) else { return cache };
     let creates_it = match &cli.command {
-        Command::Tune(args) if args.replay.is_some() => return cache,
+        Command::Tune(args) if args.replay.is_some() || args.compile_for.is_some() => return cache,
         Command::Tune(_) | Command::Cache(CacheCommand::Import { .. }) => true,
         _ => false,
     };

@@ -48,7 +48,7 @@ pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
 
     let (workers, _) = devices::workers(&args.device, TIMEOUT, output)?;
     let mut skipped = Vec::new();
-    let languages = [Language::Wgsl, Language::OpenCL];
+    let languages = [Language::Wgsl, Language::OpenCL, Language::Cuda];
     for language in languages {
         let own = tuner_spec::selftest(&workers, language);
         if own[0].verdict == Verdict::Skipped {
@@ -60,7 +60,7 @@ pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
         if args.device.device.is_some() {
             bail!("{}", skipped.join("; "));
         }
-        let detail = "no kernel could be run; install the GPU's Vulkan or OpenCL driver";
+        let detail = "no kernel could be run; install the GPU's Vulkan, OpenCL or CUDA driver";
         checks.push(Check::new("any API", "it has a device", Verdict::Failed, detail));
     }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod cache;
+mod compiled;
 mod inventory;
 mod selftest;
 mod tuning;
@@ -12,6 +13,7 @@ use std::time::Duration;
 pub(crate) use api::{platforms, profile};
 pub(crate) use cache::{explanation, records};
 use comfy_table::{ContentArrangement, Table, presets};
+pub(crate) use compiled::compiled;
 use console::style;
 use gpu_tuner::Space;
 use hwid_core::text::printable;

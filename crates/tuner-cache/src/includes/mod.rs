@@ -11,6 +11,7 @@ use hwid_core::text;
 use outline::{Guard, Include, Outline, Piece};
 
 use crate::CacheError;
+use crate::lex::c::Dialect;
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 64;
@@ -35,9 +36,32 @@ pub fn inline_includes(
     name: &str,
     folders: &[impl AsRef<Path>],
 ) -> Result<String, CacheError> {
+    inline(source, name, folders, Dialect::OpenCL)
+}
+
+/// Like [`inline_includes`], for [`Program::cuda`](crate::Program::cuda). A header that is in none of
+/// these places is left for the compiler to find among its own, as `cuda_fp16.h` is.
+///
+/// # Errors
+///
+/// As for [`inline_includes`].
+pub fn inline_cuda_includes(
+    source: &str,
+    name: &str,
+    folders: &[impl AsRef<Path>],
+) -> Result<String, CacheError> {
+    inline(source, name, folders, Dialect::Cuda)
+}
+
+fn inline(
+    source: &str,
+    name: &str,
+    folders: &[impl AsRef<Path>],
+    dialect: Dialect,
+) -> Result<String, CacheError> {
     let folders: Vec<_> = folders.iter().map(AsRef::as_ref).collect();
-    let outline = Outline::new(source, &folders)?;
-    let mut inliner = Inliner { folders, ..Inliner::default() };
+    let outline = Outline::new(source, &folders, dialect)?;
+    let mut inliner = Inliner { folders, dialect, ..Inliner::default() };
     // Stored keys are of the text in which every `#include` is written out. So repeated headers are
     // left out only where that text is too large to have had a key.
     let mut result = inliner.inline(&outline, name, Repeats::WrittenOut);
@@ -65,6 +89,7 @@ enum Stop {
 #[derive(Default)]
 struct Inliner<'a> {
     folders: Vec<&'a Path>,
+    dialect: Dialect,
     /// Each header is read once, however often it is included.
     headers: HashMap<PathBuf, Rc<Outline>>,
     repeats: Repeats,
@@ -120,7 +145,11 @@ impl Inliner<'_> {
             return Err(Stop::TooLarge(refusal(operand, "makes the source too deep or too large")));
         }
         let Some(path) = path else {
-            self.out += &format!("#error cannot find the header {operand}");
+            self.out += &match self.dialect {
+                Dialect::OpenCL => format!("#error cannot find the header {operand}"),
+                // In angle brackets, it is not sought in the working folder.
+                Dialect::Cuda => format!("#include <{}>", outline::file_name(operand)),
+            };
             return Ok(());
         };
         // A header that includes itself does so behind its guard.
@@ -150,7 +179,7 @@ impl Inliner<'_> {
             .and_then(|file| text::read_source(file, MAX_BYTES as u64))
             .map_err(CacheError::at(path))?;
         let folders: Vec<_> = path.parent().into_iter().chain(self.folders.clone()).collect();
-        let header = Rc::new(Outline::new(&source, &folders)?);
+        let header = Rc::new(Outline::new(&source, &folders, self.dialect)?);
         self.headers.insert(path.into(), header.clone());
         Ok(header)
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::refusal;
-use crate::lex::c;
+use crate::lex::c::{self, Dialect};
 use crate::{CacheError, Program};
 
 pub(super) struct Outline {
@@ -51,9 +51,13 @@ const NOT_PLAIN: &str = "cannot be followed; use a plain #include that names the
 
 impl Outline {
     /// `folders` are where this file's headers are sought.
-    pub(super) fn new(source: &str, folders: &[&Path]) -> Result<Self, CacheError> {
-        let joined = c::join_lines(source);
-        let lines: Vec<_> = c::lines(&joined).collect();
+    pub(super) fn new(
+        source: &str,
+        folders: &[&Path],
+        dialect: Dialect,
+    ) -> Result<Self, CacheError> {
+        let joined = c::join_lines(source, dialect);
+        let lines: Vec<_> = c::lines(&joined, dialect).collect();
         let own_guard = own_guard(&lines);
         let guard = if lines.iter().any(|(_, tokens)| *tokens == PRAGMA_ONCE) {
             let fingerprint = Program::opencl(source, "").fingerprint();
@@ -76,7 +80,7 @@ impl Outline {
                 }
                 Some(["pragma", "once"]) => outline.pieces.push(Piece::Resume { line: next_line }),
                 Some(["if" | "elif" | "define", ..]) => {
-                    outline.add_text(&answer_has_include(line, tokens, folders)?);
+                    outline.add_text(&answer_has_include(line, tokens, folders, dialect)?);
                 }
                 _ => outline.add_text(line),
             }
@@ -173,20 +177,22 @@ fn answer_has_include(
     line: &str,
     tokens: &[&str],
     folders: &[&Path],
+    dialect: Dialect,
 ) -> Result<String, CacheError> {
     if !tokens.iter().any(|token| token.starts_with("__has_include")) {
         return Ok(line.into());
     }
     let unanswerable = || refusal(line.trim(), "cannot be answered; give `__has_include` a file");
-    let mut words: Vec<&str> = Vec::new();
+    let mut words: Vec<String> = Vec::new();
     let mut rest = tokens;
     let mut has_answered = false;
     while let [token, after @ ..] = rest {
         rest = after;
         // These ask whether the compiler has the operator, or stand in for it where it has not.
-        let only_names_it = matches!(words[..], [.., "defined" | "define"] | [.., "defined", "("]);
+        let before = &tokens[..tokens.len() - rest.len() - 1];
+        let only_names_it = matches!(before, [.., "defined" | "define"] | [.., "defined", "("]);
         if !matches!(*token, "__has_include" | "__has_include_next") || only_names_it {
-            words.push(token);
+            words.push((*token).into());
             continue;
         }
         let end = rest.iter().position(|token| *token == ")").ok_or_else(unanswerable)?;
@@ -194,12 +200,17 @@ fn answer_has_include(
             return Err(unanswerable());
         };
         let include = find(&operand.concat(), folders).map_err(|_| unanswerable())?;
-        words.push(if include.path.is_some() { "1" } else { "0" });
+        words.push(match (&include.path, dialect) {
+            (Some(_), _) => "1".into(),
+            (None, Dialect::OpenCL) => "0".into(),
+            (None, Dialect::Cuda) => format!("__has_include(<{}>)", file_name(&include.operand)),
+        });
         has_answered = true;
         rest = &rest[end + 1..];
     }
     if !has_answered {
         return Ok(line.into());
     }
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
     Ok(c::spell(&words) + &"\n".repeat(line.matches('\n').count()))
 }

@@ -1,22 +1,38 @@
-//! OpenCL C's preprocessing tokens.
+//! The preprocessing tokens of OpenCL C and of CUDA C++.
 
-use super::{number_len, operator_len, prefix_len, starts_number};
+use super::{cpp, number_len, operator_len, prefix_len, starts_number};
 
 /// Stands for the line break on each side of a directive, where one matters.
 const DIRECTIVE_EDGE: &str = "\n";
 /// Stands for a `(` that touches a macro's name, and so opens its parameters.
 const PARAMETERS: &str = " (";
 
-fn is_word(c: char) -> bool {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Dialect {
+    #[default]
+    OpenCL,
+    Cuda,
+}
+
+pub(super) fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii()
 }
 
 /// Gives `source` one kind of line break, and joins its continued lines. The breaks that go are
 /// put back after the joined line, so that later lines keep their numbers.
-pub(crate) fn join_lines(source: &str) -> String {
+pub(crate) fn join_lines(source: &str, dialect: Dialect) -> String {
     let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let (mut joined, mut owed) = (String::with_capacity(source.len()), 0);
+    let raw_strings = if dialect == Dialect::Cuda { cpp::raw_strings(&source) } else { Vec::new() };
+    let mut raw_strings = raw_strings.into_iter().peekable();
+    let (mut joined, mut owed, mut end) = (String::with_capacity(source.len()), 0, 0);
     for line in source.split_inclusive('\n') {
+        end += line.len();
+        while raw_strings.next_if(|raw| raw.end < end).is_some() {}
+        // A raw string keeps every character, and gains none.
+        if raw_strings.peek().is_some_and(|raw| raw.start < end && line.ends_with('\n')) {
+            joined += line;
+            continue;
+        }
         match line.strip_suffix("\\\n") {
             Some(start) => (joined, owed) = (joined + start, owed + 1),
             None => (joined, owed) = (joined + line + &"\n".repeat(owed), 0),
@@ -26,19 +42,19 @@ pub(crate) fn join_lines(source: &str) -> String {
 }
 
 /// Each line of text from [`join_lines`], with its tokens.
-pub(crate) fn lines(mut rest: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
+pub(crate) fn lines(mut rest: &str, dialect: Dialect) -> impl Iterator<Item = (&str, Vec<&str>)> {
     std::iter::from_fn(move || {
         let mut tokens = Vec::new();
         let line;
-        (line, rest) = rest.split_at(rest.len() - read_line(rest, &mut tokens).len());
+        (line, rest) = rest.split_at(rest.len() - read_line(rest, dialect, &mut tokens).len());
         (!line.is_empty()).then_some((line, tokens))
     })
 }
 
 /// The tokens of text from [`join_lines`]. `#line` is layout, and is left out.
-pub(crate) fn tokens(joined: &str) -> Vec<&str> {
+pub(crate) fn tokens(joined: &str, dialect: Dialect) -> Vec<&str> {
     let mut tokens = Vec::new();
-    for (_, line) in lines(joined).filter(|(_, line)| !line.starts_with(&["#", "line"])) {
+    for (_, line) in lines(joined, dialect).filter(|(_, line)| !line.starts_with(&["#", "line"])) {
         let edge = (line.first() == Some(&"#")).then_some(DIRECTIVE_EDGE);
         tokens.extend(edge.into_iter().chain(line).chain(edge));
     }
@@ -58,7 +74,7 @@ pub(crate) fn spell(tokens: &[&str]) -> String {
 }
 
 /// Adds one line's tokens to `line`, and returns what follows. A comment does not end a line.
-fn read_line<'a>(mut rest: &'a str, line: &mut Vec<&'a str>) -> &'a str {
+fn read_line<'a>(mut rest: &'a str, dialect: Dialect, line: &mut Vec<&'a str>) -> &'a str {
     loop {
         if matches!(line[..], ["#", "define", name] if rest.starts_with('(') && name.starts_with(is_word))
         {
@@ -81,12 +97,18 @@ fn read_line<'a>(mut rest: &'a str, line: &mut Vec<&'a str>) -> &'a str {
             continue;
         }
         let token;
-        (token, rest) = rest.split_at(token_len(rest, line[..] == ["#", "include"]));
+        (token, rest) = rest.split_at(token_len(rest, dialect, line[..] == ["#", "include"]));
         line.push(token);
     }
 }
 
-fn token_len(text: &str, is_header_name: bool) -> usize {
+pub(super) fn token_len(text: &str, dialect: Dialect, is_header_name: bool) -> usize {
+    if dialect == Dialect::Cuda
+        && !is_header_name
+        && let Some(len) = cpp::token_len(text)
+    {
+        return len;
+    }
     let word = prefix_len(text, |_, c| is_word(c));
     if starts_number(text) {
         number_len(text, "eEpP")

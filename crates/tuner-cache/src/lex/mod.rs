@@ -1,6 +1,7 @@
 //! Cuts kernel source into tokens. Fingerprints hash them, so these rules never change.
 
 pub(crate) mod c;
+pub(crate) mod cpp;
 pub(crate) mod wgsl;
 
 /// Operators of more than one character in either language, longest first.

@@ -134,9 +134,13 @@ pub(crate) struct Facts {
     pub wanted_limits: Limits,
     /// What the driver adds to the build options by itself.
     pub driver_options: String,
+    /// The compiler and its version, if it is no part of the driver.
+    pub compiler: Option<String>,
     pub axes: [Axis; 3],
     /// The size that the source itself gives.
     pub declared_size: Option<WorkgroupSize>,
+    /// What stands in for a default where the source gives no size, and the driver cannot choose one.
+    pub usual_size: Option<WorkgroupSize>,
 }
 
 /// The runner of a [`Spec`]'s job, whether that runs in this process or in a worker.
@@ -146,7 +150,7 @@ pub struct SpecRunner {
     limits: WorkgroupLimits,
     /// `None` if the spec computes the size.
     axes: Option<[Axis; 3]>,
-    /// Whether the default is only a factor of the size that the source gives.
+    /// Whether the default is the tuner's own idea, such as a factor of the size that the source gives.
     is_default_made_up: bool,
 }
 
@@ -160,8 +164,10 @@ impl Spec {
         let mut space = self.space().clone();
         let mut axes = None;
         if space.searches_size() {
-            if let Some(size) =
-                facts.declared_size.and_then(|size| self.made_to_divide(size, facts.axes))
+            if let Some(size) = facts
+                .declared_size
+                .or(facts.usual_size)
+                .and_then(|size| self.made_to_divide(size, facts.axes))
             {
                 space = space.with_preferred_size(size);
             }
@@ -179,6 +185,13 @@ impl Spec {
             // What failed to build within these limits may build within others.
             let mut hasher = FieldHasher::new("hwid/conditions/webgpu");
             digests.conditions = hasher.bytes(digests.conditions.as_bytes()).finish();
+        }
+        if let Some(compiler) = &facts.compiler {
+            // Another compiler makes other code, as another driver does.
+            for digest in [&mut digests.checks, &mut digests.conditions] {
+                let mut hasher = FieldHasher::new("hwid/compiler/v1");
+                *digest = hasher.bytes(digest.as_bytes()).bytes(compiler).finish();
+            }
         }
         let is_default_made_up = !space.declares_default()
             && space.preferred_size().is_some_and(|size| Some(size) != facts.declared_size);

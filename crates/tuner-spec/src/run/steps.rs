@@ -44,8 +44,8 @@ fn check_step(
             "{size} is past the device's limits of {max_size:?} and {max_invocations} invocations"
         ));
     }
-    if dispatch.groups.iter().any(|&groups| groups > limits.max_groups) {
-        let (groups, most) = (dispatch.groups, limits.max_groups);
+    if let Some(most) = limits.exceeded_by_groups(dispatch.groups) {
+        let groups = dispatch.groups;
         return Err(format!("it needs {groups:?} workgroups, past the device's limit of {most}"));
     }
     if !dispatch.is_exact && !spec.is_guarded {

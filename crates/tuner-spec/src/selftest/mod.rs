@@ -4,7 +4,7 @@ mod timing;
 
 use std::time::Duration;
 
-use gpu_tuner::{Status, Tuner, TunerCache};
+use gpu_tuner::{ErrorKind, Status, Tuner, TunerCache};
 use hwid_core::text::excerpt;
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +72,10 @@ pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
     let job = faulty_spec(language).and_then(|spec| workers.job(&spec));
     let job = match job {
         Ok(job) => job,
+        // Most machines with NVIDIA's driver have no NVRTC, and need none.
+        Err(error) if error.kind() == ErrorKind::Compiler => {
+            return vec![Check::new(language.api(), device, Verdict::Skipped, &error.to_string())];
+        }
         Err(error) => return vec![check(device, Err(error.to_string()))],
     };
     let target = job.query().target().clone();
@@ -93,11 +97,16 @@ pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
     checks
 }
 
-/// `keys` are those of the spec but for its source, which is `cl` or `wgsl`.
-fn spec(language: Language, [cl, wgsl]: [&str; 2], keys: &str) -> Result<Spec, gpu_tuner::Error> {
+/// `keys` are those of the spec but for its source, which is one of these three.
+fn spec(
+    language: Language,
+    [cl, cu, wgsl]: [&str; 3],
+    keys: &str,
+) -> Result<Spec, gpu_tuner::Error> {
     let (file, source) = match language {
         Language::Wgsl => ("selftest.wgsl", wgsl),
         Language::OpenCL => ("selftest.cl", cl),
+        Language::Cuda => ("selftest.cu", cu),
     };
     let text = format!("source = '{file}'\nworkgroup = [64]\n{keys}");
     Spec::parse(&text, "the self-test", &[(file, source)])
@@ -108,7 +117,11 @@ fn faulty_spec(language: Language) -> Result<Spec, gpu_tuner::Error> {
         params = { FAULT = [0, 1, 2] }
         default = { FAULT = 0 }
         arg = [{ type = 'f32', len = 4096, range = [1, 2] }, { type = 'f32', len = 4096 }]";
-    spec(language, [include_str!("faulty.cl"), include_str!("faulty.wgsl")], keys)
+    spec(
+        language,
+        [include_str!("faulty.cl"), include_str!("faulty.cu"), include_str!("faulty.wgsl")],
+        keys,
+    )
 }
 
 /// Whether the configuration with `fault` was found wrong, in words that have `sign`.

@@ -145,7 +145,11 @@ impl Spinner {
             params = {{ ROUNDS = {counts:?} }}
             arg = [{{ type = 'u32', len = {len} }}, {{ type = 'u32', value = 'ROUNDS' }}]"
         );
-        let spec = spec(language, [include_str!("spin.cl"), include_str!("spin.wgsl")], &keys)?;
+        let spec = spec(
+            language,
+            [include_str!("spin.cl"), include_str!("spin.cu"), include_str!("spin.wgsl")],
+            &keys,
+        )?;
         let (_, mut runner) = workers.connect(&spec)?;
         let setup = runner.set_up(Some(&configuration(1)))?;
         let timer = if setup.has_device_clock { Timer::Device } else { Timer::Wall };

@@ -17,6 +17,8 @@ const ABSENT_IN_DIGEST: [f64; 2] = [1e-5, 1e-6];
 #[derive(Clone, Debug)]
 pub(crate) struct Argument {
     pub name: Option<String>,
+    /// The CUDA variable that it fills, if it is no parameter.
+    pub symbol: Option<String>,
     pub element: Element,
     pub contents: Contents,
     /// In elements. If it differs between configurations, this is the largest.
@@ -144,6 +146,11 @@ impl Argument {
         }
     }
 
+    /// The bytes of [`Self::len_at`].
+    pub(crate) fn bytes_at(&self, configuration: &Configuration) -> Result<usize, String> {
+        Ok((self.len_at(configuration)? as usize).saturating_mul(self.element.width()))
+    }
+
     /// Whether it is the same in every configuration.
     pub(crate) fn is_fixed(&self) -> bool {
         !self.varies() && self.varying_len.is_none()
@@ -252,6 +259,9 @@ impl Argument {
             }
             if let Some(len) = &self.varying_len {
                 hasher.bytes("len").bytes(len.digest().as_bytes());
+            }
+            if let Some(symbol) = &self.symbol {
+                hasher.bytes("symbol").bytes(symbol);
             }
             if self.compares_sum {
                 hasher.bytes("sum");

@@ -65,7 +65,7 @@ impl Constant {
         let is_valid = |value: &ParamValue| match value {
             ParamValue::Float(float) => float.is_finite(),
             ParamValue::Text(code) => {
-                language == Language::OpenCL && !code.contains(char::is_control)
+                language != Language::Wgsl && !code.contains(char::is_control)
             }
             _ => true,
         };
@@ -75,7 +75,7 @@ impl Constant {
                 written,
                 format!(
                     "the constant `{name}` must be a finite number, a boolean, {{ expr = \"…\" }} \
-                     or, in OpenCL, one line of code"
+                     or, in OpenCL and CUDA, one line of code"
                 ),
             )),
         }

@@ -84,7 +84,8 @@ impl<'a> Flow<'a> {
                 at > 0 && expression[at - 1] == "*" && self.pointers.contains(token.as_str());
             let is_result = self.holding_data.contains(RETURNED)
                 && self.functions.iter().any(|function| function.name == token);
-            let loads = ["atom", "vload", "textureLoad"].iter().any(|name| token.starts_with(name));
+            let loads =
+                ["atom", "vload", "textureLoad", "__ld"].iter().any(|name| token.starts_with(name));
             matches!(token.as_str(), "[" | "->")
                 || (token != RETURNED && self.holding_data.contains(token.as_str()))
                 || is_dereferenced

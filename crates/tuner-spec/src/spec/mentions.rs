@@ -37,7 +37,7 @@ pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
             Use::None if !spec.space().mentions(name) => {
                 let lack = match source.language {
                     Language::Wgsl => "has no `override` or module-level `const` of that name",
-                    Language::OpenCL => "does not mention it",
+                    Language::OpenCL | Language::Cuda => "does not mention it",
                 };
                 format!("{} {lack}, and no expression uses it", source.name())
             }
@@ -71,8 +71,11 @@ fn use_in_wgsl(source: &Source, tokens: &[String], name: &str) -> Use {
 
 fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
     if let Some(first) = tokens.iter().position(|token| token == name) {
-        // A definition that an `#ifndef` guards is not the name's first mention.
-        if tokens[..first].ends_with(&["#".into(), "define".into()]) {
+        // A definition that an `#ifndef` guards is not the name's first mention, unless that guard is
+        // Kernel Tuner's.
+        let is_guarded = spec.is_for_kernel_tuner()
+            && tokens[..first].iter().any(|token| token == "kernel_tuner");
+        if tokens[..first].ends_with(&["#".into(), "define".into()]) && !is_guarded {
             return Use::Shadowed(format!(
                 "{} defines it too, which would override every value; put that `#define` inside \
                  `#ifndef {name}`",
@@ -85,8 +88,11 @@ fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
         }
         return Use::Settable;
     }
-    // Other macros may expand to it.
+    // Other macros may expand to it, and a template's arguments may name it.
     let mut code = spec.build_options.clone();
+    for step in &spec.steps {
+        code = code + " " + &spec.entries_of(step).unwrap_or_default().join(" ");
+    }
     for constant in spec.constants.iter().filter(|constant| constant.formula().is_none()) {
         code = code + " " + &constant.in_key();
     }

@@ -44,6 +44,7 @@ pub(crate) use source::{Snapshot, Source};
 pub(crate) use steps::Step;
 pub use sweep::Sweep;
 pub(crate) use texture::{Filter, Texture};
+pub(crate) use tokens::{bare_name, declared_parameters};
 use tuner_space::{Formula, Space};
 
 /// A kernel, its parameters, its data and its checks, as `hwid tune` reads them.
@@ -191,6 +192,30 @@ impl Spec {
         let fixed =
             self.constants.iter().filter(|each| each.formula().is_none_or(Formula::is_fixed));
         fixed.map(|constant| constant.setting(&any)).collect()
+    }
+
+    /// Whether a parameter, a constant or `size_defines` gives the source a value for `name`.
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        self.space().params().any(|(param, _)| param == name)
+            || self.constants.iter().any(|constant| constant.name == name)
+            || self.size_defines.iter().any(|own| own == name)
+    }
+
+    /// Whether it is a CUDA spec that names the block's size as Kernel Tuner does.
+    pub(crate) fn is_for_kernel_tuner(&self) -> bool {
+        let names = ["block_size_x", "block_size_y", "block_size_z"];
+        self.language() == Language::Cuda && names.iter().any(|name| self.defines(name))
+    }
+
+    /// The `symbol` of each argument that `source` mentions.
+    pub(crate) fn symbols_in(&self, source: &Source) -> Vec<String> {
+        let mut symbols: Vec<_> =
+            self.arguments.iter().filter_map(|each| each.symbol.clone()).collect();
+        if !symbols.is_empty() {
+            let tokens = source.language.tokens(&source.text);
+            symbols.retain(|symbol| tokens.iter().any(|token| token == bare_name(symbol)));
+        }
+        symbols
     }
 
     /// Whether a constant's value depends on the searched size.

@@ -5,8 +5,11 @@ use hwid_core::text;
 /// The options that name a folder of headers.
 const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 /// The beginnings of other options that can make a compiler read a file.
-const FILE_OPTIONS: [&str; 7] =
-    ["@", "-imacros", "-include", "--include", "--imacros", "-Wp,", "-fmodule"];
+#[rustfmt::skip]
+const FILE_OPTIONS: [&str; 12] = [
+    "@", "-imacros", "-include", "--include", "--imacros", "-Wp,", "-fmodule",
+    "--pre-include", "-use-pch", "--use-pch", "-pch", "--pch",
+];
 
 /// Headers are inlined, so that they are in the key. No compiler is told of them.
 #[derive(Debug, Default, PartialEq)]

@@ -62,7 +62,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         return Err(document.error("it has no `source`, so it can only be replayed"));
     };
     let Some(language) = Language::of(file.get_ref()) else {
-        return Err(document.error_at(file, "`source` must end in .wgsl or .cl"));
+        return Err(document.error_at(file, "`source` must end in .wgsl, .cl or .cu"));
     };
 
     // A fault in the source goes first, since mending it may change all else.
@@ -128,6 +128,14 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     for (name, cause) in mentions::find_idle_names(&spec) {
         let written = raw.params.get(name).unwrap_or_else(|| &raw.constants[name]);
         problems.0.push(document.error_at(written, cause));
+    }
+    let mentioned = spec.symbols_in(&spec.source);
+    for (index, argument) in spec.arguments.iter().enumerate() {
+        if let Some(symbol) = argument.symbol.as_ref().filter(|symbol| !mentioned.contains(symbol))
+        {
+            let cause = format!("argument {}: {} has no `{symbol}`", index + 1, spec.source.name());
+            problems.0.push(document.error_at(&raw.arg[index], cause));
+        }
     }
     for (name, written) in &raw.problem {
         if TOP_LEVEL_KEYS.contains(&name.as_str()) && !spec.space().mentions(name) {
@@ -207,10 +215,13 @@ fn argument(
     if is_image && language != Language::Wgsl {
         return Err(refuse("`texture` and `sampler` are for WGSL only".into()));
     }
+    if argument.symbol.is_some() && language != Language::Cuda {
+        return Err(refuse("`symbol` is for CUDA only".into()));
+    }
     Ok(argument)
 }
 
-const OPENCL_ONLY: &str = "`build_options` and `size_defines` are for OpenCL only";
+const C_ONLY: &str = "`build_options` and `size_defines` are for CUDA and OpenCL only";
 
 /// The options as one text, and what they say.
 fn build_options(
@@ -220,7 +231,7 @@ fn build_options(
 ) -> Result<(String, Options), Error> {
     let Some(value) = &raw.build_options else { return Ok(Default::default()) };
     if language == Language::Wgsl {
-        return Err(document.error_at(value, OPENCL_ONLY));
+        return Err(document.error_at(value, C_ONLY));
     }
     let options: Option<Vec<_>> = as_list(value.get_ref()).iter().map(Value::as_str).collect();
     match options.map(|options| options.join(" ")) {
@@ -239,7 +250,7 @@ fn size_defines(
 ) -> Result<Vec<String>, Error> {
     let Some(written) = &raw.size_defines else { return Ok(Vec::new()) };
     if language == Language::Wgsl {
-        return Err(document.error_at(written, OPENCL_ONLY));
+        return Err(document.error_at(written, C_ONLY));
     }
     let names = written.get_ref();
     if names.len() > 3 || !names.iter().all(|name| is_name(name)) {

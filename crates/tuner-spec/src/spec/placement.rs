@@ -8,9 +8,10 @@ use std::collections::HashSet;
 use super::Spec;
 use super::tokens::{self, Tokens};
 
-const GROUP_IDS: [&str; 2] = ["get_group_id", "workgroup_id"];
+const GROUP_IDS: [&str; 3] = ["get_group_id", "workgroup_id", "blockIdx"];
 /// A kernel that reads any of these follows the launch that it is given.
-const ADAPTIVE: [&str; 6] = [
+const ADAPTIVE: [&str; 7] = [
+    "gridDim",
     "get_global_id",
     "get_global_linear_id",
     "get_global_size",
@@ -33,7 +34,10 @@ impl Spec {
                 continue;
             }
             for entry in self.entries_of(step).unwrap_or_default() {
-                if self.is_placed_by_group_alone(&tokens::reached_from(&all, &entry)) {
+                if self.is_placed_by_group_alone(&tokens::reached_from(
+                    &all,
+                    tokens::bare_name(&entry),
+                )) {
                     notes.push(hwid_core::text::printable(&format!(
                         "{}`{entry}` finds its place by its workgroup's id alone, so it may want a \
                          fixed number of workgroups, such as one for each row; `size` launches fewer \
@@ -49,12 +53,8 @@ impl Spec {
 
     /// A shader's own `n` keeps its value at every problem, which a sweep's author seldom means.
     fn notes_on_unset_figures(&self, all: Tokens) -> Vec<String> {
-        let is_set = |name: &str| {
-            self.constants.iter().any(|constant| constant.name == name)
-                || self.space().params().any(|(param, _)| param == name)
-        };
         let mut notes = Vec::new();
-        for pair in all.windows(2).filter(|pair| pair[0] == "override" && !is_set(&pair[1])) {
+        for pair in all.windows(2).filter(|pair| pair[0] == "override" && !self.defines(&pair[1])) {
             let name = &pair[1];
             let mut figures = self.space().problem().names();
             if let Some(figure) = figures.find(|figure| figure.eq_ignore_ascii_case(name)) {
@@ -73,7 +73,16 @@ impl Spec {
         if !has_any(&GROUP_IDS) || has_any(&ADAPTIVE) {
             return false;
         }
-        let (mut ids, mut sizes) = (Names::from(GROUP_IDS), Names::from(["get_local_size"]));
+        let (mut ids, mut sizes) = (
+            Names::from(GROUP_IDS),
+            Names::from([
+                "get_local_size",
+                "blockDim",
+                "block_size_x",
+                "block_size_y",
+                "block_size_z",
+            ]),
+        );
         sizes.extend(self.space().params().map(|(name, _)| name));
         sizes.extend(self.size_defines.iter().map(String::as_str));
         let varying =

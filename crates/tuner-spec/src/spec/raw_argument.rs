@@ -9,6 +9,7 @@ use tuner_space::{Formula, Space, SpaceError};
 
 use super::Snapshot;
 use super::argument::{Argument, Contents};
+use super::constants::is_name;
 use super::data_file::DataFile;
 use super::number::Number;
 use super::texture::{Filter, Format, Texture};
@@ -26,6 +27,7 @@ pub(super) struct RawArgument {
     value: Option<Term>,
     values: Option<Vec<Term>>,
     local_bytes: Option<Term>,
+    symbol: Option<String>,
     texture: Option<String>,
     extent: Option<Vec<Term>>,
     sampler: Option<Filter>,
@@ -187,6 +189,7 @@ impl RawArgument {
         };
         let argument = Argument {
             name: self.name.clone(),
+            symbol: self.symbol.clone(),
             element,
             contents: self.contents(element, file, &mut terms)?,
             len,
@@ -228,6 +231,16 @@ impl RawArgument {
             return refuse(
                 "a `scratch` buffer is never compared, so it takes no `expect` or `compare`",
             );
+        }
+        if let Some(symbol) = &self.symbol {
+            if !symbol.split("::").all(is_name) {
+                return refuse("`symbol` must be the name of a variable");
+            }
+            if self.local_bytes.is_some() || self.expect.is_some() || self.compare.is_some() {
+                return refuse(
+                    "a `symbol` is an input, so it takes no `local_bytes`, `expect` or `compare`",
+                );
+            }
         }
         if self.compare == Some(Compare::Sum) && !is_buffer {
             return refuse("`compare = \"sum\"` is for a buffer, with `len`");

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Params, text};
 use serde::{Deserialize, Serialize};
-use tuner_cache::{Program, inline_includes};
+use tuner_cache::{Program, inline_cuda_includes, inline_includes};
 
 use super::options::Options;
 use super::raw::Document;
@@ -24,6 +24,8 @@ pub enum Language {
     Wgsl,
     /// `.cl`.
     OpenCL,
+    /// `.cu`.
+    Cuda,
 }
 
 impl Language {
@@ -32,6 +34,7 @@ impl Language {
         match self {
             Self::Wgsl => "wgpu",
             Self::OpenCL => "OpenCL",
+            Self::Cuda => "CUDA",
         }
     }
 
@@ -39,6 +42,7 @@ impl Language {
         match self {
             Self::Wgsl => Program::wgsl_tokens(source).into_iter().map(String::from).collect(),
             Self::OpenCL => Program::opencl_tokens(source),
+            Self::Cuda => Program::cuda_tokens(source),
         }
     }
 
@@ -46,6 +50,7 @@ impl Language {
         match Path::new(file).extension()?.to_ascii_lowercase().to_str()? {
             "wgsl" => Some(Self::Wgsl),
             "cl" => Some(Self::OpenCL),
+            "cu" => Some(Self::Cuda),
             _ => None,
         }
     }
@@ -127,12 +132,14 @@ impl Snapshot {
                 .and_then(|opened| text::read_source(opened, MAX_SOURCE_BYTES))
                 .map_err(|error| format!("{}: {error}", source.path.display()))?,
         };
-        if language == Language::OpenCL {
+        if language != Language::Wgsl {
             let beside = source.path.parent().unwrap_or(Path::new(""));
             let mut folders = vec![beside.to_owned()];
             folders.extend(options.folders.iter().map(|folder| beside.join(folder)));
             let inline = |text: &str, name: &str| {
-                inline_includes(text, name, &folders).map_err(|error| error.to_string())
+                let inline =
+                    if language == Language::Cuda { inline_cuda_includes } else { inline_includes };
+                inline(text, name, &folders).map_err(|error| error.to_string())
             };
             let mut text = String::new();
             for header in &options.headers {
@@ -155,6 +162,7 @@ impl Source {
         match self.language {
             Language::Wgsl => Program::wgsl_entries(&self.text),
             Language::OpenCL => Program::opencl_entries(&self.text),
+            Language::Cuda => Program::cuda_entries(&self.text),
         }
     }
 
@@ -171,6 +179,7 @@ impl Source {
         match self.language {
             Language::Wgsl => Program::wgsl(&self.text, entry),
             Language::OpenCL => Program::opencl(&self.text, entry),
+            Language::Cuda => Program::cuda(&self.text, entry),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The rough structure of a source in either language, from its tokens alone.
+//! The rough structure of a source in any language, from its tokens alone.
 
 use std::collections::HashMap;
 
@@ -154,11 +154,48 @@ fn name_of(item: Tokens<'_>) -> Option<&str> {
     };
     let of_function = || {
         let mut functions = functions(head).into_iter();
-        functions.rfind(|function| function.name != "__attribute__").map(|function| function.name)
+        functions
+            .rfind(|function| !matches!(function.name, "__attribute__" | "__launch_bounds__"))
+            .map(|function| function.name)
     };
     let of_constant = || Some(definitions(head).first()?.0);
     after(&["fn", "define"])
         .or_else(of_constant)
         .or_else(of_function)
         .or_else(|| after(&["struct"]))
+}
+
+/// A C++ name without its namespaces and template arguments.
+pub(crate) fn bare_name(name: &str) -> &str {
+    let qualified = name.split('<').next().unwrap_or(name);
+    qualified.rsplit("::").next().unwrap_or(qualified).trim()
+}
+
+/// The type and the name of each parameter of the C++ function `name`, less any qualifiers. `None`
+/// unless it is defined just once, with no directive among its parameters.
+pub(crate) fn declared_parameters(all: Tokens<'_>, name: &str) -> Option<Vec<(String, String)>> {
+    let mut lists = Vec::new();
+    for at in (0..all.len()).filter(|&at| all[at] == name) {
+        let list = enclosed(all, at + 1);
+        if all.get(at + list.len() + 3).is_some_and(|after| after == "{") {
+            lists.push(list);
+        }
+    }
+    let [list] = lists[..] else { return None };
+    let mut parameters = Vec::new();
+    for parameter in list.split(|token| token == ",").filter(|tokens| !tokens.is_empty()) {
+        let is_qualifier =
+            |word: &&str| matches!(word.trim_matches('_'), "const" | "restrict" | "volatile");
+        let words: Vec<_> =
+            parameter.iter().map(String::as_str).filter(|word| !is_qualifier(word)).collect();
+        match &words[..] {
+            [declared @ .., name]
+                if is_identifier(name) && !declared.is_empty() && !words.contains(&"#") =>
+            {
+                parameters.push((declared.join(" ").replace(" *", "*"), (*name).into()));
+            }
+            _ => return None,
+        }
+    }
+    Some(parameters)
 }

@@ -65,8 +65,10 @@ pub(crate) fn prepare(
         limits: forge_profile::wgpu31::workgroup_limits(&kernels.limits),
         wanted_limits: wanted,
         driver_options: String::new(),
+        compiler: None,
         axes: sizing.axes,
         declared_size: sizing.declared,
+        usual_size: None,
     };
     let backend = WgpuBackend::new(spec, adapter, kernels);
     Ok((facts, Verifier::new(spec, backend)))

@@ -1,5 +1,7 @@
 //! Runs specs in worker processes, while the search itself stays in this one.
 
+#[cfg(feature = "cuda")]
+mod compiling;
 mod precompilers;
 mod protocol;
 mod remote;
@@ -200,6 +202,9 @@ impl Workers {
             Ok(Answer::Opened(opened)) => Ok(opened),
             Ok(Answer::NoDevice(cause)) => {
                 Err(Error::new(ErrorKind::Device, spec.outline().name(), cause))
+            }
+            Ok(Answer::NoCompiler(cause)) => {
+                Err(Error::new(ErrorKind::Compiler, spec.outline().name(), cause))
             }
             Ok(Answer::Refused(causes)) => Err(spec.errors(&causes)),
             Ok(_) => Err(spec.error("the worker did not open it")),

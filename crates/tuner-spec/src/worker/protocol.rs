@@ -46,6 +46,18 @@ pub(super) enum Request {
     Precompile {
         configuration: Configuration,
     },
+    /// Finds a compiler for a CUDA spec, and opens no device.
+    #[cfg(feature = "cuda")]
+    OpenCompiler {
+        spec: Snapshot,
+        architecture: crate::cuda::Architecture,
+    },
+    /// Starts on `upcoming`, and compiles `configuration` with that compiler.
+    #[cfg(feature = "cuda")]
+    Compile {
+        configuration: Configuration,
+        upcoming: Vec<Configuration>,
+    },
 }
 
 pub(super) type Reply = Result<Answer, Failure>;
@@ -55,6 +67,12 @@ pub(super) enum Answer {
     Survey(Survey),
     Opened(Opened),
     NoDevice(String),
+    NoCompiler(String),
+    /// The name of the compiler that was found.
+    #[cfg(feature = "cuda")]
+    Compiler(String),
+    #[cfg(feature = "cuda")]
+    Compiled(crate::cuda::Needs),
     /// All that keeps the spec from being tuned there.
     Refused(Vec<String>),
     SetUp(Setup),

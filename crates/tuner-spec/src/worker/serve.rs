@@ -6,6 +6,7 @@ use hwid_core::Survey;
 use super::protocol::{Answer, Opened, ROLE, Reply, Request};
 use crate::process::{self, announce};
 use crate::run::{Facts, Verifier};
+use crate::spec::Snapshot;
 use crate::{Language, Limits, Spec, choose_device};
 
 /// If this process was started by [`Workers`](crate::Workers), does a worker's job and never
@@ -25,31 +26,39 @@ struct Worker {
     #[cfg(feature = "opencl")]
     platforms: Option<(opencl_info::Platforms, Vec<opencl3::device::Device>)>,
     runner: Option<Verifier>,
+    #[cfg(feature = "cuda")]
+    compiler: Option<crate::cuda::OfflineCompiler>,
 }
 
 impl Worker {
     fn handle(&mut self, request: Request) -> Reply {
-        if let Request::Survey { language } = request {
-            announce("loading the drivers");
-            return Ok(Answer::Survey(self.survey(language)));
-        }
-        if let Request::Open { spec, device, limits } = request {
-            self.runner = None;
-            // The parent knows of any problems that leave it readable.
-            let (spec, _) =
-                crate::spec::parse(spec).map_err(|error| Failure::Fatal(error.to_string()))?;
-            announce("loading the drivers");
-            return self.open(&spec, device.as_deref(), limits);
-        }
-        let Some(runner) = &mut self.runner else {
-            return Err(Failure::Fatal("the worker has no spec".into()));
-        };
         match request {
-            Request::Survey { .. } | Request::Open { .. } => {}
+            Request::Survey { language } => {
+                announce("loading the drivers");
+                return Ok(Answer::Survey(self.survey(language)));
+            }
+            Request::Open { spec, device, limits } => {
+                self.runner = None;
+                let spec = read(spec)?;
+                announce("loading the drivers");
+                return Ok(self.open(&spec, device.as_deref(), limits));
+            }
+            #[cfg(feature = "cuda")]
+            Request::OpenCompiler { spec, architecture } => {
+                return Ok(self.open_compiler(read(spec)?, architecture));
+            }
+            #[cfg(feature = "cuda")]
+            Request::Compile { configuration, upcoming } => {
+                announce("building");
+                let needs =
+                    self.compiler.as_mut().ok_or_else(no_spec)?.compile(&configuration, &upcoming);
+                return needs.map(Answer::Compiled).map_err(Failure::Failed);
+            }
             Request::SetUp { default } => {
-                return runner.set_up(default.as_ref()).map(Answer::SetUp);
+                return self.runner()?.set_up(default.as_ref()).map(Answer::SetUp);
             }
             Request::Build { configuration, upcoming, released } => {
+                let runner = self.runner()?;
                 for loser in &released {
                     runner.release(loser);
                 }
@@ -60,15 +69,19 @@ impl Worker {
                 });
             }
             Request::Time { configuration: Some(configuration), repeats, timer } => {
-                return runner.time(&configuration, repeats, timer).map(Answer::Time);
+                return self.runner()?.time(&configuration, repeats, timer).map(Answer::Time);
             }
             Request::Time { configuration: None, repeats, timer } => {
-                return runner.time_automatic(repeats, timer).map(Answer::Time);
+                return self.runner()?.time_automatic(repeats, timer).map(Answer::Time);
             }
-            Request::Check { configuration } => runner.check(&configuration)?,
-            Request::Precompile { configuration } => runner.precompile(&configuration)?,
+            Request::Check { configuration } => self.runner()?.check(&configuration)?,
+            Request::Precompile { configuration } => self.runner()?.precompile(&configuration)?,
         }
         Ok(Answer::Done)
+    }
+
+    fn runner(&mut self) -> Result<&mut Verifier, Failure> {
+        self.runner.as_mut().ok_or_else(no_spec)
     }
 
     fn survey(&mut self, language: Language) -> Survey {
@@ -81,6 +94,8 @@ impl Worker {
             Language::OpenCL => {
                 self.platforms.get_or_insert_with(crate::opencl3_012::enumerate).0.survey()
             }
+            #[cfg(feature = "cuda")]
+            Language::Cuda => hwid_cuda::survey(),
             #[allow(unreachable_patterns)]
             _ => {
                 let mut survey = Survey::default();
@@ -90,44 +105,87 @@ impl Worker {
         }
     }
 
-    /// Reads the kernel for the device at `_index` of the survey.
+    /// Reads the kernel for the device at `_index` of the survey. The error says why it cannot.
     fn prepare(
         &self,
         spec: &Spec,
         _index: usize,
         _limits: Limits,
-    ) -> Result<(Facts, Verifier), Vec<String>> {
+    ) -> Result<(Facts, Verifier), Box<Answer>> {
         #[cfg(feature = "wgpu")]
         if let (Language::Wgsl, Some(adapters)) = (spec.language(), &self.adapters) {
-            return crate::wgpu31::prepare(spec, &adapters[_index], _limits);
+            return crate::wgpu31::prepare(spec, &adapters[_index], _limits)
+                .map_err(refused);
         }
         #[cfg(feature = "opencl")]
         if let (Language::OpenCL, Some((_, devices))) = (spec.language(), &self.platforms) {
             // SAFETY: this process exists to contain the kernel.
             #[allow(unsafe_code)]
-            return unsafe { crate::opencl3_012::prepare(spec, &devices[_index], _limits) };
+            return unsafe { crate::opencl3_012::prepare(spec, &devices[_index], _limits) }
+                .map_err(refused);
         }
-        Err(vec![without_feature(spec.language())])
+        #[cfg(feature = "cuda")]
+        if spec.language() == Language::Cuda {
+            use crate::cuda::{Toolchain, devices, kind_of, prepare};
+            announce("loading the compiler");
+            let toolchain = devices().and_then(|devices| Toolchain::find(&devices[_index]));
+            let toolchain = toolchain.map_err(|error| match kind_of(&error) {
+                gpu_tuner::ErrorKind::Compiler => Box::new(Answer::NoCompiler(error.into())),
+                _ => Box::new(Answer::NoDevice(error.into())),
+            })?;
+            // SAFETY: this process exists to contain the kernel.
+            #[allow(unsafe_code)]
+            return unsafe { prepare(spec, &toolchain, _limits) }.map_err(refused);
+        }
+        Err(refused(vec![without_feature(spec.language())]))
     }
 
-    fn open(&mut self, spec: &Spec, selector: Option<&str>, limits: Limits) -> Reply {
+    fn open(&mut self, spec: &Spec, selector: Option<&str>, limits: Limits) -> Answer {
         let survey = self.survey(spec.language());
         let index = match choose_device(&survey, spec.language().api(), selector) {
             Ok(index) => index,
-            Err(cause) => return Ok(Answer::NoDevice(cause)),
+            Err(cause) => return Answer::NoDevice(cause),
         };
         announce("reading the source");
         let (facts, runner) = match self.prepare(spec, index, limits) {
             Ok(prepared) => prepared,
-            Err(causes) => return Ok(Answer::Refused(causes)),
+            Err(refusal) => return *refusal,
         };
         self.runner = Some(runner);
         let kind = survey.targets[index].topology_hash;
         let ordinal =
             survey.targets[..index].iter().filter(|each| each.topology_hash == kind).count();
         let warning = survey.detail.clone().filter(|_| survey.failed);
-        Ok(Answer::Opened(Opened { facts, ordinal, warning }))
+        Answer::Opened(Opened { facts, ordinal, warning })
     }
+
+    #[cfg(feature = "cuda")]
+    fn open_compiler(&mut self, spec: Spec, architecture: crate::cuda::Architecture) -> Answer {
+        announce("loading the compiler");
+        let nvrtc = match hwid_cuda::Nvrtc::find(architecture, None) {
+            Ok(nvrtc) => nvrtc,
+            Err(error) => return Answer::NoCompiler(error.into()),
+        };
+        match crate::cuda::OfflineCompiler::new(spec, nvrtc, architecture) {
+            Ok(compiler) => Answer::Compiler(self.compiler.insert(compiler).name.clone()),
+            Err(causes) => Answer::Refused(causes),
+        }
+    }
+}
+
+/// The parent knows of any problems that leave it readable.
+fn read(snapshot: Snapshot) -> Result<Spec, Failure> {
+    let (spec, _) =
+        crate::spec::parse(snapshot).map_err(|error| Failure::Fatal(error.to_string()))?;
+    Ok(spec)
+}
+
+fn refused(causes: Vec<String>) -> Box<Answer> {
+    Box::new(Answer::Refused(causes))
+}
+
+fn no_spec() -> Failure {
+    Failure::Fatal("the worker has no spec".into())
 }
 
 fn without_feature(language: Language) -> String {

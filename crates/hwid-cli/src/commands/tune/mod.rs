@@ -1,5 +1,6 @@
 //! `tune`.
 
+mod compile;
 mod search;
 
 use std::collections::HashSet;
@@ -42,6 +43,9 @@ struct Results {
 }
 
 pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
+    if let Some(architecture) = args.compile_for {
+        return compile::run(args, architecture, output);
+    }
     check_result_files(args)?;
     let mut searcher = Searcher::new(args, cache, output)?;
     let (elements, page, errors) = Default::default();

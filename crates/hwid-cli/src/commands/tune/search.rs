@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use gpu_tuner::{Environment, Options, Outcome, Provenance, Space, Strategy, Trial, Tuner};
+use gpu_tuner::{Environment, Outcome, Provenance, Space, Trial, Tuner};
 use hwid_core::text::printable;
 use hwid_core::{Params, Target};
 use tuner_cache::TunerCache;
 use tuner_spec::{Outline, Replay, Sweep, Workers};
 
-use crate::args::{self, TuneArgs};
+use crate::args::TuneArgs;
 use crate::output::Output;
 use crate::progress::ProgressView;
 use crate::{devices, files, render};
@@ -82,20 +82,6 @@ impl<'a> Searcher<'a> {
         self.args.trials.is_some() || self.args.report.is_some()
     }
 
-    fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.budget = self.args.budget;
-        options.evaluations = self.args.evaluations.map(|limit| limit as usize);
-        options.strategy = match self.args.strategy {
-            args::Strategy::Model => Strategy::Model,
-            args::Strategy::Exhaustive => Strategy::Exhaustive,
-            args::Strategy::Random => Strategy::Random,
-        };
-        options.seed = self.args.seed;
-        options.force = self.args.force;
-        options
-    }
-
     fn tell(&mut self, spec: &str, notes: &[String]) {
         for note in notes {
             let line = format!("note: {spec}: {note}");
@@ -116,10 +102,10 @@ impl<'a> Searcher<'a> {
         }
         let title = render::title(job.query(), job.space());
 
-        let tuner =
-            Tuner::with_options(self.cache, self.options()).environment(self.environment.clone());
+        let tuner = Tuner::with_options(self.cache, self.args.options())
+            .environment(self.environment.clone());
         let mut session = tuner.clone().start(job);
-        let mut view = ProgressView::new(sweep.name(), self.options(), self.output);
+        let mut view = ProgressView::new(sweep.name(), self.args.options(), self.output);
         let result = session.finish(|progress| view.show(progress));
         drop(view);
         let outcome = result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
@@ -150,7 +136,7 @@ impl<'a> Searcher<'a> {
                 "note: {shown} has {recorded} of the {all} configurations, and the others are not tried"
             ));
         }
-        let outcome = replay.run(&self.options(), &[])?;
+        let outcome = replay.run(&self.args.options(), &[])?;
         let problem = outline.space().problem();
         let problem = if problem.is_empty() { String::new() } else { format!(" at {problem}") };
         let title = printable(&format!("{}{problem} replayed from {shown}", outline.name()));

@@ -1,39 +1,34 @@
-//! A spec's arguments on an OpenCL device.
+//! A spec's arguments on a device.
 
-use gpu_tuner::opencl3_012::Owned;
+use gpu_tuner::queue::Queue;
 use gpu_tuner::{Failure, L2Cache};
 use hwid_core::Configuration;
-use opencl3::command_queue::CommandQueue;
-use opencl3::error_codes::ClError;
-use opencl3::kernel::{
-    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE,
-    Kernel, set_kernel_arg,
-};
-use opencl3::memory::Buffer;
 
-use super::buffer::{self, Access, Allocator, DeviceBuffer};
-use super::build::Build;
-use super::parameters::{BY_VALUE_AND_BY_POINTER, Usage, address_spaces, mismatch, usages};
+use super::buffer::{Access, Allocator, DeviceBuffer};
+use super::parameters::{BY_VALUE_AND_BY_POINTER, Usage, matches, usages};
+use super::{AddressSpace, Buffer, Build, Device, Value, Values};
 use crate::Spec;
 use crate::process::announce;
 use crate::run::{FLUSH_BYTES, Outputs, Role, out_of_bounds};
 
 /// A spec's arguments, in its order.
-pub(super) struct Arguments {
-    held: Vec<Held>,
+pub(super) struct Arguments<D: Device> {
+    held: Vec<Held<D>>,
     roles: Vec<Role>,
     /// What is cleared to empty the L2 cache and its length, if the spec wants that cold.
-    flush: Option<(Owned<Buffer<u8>>, usize)>,
+    flush: Option<(Buffer<D>, usize)>,
 }
 
-enum Held {
+enum Held<D: Device> {
     Value(Vec<u8>),
     Local(usize),
-    Buffer(HeldBuffer),
+    Buffer(HeldBuffer<D>),
+    /// The name of a variable, and its contents.
+    Symbol(String, Vec<u8>),
 }
 
-struct HeldBuffer {
-    data: DeviceBuffer,
+struct HeldBuffer<D: Device> {
+    data: DeviceBuffer<D>,
     changes: Changes,
     /// Whether the kernel may see what it holds.
     is_read: bool,
@@ -63,23 +58,23 @@ pub(super) enum Aftermath {
     Unclear,
 }
 
-impl Arguments {
+impl<D: Device> Arguments<D> {
     /// Checks the arguments against the kernel, and only then makes their data.
     pub(super) fn new(
         spec: &Spec,
         configuration: &Configuration,
-        allocator: &mut Allocator,
-        build: &Build,
+        device: &D,
+        build: &Build<D::Kernel>,
     ) -> Result<Self, String> {
         let usages = usages(spec, build)?;
+        let allocator = &mut Allocator::new(device, spec.data_bytes())?;
         let mut all = Self { held: Vec::new(), roles: Vec::new(), flush: None };
         if spec.l2 == L2Cache::Cold {
             let bytes = FLUSH_BYTES.min(allocator.largest_buffer) as usize;
             if !allocator.reserve(bytes) {
                 return Err("the device has too little memory left for `l2 = \"cold\"`".into());
             }
-            all.flush =
-                Some((allocator.allocate(bytes).map_err(|error| error.to_string())?, bytes));
+            all.flush = Some((device.queue().allocate(bytes)?, bytes));
         }
 
         for (index, (argument, Usage { space, role })) in
@@ -87,17 +82,21 @@ impl Arguments {
         {
             announce("making its data");
             all.roles.push(role);
-            if space == CL_KERNEL_ARG_ADDRESS_LOCAL {
+            if space == AddressSpace::Local {
                 all.held.push(Held::Local(argument.bytes() as usize));
                 continue;
             }
             let initial = spec.initial_bytes(index, argument)?;
+            if let Some(symbol) = &argument.symbol {
+                all.held.push(Held::Symbol(symbol.clone(), initial));
+                continue;
+            }
             let access = match space {
-                CL_KERNEL_ARG_ADDRESS_PRIVATE => {
+                AddressSpace::Private => {
                     all.held.push(Held::Value(initial));
                     continue;
                 }
-                CL_KERNEL_ARG_ADDRESS_CONSTANT => Access::Constant,
+                AddressSpace::Constant => Access::Constant,
                 _ if role.is_output => Access::Write,
                 _ => Access::Read,
             };
@@ -114,7 +113,11 @@ impl Arguments {
             }));
         }
         for (step, kernel) in build.kernels() {
-            all.bind(kernel, &spec.steps[step].arguments)?;
+            device.bind(
+                kernel,
+                &all.values(spec, configuration, &spec.steps[step].arguments)?,
+                None,
+            )?;
         }
         Ok(all)
     }
@@ -127,14 +130,13 @@ impl Arguments {
     pub(super) fn check_fit(
         &self,
         spec: &Spec,
-        kernel: &Kernel,
+        kernel: &D::Kernel,
         positions: &[usize],
     ) -> Result<(), String> {
-        let spaces = address_spaces(spec, kernel, positions)?;
-        for ((index, &position), space) in (0..).zip(positions).zip(spaces) {
-            let is_value = matches!(self.held[position], Held::Value(_));
-            if is_value != (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
-                return Err(mismatch(kernel, index, position, BY_VALUE_AND_BY_POINTER));
+        for each in matches(spec, kernel, positions)? {
+            let is_value = matches!(self.held[each.position], Held::Value(_));
+            if is_value != (each.space == AddressSpace::Private) {
+                return Err(each.mismatch(BY_VALUE_AND_BY_POINTER));
             }
         }
         Ok(())
@@ -145,7 +147,7 @@ impl Arguments {
         &mut self,
         spec: &Spec,
         configuration: &Configuration,
-        queue: &CommandQueue,
+        queue: &D::Queue,
     ) -> Result<(), String> {
         for (index, (held, argument)) in self.held.iter_mut().zip(&spec.arguments).enumerate() {
             if !argument.varies() {
@@ -155,40 +157,46 @@ impl Arguments {
                 .at(configuration)
                 .map_err(|cause| format!("argument {}: {cause}", index + 1))?;
             match held {
-                Held::Value(bytes) => *bytes = spec.initial_bytes(index, &argument)?,
+                Held::Value(bytes) | Held::Symbol(_, bytes) => {
+                    *bytes = spec.initial_bytes(index, &argument)?
+                }
                 Held::Local(bytes) => *bytes = argument.bytes() as usize,
                 Held::Buffer(buffer) => {
                     let initial = spec.initial_bytes(index, &argument)?;
-                    buffer.data.refill(queue, initial).map_err(|error| error.to_string())?;
+                    buffer.data.refill(queue, initial)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Sets the kernel's parameters to the arguments at `positions`.
-    pub(super) fn bind(&self, kernel: &Kernel, positions: &[usize]) -> Result<(), String> {
-        for (index, &position) in (0..).zip(positions) {
-            // SAFETY: each pointer is to as many bytes as is stated, and the driver copies them at
-            // once.
-            let result = unsafe {
-                match &self.held[position] {
-                    Held::Value(bytes) => {
-                        set_kernel_arg(kernel.get(), index, bytes.len(), bytes.as_ptr().cast())
-                            .map_err(ClError)
-                    }
-                    Held::Local(bytes) => kernel.set_arg_local_buffer(index, *bytes),
-                    Held::Buffer(held) => kernel.set_arg(index, &held.data.handle()),
-                }
-            };
-            result.map_err(|error| {
-                format!("argument {} does not match its parameter: {error}", position + 1)
-            })?;
+    /// What a kernel is given for the arguments at `positions`, and for every symbol.
+    pub(super) fn values(
+        &self,
+        spec: &Spec,
+        configuration: &Configuration,
+        positions: &[usize],
+    ) -> Result<Values<'_, D>, String> {
+        let mut values = Vec::new();
+        for &position in positions {
+            match &self.held[position] {
+                Held::Value(bytes) => values.push((position, Value::Bytes(bytes))),
+                Held::Local(bytes) => values.push((position, Value::Local(*bytes))),
+                Held::Buffer(held) => values.push((position, Value::Buffer(held.data.handle()))),
+                Held::Symbol(..) => {}
+            }
         }
-        Ok(())
+        for (position, held) in self.held.iter().enumerate() {
+            if let Held::Symbol(name, bytes) = held {
+                // The variable's length may follow the configuration, as the argument's does.
+                let own_bytes = spec.arguments[position].bytes_at(configuration)?.min(bytes.len());
+                values.push((position, Value::Symbol(name, &bytes[..own_bytes])));
+            }
+        }
+        Ok(values)
     }
 
-    fn buffers(&mut self) -> impl Iterator<Item = &mut HeldBuffer> {
+    fn buffers(&mut self) -> impl Iterator<Item = &mut HeldBuffer<D>> {
         self.held.iter_mut().filter_map(|held| match held {
             Held::Buffer(buffer) => Some(buffer),
             _ => None,
@@ -210,7 +218,7 @@ impl Arguments {
     }
 
     /// Prepares a launch that will be checked.
-    pub(super) fn restore(&mut self, queue: &CommandQueue) -> Result<(), ClError> {
+    pub(super) fn restore(&mut self, queue: &D::Queue) -> Result<(), String> {
         for buffer in self.buffers() {
             if buffer.changes != Changes::Never {
                 buffer.data.restore(queue)?;
@@ -227,12 +235,12 @@ impl Arguments {
 
     /// Queues what prepares a timed launch. What the kernel never reads cannot change its time, so
     /// that is left as the last launch wrote it.
-    pub(super) fn reset(&mut self, queue: &CommandQueue) -> Result<(), ClError> {
+    pub(super) fn reset(&mut self, queue: &D::Queue) -> Result<(), String> {
         for buffer in self.buffers().filter(|buffer| buffer.is_in_place()) {
             buffer.data.restore(queue)?;
         }
         match &mut self.flush {
-            Some((flush, len)) => buffer::clear(queue, flush, *len),
+            Some((flush, len)) => queue.clear(flush, *len),
             None => Ok(()),
         }
     }
@@ -248,8 +256,7 @@ impl Arguments {
         for (position, (argument, output)) in spec.arguments.iter().zip(outputs).enumerate() {
             let Some(output) = output else { continue };
             let width = argument.element.width();
-            let own_bytes =
-                argument.len_at(configuration).map_err(Failure::Failed)? as usize * width;
+            let own_bytes = argument.bytes_at(configuration).map_err(Failure::Failed)?;
             let initial = self.initial_contents(position);
             if let Some(at) = (own_bytes..output.len()).find(|&at| output[at] != initial[at]) {
                 return Err(out_of_bounds(spec, position, (at / width) as i64));
@@ -261,9 +268,9 @@ impl Arguments {
     /// Reads the buffers among the arguments at `positions`.
     pub(super) fn inspect(
         &mut self,
-        queue: &CommandQueue,
+        queue: &D::Queue,
         positions: &[usize],
-    ) -> Result<Aftermath, ClError> {
+    ) -> Result<Aftermath, String> {
         let mut outputs = vec![None; self.held.len()];
         let mut is_unclear = false;
         for &position in positions {
@@ -284,7 +291,7 @@ impl Arguments {
     }
 }
 
-impl HeldBuffer {
+impl<D: Device> HeldBuffer<D> {
     fn is_in_place(&self) -> bool {
         self.is_read && matches!(self.changes, Changes::Perhaps | Changes::Seen)
     }

@@ -1,24 +1,16 @@
-//! Runs a spec's OpenCL C in a context of its own.
+//! Runs a spec's kernels on a [`Device`].
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
-use gpu_tuner::opencl3_012::{Launcher, NdRange, Owned, Reset, kernel_setup};
+use gpu_tuner::queue::{Launcher, NdRange, Reset};
 use gpu_tuner::{Builds, Failure, Setup};
-use hwid_core::text::memory;
 use hwid_core::{Configuration, WorkgroupSize};
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::context::Context;
-use opencl3::device::Device;
-use opencl3::error_codes::ClError;
-use opencl3::kernel::Kernel;
 use tuner_cache::Timer;
 
 use super::arguments::{Aftermath, Arguments};
-use super::buffer::Allocator;
-use super::build::{Build, Recipe, macros};
+use super::{Build, Device, Order, Recipes};
 use crate::Spec;
 use crate::process::announce;
 use crate::run::{Backend, Facts, Outputs, Role, Subject, out_of_bounds};
@@ -28,27 +20,25 @@ use crate::spec::{Extent, Step};
 /// the rest.
 const LARGE_RANGE: u32 = 65536;
 
-pub(super) struct OpenClBackend {
+pub(crate) struct CBackend<D: Device> {
     spec: Spec,
-    device: Device,
-    recipe: Recipe,
-    reference_recipe: Option<Recipe>,
+    recipes: Recipes,
     builders: usize,
     notes: Vec<String>,
-    open: Option<Open>,
+    open_device: Box<dyn Fn() -> Result<D, String> + Send>,
+    open: Option<Open<D>>,
 }
 
-struct Open {
-    /// By their macros.
-    builds: Builds<String, Build>,
-    /// The macros of each configuration that is built and not released.
-    in_use: HashMap<Configuration, String>,
-    reference: Option<Build>,
+struct Open<D: Device> {
+    builds: Builds<Order, Build<D::Kernel>>,
+    /// The order of each configuration that is built and not released.
+    in_use: HashMap<Configuration, Order>,
+    reference: Option<Build<D::Kernel>>,
     /// `None` until a build has shown what the kernel takes.
-    arguments: Option<Arguments>,
+    arguments: Option<Arguments<D>>,
     launcher: Launcher,
-    queue: Owned<CommandQueue>,
-    context: Arc<Owned<Context>>,
+    /// It is dropped last, after all that was made on it.
+    device: D,
 }
 
 #[derive(Clone, Copy)]
@@ -59,61 +49,72 @@ enum Purpose {
     Sample(u32, Timer),
 }
 
-impl Open {
+impl<D: Device> Open<D> {
     /// The failure of a call that the driver refused, which may be because the context is dead.
-    fn refused(&mut self, cause: impl ToString) -> Failure {
-        self.launcher.blame(&self.queue, Failure::Failed(cause.to_string()))
+    fn refused(&mut self, cause: String) -> Failure {
+        self.launcher.blame(self.device.queue(), Failure::Failed(cause))
     }
-}
-
-fn silent(error: ClError) -> Failure {
-    Failure::Fatal(format!("the device does not answer: {error}"))
 }
 
 fn not_open() -> Failure {
     Failure::Fatal("the device is not open".into())
 }
 
-impl OpenClBackend {
-    pub(super) fn new(
+impl<D: Device> CBackend<D> {
+    /// `open_device` is called when the first kernel is needed, and again after the device is lost.
+    pub(crate) fn new(
         spec: &Spec,
-        device: Device,
         facts: &Facts,
-        recipe: Recipe,
-        reference_recipe: Option<Recipe>,
+        recipes: Recipes,
         notes: Vec<String>,
+        open_device: impl Fn() -> Result<D, String> + Send + 'static,
     ) -> Self {
         // On a CPU device, threads that compile would take the cores that are being timed.
         let builders = if facts.target.is_software() { 0 } else { gpu_tuner::spare_cores() };
-        Self { spec: spec.clone(), device, recipe, reference_recipe, builders, notes, open: None }
+        let open_device = Box::new(open_device);
+        Self { spec: spec.clone(), recipes, builders, notes, open_device, open: None }
     }
 
-    fn open_context(&self) -> Result<Open, Failure> {
-        let refused = |error| Failure::Fatal(format!("cannot open the device: {error}"));
-        let context = Arc::new(Owned::new(Context::from_device(&self.device).map_err(refused)?));
-        // The newer call is missing from OpenCL 1.2, which is all that macOS has.
-        #[allow(deprecated)]
-        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
-            .map(Owned::new)
-            .map_err(refused)?;
-        let (recipe, own_context) = (self.recipe.clone(), context.clone());
-        let builds =
-            Builds::new(self.builders, move |macros: &String| recipe.build(&own_context, macros));
+    fn open_context(&self) -> Result<Open<D>, Failure> {
+        let device = (self.open_device)()
+            .map_err(|cause| Failure::Fatal(format!("cannot open the device: {cause}")))?;
+        let (recipe, compile) = (self.recipes.tuned.clone(), device.compiler());
         Ok(Open {
-            builds,
+            builds: Builds::new(self.builders, move |order| compile(&recipe, order)),
             in_use: HashMap::new(),
             reference: None,
             arguments: None,
             launcher: Launcher::default(),
-            queue,
-            context,
+            device,
         })
     }
 
     /// Whether every configuration has the same build.
     fn has_one_build(&self) -> bool {
-        let spec = &self.spec;
-        !spec.space().has_params() && spec.size_defines.is_empty() && !spec.has_size_in_constants()
+        !self.spec.space().has_params() && self.recipes.tuned.ignores_size(&self.spec)
+    }
+
+    fn order(&self, configuration: &Configuration) -> Result<Order, Failure> {
+        self.recipes.tuned.order(&self.spec, configuration).map_err(Failure::Failed)
+    }
+
+    fn build_reference(&mut self, subject: Subject) -> Result<(), Failure> {
+        let configuration = self.configuration_of(subject);
+        let (spec, open) = (&self.spec, self.open.as_mut().ok_or_else(not_open)?);
+        let (Some(reference), Some(recipe), None) =
+            (&spec.reference, &self.recipes.reference, &open.reference)
+        else {
+            return Ok(());
+        };
+        let entry = reference.entry().map_err(Failure::Failed)?;
+        let macros = recipe.macros(spec, &configuration).map_err(Failure::Failed)?;
+        let order = Order { macros, entries: vec![vec![entry.clone()]] };
+        let build = open.device.compiler()(recipe, &order).map_err(|cause| open.refused(cause))?;
+        let arguments = open.arguments.as_ref().ok_or_else(not_open)?;
+        let kernel = build.kernel(0, &entry).map_err(Failure::Failed)?;
+        arguments.check_fit(spec, kernel, &reference.arguments).map_err(Failure::Failed)?;
+        open.reference = Some(build);
+        Ok(())
     }
 
     /// Builds any configuration, to learn the kernel's arguments from, and returns it. Without a
@@ -181,12 +182,13 @@ impl OpenClBackend {
 
     fn range_of_reference(&self, subject: Subject) -> Option<Result<NdRange, String>> {
         let (reference, open) = (self.spec.reference.as_ref()?, self.open.as_ref()?);
-        let required = kernel_setup(&open.queue, open.reference.as_ref()?.kernels().next()?.1)
-            .ok()?
-            .required_size;
+        let (_, kernel) = open.reference.as_ref()?.kernels().next()?;
+        let required = open.device.setup(kernel).ok().and_then(|setup| setup.required_size);
         let size = match (reference.workgroup.or(required), reference.extent) {
             (Some(size), _) => size,
-            (None, Extent::Items(items)) if self.spec.size_defines.is_empty() => {
+            (None, Extent::Items(items))
+                if D::CHOOSES_SIZE && self.spec.size_defines.is_empty() =>
+            {
                 return Some(Ok(NdRange::automatic(items, reference.dimensions)));
             }
             (None, _) => self.configuration_of(subject).workgroup_size,
@@ -210,35 +212,34 @@ impl OpenClBackend {
         purpose: Purpose,
     ) -> Result<Duration, Failure> {
         let configuration = self.configuration_of(subject);
-        let Open { builds, reference, arguments, launcher, queue, .. } =
+        let (spec, order) = (&self.spec, self.order(&configuration));
+        let Open { builds, reference, arguments, launcher, device, .. } =
             self.open.as_mut().ok_or_else(not_open)?;
-        let arguments = arguments.as_mut().ok_or_else(not_open)?;
+        let (arguments, queue) = (arguments.as_mut().ok_or_else(not_open)?, device.queue());
         let build = match subject {
             Subject::Reference(_) => reference.as_ref().ok_or_else(not_open)?,
-            _ => {
-                let macros = macros(&self.spec, &configuration).map_err(Failure::Failed)?;
-                builds.get(&macros).map_err(Failure::Failed)?
-            }
+            _ => builds.get(&order?).map_err(Failure::Failed)?,
         };
         let mut refused = |cause: String| launcher.blame(queue, Failure::Failed(cause));
-        arguments.update(&self.spec, &configuration, queue).map_err(&mut refused)?;
-        let mut steps = Vec::new();
-        let kernels =
-            kernels_of(&self.spec, build, subject, &configuration).map_err(Failure::Failed)?;
+        arguments.update(spec, &configuration, queue).map_err(&mut refused)?;
+        let mut bound = Vec::new();
+        let kernels = kernels_of(spec, build, subject, &configuration).map_err(Failure::Failed)?;
         for ((kernel, positions), &range) in kernels.into_iter().zip(ranges) {
-            arguments.bind(kernel, positions).map_err(&mut refused)?;
-            check_local_memory(kernel, self.device)?;
-            steps.push((kernel, range));
+            let values =
+                arguments.values(spec, &configuration, positions).map_err(Failure::Failed)?;
+            bound.push(device.bind(kernel, &values, Some(range)).map_err(&mut refused)?);
         }
+        let steps: Vec<_> =
+            bound.iter().map(|kernel| &**kernel).zip(ranges.iter().copied()).collect();
 
         let (repeats, timer, has_reset) = match purpose {
             Purpose::Check => {
-                arguments.restore(queue).map_err(|error| refused(error.to_string()))?;
+                arguments.restore(queue).map_err(refused)?;
                 (1, Timer::Wall, false)
             }
             Purpose::Sample(repeats, timer) => (repeats, timer, arguments.has_reset()),
         };
-        let mut reset = || arguments.reset(queue).map_err(|error| error.to_string());
+        let mut reset = || arguments.reset(queue);
         let reset = if has_reset { Reset::Queued(&mut reset) } else { Reset::None };
         // SAFETY: the arguments are bound and alive, and whoever made this back end vouched for the
         // kernel.
@@ -247,9 +248,9 @@ impl OpenClBackend {
 }
 
 /// The kernel of each step of `subject`, and the positions of its arguments among the spec's.
-fn kernels_of<'a>(
+fn kernels_of<'a, Kernel>(
     spec: &'a Spec,
-    build: &'a Build,
+    build: &'a Build<Kernel>,
     subject: Subject,
     configuration: &Configuration,
 ) -> Result<Vec<(&'a Kernel, &'a [usize])>, String> {
@@ -266,18 +267,6 @@ fn kernels_of<'a>(
     Ok(kernels)
 }
 
-/// Some drivers abort on too much local memory, rather than refuse the launch.
-fn check_local_memory(kernel: &Kernel, device: Device) -> Result<(), Failure> {
-    match (kernel.get_local_mem_size(device.id()), device.local_mem_size()) {
-        (Ok(need), Ok(limit)) if need > limit => Err(Failure::Failed(format!(
-            "it needs {} of local memory, past the device's {}",
-            memory(need),
-            memory(limit)
-        ))),
-        _ => Ok(()),
-    }
-}
-
 /// The fewest workgroups that PoCL compiles the same code for as for all of `groups`.
 fn fewest_like(groups: [u32; 3], size: WorkgroupSize) -> [u32; 3] {
     let mut fewest = [1; 3];
@@ -290,7 +279,7 @@ fn fewest_like(groups: [u32; 3], size: WorkgroupSize) -> [u32; 3] {
     fewest
 }
 
-impl Backend for OpenClBackend {
+impl<D: Device> Backend for CBackend<D> {
     fn open(&mut self, default: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure> {
         if self.open.is_none() {
             announce("opening the device");
@@ -305,23 +294,13 @@ impl Backend for OpenClBackend {
         let (kernel, _) = kernels[spec.main_step()];
         let arguments = match open.arguments.take() {
             Some(arguments) => arguments,
-            None => {
-                let memory = self.device.global_mem_size().map_err(silent)?;
-                let mut allocator = Allocator {
-                    context: &open.context,
-                    queue: &open.queue,
-                    // The driver and the display need some of the memory too.
-                    spare_bytes: (memory - memory / 8).saturating_sub(spec.data_bytes()),
-                    largest_buffer: self.device.max_mem_alloc_size().map_err(silent)?,
-                    alignment: self.device.mem_base_addr_align().map_err(silent)? as usize / 8,
-                };
-                Arguments::new(spec, &built, &mut allocator, build).map_err(Failure::Fatal)?
-            }
+            None => Arguments::new(spec, &built, &open.device, build).map_err(Failure::Fatal)?,
         };
         let arguments = open.arguments.insert(arguments);
         let roles = arguments.roles();
 
-        let mut setup = kernel_setup(&open.queue, kernel).map_err(silent)?;
+        let silent = |cause| Failure::Fatal(format!("the device does not answer: {cause}"));
+        let mut setup = open.device.setup(kernel).map_err(silent)?;
         setup.notes.clone_from(&self.notes);
         if let Some(position) = arguments.unguarded_output().filter(|_| spec.verifies) {
             setup.notes.push(format!(
@@ -334,7 +313,8 @@ impl Backend for OpenClBackend {
             (setup.limits, setup.required_size) = (None, None);
         }
         setup.builders = if has_one_build { 0 } else { self.builders };
-        setup.has_automatic_size = has_one_build
+        setup.has_automatic_size = D::CHOOSES_SIZE
+            && has_one_build
             && setup.required_size.is_none()
             && spec.space().fixed_invocations().is_some()
             && spec.steps.len() == 1
@@ -347,41 +327,34 @@ impl Backend for OpenClBackend {
     }
 
     fn build(&mut self, subject: Subject) -> Result<(), Failure> {
-        let configuration = self.configuration_of(subject);
-        let macros = macros(&self.spec, &configuration).map_err(Failure::Failed)?;
-        let (spec, open) = (&self.spec, self.open.as_mut().ok_or_else(not_open)?);
-        if let (Subject::Reference(_), Some(recipe)) = (subject, &self.reference_recipe) {
-            if open.reference.is_none() {
-                let build =
-                    recipe.build(&open.context, &macros).map_err(|cause| open.refused(cause))?;
-                let arguments = open.arguments.as_ref().ok_or_else(not_open)?;
-                let kernels = kernels_of(spec, &build, subject, &configuration);
-                let (kernel, positions) = kernels.map_err(Failure::Failed)?[0];
-                arguments.check_fit(spec, kernel, positions).map_err(Failure::Failed)?;
-                open.reference = Some(build);
-            }
-            return Ok(());
+        if let Subject::Reference(_) = subject {
+            return self.build_reference(subject);
         }
-        open.in_use.insert(configuration.clone(), macros.clone());
-        let build = open.builds.get(&macros);
+        let configuration = self.configuration_of(subject);
+        let order = self.order(&configuration)?;
+        let (spec, open) = (&self.spec, self.open.as_mut().ok_or_else(not_open)?);
+        open.in_use.insert(configuration.clone(), order.clone());
+        let build = open.builds.get(&order);
         let found =
             build.and_then(|build| kernels_of(spec, build, subject, &configuration).map(drop));
         found.map_err(|cause| open.refused(cause))
     }
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
-        let Some(open) = &mut self.open else { return };
-        open.builds.start_ahead(upcoming.iter().filter_map(|each| macros(&self.spec, each).ok()));
+        let orders: Vec<_> = upcoming.iter().filter_map(|each| self.order(each).ok()).collect();
+        if let Some(open) = &mut self.open {
+            open.builds.start_ahead(orders);
+        }
     }
 
     fn release(&mut self, configuration: &Configuration) {
         let has_one_build = self.has_one_build();
         let Some(open) = &mut self.open else { return };
-        if let Some(macros) = open.in_use.remove(configuration)
+        if let Some(order) = open.in_use.remove(configuration)
             && !has_one_build
-            && !open.in_use.values().any(|other| *other == macros)
+            && !open.in_use.values().any(|other| *other == order)
         {
-            open.builds.release(&macros);
+            open.builds.release(&order);
         }
     }
 
@@ -398,9 +371,12 @@ impl Backend for OpenClBackend {
             self.launch(subject, &ranges, Purpose::Check)?;
             let open = self.open.as_mut().ok_or_else(not_open)?;
             let arguments = open.arguments.as_mut().ok_or_else(not_open)?;
-            let aftermath = arguments.inspect(&open.queue, &positions).map_err(|error| {
-                Failure::Crashed(format!("the device failed while its output was read: {error}"))
-            })?;
+            let aftermath =
+                arguments.inspect(open.device.queue(), &positions).map_err(|error| {
+                    Failure::Crashed(format!(
+                        "the device failed while its output was read: {error}"
+                    ))
+                })?;
             match aftermath {
                 Aftermath::Outputs(outputs) => {
                     if let Subject::Tuned(configuration) = subject {

@@ -1,10 +1,9 @@
-//! What the text of OpenCL C shows of a kernel's parameters, beyond what the driver reports.
+//! What the text of a source shows of a kernel's parameters, beyond what the driver reports.
 //!
 //! The text is not preprocessed. So every declaration and use of a name counts, whichever `#if` it
 //! is under, and whatever is not understood gets the answer that is safe.
 
-use tuner_cache::Program;
-
+use crate::Language;
 use crate::run::Makeup;
 use crate::spec::Element;
 
@@ -28,7 +27,7 @@ const MAX_DEPTH: usize = 4;
 const MAX_PARTS: usize = 32;
 
 /// The element of a built-in scalar or vector type, such as `float4` or `atomic_int`.
-pub(super) fn built_in(name: &str) -> Option<Element> {
+pub(crate) fn built_in(name: &str) -> Option<Element> {
     let scalar = name.trim_start_matches("atomic_").trim_end_matches(|c: char| c.is_ascii_digit());
     SCALARS.iter().find(|(known, _)| *known == scalar).map(|&(_, element)| element)
 }
@@ -38,8 +37,8 @@ pub(super) struct Declarations {
 }
 
 impl Declarations {
-    pub(super) fn new(source: &str) -> Self {
-        Self { tokens: Program::opencl_tokens(source) }
+    pub(super) fn new(language: Language, source: &str) -> Self {
+        Self { tokens: language.tokens(source) }
     }
 
     /// What a buffer of `element` holds, if the driver calls its type `declared`, such as `real*`.
@@ -192,7 +191,7 @@ mod tests {
             typedef int Index;
             typedef ELEMENT Unknown;
             typedef Again Round; typedef Round Again;";
-        let makeup = |name| Declarations::new(source).makeup(name, Element::F32);
+        let makeup = |name| Declarations::new(Language::OpenCL, source).makeup(name, Element::F32);
         for name in ["float4*", "atomic_float*", "real*", "Point*", "struct Line*", "Line *"] {
             assert_eq!(makeup(name), Makeup::Plain, "{name}");
         }
@@ -208,7 +207,7 @@ mod tests {
     fn a_buffer_is_only_written_if_no_use_could_read_it() {
         let is_only_written = |body: &str| {
             let source = format!("kernel void k(global float *restrict y, int n) {{ {body} }}");
-            Declarations::new(&source).is_only_written("y")
+            Declarations::new(Language::OpenCL, &source).is_only_written("y")
         };
         assert!(is_only_written("y[x[0] + 1] = 2; y[1].x = 3;"));
         for body in

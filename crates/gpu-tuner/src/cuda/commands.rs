@@ -1,0 +1,110 @@
+//! A CUDA stream as a [`Queue`].
+
+use std::ops::Range;
+
+use hwid_cuda::{Event, Grid, Memory, Stream};
+
+use crate::queue::{NdRange, Queue};
+use crate::{Setup, WarmUp};
+
+/// The blocks and threads of `range`.
+///
+/// # Errors
+///
+/// If it leaves the size to the driver, which CUDA cannot do.
+pub fn grid_of(range: NdRange) -> Result<Grid, String> {
+    let size = range.size.ok_or("CUDA cannot choose the size of a block")?;
+    Ok(Grid { blocks: range.groups, threads: size.get() })
+}
+
+/// The events that time launches.
+#[derive(Debug, Default)]
+pub struct Timeline {
+    events: Vec<Event>,
+    /// How many of them have been recorded.
+    marks: usize,
+}
+
+impl Queue for Stream {
+    type Buffer = Memory;
+    type Timeline = Timeline;
+
+    const TIMES_EACH_LAUNCH: bool = false;
+    const IS_ALWAYS_IN_ORDER: bool = true;
+
+    fn setup(&self) -> Result<Setup, String> {
+        Ok(Setup {
+            has_device_clock: true,
+            clock_tick: Some(Event::RESOLUTION),
+            subgroup_size: Some(self.context().device()?.info()?.warp_size),
+            // The first launch may load the kernel and allocate its stacks, between the two events.
+            warm_up: WarmUp::Launch,
+            ..Setup::default()
+        })
+    }
+
+    fn finish(&self) -> Result<(), String> {
+        Ok(self.synchronize()?)
+    }
+
+    fn round_trip(&self) -> Result<(), String> {
+        self.record(&Event::new(self.context())?)?;
+        self.finish()
+    }
+
+    fn allocate(&self, len: usize) -> Result<Memory, String> {
+        Ok(Memory::new(self.context(), len)?)
+    }
+
+    fn len_of(&self, buffer: &Memory) -> Result<usize, String> {
+        Ok(buffer.len())
+    }
+
+    fn write(&self, buffer: &mut Memory, offset: usize, bytes: &[u8]) -> Result<(), String> {
+        Ok(Stream::write(self, &buffer.part(offset, bytes.len())?, bytes)?)
+    }
+
+    fn read(&self, buffer: &Memory, offset: usize, len: usize) -> Result<Vec<u8>, String> {
+        Ok(Stream::read(self, &buffer.part(offset, len)?)?)
+    }
+
+    fn copy(&self, from: &Memory, to: &mut Memory, len: usize) -> Result<(), String> {
+        Ok(Stream::copy(self, &from.part(0, len)?, to)?)
+    }
+
+    fn clear(&self, buffer: &mut Memory, len: usize) -> Result<(), String> {
+        Ok(Stream::clear(self, &buffer.part(0, len)?)?)
+    }
+
+    /// The events are made now, so that the device need not wait for that between launches.
+    fn prepare(&self, timeline: &mut Timeline, marks: usize) -> Result<(), String> {
+        timeline.marks = 0;
+        while timeline.events.len() < marks {
+            timeline.events.push(Event::new(self.context())?);
+        }
+        Ok(())
+    }
+
+    fn mark(&self, timeline: &mut Timeline) -> Result<(), String> {
+        self.record(timeline.events.get(timeline.marks).ok_or("no event is left")?)?;
+        timeline.marks += 1;
+        Ok(())
+    }
+
+    fn wait(&self, _: &Timeline) -> Result<(), String> {
+        self.finish()
+    }
+
+    fn intervals(&self, timeline: &Timeline) -> Option<Vec<Range<u64>>> {
+        let events = &timeline.events[..timeline.marks];
+        let first = events.first()?;
+        let nanoseconds = |to: &Event, from: &Event| Some(to.since(from).ok()?.as_nanos() as u64);
+        // The driver gives single floats, so each length is asked for by itself. A reading of 0
+        // would mean a broken clock.
+        let interval = |[begin, end]: &[Event; 2]| {
+            let start = 1 + nanoseconds(begin, first)?;
+            Some(start..start + nanoseconds(end, begin)?)
+        };
+        events.as_chunks().0.iter().map(interval).collect()
+    }
+}

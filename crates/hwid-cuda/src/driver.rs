@@ -1,0 +1,93 @@
+//! Loads and starts the driver, once in a process.
+
+use std::ffi::{CStr, c_char};
+use std::ptr;
+use std::sync::OnceLock;
+
+use crate::sys::{self, CUresult, DriverFunctions};
+use crate::{Error, ErrorKind, Version};
+
+/// The unversioned `libcuda.so` is often the toolkit's stub, which runs nothing.
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+#[derive(Debug)]
+pub(crate) struct Driver {
+    pub functions: DriverFunctions,
+    /// The latest CUDA that it runs.
+    pub version: Version,
+}
+
+/// Calls a function of the driver, and turns its result into a `Result`. It needs `unsafe`.
+macro_rules! call {
+    ($driver:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        let driver: &$crate::driver::Driver = $driver;
+        driver.check(stringify!($name), (driver.functions.$name)($($argument),*))
+    }};
+}
+pub(crate) use call;
+
+impl Driver {
+    pub(crate) fn get() -> Result<&'static Self, Error> {
+        static DRIVER: OnceLock<Result<Driver, Error>> = OnceLock::new();
+        DRIVER.get_or_init(Self::start).as_ref().map_err(Error::clone)
+    }
+
+    fn start() -> Result<Self, Error> {
+        let library = sys::open_library(LIBRARY).map_err(|_| no_driver("cannot be loaded"))?;
+        // SAFETY: this is the driver's library.
+        let functions = unsafe { DriverFunctions::load(library) }.map_err(|name| {
+            let message = format!("NVIDIA's driver is too old, as it lacks {name}; update it");
+            Error::new(ErrorKind::Driver, message)
+        })?;
+        let mut driver = Self { functions, version: Version { major: 0, minor: 0 } };
+        // SAFETY: the flags must be 0.
+        match unsafe { (driver.functions.cuInit)(0) } {
+            sys::CUDA_ERROR_STUB_LIBRARY => return Err(no_driver("is only the toolkit's stub")),
+            sys::CUDA_ERROR_NO_DEVICE => return Err(no_device()),
+            result => driver.check("cuInit", result)?,
+        }
+        let mut number = 0;
+        // SAFETY: it writes one integer.
+        unsafe { call!(&driver, cuDriverGetVersion(&mut number)) }?;
+        let number = number.unsigned_abs();
+        driver.version = Version { major: number / 1000, minor: number % 1000 / 10 };
+        Ok(driver)
+    }
+
+    pub(crate) fn check(&self, function: &str, result: CUresult) -> Result<(), Error> {
+        if result == sys::CUDA_SUCCESS {
+            return Ok(());
+        }
+        let look_up = |get: unsafe extern "C" fn(CUresult, *mut *const c_char) -> CUresult| {
+            let mut text = ptr::null();
+            // SAFETY: it gives a static string, or null for a code that it does not know.
+            unsafe {
+                get(result, &mut text);
+                (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+            }
+        };
+        let name = look_up(self.functions.cuGetErrorName);
+        let cause = match (look_up(self.functions.cuGetErrorString), name) {
+            (Some(text), Some(name)) => format!("{text} ({name})"),
+            _ => format!("error {result}"),
+        };
+        let function = function.trim_end_matches("_v2");
+        Err(Error::new(ErrorKind::Driver, format!("{function}: {cause}")))
+    }
+}
+
+fn no_driver(fault: &str) -> Error {
+    let message = format!(
+        "NVIDIA's driver was not found, as {LIBRARY} {fault}; install it, or start the container \
+         with a GPU"
+    );
+    Error::new(ErrorKind::NoDriver, message)
+}
+
+pub(crate) fn no_device() -> Error {
+    let hint = match std::env::var_os("CUDA_VISIBLE_DEVICES") {
+        Some(value) => format!("; CUDA_VISIBLE_DEVICES is `{}`", value.display()),
+        None => String::new(),
+    };
+    Error::new(ErrorKind::NoDevice, format!("NVIDIA's driver has no GPU for this process{hint}"))
+}

@@ -1,0 +1,146 @@
+//! What a compiler is given for one configuration, and what it gives back.
+
+use std::collections::BTreeMap;
+
+use hwid_core::Configuration;
+
+use super::kernel_tuner;
+use crate::spec::{Source, as_code};
+use crate::{Language, Spec};
+
+/// What goes into every build of one source.
+#[derive(Clone)]
+pub(crate) struct Recipe {
+    pub source: String,
+    pub options: String,
+    /// The `symbol` of each argument that this source mentions.
+    pub symbols: Vec<String>,
+    /// The macros that it expects because it was written for Kernel Tuner.
+    expected_macros: Vec<&'static str>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Recipes {
+    pub tuned: Recipe,
+    pub reference: Option<Recipe>,
+}
+
+/// What differs between builds. Configurations with the same order share one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Order {
+    /// `#define` lines, which go before the source.
+    pub macros: String,
+    /// For each step, the entry points to build.
+    pub entries: Vec<Vec<String>>,
+}
+
+impl Recipes {
+    /// The error has every fault.
+    pub(crate) fn new(spec: &Spec) -> Result<Self, Vec<String>> {
+        let mut faults = Vec::new();
+        let entries: Result<Vec<_>, _> =
+            spec.steps.iter().map(|step| spec.entries_of(step)).collect();
+        let tuned = entries.and_then(|entries| Recipe::new(spec, &spec.source, &entries.concat()));
+        let tuned = tuned.map_err(|cause| faults.push(cause)).ok();
+        let mut reference = None;
+        if let Some(own) = &spec.reference {
+            let entry = own.entry().map_err(|cause| format!("[reference]: {cause}"));
+            let recipe = entry.and_then(|entry| Recipe::new(spec, &own.source, &[entry]));
+            reference = recipe.map_err(|cause| faults.push(cause)).ok();
+        }
+        match tuned {
+            Some(tuned) if faults.is_empty() => Ok(Self { tuned, reference }),
+            _ => Err(faults),
+        }
+    }
+}
+
+impl Recipe {
+    fn new(spec: &Spec, source: &Source, entries: &[String]) -> Result<Self, String> {
+        if source.text.contains('\0') || entries.iter().any(|entry| entry.contains('\0')) {
+            return Err(format!("{} or `entry` holds a NUL character", source.name()));
+        }
+        let (mut symbols, mut expected_macros) = (Vec::new(), Vec::new());
+        if source.language == Language::Cuda {
+            symbols = spec.symbols_in(source);
+            expected_macros = kernel_tuner::expected_macros(spec, source);
+        }
+        let (source, options) = (source.text.clone(), spec.compiler_options.clone());
+        Ok(Self { source, options, symbols, expected_macros })
+    }
+
+    /// Whether every configuration gives it the same macros, although its size may differ.
+    pub(crate) fn ignores_size(&self, spec: &Spec) -> bool {
+        spec.size_defines.is_empty()
+            && !spec.has_size_in_constants()
+            && !kernel_tuner::follow_the_launch(&self.expected_macros)
+    }
+
+    /// The order for the tuned kernels of `configuration`.
+    ///
+    /// OpenCL compiles all kernels of a source anyway, so its variants share a build. In CUDA, naming
+    /// a variant instantiates it, and fails if an `#if` has left it out.
+    pub(crate) fn order(
+        &self,
+        spec: &Spec,
+        configuration: &Configuration,
+    ) -> Result<Order, String> {
+        let mut entries = Vec::new();
+        for step in &spec.steps {
+            entries.push(match spec.language() {
+                Language::Cuda => vec![spec.entry_of(step, configuration)?],
+                _ => spec.entries_of(step)?,
+            });
+        }
+        Ok(Order { macros: self.macros(spec, configuration)?, entries })
+    }
+
+    pub(super) fn macros(
+        &self,
+        spec: &Spec,
+        configuration: &Configuration,
+    ) -> Result<String, String> {
+        let mut lines = String::new();
+        for (name, length) in spec.size_defines.iter().zip(configuration.workgroup_size.get()) {
+            lines += &format!("#define {name} {length}\n");
+        }
+        for setting in spec.settings(configuration)? {
+            lines += &format!("#define {} {}\n", setting.name, as_code(&setting.value));
+        }
+        for name in &self.expected_macros {
+            lines +=
+                &format!("#define {name} {}\n", kernel_tuner::value(name, spec, configuration)?);
+        }
+        Ok(lines)
+    }
+}
+
+/// For each step, a kernel of each entry point that was ordered. Steps share none, because an OpenCL
+/// kernel holds its arguments. A variant may be missing, as an `#if` can leave it out.
+pub(crate) struct Build<Kernel>(Vec<BTreeMap<String, Result<Kernel, String>>>);
+
+impl<Kernel> Build<Kernel> {
+    /// `find` gives the kernel of one entry point.
+    pub(crate) fn new(order: &Order, find: impl Fn(&str) -> Result<Kernel, String>) -> Self {
+        let of_step = |entries: &Vec<String>| {
+            entries.iter().map(|entry| (entry.clone(), find(entry))).collect()
+        };
+        Self(order.entries.iter().map(of_step).collect())
+    }
+
+    pub(super) fn kernel(&self, step: usize, entry: &str) -> Result<&Kernel, String> {
+        match self.0[step].get(entry) {
+            Some(Ok(kernel)) => Ok(kernel),
+            Some(Err(cause)) => Err(cause.clone()),
+            None => Err(format!("`{entry}` is not among its entry points")),
+        }
+    }
+
+    /// Each kernel that there is, after the position of its step.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = (usize, &Kernel)> {
+        let steps = self.0.iter().enumerate();
+        steps.flat_map(|(step, kernels)| {
+            kernels.values().flatten().map(move |kernel| (step, kernel))
+        })
+    }
+}

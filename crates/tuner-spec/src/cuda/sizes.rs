@@ -1,0 +1,41 @@
+//! The sizes of a block that stand in where a spec gives none. CUDA's driver cannot choose one.
+
+use hwid_core::{WorkgroupLimits, WorkgroupSize};
+
+use crate::Spec;
+
+/// For one, two and three axes.
+const USUAL: [[u32; 3]; 3] = [[256, 1, 1], [16, 16, 1], [8, 8, 4]];
+/// What every GPU since 2010 allows.
+pub(super) const ANY_GPU: WorkgroupLimits = WorkgroupLimits::new([1024, 1024, 64], 1024);
+
+/// The first of the spec's `candidates`, or else what most kernels use.
+pub(super) fn usual(spec: &Spec) -> WorkgroupSize {
+    let space = spec.space();
+    if let Some(&first) = space.listed_sizes().and_then(<[_]>::first) {
+        return first;
+    }
+    let size = WorkgroupSize::new(USUAL[space.dimensions().clamp(1, 3) - 1]);
+    let bound = lowest_launch_bound(spec).unwrap_or(u32::MAX);
+    WorkgroupLimits::new([u32::MAX; 3], bound).clamp(size.unwrap_or(WorkgroupSize::ONE))
+}
+
+fn lowest_launch_bound(spec: &Spec) -> Option<u32> {
+    let tokens = spec.language().tokens(&spec.source.text);
+    let bounds = tokens.windows(3).filter(|three| three[0] == "__launch_bounds__");
+    bounds.filter_map(|three| three[2].parse().ok()).min()
+}
+
+/// Blocks of 32 to 1,024 threads, in powers of two along the axes that the spec has.
+pub(super) fn common(spec: &Spec) -> Vec<WorkgroupSize> {
+    let heights: &[u32] = if spec.space().dimensions() > 1 { &[1, 2, 4, 8, 16, 32] } else { &[1] };
+    let mut sizes = Vec::new();
+    for &height in heights {
+        for threads in [32, 64, 128, 256, 512, 1024] {
+            sizes.extend(
+                WorkgroupSize::new([threads / height, height, 1]).filter(|_| threads / height >= 8),
+            );
+        }
+    }
+    sizes
+}

@@ -1,0 +1,106 @@
+//! Has a worker compile a CUDA spec's configurations, with no GPU.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use gpu_tuner::{Error, ErrorKind, Failure, Options, Status};
+use hwid_core::Configuration;
+
+use super::protocol::{Answer, ROLE, Request};
+use super::{Workers, lost};
+use crate::cuda::{Architecture, CompileReport, Needs, configurations_to_compile};
+use crate::process::{Child, ChildError};
+use crate::{Language, Spec};
+
+/// The worker starts on so many more, as far as it has cores for them.
+const LOOKAHEAD: usize = 64;
+
+impl Workers {
+    /// Compiles the configurations of a CUDA spec for `architecture`, and reports what each needs. It
+    /// needs NVRTC, but no GPU or driver, and stores nothing.
+    ///
+    /// Of `options`, only `evaluations`, `strategy` and `seed` count. `progress` gets the report after
+    /// each configuration, and may end it there.
+    ///
+    /// # Errors
+    ///
+    /// If the spec is not for CUDA, or there is no NVRTC for `architecture`. A configuration that does
+    /// not compile, or that crashes or hangs the compiler, is only marked so.
+    pub fn compile_for(
+        &self,
+        spec: &Spec,
+        architecture: Architecture,
+        options: &Options,
+        mut progress: impl FnMut(&CompileReport) -> ControlFlow<()>,
+    ) -> Result<CompileReport, Error> {
+        if spec.language() != Language::Cuda {
+            return Err(spec.error("only a .cu source can be compiled for an architecture"));
+        }
+        let (space, mut configurations) = configurations_to_compile(spec, options)?;
+        let (child, compiler) = self.start_compiler(spec, architecture)?;
+        let mut child = Some(child);
+        let mut report = CompileReport::new(spec, architecture, compiler, space);
+        let mut queue: VecDeque<_> = configurations.by_ref().take(LOOKAHEAD).collect();
+        while let Some(configuration) = queue.pop_front() {
+            queue.extend(configurations.next());
+            let mut attempt = |upcoming: Vec<Configuration>| {
+                let running = match &mut child {
+                    Some(running) => running,
+                    None => child.insert(self.start_compiler(spec, architecture)?.0),
+                };
+                let result = self.compile_one(running, &configuration, upcoming);
+                if result.as_ref().is_err_and(|(status, _)| *status != Status::Failed) {
+                    child = None;
+                }
+                Ok::<_, Error>(result)
+            };
+            let mut result = attempt(queue.iter().cloned().collect())?;
+            // The crash may have been that of a build which ran ahead.
+            if matches!(result, Err((Status::Crashed, _))) {
+                result = attempt(Vec::new())?;
+            }
+            report.add(configuration, result);
+            if progress(&report).is_break() {
+                break;
+            }
+        }
+        Ok(report)
+    }
+
+    /// A worker that is ready to compile, and the name of its compiler.
+    fn start_compiler(
+        &self,
+        spec: &Spec,
+        architecture: Architecture,
+    ) -> Result<(Child, String), Error> {
+        let mut child = Child::start(&self.launcher, ROLE).map_err(|error| lost(spec, error))?;
+        let request = Request::OpenCompiler { spec: (*spec.snapshot).clone(), architecture };
+        match self.call(&mut child, &request).map_err(|error| lost(spec, error))? {
+            Ok(Answer::Compiler(name)) => Ok((child, name)),
+            Ok(Answer::NoCompiler(cause)) => {
+                Err(Error::new(ErrorKind::Compiler, spec.outline().name(), cause))
+            }
+            Ok(Answer::Refused(causes)) => Err(spec.errors(&causes)),
+            Ok(_) => Err(spec.error("the worker did not open it")),
+            Err(failure) => Err(spec.error(failure)),
+        }
+    }
+
+    fn compile_one(
+        &self,
+        child: &mut Child,
+        configuration: &Configuration,
+        upcoming: Vec<Configuration>,
+    ) -> Result<Needs, (Status, String)> {
+        let request = Request::Compile { configuration: configuration.clone(), upcoming };
+        match self.call(child, &request) {
+            Ok(Ok(Answer::Compiled(needs))) => Ok(needs),
+            Ok(Ok(_)) => Err((Status::Failed, "the worker did not compile it".into())),
+            Ok(Err(failure)) => Err((Status::Failed, failure.to_string())),
+            Err(ChildError::TimedOut { after, .. }) => {
+                Err((Status::TimedOut, Failure::TimedOut(after).to_string()))
+            }
+            Err(error) => Err((Status::Crashed, format!("the compiler {error}"))),
+        }
+    }
+}
