@@ -3,6 +3,8 @@
 
 mod bundles;
 mod capture;
+#[cfg(target_os = "linux")]
+mod cuda;
 mod disturbances;
 mod drivers;
 #[cfg(unix)]

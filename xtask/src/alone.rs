@@ -51,6 +51,13 @@ const RULES: &[Rule] = &[
         is_lean: true,
     },
     Rule {
+        name: "hwid-cuda",
+        always: &["hwid-core", "libloading"],
+        by_default: &[],
+        opt_in: &[],
+        is_lean: true,
+    },
+    Rule {
         name: "tuner-cache",
         always: &[
             "hwid-core",
@@ -76,7 +83,7 @@ const RULES: &[Rule] = &[
         name: "gpu-tuner",
         always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand", "half"],
         by_default: &[],
-        opt_in: &["forge-profile", "wgpu", "pollster", "opencl-info", "opencl3"],
+        opt_in: &["forge-profile", "wgpu", "pollster", "opencl-info", "opencl3", "hwid-cuda"],
         is_lean: false,
     },
     Rule {
@@ -95,7 +102,15 @@ const RULES: &[Rule] = &[
             "toml",
         ],
         by_default: &[],
-        opt_in: &["forge-profile", "wgpu", "naga", "pollster", "opencl-info", "opencl3"],
+        opt_in: &[
+            "forge-profile",
+            "wgpu",
+            "naga",
+            "pollster",
+            "opencl-info",
+            "opencl3",
+            "hwid-cuda",
+        ],
         is_lean: false,
     },
     Rule {
@@ -152,6 +167,9 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
             cmd!(sh, "cargo clippy --quiet --package {name} --features {feature} -- -D warnings")
                 .run()?;
         }
+    }
+    for name in ["gpu-tuner", "tuner-spec"] {
+        cmd!(sh, "cargo clippy --quiet --package {name} --features cuda -- -D warnings").run()?;
     }
     for name in ["forge-profile", "gpu-tuner"] {
         let only_30 = ["--no-default-features", "--features=wgpu30"];

@@ -59,6 +59,13 @@ pub(crate) const VULKANINFO: Need = Need {
     is_present: |sh| has_program(sh, "vulkaninfo"),
 };
 
+pub(crate) const CXX: Need = Need {
+    what: "g++",
+    packages: &["g++"],
+    elsewhere: "g++ 12 or later",
+    is_present: |sh| has_program(sh, "g++"),
+};
+
 pub(crate) const PYTHON: Need = Need {
     what: "Python 3.11 with venv",
     packages: &["python3", "python3-venv"],

@@ -6,6 +6,7 @@ mod compat;
 mod cross;
 mod example;
 mod install;
+mod nvrtc;
 mod package;
 mod paths;
 
@@ -25,6 +26,7 @@ const USAGE: &str = "usage: cargo xtask TASK
                                 cache, search, timing, matmul and tune, and SPACES is a folder
                                 of recorded spaces for search
   example                       follow the tutorial with the example, outside the checkout
+  nvrtc                         install NVIDIA's compiler under target, for the tests of CUDA
   package                       use and install the crates from outside the checkout
   cross                         type-check for Windows and macOS
   msrv                          type-check with the minimum Rust version";
@@ -40,6 +42,7 @@ fn main() -> Result<()> {
         Some((task @ ("fixtures" | "stress"), rest)) => run_test_binary(&sh, task, rest),
         Some(("bench", groups)) => bench(&sh, groups),
         Some(("example", [])) => example::run(&sh),
+        Some(("nvrtc", [])) => nvrtc::install(&sh),
         Some(("package", [])) => package::run(&sh),
         Some(("cross", [])) => cross::targets(&sh),
         Some(("msrv", [])) => cross::minimum_version(&sh),
@@ -63,6 +66,7 @@ fn demo(sh: &Shell) -> Result<()> {
 
 fn ci(sh: &Shell) -> Result<()> {
     install::ensure(sh, &[install::VULKAN, install::OPENCL, install::CLINFO])?;
+    nvrtc::install(sh)?;
     cmd!(sh, "cargo fmt --all --check").run()?;
     paths::check(sh)?;
     cmd!(sh, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")

@@ -82,7 +82,10 @@ mod tests {
             limits: WorkgroupLimits::NONE,
             driver_version: Version { major: 12, minor: 8 },
         };
-        assert_eq!(card.topology_hash().to_string(), "KNOWN");
+        assert_eq!(
+            card.topology_hash().to_string(),
+            "4453f7a7cc6e04fbeedfa239fff4e59953a70a723b3de867909c42cc7e4af0f4"
+        );
 
         let driver_version = Version { major: 13, minor: 0 };
         let elsewhere =

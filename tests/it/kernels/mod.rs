@@ -28,9 +28,11 @@ fn every_bundled_kernel_tunes_and_verifies() {
     let scratch = with_bundled();
     let files = fs::read_dir(scratch.path("")).unwrap().flatten();
     let names = files.map(|file| file.file_name().into_string().unwrap());
-    // The matrix products have a test of their own, at a smaller size.
+    // CUDA has a test of its own, and so have the matrix products, at a smaller size.
+    let is_for_these_drivers =
+        |name: &str| name.ends_with("-cl.toml") || name.ends_with("-wgsl.toml");
     let specs: Vec<_> =
-        names.filter(|name| name.ends_with(".toml") && !name.starts_with("gemm")).collect();
+        names.filter(|name| is_for_these_drivers(name) && !name.starts_with("gemm")).collect();
     assert!(specs.len() >= 8, "{specs:?}");
     let answers = scratch.json(&format!("tune {} --budget 4", specs.join(" ")));
     for answer in answers.as_array().unwrap() {

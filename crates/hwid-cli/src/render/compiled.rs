@@ -20,7 +20,8 @@ pub(crate) fn compiled(report: &CompileReport) -> String {
     let mut summary = format!("compiled {} of {all}", needs().count());
     let spilling = needs().filter(|needs| needs.spill_store_bytes > 0).count();
     if spilling > 0 {
-        summary += &format!(", of which {spilling} spill registers");
+        let verb = if spilling == 1 { "spills" } else { "spill" };
+        summary += &format!(", of which {spilling} {verb} registers");
     }
     lines.push(summary);
     let causes = group_failures(trials, |trial| Some((trial.status, trial.detail.as_deref()?)));

@@ -114,8 +114,7 @@ impl Worker {
     ) -> Result<(Facts, Verifier), Box<Answer>> {
         #[cfg(feature = "wgpu")]
         if let (Language::Wgsl, Some(adapters)) = (spec.language(), &self.adapters) {
-            return crate::wgpu31::prepare(spec, &adapters[_index], _limits)
-                .map_err(refused);
+            return crate::wgpu31::prepare(spec, &adapters[_index], _limits).map_err(refused);
         }
         #[cfg(feature = "opencl")]
         if let (Language::OpenCL, Some((_, devices))) = (spec.language(), &self.platforms) {
