@@ -148,3 +148,19 @@ fn displaced_records_of_a_kernel_with_steps_and_their_bundle() {
     let within_default_limits = cache.get(&query(WorkgroupLimits::WEBGPU)).unwrap();
     assert_eq!(within_default_limits.key(), records[0].key());
 }
+
+#[test]
+fn a_record_from_cuda_and_its_bundle() {
+    let samples = in_repository("tests/fixtures/formats/v2-cuda");
+    let cache = TunerCache::open(samples.join("cache"));
+    let text = fs::read_to_string(samples.join("bundle.toml")).unwrap();
+    assert_eq!(text.parse::<Bundle>().unwrap(), cache.export().unwrap());
+    assert_eq!(cache.export().unwrap().to_toml().unwrap(), text);
+
+    let [record] = &cache.records().unwrap()[..] else { panic!("there is one record") };
+    let spec = tuner_spec::Spec::load(samples.join("saxpy-cu.toml")).unwrap();
+    assert_eq!(spec.query(record.target(), WorkgroupLimits::NONE).unwrap().key(), record.key());
+    assert!(
+        record.verified && record.params.is_empty() && record.key().as_str().starts_with("v2-")
+    );
+}

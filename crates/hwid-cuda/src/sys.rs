@@ -18,6 +18,7 @@ pub(crate) type CUmodule = *mut c_void;
 pub(crate) type CUfunction = *mut c_void;
 pub(crate) type CUstream = *mut c_void;
 pub(crate) type CUevent = *mut c_void;
+pub(crate) type CUhostFn = unsafe extern "C" fn(*mut c_void);
 pub(crate) type nvrtcResult = c_int;
 pub(crate) type nvrtcProgram = *mut c_void;
 
@@ -105,6 +106,7 @@ functions!(DriverFunctions -> CUresult {
     fn cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
     fn cuFuncSetAttribute(CUfunction, CUfunction_attribute, c_int);
     fn cuLaunchKernel(CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void);
+    fn cuLaunchHostFunc(CUstream, CUhostFn, *mut c_void);
     fn cuStreamCreate(*mut CUstream, c_uint);
     fn cuStreamDestroy_v2(CUstream);
     fn cuStreamSynchronize(CUstream);

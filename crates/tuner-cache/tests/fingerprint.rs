@@ -163,3 +163,59 @@ proptest! {
         prop_assert_ne!(wgsl(&text), opencl(&text));
     }
 }
+
+fn cuda(source: &str) -> String {
+    Program::cuda(source, "k<float>").fingerprint().to_string()
+}
+
+#[test]
+fn cuda_has_a_fingerprint_of_its_own() {
+    let source = "__global__ void k() { a::f(1'000, R\"x(\")\")x\"); }";
+    assert_eq!(cuda(source), "42bf6e3e0015b6a9b963894004ab1834ccac235269168f42c31b30d475a8f34c");
+    assert_eq!(Program::cuda(source, "k< float >").fingerprint().to_string(), cuda(source));
+    assert_ne!(Program::cuda("a", "main").fingerprint().to_string(), opencl("a"));
+}
+
+#[test]
+fn raw_strings_and_digit_separators_hide_no_code_and_no_comment() {
+    for (a, b) in [
+        ("R\"(\" /* a */)\"", "R\"(\" /* b */)\""),
+        ("R\"(\n// a\n)\"", "R\"(\n// b\n)\""),
+        ("u8R\"end()\" // a)end\"", "u8R\"end()\" // b)end\""),
+        ("R\"(\n a)\"", "R\"(\n  a)\""),
+        ("R\"(a\\\nb)\"", "R\"(ab)\""),
+        ("R\"(\n#line 1\n)\"", "R\"(\n#line 2\n)\""),
+        ("R\"(\" /*)\"; a; R\"(*/)\"", "R\"(\" /*)\"; b; R\"(*/)\""),
+        ("n = 1'0; c = '\"'; s = \"// a\";", "n = 1'0; c = '\"'; s = \"// b\";"),
+        ("a ? b : ::c", "a ? b :: : c"),
+    ] {
+        assert_ne!(cuda(a), cuda(b), "{a}");
+    }
+    for (a, b) in [
+        ("n = 1'000; // a", "n = 1'000;"),
+        ("n = 0xff'ff /* it's */ + 1", "n = 0xff'ff+1"),
+        ("// R\"(\na  b", "a b"),
+        ("FOR\"(\" // a", "FOR\"(\""),
+        ("R\"(a\r\nb)\"  c", "R\"(a\nb)\" c"),
+    ] {
+        assert_eq!(cuda(a), cuda(b), "{a}");
+    }
+}
+
+#[test]
+fn cuda_kernels_are_found_among_their_attributes() {
+    let source = "extern \"C\" __global__ void plain(int *y);
+        template <int N> __global__ void __launch_bounds__(f(N), 2) bounded(float *y) {}
+        __global__ static __attribute__((used)) void plain(int *y) { __device__ int no(); }
+        const char *text = R\"(\n__global__ void quoted() {})\";";
+    assert_eq!(Program::cuda_entries(source), ["plain", "bounded"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_text_makes_the_cuda_lexer_panic_or_depend_on_line_ends(source in "[Ru8\"'()\\\\\n/*1é# x]{0,40}") {
+        prop_assert_eq!(cuda(&source), cuda(&source.replace('\n', "\r\n")));
+    }
+}

@@ -96,3 +96,18 @@ fn unguarded_headers_that_multiply_are_refused() {
     let error = inline("#include \"h30.h\"", &diamond(almost_guarded)).unwrap_err();
     assert!(error.to_string().contains("too deep or too large"), "{error}");
 }
+
+#[test]
+fn in_cuda_a_header_that_is_not_the_users_is_left_for_the_compiler() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("own.cuh"), "int own;").unwrap();
+    let quoted = "R\"(\n#include \"own.cuh\" \\\n)\"";
+    let source = format!(
+        "#include <own.cuh>\n#if __has_include(\"cuda_fp8.h\")\n#include \"cuda_fp8.h\"\n#endif\n{quoted}"
+    );
+    let text = tuner_cache::inline_cuda_includes(&source, "k.cu", &[dir.path()]).unwrap();
+    assert_eq!(text.matches("int own;").count(), 1);
+    for kept in ["__has_include(<cuda_fp8.h>)", "#include <cuda_fp8.h>", quoted] {
+        assert!(text.contains(kept), "{kept}: {text}");
+    }
+}

@@ -26,6 +26,7 @@ fn in_cpp(rust: &str) -> String {
         ("u64", "uint64_t"),
         ("f32", "float"),
         ("[u8; 16]", "char[16]"),
+        ("unsafe extern \"C\" fn(*mut c_void)", "void (*)(void*)"),
     ];
     known.iter().find(|(own, _)| *own == rust).map_or(rust, |(_, cpp)| cpp).into()
 }

@@ -123,3 +123,11 @@ fn only_cuda_is_compiled_for_an_architecture() {
     scratch.refuses("tune k.toml --compile-for sm_90", &["only a .cu source"]);
     assert!(scratch.run("tune k.toml --compile-for gfx942").stderr.contains("such as `sm_90`"));
 }
+
+#[test]
+fn a_constant_that_the_source_overrides_is_refused() {
+    let keys = "size = [64]\nconstants = { width = 64, unused = 1 }";
+    let scratch = Scratch::with_spec("cu", "#define width 4096\n__global__ void k() {}", keys);
+    scratch
+        .refuses("tune k.toml --compile-for sm_90", &["the constant `width`: k.cu defines it too"]);
+}

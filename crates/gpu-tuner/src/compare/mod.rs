@@ -14,14 +14,14 @@
 //! ```
 
 mod comparison;
-#[cfg(any(feature = "wgpu", feature = "wgpu30", feature = "opencl"))]
+#[cfg(any(feature = "wgpu", feature = "wgpu30", feature = "opencl", feature = "cuda"))]
 mod default_result;
 mod element;
 mod expected;
 mod scale;
 
 pub use comparison::Comparison;
-#[cfg(any(feature = "wgpu", feature = "wgpu30", feature = "opencl"))]
+#[cfg(any(feature = "wgpu", feature = "wgpu30", feature = "opencl", feature = "cuda"))]
 pub(crate) use default_result::DefaultResult;
 pub use element::Element;
 pub use expected::{Evidence, Expected};

@@ -1,11 +1,15 @@
 //! A CUDA stream as a [`Queue`].
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
-use hwid_cuda::{Event, Grid, Memory, Stream};
+use hwid_cuda::{Event, Gate, Grid, Memory, Stream};
 
 use crate::queue::{NdRange, Queue};
 use crate::{Setup, WarmUp};
+
+/// The host queues the largest batch of launches in less than this.
+const LONGEST_HOLD: Duration = Duration::from_millis(20);
 
 /// The blocks and threads of `range`.
 ///
@@ -23,6 +27,7 @@ pub struct Timeline {
     events: Vec<Event>,
     /// How many of them have been recorded.
     marks: usize,
+    gate: Option<Gate>,
 }
 
 impl Queue for Stream {
@@ -83,6 +88,15 @@ impl Queue for Stream {
             timeline.events.push(Event::new(self.context())?);
         }
         Ok(())
+    }
+
+    fn hold(&self, timeline: &mut Timeline) -> Result<(), String> {
+        timeline.gate = Some(Gate::new(self, LONGEST_HOLD)?);
+        Ok(())
+    }
+
+    fn let_go(&self, timeline: &mut Timeline) -> Option<Instant> {
+        timeline.gate.take().map(Gate::open)
     }
 
     fn mark(&self, timeline: &mut Timeline) -> Result<(), String> {

@@ -1,7 +1,7 @@
 //! Tunes CUDA launches in your own context and stream, whichever binding made them.
 //!
 //! [`KernelRunner`] takes a closure that builds one configuration, and returns another that launches
-//! it. [`job`] files the result under the stream's device. With cudarc:
+//! it. [`job`] files the result under the stream's device. With cudarc 0.19:
 //!
 //! ```ignore
 //! // SAFETY: cudarc's context, stream and output outlive the tuning.
@@ -10,8 +10,13 @@
 //! let output = unsafe { Memory::from_raw(y.device_ptr(&their_stream).0, y.num_bytes()) };
 //!
 //! let runner = KernelRunner::on_stream(&stream, &space, |configuration| {
-//!     let function = compile(configuration)?;
-//!     Ok(move |grid: Grid| launch(&function, grid.blocks, grid.threads))
+//!     let (function, their_stream, y) = (compile(configuration)?, &their_stream, &y);
+//!     Ok(move |grid: Grid| {
+//!         let (grid_dim, block_dim) = (grid.blocks.into(), grid.threads.into());
+//!         let shape = LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 };
+//!         let launched = unsafe { their_stream.launch_builder(&function).arg(y).launch(shape) };
+//!         launched.map(drop).map_err(|error| error.to_string())
+//!     })
 //! })
 //! .compare_with_default(&output, Element::F32);
 //! let outcome = tuner.tune(cuda::job(&context, Program::cuda(SOURCE, "scale"), space, runner)?)?;

@@ -146,12 +146,17 @@ impl<Q: Queue> Stream for Launches<'_, '_, Q> {
         self.queue.finish().map_err(lost)?;
 
         let start = Instant::now();
+        let waits_between = intervals > 1 && matches!(self.reset, Reset::Blocking(_));
+        if is_timed && !waits_between {
+            self.queue.hold(&mut self.timeline).map_err(Failure::Failed)?;
+        }
         for index in 0..intervals {
             if index > 0 {
                 self.begin_reset()?;
             }
             self.enqueue(launches_in_each, is_timed).map_err(Failure::Failed)?;
         }
+        let start = self.queue.let_go(&mut self.timeline).unwrap_or(start);
         if launches == 0 || self.steps.is_empty() {
             self.queue.round_trip().map_err(lost)?;
         } else {

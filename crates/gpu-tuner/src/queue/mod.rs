@@ -9,6 +9,7 @@ mod launcher;
 mod range;
 
 use std::ops::Range;
+use std::time::Instant;
 
 pub use kernel_runner::KernelRunner;
 pub use launcher::{Launcher, Reset};
@@ -61,6 +62,17 @@ pub trait Queue {
 
     /// Makes `timeline` empty, with room for so many marks. This is not timed.
     fn prepare(&self, timeline: &mut Self::Timeline, marks: usize) -> Result<(), String>;
+
+    /// Keeps what is queued from now on from starting, for a few milliseconds at most. It is needed
+    /// where an interval would otherwise include the host's time to queue the next launch.
+    fn hold(&self, _timeline: &mut Self::Timeline) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Ends that, and returns since when the queue has been running. `None` if it was not held.
+    fn let_go(&self, _timeline: &mut Self::Timeline) -> Option<Instant> {
+        None
+    }
 
     /// Begins an interval before the next launch, or ends it after the last, in turn.
     fn mark(&self, timeline: &mut Self::Timeline) -> Result<(), String>;

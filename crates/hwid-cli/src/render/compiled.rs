@@ -5,7 +5,7 @@ use hwid_core::text::{count, excerpt, printable};
 use tuner_spec::cuda::{CompileReport, CompiledTrial};
 use tuner_spec::group_failures;
 
-use super::{or_dash, table};
+use super::{or_dash, wide_table};
 
 const MOST_CAUSES: usize = 5;
 
@@ -50,5 +50,5 @@ fn rows(trials: &[CompiledTrial]) -> String {
         cells
     };
     let header = [&names[..], &["size", "registers", "spills", "shared"]].concat();
-    table(&header, trials.iter().map(row))
+    wide_table(&header, trials.iter().map(row))
 }

@@ -16,21 +16,35 @@ use comfy_table::{ContentArrangement, Table, presets};
 pub(crate) use compiled::compiled;
 use console::style;
 use gpu_tuner::Space;
-use hwid_core::text::printable;
+use hwid_core::text::{excerpt, printable};
 pub(crate) use inventory::inventory;
 pub(crate) use selftest::selftest;
 use tuner_cache::{Query, StaticProgramShape};
 pub(crate) use tuning::{outcome, sweep};
 
 const WIDTH: u16 = 100;
+const LONGEST_WIDE_CELL: usize = 60;
 
 /// Aligned columns, whose cells wrap to keep within 100. An empty header is left out.
 pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    arranged(ContentArrangement::Dynamic, header, rows)
+}
+
+/// Like [`table`], but as wide as it has to be. With a column for each parameter, wrapping would break
+/// their names.
+fn wide_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let shorten =
+        |row: Vec<String>| row.iter().map(|cell| excerpt(cell, LONGEST_WIDE_CELL)).collect();
+    arranged(ContentArrangement::Disabled, header, rows.into_iter().map(shorten))
+}
+
+fn arranged(
+    arrangement: ContentArrangement,
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> String {
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_width(WIDTH + 2);
+    table.load_style(presets::NOTHING).set_content_arrangement(arrangement).set_width(WIDTH + 2);
     if !header.is_empty() {
         table.set_header(header.iter().copied());
     }

@@ -6,7 +6,7 @@ use hwid_core::text::{count, excerpt, printable};
 use tuner_cache::SearchEnd;
 use tuner_spec::{Report, group_failures};
 
-use super::{or_dash, table, time};
+use super::{or_dash, table, time, wide_table};
 
 /// The winner and the default are shown beside so many of the fastest finalists.
 const MOST_ROWS: usize = 8;
@@ -87,7 +87,7 @@ fn finalists(space: &Space, outcome: &Outcome) -> String {
     header.extend(["median", "spread"]);
     header.extend((outcome.from != Provenance::Replayed).then_some("samples"));
     header.push("");
-    table(&header, shown.iter().map(row))
+    wide_table(&header, shown.iter().map(row))
 }
 
 fn coverage(outcome: &Outcome) -> String {

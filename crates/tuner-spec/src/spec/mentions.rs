@@ -2,6 +2,8 @@
 
 use super::{Language, Source, Spec};
 
+const CONSTANT: &str = "constant";
+
 /// What a source does with a name.
 enum Use {
     None,
@@ -17,10 +19,14 @@ pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
     let is_wgsl = source.language == Language::Wgsl;
     let params = spec.space().params().filter(|(name, _)| spec.reaches_source(name));
     let params = params.map(|(name, _)| ("parameter", name));
-    // An unused macro is harmless, and a shader checks its literal constants by itself.
-    let computed = spec.constants.iter().filter(|constant| is_wgsl && constant.formula().is_some());
+    // A shader checks its literal constants by itself. In OpenCL, release 0.2 took any constant.
+    let constants = spec.constants.iter().filter(|constant| match source.language {
+        Language::Wgsl => constant.formula().is_some(),
+        Language::OpenCL => false,
+        Language::Cuda => true,
+    });
     let names: Vec<_> =
-        params.chain(computed.map(|each| ("constant", each.name.as_str()))).collect();
+        params.chain(constants.map(|each| (CONSTANT, each.name.as_str()))).collect();
     let mut idle = Vec::new();
     if names.is_empty() {
         return idle;
@@ -34,6 +40,8 @@ pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
         };
         let reason = match usage {
             Use::Shadowed(reason) => reason,
+            // An unused macro is harmless, and CUDA's own headers may read it.
+            Use::None if noun == CONSTANT && !is_wgsl => continue,
             Use::None if !spec.space().mentions(name) => {
                 let lack = match source.language {
                     Language::Wgsl => "has no `override` or module-level `const` of that name",
