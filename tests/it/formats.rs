@@ -130,7 +130,7 @@ fn a_journal() {
 
 #[test]
 fn displaced_records_of_a_kernel_with_steps_and_their_bundle() {
-    let samples = in_repository("tests/fixtures/formats/v2-limits");
+    let samples = in_repository("tests/fixtures/formats/v2-fit");
     let cache = TunerCache::open(samples.join("cache"));
     let records = cache.records().unwrap();
     let text = fs::read_to_string(samples.join("bundle.toml")).unwrap();
