@@ -49,7 +49,8 @@ fn a_fact_on_which_two_sources_differ_is_named_with_both() {
 fn a_machine_that_can_run_no_kernel_fails() {
     let ran = Scratch::bare().run("selftest");
     assert_eq!(ran.code, Some(1), "{}", ran.stderr);
-    assert!(ran.stdout.contains("install the GPU's Vulkan or OpenCL driver"), "{}", ran.stdout);
+    let unwrapped = ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(unwrapped.contains("install the GPU's Vulkan, OpenCL or CUDA driver"), "{unwrapped}");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_malformed_spec() {
             ("toml", "guarded", "gaurded", &["line 3", "`gaurded`"]),
             ("toml", "len =", "length =", &["line 7", "`length`"]),
             ("toml", "saxpy.wgsl", "absent.wgsl", &["absent.wgsl"]),
-            ("toml", "saxpy.wgsl", "saxpy.cu", &[".wgsl or .cl"]),
+            ("toml", "saxpy.wgsl", "saxpy.hlsl", &[".wgsl, .cl or .cu"]),
             ("toml", "[1048576]", "[0]", &["line 2", "`size`"]),
             ("toml", "[1048576]", "[1, 2, 3, 4]", &["`size`"]),
             ("toml", "guarded = true", "candidates = [[-32]]", &["`candidates`"]),

@@ -46,6 +46,6 @@ pub use gate::Gate;
 pub use info::DeviceInfo;
 pub use memory::Memory;
 pub use module::{Function, Grid, Module};
-pub use nvrtc::{Compilation, Compiled, Nvrtc, Resources};
+pub use nvrtc::{Compilation, Compiled, Nvrtc, Resources, Variable, VariableSpace};
 pub use stream::{Event, Stream};
 pub use version::{Architecture, Version};

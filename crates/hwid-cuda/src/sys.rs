@@ -127,6 +127,8 @@ functions!(NvrtcFunctions -> nvrtcResult {
     fn nvrtcGetProgramLogSize(nvrtcProgram, *mut usize);
     fn nvrtcGetProgramLog(nvrtcProgram, *mut c_char);
     fn nvrtcGetLoweredName(nvrtcProgram, *const c_char, *mut *const c_char);
+    fn nvrtcGetPTXSize(nvrtcProgram, *mut usize);
+    fn nvrtcGetPTX(nvrtcProgram, *mut c_char);
     fn nvrtcGetCUBINSize(nvrtcProgram, *mut usize);
     fn nvrtcGetCUBIN(nvrtcProgram, *mut c_char);
 });

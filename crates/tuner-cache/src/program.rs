@@ -59,8 +59,8 @@ impl Program {
         Self::new(source, &without_spaces(entry)).with_name(entry)
     }
 
-    /// The names of the `__global__` functions that CUDA C++ source declares, without their namespaces
-    /// or template arguments.
+    /// The names of the `__global__` functions that CUDA C++ source declares, with their namespaces but
+    /// without template arguments.
     pub fn cuda_entries(source: &str) -> Vec<String> {
         with_c_tokens(source, Dialect::Cuda, lex::cpp::kernel_names)
     }

@@ -207,8 +207,9 @@ fn cuda_kernels_are_found_among_their_attributes() {
     let source = "extern \"C\" __global__ void plain(int *y);
         template <int N> __global__ void __launch_bounds__(f(N), 2) bounded(float *y) {}
         __global__ static __attribute__((used)) void plain(int *y) { __device__ int no(); }
+        namespace a::b { namespace { extern \"C\" { __global__ void inner() {} } } }
         const char *text = R\"(\n__global__ void quoted() {})\";";
-    assert_eq!(Program::cuda_entries(source), ["plain", "bounded"]);
+    assert_eq!(Program::cuda_entries(source), ["plain", "bounded", "a::b::inner"]);
 }
 
 proptest! {

@@ -131,3 +131,59 @@ fn a_constant_that_the_source_overrides_is_refused() {
     scratch
         .refuses("tune k.toml --compile-for sm_90", &["the constant `width`: k.cu defines it too"]);
 }
+
+#[test]
+#[ignore = "needs `cargo xtask nvrtc`"]
+fn what_is_no_parameter_is_checked_too() {
+    let source = "struct Scale { float by, plus; }; struct Mixed { float by; int count; };
+        __constant__ float weights[3], add, known[2] = { 1, 2 };
+        __device__ float writable;
+        namespace own { template <int N> __global__ void __launch_bounds__(64) k(float *y, Scale scale) {
+            extern __shared__ float tile[];
+            tile[threadIdx.x] = weights[(int)y[0]] + known[(int)y[1]] + scale.by;
+            y[0] = tile[N];
+        } }";
+    let keys = "entry = 'own::k<1>'\nsize = [128]\nworkgroup = [64]
+        arg = [{ type = 'f32', len = 8 }, { type = 'f32', values = [1, 2] }, { local_bytes = 256 },
+            { symbol = 'weights', type = 'f32', len = 3 }]";
+    assert_eq!(compile(&with_spec(source, keys))["trials"][0]["status"], "ok");
+    for (from, to, cause) in [
+        ("'f32', len = 3", "'i32', len = 3", "its type is i32, but `weights` holds f32"),
+        ("len = 3", "len = 4", "it has 16 bytes, but `weights` holds only 12"),
+        ("'weights'", "'writable'", "`writable` is not `__constant__`"),
+        (
+            "'weights', type = 'f32', len = 3",
+            "'add', type = 'f32', value = 1",
+            "`weights`, which would be all zeros",
+        ),
+        (" { local_bytes = 256 },", "", "give its size by an [[arg]] with `local_bytes`"),
+        ("[64]", "[128]", "`__launch_bounds__` allow only 64"),
+        ("'f32', values", "'i32', values", "not all of its members have that `type`"),
+        ("Scale scale", "Mixed scale", "not all of its members have that `type`"),
+        ("k<1>", "k", "if it is a template, give its arguments"),
+        ("k<1>'", "k<N>'\nparams = { N = [1] }", "has a template parameter of that name"),
+    ] {
+        let scratch = with_spec(&source.replace(from, to), &keys.replace(from, to));
+        let ran = scratch.run("tune k.toml --compile-for sm_90");
+        assert!(ran.code == Some(2) && ran.stderr.contains(cause), "{cause}: {}", ran.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask nvrtc`"]
+fn the_usual_names_of_the_hosts_headers_are_there() {
+    let source = "#include <cstdint>\n#include <cmath>\n#include <stdio.h>\n#include <cuda_fp16.h>
+        namespace own { __global__ void k(float *y) {
+            constexpr float lowest = -INFINITY;
+            uint count = std::uint32_t(INT8_MAX);
+            y[0] = std::sqrt(y[1]) * M_SQRT1_2 + std::fmax(lowest, y[std::size_t(count)]) + NAN;
+        } }";
+    for major in [12, 13] {
+        let mut scratch = with_spec(source, "size = [64]\narg = [{ type = 'f32', len = 128 }]");
+        scratch.set("HWID_NVRTC", real_nvrtc(major));
+        assert_eq!(compile(&scratch)["trials"][0]["status"], "ok");
+    }
+    let ran = with_spec("#include <mma.h>\n__global__ void k() {}", "size = [1]")
+        .run("tune k.toml --compile-for sm_90");
+    assert!(ran.stderr.contains("nvidia-cuda-nvcc-cu12"), "{}", ran.stderr);
+}

@@ -191,3 +191,14 @@ fn the_self_test_covers_cuda_and_skips_it_without_nvrtc() {
     scratch.set("HWID_NVRTC", "/nowhere");
     assert_eq!(verdicts(&scratch), ["skipped"]);
 }
+
+#[test]
+#[ignore = "needs g++ and `cargo xtask nvrtc`"]
+fn a_kernel_may_not_carry_results_to_the_next_launch() {
+    let source = "__device__ float table[2] = { 1, 2 }, kept[64];
+        __global__ void k(float *y) { y[threadIdx.x] = table[1]; if (KEEPS) kept[threadIdx.x] = 1; }";
+    let keys = "size = [64]\nworkgroup = [64]\nparams = { KEEPS = [0, 1] }\narg = [{ type = 'f32', len = 64 }]";
+    let answer = tune(source, keys);
+    assert_eq!(statuses_by(&answer, "KEEPS"), ["0 ok", "1 failed"]);
+    assert!(details(&answer).contains("changes the `__device__` variable `kept`"), "{answer:#}");
+}

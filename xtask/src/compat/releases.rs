@@ -21,6 +21,8 @@ pub(super) const RELEASES: &[Release] = &[Release {
     skipped_tests: &[
         // It compares whole JSON documents, so a new field fails it. `json.txt` stands in for it.
         "inventory::every_machine_replays_as_expected",
+        // It takes `.cu` for an unknown language. Today's test of that name has all its other cases.
+        "specs::a_malformed_spec",
     ],
     // The first serves until it is killed, and the second needs an NVIDIA GPU.
     examples_only_built: &["serve_hardware", "xtask_checks"],

@@ -38,7 +38,14 @@ impl Queue for Stream {
     const IS_ALWAYS_IN_ORDER: bool = true;
 
     fn setup(&self) -> Result<Setup, String> {
+        let mut notes = Vec::new();
+        if std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value != "0") {
+            notes.push(
+                "CUDA_LAUNCH_BLOCKING is set, which makes every time too long; unset it".into(),
+            );
+        }
         Ok(Setup {
+            notes,
             has_device_clock: true,
             clock_tick: Some(Event::RESOLUTION),
             subgroup_size: Some(self.context().device()?.info()?.warp_size),
@@ -90,9 +97,9 @@ impl Queue for Stream {
         Ok(())
     }
 
-    fn hold(&self, timeline: &mut Timeline) -> Result<(), String> {
-        timeline.gate = Some(Gate::new(self, LONGEST_HOLD)?);
-        Ok(())
+    /// A driver may not support this, and its times are then only a little longer.
+    fn hold(&self, timeline: &mut Timeline) {
+        timeline.gate = Gate::new(self, LONGEST_HOLD).ok();
     }
 
     fn let_go(&self, timeline: &mut Timeline) -> Option<Instant> {

@@ -62,6 +62,8 @@ impl Launcher {
     ) -> Result<Duration, Failure> {
         let mut launches = Launches { queue, steps, reset, timeline: Q::Timeline::default() };
         let time = self.stopwatch.time(&mut launches, repeats, timer);
+        // A queue that is still held would keep the question below waiting.
+        drop(launches);
         time.map_err(|failure| self.blame(queue, failure))
     }
 
@@ -145,18 +147,22 @@ impl<Q: Queue> Stream for Launches<'_, '_, Q> {
         self.queue.prepare(&mut self.timeline, marks).map_err(Failure::Failed)?;
         self.queue.finish().map_err(lost)?;
 
-        let start = Instant::now();
-        let waits_between = intervals > 1 && matches!(self.reset, Reset::Blocking(_));
-        if is_timed && !waits_between {
-            self.queue.hold(&mut self.timeline).map_err(Failure::Failed)?;
-        }
+        // A reset that waits for the queue cannot come while that is held.
+        let held_together = if matches!(self.reset, Reset::Blocking(_)) { 1 } else { intervals };
+        let (began, mut let_go) = (Instant::now(), None);
         for index in 0..intervals {
             if index > 0 {
                 self.begin_reset()?;
             }
+            if is_timed && index % held_together == 0 {
+                self.queue.hold(&mut self.timeline);
+            }
             self.enqueue(launches_in_each, is_timed).map_err(Failure::Failed)?;
+            if (index + 1) % held_together == 0 {
+                let_go = let_go.or(self.queue.let_go(&mut self.timeline));
+            }
         }
-        let start = self.queue.let_go(&mut self.timeline).unwrap_or(start);
+        let start = let_go.unwrap_or(began);
         if launches == 0 || self.steps.is_empty() {
             self.queue.round_trip().map_err(lost)?;
         } else {

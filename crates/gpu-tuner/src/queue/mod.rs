@@ -65,9 +65,7 @@ pub trait Queue {
 
     /// Keeps what is queued from now on from starting, for a few milliseconds at most. It is needed
     /// where an interval would otherwise include the host's time to queue the next launch.
-    fn hold(&self, _timeline: &mut Self::Timeline) -> Result<(), String> {
-        Ok(())
-    }
+    fn hold(&self, _timeline: &mut Self::Timeline) {}
 
     /// Ends that, and returns since when the queue has been running. `None` if it was not held.
     fn let_go(&self, _timeline: &mut Self::Timeline) -> Option<Instant> {

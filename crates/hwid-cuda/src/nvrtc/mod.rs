@@ -3,6 +3,7 @@
 mod log;
 mod places;
 mod program;
+mod ptx;
 
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use log::Resources;
 use places::Installation;
 pub use program::{Compilation, Compiled};
+pub use ptx::{Variable, VariableSpace};
 
 use crate::sys::{self, NvrtcFunctions};
 use crate::{Architecture, Error, ErrorKind, Version};
@@ -116,8 +118,10 @@ impl Nvrtc {
 /// How to get an NVRTC of this major version.
 fn remedy(major: u32) -> String {
     let package = match major {
-        ..=12 => "nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12".into(),
-        _ => format!("'nvidia-cuda-nvrtc=={major}.*' 'nvidia-cuda-runtime=={major}.*'"),
+        ..=12 => ["nvrtc", "runtime", "cccl", "nvcc"]
+            .map(|part| format!("nvidia-cuda-{part}-cu12"))
+            .join(" "),
+        _ => format!("'cuda-toolkit[nvrtc,cudart,cccl,crt]=={major}.*'"),
     };
     format!("run `pip install {package}`, or set CUDA_HOME to a toolkit")
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 
-use super::{Nvrtc, Resources, log};
+use super::{Nvrtc, Resources, Variable, log, ptx};
 use crate::error::c_string;
 use crate::sys::{self, NvrtcFunctions, nvrtcProgram, nvrtcResult};
 use crate::{Architecture, Error, ErrorKind, Version};
@@ -39,6 +39,7 @@ impl Compilation {
 pub struct Compiled {
     cubin: Vec<u8>,
     lowered_names: HashMap<String, String>,
+    ptx: String,
     log: String,
 }
 
@@ -57,6 +58,22 @@ impl Compiled {
     /// What the kernel needs that is among [`Compilation::names`] as `name`.
     pub fn resources(&self, name: &str) -> Option<Resources> {
         log::resources(&self.log, self.lowered_name(name)?)
+    }
+
+    /// The threads that `__launch_bounds__` allows the kernel `name`, if it has that.
+    pub fn launch_bound(&self, name: &str) -> Option<u32> {
+        ptx::launch_bound(&self.ptx, self.lowered_name(name)?)
+    }
+
+    /// Its variables outside any function, with those of CUDA's own headers.
+    pub fn variables(&self) -> impl Iterator<Item = Variable> {
+        ptx::variables(&self.ptx)
+    }
+
+    /// Whether the kernel `name` mentions `variable`, itself or in a function that was inlined.
+    pub fn uses(&self, name: &str, variable: &Variable) -> bool {
+        self.lowered_name(name)
+            .is_some_and(|kernel| ptx::is_used_by(&self.ptx, &variable.name, kernel))
     }
 
     /// The compiler's warnings and figures.
@@ -102,7 +119,8 @@ impl Nvrtc {
         if cubin.is_empty() {
             return Err(Error::new(ErrorKind::Compile, "with these options, NVRTC makes no cubin"));
         }
-        Ok(Compiled { cubin, lowered_names, log })
+        let ptx = program.fetch(self.functions.nvrtcGetPTXSize, self.functions.nvrtcGetPTX)?;
+        Ok(Compiled { cubin, lowered_names, ptx: String::from_utf8_lossy(&ptx).into(), log })
     }
 
     fn options(&self, compilation: &Compilation, architecture: Architecture) -> Vec<String> {
@@ -119,11 +137,21 @@ impl Nvrtc {
     }
 
     fn with_remedy(&self, error: &str) -> String {
-        if !error.contains("open source file") || !self.installation.header_folders().is_empty() {
-            return error.into();
+        let folders = self.installation.header_folders();
+        let is_in_cudas_header =
+            folders.iter().any(|folder| error.starts_with(&*folder.to_string_lossy()));
+        if error.contains("open source file") && (folders.is_empty() || is_in_cudas_header) {
+            let (library, remedy) = (self.path().display(), super::remedy(self.version.major));
+            return format!(
+                "{error}; not all of CUDA's headers are installed beside {library}, so {remedy}"
+            );
         }
-        let (library, remedy) = (self.path().display(), super::remedy(self.version.major));
-        format!("{error}; CUDA's headers are not installed beside {library}, so {remedy}")
+        if is_in_cudas_header {
+            return format!(
+                "{error}; a macro with a short name, such as `T`, may clash with a name there"
+            );
+        }
+        error.into()
     }
 }
 

@@ -58,22 +58,42 @@ pub(super) fn raw_strings(source: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// The distinct names in `__global__ void NAME(`, which attributes may interrupt.
+/// The distinct names in `__global__ void NAME(`, each after its namespaces.
 pub(crate) fn kernel_names(tokens: &[&str]) -> Vec<String> {
-    let is_attribute = |word: &str| word.starts_with("__") && word.ends_with("__");
-    let mut names = Vec::new();
-    for declaration in tokens.split(|token| *token == "__global__").skip(1) {
-        let mut depth = 0;
-        for pair in declaration.windows(2) {
-            depth += i32::from(pair[0] == "(") - i32::from(pair[0] == ")");
-            let is_name = pair[0].starts_with(is_word) && !is_attribute(pair[0]);
-            if depth == 0 && is_name && pair[1] == "(" {
-                if !names.iter().any(|known| known == pair[0]) {
-                    names.push(pair[0].to_owned());
-                }
-                break;
+    // What each open brace adds to the names within it.
+    let (mut names, mut prefixes) = (Vec::new(), Vec::new());
+    for (at, &token) in tokens.iter().enumerate() {
+        match token {
+            "{" => prefixes.push(namespace_before(&tokens[..at])),
+            "}" => drop(prefixes.pop()),
+            "__global__" => {
+                let name = function_name(&tokens[at + 1..]).map(|name| prefixes.concat() + name);
+                names.extend(name.filter(|name| !names.contains(name)));
             }
+            _ => {}
         }
     }
     names
+}
+
+/// Such as `a::b::`, if `tokens` end with `namespace a::b`.
+fn namespace_before(tokens: &[&str]) -> String {
+    let is_part =
+        |token: &str| token != "namespace" && (token == "::" || token.starts_with(is_word));
+    let start = tokens.len() - tokens.iter().rev().take_while(|token| is_part(token)).count();
+    let is_named_namespace = start < tokens.len() && tokens[..start].last() == Some(&"namespace");
+    if is_named_namespace { tokens[start..].concat() + "::" } else { String::new() }
+}
+
+/// The first word before a bracket that is no attribute.
+fn function_name<'a>(declaration: &[&'a str]) -> Option<&'a str> {
+    let is_attribute = |word: &str| word.starts_with("__") && word.ends_with("__");
+    let mut depth = 0;
+    for pair in declaration.windows(2) {
+        depth += i32::from(pair[0] == "(") - i32::from(pair[0] == ")");
+        if depth == 0 && pair[1] == "(" && pair[0].starts_with(is_word) && !is_attribute(pair[0]) {
+            return Some(pair[0]);
+        }
+    }
+    None
 }

@@ -233,6 +233,11 @@ impl<D: Device> Arguments<D> {
         self.flush.is_some() || self.buffers().any(|buffer| buffer.is_in_place())
     }
 
+    /// Whether [`Self::reset`] has to upload a buffer, and wait for that.
+    pub(super) fn waits_to_reset(&mut self) -> bool {
+        self.buffers().any(|buffer| buffer.is_in_place() && buffer.data.comes_from_the_host())
+    }
+
     /// Queues what prepares a timed launch. What the kernel never reads cannot change its time, so
     /// that is left as the last launch wrote it.
     pub(super) fn reset(&mut self, queue: &D::Queue) -> Result<(), String> {

@@ -224,7 +224,9 @@ impl<D: Device> CBackend<D> {
         arguments.update(spec, &configuration, queue).map_err(&mut refused)?;
         let mut bound = Vec::new();
         let kernels = kernels_of(spec, build, subject, &configuration).map_err(Failure::Failed)?;
-        for ((kernel, positions), &range) in kernels.into_iter().zip(ranges) {
+        for ((kernel, positions), &range) in kernels.iter().copied().zip(ranges) {
+            D::check_fit(spec, kernel, positions, &configuration, range)
+                .map_err(Failure::Failed)?;
             let values =
                 arguments.values(spec, &configuration, positions).map_err(Failure::Failed)?;
             bound.push(device.bind(kernel, &values, Some(range)).map_err(&mut refused)?);
@@ -239,11 +241,22 @@ impl<D: Device> CBackend<D> {
             }
             Purpose::Sample(repeats, timer) => (repeats, timer, arguments.has_reset()),
         };
+        let waits_to_reset = arguments.waits_to_reset();
         let mut reset = || arguments.reset(queue);
-        let reset = if has_reset { Reset::Queued(&mut reset) } else { Reset::None };
+        let reset = match (has_reset, waits_to_reset) {
+            (false, _) => Reset::None,
+            (true, false) => Reset::Queued(&mut reset),
+            (true, true) => Reset::Blocking(&mut reset),
+        };
         // SAFETY: the arguments are bound and alive, and whoever made this back end vouched for the
         // kernel.
-        unsafe { launcher.time(queue, &steps, repeats, timer, reset) }
+        let time = unsafe { launcher.time(queue, &steps, repeats, timer, reset) }?;
+        if matches!(purpose, Purpose::Check) {
+            for (kernel, _) in kernels {
+                device.check_leaves_no_state(kernel).map_err(Failure::Failed)?;
+            }
+        }
+        Ok(time)
     }
 }
 
@@ -301,7 +314,7 @@ impl<D: Device> Backend for CBackend<D> {
 
         let silent = |cause| Failure::Fatal(format!("the device does not answer: {cause}"));
         let mut setup = open.device.setup(kernel).map_err(silent)?;
-        setup.notes.clone_from(&self.notes);
+        setup.notes.extend_from_slice(&self.notes);
         if let Some(position) = arguments.unguarded_output().filter(|_| spec.verifies) {
             setup.notes.push(format!(
                 "argument {} leaves no room on the device to catch writes out of its bounds",

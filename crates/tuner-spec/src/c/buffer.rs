@@ -121,12 +121,22 @@ impl<D: Device> DeviceBuffer<D> {
         self.back_guard.is_empty()
     }
 
+    pub(super) fn comes_from_the_host(&self) -> bool {
+        matches!(self.origin, Origin::Host)
+    }
+
     /// Gives it other initial contents of the same length.
     pub(super) fn refill(&mut self, queue: &D::Queue, initial: Vec<u8>) -> Result<(), String> {
         if initial == self.initial {
             return Ok(());
         }
-        (self.initial, self.origin) = (initial, Origin::Host);
+        if let Origin::Zeros = self.origin {
+            self.origin = Origin::Copy(queue.allocate(initial.len())?);
+        }
+        if let Origin::Copy(copy) = &mut self.origin {
+            queue.write(copy, 0, &initial)?;
+        }
+        self.initial = initial;
         self.restore(queue)
     }
 

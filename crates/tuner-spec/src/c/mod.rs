@@ -19,9 +19,9 @@ pub(crate) use build::{Build, Order, Recipe, Recipes};
 pub(crate) use declarations::built_in;
 use gpu_tuner::Setup;
 use gpu_tuner::queue::{Enqueue, NdRange, Queue};
-use hwid_core::WorkgroupLimits;
 use hwid_core::text::memory;
-pub(crate) use parameters::{AddressSpace, Kernel, Parameter, Signature, usages};
+use hwid_core::{Configuration, WorkgroupLimits};
+pub(crate) use parameters::{AddressSpace, Kernel, Parameter, Signature, is_alike, usages};
 
 use crate::run::Axis;
 use crate::spec::Contents;
@@ -56,6 +56,23 @@ pub(crate) trait Device: Send + Sized + 'static {
 
     /// What is known once `kernel` is built.
     fn setup(&self, kernel: &Self::Kernel) -> Result<Setup, String>;
+
+    /// Refuses a launch for which the spec lacks something that is no parameter.
+    fn check_fit(
+        _spec: &Spec,
+        _kernel: &Self::Kernel,
+        _positions: &[usize],
+        _configuration: &Configuration,
+        _range: NdRange,
+    ) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Call this after a launch. A variable of the module that it has changed is no argument, so it
+    /// could carry one configuration's results into another's.
+    fn check_leaves_no_state(&self, _kernel: &Self::Kernel) -> Result<(), String> {
+        Ok(())
+    }
 
     /// Gives `kernel` these values. It also refuses a launch over `range` that the driver would refuse less clearly.
     fn bind<'a>(

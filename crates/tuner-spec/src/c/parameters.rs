@@ -120,6 +120,7 @@ pub(crate) fn usages(spec: &Spec, build: &Build<impl Kernel>) -> Result<Vec<Usag
         {
             let (space, argument) = (each.space, &spec.arguments[each.position]);
             let role = role(&each.parameter, argument, &declarations);
+            faults.extend(check_members(&each, argument, &declarations).err());
             let usage = usages[each.position].get_or_insert(Usage { space, role });
             usage.role = usage.role.with(role);
             if (usage.space == AddressSpace::Private) != (space == AddressSpace::Private) {
@@ -142,6 +143,28 @@ pub(crate) fn usages(spec: &Spec, build: &Build<impl Kernel>) -> Result<Vec<Usag
     }
     faults.dedup();
     if faults.is_empty() { Ok(all) } else { Err(faults.join("; ")) }
+}
+
+/// A struct that CUDA takes by value gets the argument's bytes as they are.
+fn check_members(
+    own: &Match,
+    argument: &Argument,
+    declarations: &Declarations,
+) -> Result<(), String> {
+    let Parameter { declared, element: None, bytes: Some(_), .. } = &own.parameter else {
+        return Ok(());
+    };
+    let makeup = |element| declarations.makeup(declared, element);
+    let is_unlike = match argument.element.integers() {
+        Some(_) => makeup(Element::F32) == Makeup::Plain,
+        None => makeup(argument.element) == Makeup::Mixed,
+    };
+    if own.space == AddressSpace::Private && is_unlike {
+        let cause =
+            "not all of its members have that `type`; if they differ, give the bits of each as u32";
+        return Err(own.mismatch(cause));
+    }
+    Ok(())
 }
 
 /// The address spaces that `argument` can be in, the likeliest first.
@@ -182,7 +205,7 @@ fn address_space(parameter: &Parameter, argument: &Argument) -> Result<AddressSp
     }
 }
 
-fn is_alike(declared: Element, given: Element) -> bool {
+pub(crate) fn is_alike(declared: Element, given: Element) -> bool {
     match (declared, given) {
         // OpenCL C has no bf16, so a kernel takes its bits, and a spec may give a half as its bits.
         (Element::U16 | Element::I16, Element::Bf16 | Element::F16) => true,

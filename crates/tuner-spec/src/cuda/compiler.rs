@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use hwid_core::text;
-use hwid_cuda::{Architecture, Compilation, Compiled, Module, Nvrtc, Resources};
+use hwid_cuda::{Architecture, Compilation, Compiled, Memory, Module, Nvrtc, Resources};
 
 use super::{headers, signature};
 use crate::Spec;
@@ -27,7 +27,13 @@ pub(super) struct CudaKernel {
 pub(super) struct Cubin {
     pub compiled: Compiled,
     /// It is loaded by the thread that launches, because loading can stall a kernel that is timed.
-    pub module: OnceLock<Module>,
+    pub module: OnceLock<Loaded>,
+}
+
+pub(super) struct Loaded {
+    pub module: Module,
+    /// Each `__device__` variable, with its name and what it held at first.
+    pub variables: Vec<(String, Memory, Vec<u8>)>,
 }
 
 impl CudaCompiler {
@@ -78,7 +84,9 @@ impl CudaCompiler {
         for entry in order.entries.iter().flatten() {
             compilation.names.extend([entry.clone(), signature::question(entry)]);
         }
-        compilation.names.extend(recipe.symbols.iter().map(|symbol| address_of(symbol)));
+        for symbol in &recipe.symbols {
+            compilation.names.extend([address_of(symbol), signature::question_on_variable(symbol)]);
+        }
         // Steps may share an entry point.
         let mut seen = std::collections::HashSet::new();
         compilation.names.retain(|name| seen.insert(name.clone()));
@@ -86,7 +94,7 @@ impl CudaCompiler {
         compilation.options.clone_from(&self.options);
 
         let compiled = self.nvrtc.compile(&compilation, self.architecture);
-        let compiled = compiled.map_err(|error| format!("it does not build: {error}"))?;
+        let compiled = compiled.map_err(|error| describe(&error.to_string()))?;
         let cubin = Arc::new(Cubin { compiled, module: OnceLock::new() });
         Ok(Build::new(order, |entry| {
             let lowered = cubin.compiled.lowered_name(&signature::question(entry));
@@ -94,6 +102,15 @@ impl CudaCompiler {
             Ok(CudaKernel { cubin: cubin.clone(), signature })
         }))
     }
+}
+
+fn describe(error: &str) -> String {
+    if signature::is_about_a_question(error) {
+        return "`entry` names no single kernel; if it is a template, give its arguments, as in \
+                `sum<float>`, and if it is overloaded, rename one"
+            .into();
+    }
+    format!("it does not build: {error}")
 }
 
 /// How a variable is named to the compiler.

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use gpu_tuner::Setup;
 use gpu_tuner::cuda::{Timeline, grid_of};
 use gpu_tuner::queue::{Enqueue, NdRange, Queue};
-use hwid_core::WorkgroupLimits;
 use hwid_core::text::memory;
-use hwid_cuda::{Context, Function, Memory, Module, Stream};
+use hwid_core::{Configuration, WorkgroupLimits, WorkgroupSize};
+use hwid_cuda::{Context, Function, Memory, Module, Stream, Variable, VariableSpace};
 
-use super::compiler::{CudaCompiler, CudaKernel, address_of};
+use super::compiler::{Cubin, CudaCompiler, CudaKernel, Loaded, address_of};
+use super::{fit, signature};
+use crate::Spec;
 use crate::c::{AddressSpace, Bound, Compiler, Device, Parameter, Room, Value, Values};
 
 /// What the driver aligns every allocation to.
@@ -38,17 +40,28 @@ impl CudaDevice {
         Ok(Self { stream: Stream::new(&Context::primary(device)?)?, compiler, most_shared })
     }
 
-    fn module<'a>(&self, kernel: &'a CudaKernel) -> Result<&'a Module, String> {
-        if let Some(module) = kernel.cubin.module.get() {
-            return Ok(module);
+    fn load<'a>(&self, kernel: &'a CudaKernel) -> Result<&'a Loaded, String> {
+        let Cubin { compiled, module: loaded } = &*kernel.cubin;
+        if let Some(loaded) = loaded.get() {
+            return Ok(loaded);
         }
-        let module = Module::load(self.stream.context(), &kernel.cubin.compiled)?;
-        Ok(kernel.cubin.module.get_or_init(|| module))
+        let (module, mut variables) = (Module::load(self.stream.context(), compiled)?, Vec::new());
+        for Variable { name, space, .. } in compiled.variables() {
+            // The assembler leaves out some that nothing uses.
+            if space == VariableSpace::Device
+                && !signature::is_about_a_question(&name)
+                && let Ok(memory) = module.variable(&name)
+            {
+                let initial = self.stream.read(&memory)?;
+                variables.push((name, memory, initial));
+            }
+        }
+        Ok(loaded.get_or_init(|| Loaded { module, variables }))
     }
 
     fn function(&self, kernel: &CudaKernel) -> Result<Function, String> {
         let lowered = kernel.cubin.compiled.lowered_name(&kernel.signature.name);
-        Ok(self.module(kernel)?.function(lowered.unwrap_or_default())?)
+        Ok(self.load(kernel)?.module.function(lowered.unwrap_or_default())?)
     }
 
     /// A reference in a source of its own need not have the variable.
@@ -56,12 +69,7 @@ impl CudaDevice {
         let Some(lowered) = kernel.cubin.compiled.lowered_name(&address_of(symbol)) else {
             return Ok(());
         };
-        let variable = self.module(kernel)?.variable(lowered)?;
-        if bytes.len() > variable.len() {
-            let (given, room) = (bytes.len(), variable.len());
-            return Err(format!("it has {given} bytes, but `{symbol}` holds only {room}"));
-        }
-        Ok(self.stream.write(&variable, bytes)?)
+        Ok(self.stream.write(&self.load(kernel)?.module.variable(lowered)?, bytes)?)
     }
 
     fn check_launch(
@@ -74,8 +82,7 @@ impl CudaDevice {
             (range.size().map_or(1, |size| size.invocations()), function.max_threads()?);
         if threads > most_threads.into() {
             return Err(format!(
-                "its block has {threads} threads, but its registers or `__launch_bounds__` allow only \
-                 {most_threads}"
+                "its block has {threads} threads, but its registers allow only {most_threads}"
             ));
         }
         let shared = dynamic + u64::from(function.static_shared_bytes()?);
@@ -131,6 +138,35 @@ impl Device for CudaDevice {
         setup.limits =
             Some(WorkgroupLimits::new([u32::MAX; 3], self.function(kernel)?.max_threads()?));
         Ok(setup)
+    }
+
+    fn check_fit(
+        spec: &Spec,
+        kernel: &CudaKernel,
+        positions: &[usize],
+        configuration: &Configuration,
+        range: NdRange,
+    ) -> Result<(), String> {
+        fit::check(
+            spec,
+            kernel,
+            positions,
+            configuration,
+            range.size().unwrap_or(WorkgroupSize::ONE),
+        )
+    }
+
+    fn check_leaves_no_state(&self, kernel: &CudaKernel) -> Result<(), String> {
+        for (name, memory, initial) in &self.load(kernel)?.variables {
+            if self.stream.read(memory)? != *initial {
+                self.stream.write(memory, initial)?;
+                return Err(format!(
+                    "it changes the `__device__` variable `{name}`, which the next launch would find; \
+                     make that a parameter, so that it is restored and compared"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn bind<'a>(

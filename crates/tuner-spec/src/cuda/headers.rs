@@ -11,11 +11,22 @@ typedef long long int64_t;
 typedef unsigned long long uint64_t;
 typedef long long intptr_t;
 typedef unsigned long long uintptr_t;
+#define INT8_MAX 127
+#define INT8_MIN (-128)
+#define UINT8_MAX 255
+#define INT16_MAX 32767
+#define INT16_MIN (-32768)
+#define UINT16_MAX 65535
 #define INT32_MAX 2147483647
 #define INT32_MIN (-2147483647 - 1)
 #define UINT32_MAX 4294967295u
 #define INT64_MAX 9223372036854775807ll
+#define INT64_MIN (-9223372036854775807ll - 1)
 #define UINT64_MAX 18446744073709551615ull
+namespace std {
+using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t;
+using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
+}
 ";
 const LIMITS: &str = "
 #define CHAR_BIT 8
@@ -37,14 +48,35 @@ const FLOATS: &str = "
 #define DBL_EPSILON 2.2204460492503131e-16
 ";
 const MATH: &str = "
-#define INFINITY __int_as_float(0x7f800000)
-#define NAN __int_as_float(0x7fffffff)
+#define INFINITY (__builtin_huge_valf())
+#define HUGE_VALF INFINITY
+#define NAN (__builtin_nanf(\"\"))
+#define M_LN2 0.69314718055994530942
+#define M_LN10 2.30258509299404568402
+#define M_LOG2E 1.44269504088896340736
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.78539816339744830962
+#define M_1_PI 0.31830988618379067154
+#define M_2_PI 0.63661977236758134308
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT1_2 0.70710678118654752440
 #define M_E 2.71828182845904523536
 #define M_PI 3.14159265358979323846
 #define M_SQRT2 1.41421356237309504880
+namespace std {
+using ::abs; using ::fabs; using ::floor; using ::ceil; using ::round; using ::fmod; using ::fmin; using ::fmax;
+using ::sqrt; using ::pow; using ::exp; using ::exp2; using ::log; using ::log2; using ::erf; using ::fma;
+using ::sin; using ::cos; using ::tan; using ::tanh; using ::atan2; using ::isnan; using ::isinf;
+}
 ";
 
-/// NVRTC has built in whatever device code can use of those that are empty here.
+/// NVRTC has built in whatever else device code can use of the headers that have only this.
+const SHORT_NAMES: &str = "
+typedef unsigned int uint;
+typedef unsigned short ushort;
+namespace std { using ::size_t; using ::ptrdiff_t; }
+";
+
 const HEADERS: [(&[&str], &str); 5] = [
     (&["stdint.h", "cstdint", "inttypes.h"], INTEGERS),
     (&["limits.h", "climits"], LIMITS),
@@ -64,7 +96,7 @@ const HEADERS: [(&[&str], &str); 5] = [
             "cuda_runtime.h",
             "device_launch_parameters.h",
         ],
-        "",
+        SHORT_NAMES,
     ),
 ];
 

@@ -7,6 +7,7 @@
 
 mod compiler;
 mod device;
+mod fit;
 mod headers;
 mod offline;
 mod signature;

@@ -6,10 +6,10 @@ use hwid_cuda::{Architecture, Nvrtc};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::{CudaCompiler, CudaKernel};
-use super::sizes;
+use super::{fit, sizes};
 use crate::Spec;
 use crate::c::{Build, Order, Recipe, Recipes, usages};
-use crate::spec::Contents;
+use crate::spec::{Contents, Step};
 
 /// The result of [`Workers::compile_for`](crate::Workers::compile_for). It is one element of the array
 /// that `hwid tune --compile-for … --json` prints.
@@ -173,8 +173,12 @@ impl OfflineCompiler {
         let arguments = spec.arguments_at(configuration)?;
         let mut needs = Needs::default();
         for (step, kernel) in build.kernels() {
+            let Step { launch, arguments: positions, .. } = &spec.steps[step];
+            let own_size =
+                launch.workgroup_size(configuration).map_err(|error| error.to_string())?;
+            fit::check(spec, kernel, positions, configuration, own_size)?;
             let own = kernel.resources().ok_or("the compiler gave no figures")?;
-            let of_step = spec.steps[step].arguments.iter().map(|&position| &arguments[position]);
+            let of_step = positions.iter().map(|&position| &arguments[position]);
             let dynamic = of_step.filter(|each| matches!(each.contents, Contents::Local));
             let shared =
                 dynamic.map(|each| each.bytes()).sum::<u64>() + u64::from(own.shared_bytes);

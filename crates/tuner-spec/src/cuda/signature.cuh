@@ -13,6 +13,9 @@ template <class hwid_type> struct hwid_element<const hwid_type> : hwid_element<h
 template <class hwid_type> struct hwid_element<volatile hwid_type> : hwid_element<hwid_type> {};
 template <class hwid_type> struct hwid_element<const volatile hwid_type> : hwid_element<hwid_type> {};
 
+template <class hwid_type, size_t hwid_length> struct hwid_element<hwid_type[hwid_length]> : hwid_element<hwid_type> {};
+template <class hwid_type, size_t hwid_length> struct hwid_element<const hwid_type[hwid_length]> : hwid_element<hwid_type> {};
+
 // A float has its bytes for a code, and an integer 10 more. bf16 is 3.
 #define HWID_ONE(type, code) template <> struct hwid_element<type> { static const int hwid_code = code; };
 #define HWID_VECTORS(name, code) HWID_ONE(name##2, code) HWID_ONE(name##3, code) HWID_ONE(name##4, code)
@@ -31,18 +34,19 @@ HWID_INTEGER(long) HWID_INTEGER(long long)
 #undef HWID_INTEGER
 
 template <class hwid_type> struct hwid_parameter {
-    static const int hwid_number = 1000 * sizeof(hwid_type) + 10 * hwid_element<hwid_type>::hwid_code;
+    static const long long hwid_number = 1000 * sizeof(hwid_type) + 10 * hwid_element<hwid_type>::hwid_code;
 };
 template <class hwid_type> struct hwid_parameter<hwid_type *> {
-    static const int hwid_number = 1000 * sizeof(void *) + 10 * hwid_element<hwid_type>::hwid_code + 1;
+    static const long long hwid_number = 1000 * sizeof(void *) + 10 * hwid_element<hwid_type>::hwid_code + 1;
 };
 template <class hwid_type> struct hwid_parameter<const hwid_type *> {
-    static const int hwid_number = hwid_parameter<hwid_type *>::hwid_number + 1;
+    static const long long hwid_number = hwid_parameter<hwid_type *>::hwid_number + 1;
 };
 
-template <int... hwid_numbers> struct hwid_list {};
+template <long long... hwid_numbers> struct hwid_list {};
 template <class... hwid_types>
 __device__ hwid_list<hwid_parameter<hwid_types>::hwid_number...> hwid_of(void (*)(hwid_types...));
+template <class hwid_type> __device__ hwid_list<hwid_parameter<hwid_type>::hwid_number> hwid_of_variable(hwid_type *);
 template <class hwid_type> __device__ char hwid_variable;
 
 }

@@ -16,13 +16,28 @@ pub(super) fn question(entry: &str) -> String {
     format!("&hwid_signature::hwid_variable<decltype(hwid_signature::hwid_of({entry}))>")
 }
 
-/// In a lowered name, the integer 8041 is spelled `Li8041E`.
-pub(super) fn read(entry: &str, lowered: &str, source: &str) -> Result<Signature, String> {
+/// The same for a variable, which is then described like one parameter.
+pub(super) fn question_on_variable(symbol: &str) -> String {
+    format!("&hwid_signature::hwid_variable<decltype(hwid_signature::hwid_of_variable(&{symbol}))>")
+}
+
+/// Whether a lowered name, or a compiler's error, is about one of those questions.
+pub(super) fn is_about_a_question(text: &str) -> bool {
+    text.contains("hwid_signature")
+}
+
+/// What the lowered name of a question says. In it, the integer 8041 is spelled `Lx8041E`.
+pub(super) fn numbers(lowered: &str) -> Result<Vec<Parameter>, String> {
     let mut parameters = Vec::new();
-    for spelled in lowered.split("Li").skip(1) {
+    for spelled in lowered.split("Lx").skip(1) {
         let number = spelled.split('E').next().and_then(|digits| digits.parse().ok());
         parameters.push(decode(number.ok_or_else(|| format!("cannot read the name {lowered}"))?));
     }
+    Ok(parameters)
+}
+
+pub(super) fn read(entry: &str, lowered: &str, source: &str) -> Result<Signature, String> {
+    let mut parameters = numbers(lowered)?;
     let tokens = Program::cuda_tokens(source);
     let written = declared_parameters(&tokens, bare_name(entry));
     if let Some(written) = written.filter(|written| written.len() == parameters.len()) {

@@ -1,5 +1,6 @@
 //! Refuses a parameter that could make no difference, since tuning it would only pick noise.
 
+use super::tokens::is_identifier;
 use super::{Language, Source, Spec};
 
 const CONSTANT: &str = "constant";
@@ -78,6 +79,13 @@ fn use_in_wgsl(source: &Source, tokens: &[String], name: &str) -> Use {
 }
 
 fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
+    if spec.language() == Language::Cuda && is_template_parameter(tokens, name) {
+        return Use::Shadowed(format!(
+            "{} has a template parameter of that name, which the macro would replace; call it something \
+             else in the spec, as in `entry = \"k<{name}_VALUE>\"`",
+            spec.source.name()
+        ));
+    }
     if let Some(first) = tokens.iter().position(|token| token == name) {
         // A definition that an `#ifndef` guards is not the name's first mention, unless that guard is
         // Kernel Tuner's.
@@ -106,4 +114,17 @@ fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
     }
     let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
     if words.any(|word| word == name) { Use::Settable } else { Use::None }
+}
+
+fn is_template_parameter(tokens: &[String], name: &str) -> bool {
+    tokens.split(|token| token == "template").skip(1).any(|rest| {
+        let list = rest.split_inclusive(|token| token == ">").next().unwrap_or_default();
+        // A name that follows `=` is a default value, and a parameter's follows its type.
+        rest.first().is_some_and(|first| first == "<")
+            && list.windows(3).any(|three| {
+                is_identifier(&three[0])
+                    && three[1] == name
+                    && matches!(&*three[2], "," | ">" | "=")
+            })
+    })
 }

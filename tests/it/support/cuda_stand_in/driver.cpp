@@ -6,6 +6,7 @@
 // `slice`, `cuda-11`, `stub` or `mismatch`.
 #include <cuda.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -41,6 +42,7 @@ struct CUfunc_st {
 };
 
 struct CUmod_st {
+    void *library;
     std::map<std::string, CUfunc_st> names;
 };
 
@@ -332,7 +334,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     REQUIRE(library, INVALID_IMAGE);
     *(StandInThread **)dlsym(library, "stand_in_thread") = &execution::thread;
 
-    *module = *modules.insert(new CUmod_st).first;
+    *module = *modules.insert(new CUmod_st{library}).first;
     for (size_t index = 0; index < header.name_count; index++) {
         auto *name = (StandInName *)dlsym(library, ("stand_in_name_" + std::to_string(index)).c_str());
         int dynamic_shared_bytes = USUAL_SHARED_BYTES - facts[index].static_shared_bytes;
@@ -366,7 +368,15 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
     ENTER_CONTEXT();
     REQUIRE(modules.count(module), INVALID_HANDLE);
-    REQUIRE(module->names.count(name) && !module->names[name].name->call, NOT_FOUND);
+    if (!module->names.count(name)) {
+        // It was not named to the compiler, but both compilers lower a name in the same way.
+        void *found = dlsym(module->library, name), *symbol;
+        Dl_info info;
+        if (!found || !dladdr1(found, &info, &symbol, RTLD_DL_SYMENT)) return CUDA_ERROR_NOT_FOUND;
+        module->names[name].name = new StandInName{found, ((ElfW(Sym) *)symbol)->st_size};
+        variables[CUdeviceptr(found)] = module->names[name].name->variable_bytes;
+    }
+    REQUIRE(!module->names[name].name->call, NOT_FOUND);
     *address = CUdeviceptr(module->names[name].name->address);
     *bytes = module->names[name].name->variable_bytes;
     return CUDA_SUCCESS;

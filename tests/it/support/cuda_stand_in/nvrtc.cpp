@@ -150,6 +150,10 @@ nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char *const name, co
     return REAL(nvrtcGetLoweredName)(program->real, name, lowered);
 }
 
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, size_t *size) { return REAL(nvrtcGetPTXSize)(program->real, size); }
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram program, char *ptx) { return REAL(nvrtcGetPTX)(program->real, ptx); }
+
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *size) {
     return REAL(nvrtcGetProgramLogSize)(program->real, size);
 }
