@@ -129,7 +129,16 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "perf-gate",
-        always: &["hwid-core", "toml", "serde_json", "toml_edit", "tempfile", "comfy-table"],
+        always: &[
+            "hwid-core",
+            "toml",
+            "serde_json",
+            "toml_edit",
+            "tempfile",
+            "comfy-table",
+            "console",
+            "statrs",
+        ],
         by_default: &[],
         opt_in: &[],
         is_lean: false,

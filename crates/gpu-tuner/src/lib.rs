@@ -39,6 +39,7 @@
 //! | tune your own CUDA launches in your own context and stream | `cuda::KernelRunner` |
 //! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
 //! | tune in idle frames, show progress, or cancel | [`Session`] |
+//! | time the stored winner again, as a benchmark | [`Tuner::measure`] |
 //! | describe a kernel and its data in a file, and survive its crashes | the `tuner-spec` crate |
 //! | read the winner in a program that ships | the `tuner-cache` crate alone, or with [`tunable`] to make the key |
 //!
@@ -74,6 +75,7 @@ mod search;
 mod session;
 mod setup;
 mod stopwatch;
+mod timing;
 mod tuner;
 #[cfg(feature = "wgpu30")]
 pub mod wgpu30;
@@ -93,6 +95,7 @@ pub use runner::Runner;
 pub use session::Session;
 pub use setup::{Setup, Standard, WarmUp};
 pub use stopwatch::{Batch, Stopwatch, Stream};
+pub use timing::Timing;
 pub use tuner::{Options, Tuner};
 pub use tuner_cache as cache;
 pub use tuner_cache::{

@@ -7,13 +7,11 @@ use std::time::Duration;
 use tuner_cache::{Choice, Configuration, Query, Record, SearchEnd, TunerCache, Turn};
 
 use crate::search::{Preparation, Search};
+use crate::tuner::{SLEEP_WHILE_WAITING, TURN_PATIENCE};
 use crate::{
     Disturbance, Error, Failure, Job, Moment, Outcome, Phase, Progress, Provenance, Runner, Tuner,
 };
 
-/// After this long, the process that has the turn is taken to be stopped, and tuning goes ahead.
-const TURN_PATIENCE: Duration = Duration::from_secs(300);
-const SLEEP_WHILE_WAITING: Duration = Duration::from_millis(20);
 /// How often a search with no journal stores its leader, so that killing it does not lose it all.
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
 
@@ -195,7 +193,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
             Some(preparation) => preparation,
             None => {
                 let preparation = Preparation::new(&self.job)?;
-                self.disturbances = self.look_for_disturbances(Moment::BeforeSearch);
+                self.disturbances = self.tuner.disturbances(&self.job, Moment::BeforeSearch);
                 Box::new(preparation)
             }
         };
@@ -228,20 +226,12 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
 
     fn conclude(&mut self, search: &mut Search) -> Result<Outcome, Error> {
         self.job.runner.build_ahead(&[]);
-        search.add_disturbances(self.look_for_disturbances(Moment::AfterSearch));
+        search.add_disturbances(self.tuner.disturbances(&self.job, Moment::AfterSearch));
         self.refute(|record| has_wrong_answer(record, &self.job.query, search));
         if search.distrusts_standard() {
             self.refute(|record| record.was_verified_as(&self.job.query));
         }
         self.store(search, self.tuner.options.budget).inspect_err(|_| search.discard_journal())
-    }
-
-    fn look_for_disturbances(&self, moment: Moment) -> Vec<Disturbance> {
-        let target = self.job.query.target();
-        if target.is_software() {
-            return Vec::new();
-        }
-        self.tuner.environment.disturbances(target, moment)
     }
 
     fn refute_after_failed_set_up(&self, error: &Error) {
@@ -259,11 +249,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     fn refute(&self, is_wrong: impl Fn(&Record) -> bool) {
         let cache = self.tuner.cache();
         for record in cache.get_all(&self.job.query).iter().filter(|record| is_wrong(record)) {
-            let subject = format!("the record whose winner is {}", record.configuration());
-            match cache.refute(record) {
-                Ok(()) => log::warn!("{subject} fails its checks, and is withdrawn"),
-                Err(error) => log::warn!("{subject} fails its checks, but stays: {error}"),
-            }
+            self.tuner.refute(record);
         }
     }
 

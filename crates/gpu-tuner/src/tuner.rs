@@ -1,11 +1,17 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tuner_cache::{CacheError, Effort, Explanation, Needs, Record, TunerCache};
+use tuner_cache::{CacheError, Effort, Explanation, Needs, Record, TunerCache, Turn};
 use tuner_space::Strategy;
 
-use crate::{Environment, Error, Job, Outcome, Runner, Session, System, Trial};
+use crate::{
+    Disturbance, Environment, Error, Job, Moment, Outcome, Runner, Session, System, Timing, Trial,
+};
+
+/// After this long, the process that has the turn is taken to be stopped, and work goes ahead.
+pub(crate) const TURN_PATIENCE: Duration = Duration::from_secs(300);
+pub(crate) const SLEEP_WHILE_WAITING: Duration = Duration::from_millis(20);
 
 /// How a search is run. Each has a method of the same name on [`Tuner`], which describes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,6 +145,26 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         Session::new(self, job)
     }
 
+    /// Verifies and times the stored winner of `job`, or its default if there is none. It searches
+    /// nothing and stores nothing, and takes a stale record as it is.
+    ///
+    /// It takes samples for about `time`, and at least five. Like [`Self::tune`], it waits while
+    /// another process tunes on the same card with the same cache. If the job leaves the size to
+    /// the driver, its default is the size nearest to 64 invocations.
+    ///
+    /// # Errors
+    ///
+    /// If the runner cannot be set up, or the configuration fails or gives a wrong result. A winner
+    /// that is shown wrong is [refuted](TunerCache::refute).
+    #[doc(alias = "bench", alias = "benchmark")]
+    pub fn measure<R: Runner>(&self, mut job: Job<R>, time: Duration) -> Result<Timing, Error> {
+        let _turn = self.wait_for_turn(&job);
+        self.cache().reload(&job.query);
+        let found = self.with_needs(&job, |needs| self.cache().find(&job.query, needs));
+        let record = found.map(|(record, _)| record);
+        crate::search::measure(self, &mut job, record.as_deref(), time)
+    }
+
     /// Whether tuning `job` would launch anything, as the cache stands.
     pub fn would_measure<R: Runner>(&self, job: &Job<R>) -> bool {
         self.cache().reload(&job.query);
@@ -173,6 +199,35 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
             let (record, _) = self.cache().find(&job.query, needs)?;
             record.objections(&job.query, needs).next().is_none().then_some(record)
         })
+    }
+
+    /// What keeps the job's GPU from its usual speed.
+    pub(crate) fn disturbances<R: Runner>(&self, job: &Job<R>, moment: Moment) -> Vec<Disturbance> {
+        let target = job.query.target();
+        if target.is_software() {
+            return Vec::new();
+        }
+        self.environment.disturbances(target, moment)
+    }
+
+    /// Takes a record out of use, and tells the user.
+    pub(crate) fn refute(&self, record: &Record) {
+        let subject = format!("the record whose winner is {}", record.configuration());
+        match self.cache().refute(record) {
+            Ok(()) => log::warn!("{subject} fails its checks, and is withdrawn"),
+            Err(error) => log::warn!("{subject} fails its checks, but stays: {error}"),
+        }
+    }
+
+    fn wait_for_turn<R: Runner>(&self, job: &Job<R>) -> Option<Turn> {
+        let start = Instant::now();
+        loop {
+            let turn = self.cache().try_nth_turn(job.query.target(), job.ordinal);
+            if turn.is_some() || start.elapsed() >= TURN_PATIENCE {
+                return turn;
+            }
+            std::thread::sleep(SLEEP_WHILE_WAITING);
+        }
     }
 
     fn with_needs<R: Runner, T>(&self, job: &Job<R>, look: impl FnOnce(&Needs) -> T) -> T {

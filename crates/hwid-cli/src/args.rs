@@ -131,9 +131,14 @@ pub(crate) enum Command {
     Require(RequireArgs),
     /// Compare benchmark results with this hardware's baselines
     #[command(
-        after_help = "Examples:\n  hwid gate --baselines baselines target/criterion --update\n  hwid gate --baselines baselines hyperfine.json --format markdown\n\nExit status: 0 passed, 1 regressed, missing or nothing compared, 2 error."
+        after_help = "Examples:\n  hwid gate --baselines baselines target/criterion --update\n  hwid gate --baselines baselines hyperfine.json --format markdown\n  hwid gate --baselines baselines --repeated run-*.json\n  hwid gate --repeated head-*.json --against base-*.json\n\nExit status: 0 passed, 2 error, and 1 if a benchmark regressed, is missing or under --strict is inconclusive, or if nothing was compared."
     )]
     Gate(GateArgs),
+    /// Verify and time each spec's stored winner, or its default, as results for the gate
+    #[command(
+        after_help = "Examples:\n  hwid bench kernels/*.toml --output results.json\n  hwid gate --baselines baselines results.json"
+    )]
+    Bench(BenchArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  hwid completions bash > ~/.local/share/bash-completion/completions/hwid"
@@ -385,13 +390,50 @@ pub(crate) struct RequireArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct BenchArgs {
+    /// TOML files that each describe a kernel and its data
+    #[arg(value_name = "SPEC", required = true)]
+    pub specs: Vec<PathBuf>,
+    /// Write the results to this file, and print a table [default: print the results as JSON]
+    #[arg(long, value_name = "FILE.json")]
+    pub output: Option<PathBuf>,
+    /// The seconds to take samples for, on each spec and problem [default: 1]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub time: Option<Duration>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub limits: LimitsArgs,
+    /// Take one build or launch that lasts this many seconds for a hang [default: 60]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
 pub(crate) struct GateArgs {
     /// The folder with one baseline file for each hardware key
-    #[arg(long, value_name = "DIR")]
-    pub baselines: PathBuf,
-    /// criterion's folder, hyperfine's --export-json, or a JSON array of {name, value, unit}
-    #[arg(required = true)]
+    #[arg(long, value_name = "DIR", required_unless_present = "against")]
+    pub baselines: Option<PathBuf>,
+    /// criterion's folder, the text of `cargo bench`, or the JSON of `hwid bench`, hyperfine, Google Benchmark, pytest-benchmark, nvbench or Bencher
+    #[arg(required_unless_present = "against")]
     pub results: Vec<PathBuf>,
+    /// Compare with these results from the same job, in place of a stored baseline
+    #[arg(
+        long,
+        value_name = "RESULTS",
+        num_args = 1..,
+        conflicts_with_all = ["baselines", "update", "url"]
+    )]
+    pub against: Vec<PathBuf>,
+    /// Take each RESULTS for one run of the same suite, and allow for the noise between them
+    #[arg(long)]
+    pub repeated: bool,
+    /// How far a benchmark may move if its baseline does not say, such as 0.1 or 10% [default: 5%]
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    pub tolerance: Option<f64>,
+    /// Also fail on a change past the tolerance that cannot be told from noise
+    #[arg(long)]
+    pub strict: bool,
     /// Record the results as the baseline
     #[arg(long)]
     pub update: bool,
@@ -416,6 +458,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration
         .filter(|duration| !duration.is_zero() && duration.as_secs() < 1 << 30)
         .ok_or("expected a number of seconds above 0")
+}
+
+fn fraction(text: &str) -> Result<f64, &'static str> {
+    let number = match text.strip_suffix('%') {
+        Some(percent) => percent.parse::<f64>().map(|percent| percent / 100.0),
+        None => text.parse(),
+    };
+    number.map_err(|_| "expected a fraction such as 0.05, or a percentage such as 5%")
 }
 
 fn memory(text: &str) -> Result<u64, String> {

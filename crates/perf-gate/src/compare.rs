@@ -1,25 +1,55 @@
-//! Results against a baseline.
+//! Gives each benchmark its verdict.
 
 use std::collections::HashSet;
 
 use crate::baseline::{Baseline, Entry};
+use crate::error::about_benchmark;
+use crate::noise::{NoiseTest, PooledNoise};
 use crate::unit::Unit;
 use crate::{Better, Comparison, GateError, Measurement, Results, Verdict};
 
 /// Keeps rounding from deciding a change of exactly the tolerance.
 const ROUNDING: f64 = 1e-9;
 
-pub(crate) fn all(results: &Results, baseline: &Baseline) -> Result<Vec<Comparison>, GateError> {
-    let measured =
-        results.measurements().iter().map(|result| match baseline.benchmarks.get(&result.name) {
-            Some(entry) => one(result, entry).map_err(|cause| {
-                GateError::Results(format!("benchmark `{}`: {cause}", result.name))
-            }),
-            None => Ok(new(result)),
+/// The results in their order, and then the baselines that they lack.
+pub(crate) fn all(
+    results: &Results,
+    baseline: &Baseline,
+    default_tolerance: f64,
+) -> Result<Vec<Comparison>, GateError> {
+    let noisy = pairs(results, baseline).filter(|(_, entry)| entry.noise.is_some()).count();
+    let mut judge = Judge { default_tolerance, test: NoiseTest::new(noisy) };
+
+    let mut comparisons = Vec::new();
+    for result in results.measurements() {
+        comparisons.push(match baseline.benchmarks.get(&result.name) {
+            Some(entry) => judge
+                .compare(result, entry)
+                .map_err(|cause| GateError::Results(about_benchmark(&result.name, cause)))?,
+            None => new(result),
         });
-    let names: HashSet<_> = results.measurements().iter().map(|result| &result.name).collect();
-    let absent = baseline.benchmarks.iter().filter(|(name, _)| !names.contains(name));
-    measured.chain(absent.map(|(name, entry)| Ok(missing(name, entry)))).collect()
+    }
+    let measured: HashSet<_> = results.measurements().iter().map(|result| &result.name).collect();
+    for (name, entry) in &baseline.benchmarks {
+        if !measured.contains(name) {
+            comparisons.push(judge.missing(name, entry));
+        }
+    }
+    Ok(comparisons)
+}
+
+/// Each result that has a baseline, with that baseline.
+pub(crate) fn pairs<'a>(
+    results: &'a Results,
+    baseline: &'a Baseline,
+) -> impl Iterator<Item = (&'a Measurement, &'a Entry)> {
+    let paired = |result: &'a Measurement| Some((result, baseline.benchmarks.get(&result.name)?));
+    results.measurements().iter().filter_map(paired)
+}
+
+/// `None` if the baseline has no noise recorded, as the tolerance alone then decides.
+pub(crate) fn pooled_noise(result: &Measurement, entry: &Entry) -> Option<PooledNoise> {
+    Some(PooledNoise::new(entry.noise?, result.noise(), result.run_count()))
 }
 
 fn new(result: &Measurement) -> Comparison {
@@ -32,57 +62,128 @@ fn new(result: &Measurement) -> Comparison {
         better: result.better.or(Unit::new(&result.unit).better()),
         change: None,
         tolerance: None,
+        noise_margin: None,
+        runs_needed: None,
     }
 }
 
-fn missing(name: &str, entry: &Entry) -> Comparison {
-    Comparison {
-        name: name.into(),
-        verdict: Verdict::Missing,
-        value: None,
-        baseline: Some(entry.value),
-        unit: entry.unit.clone(),
-        better: entry.better(),
-        change: None,
-        tolerance: Some(entry.tolerance()),
-    }
+struct Judge {
+    default_tolerance: f64,
+    test: NoiseTest,
 }
 
-fn one(result: &Measurement, entry: &Entry) -> Result<Comparison, String> {
-    let value = Unit::new(&result.unit)
-        .convert(result.value, &Unit::new(&entry.unit))
-        .filter(|value| value.is_finite());
-    let value = value.ok_or_else(|| {
-        format!("its unit `{}` does not convert to the baseline's `{}`", result.unit, entry.unit)
-    })?;
-    let better = match (result.better, entry.better()) {
-        (Some(stated), Some(recorded)) if stated != recorded => {
-            return Err(format!(
-                "the result says that {stated} is better, but the baseline says {recorded}"
-            ));
+impl Judge {
+    fn tolerance(&self, entry: &Entry) -> f64 {
+        entry.tolerance.unwrap_or(self.default_tolerance)
+    }
+
+    fn missing(&self, name: &str, entry: &Entry) -> Comparison {
+        Comparison {
+            name: name.into(),
+            verdict: Verdict::Missing,
+            value: None,
+            baseline: Some(entry.value),
+            unit: entry.unit.clone(),
+            better: entry.better(),
+            change: None,
+            tolerance: Some(self.tolerance(entry)),
+            noise_margin: None,
+            runs_needed: None,
         }
-        (stated, recorded) => stated.or(recorded).ok_or_else(|| needs_direction(&entry.unit))?,
-    };
-    let worse_by = if better == Better::Lower { value - entry.value } else { entry.value - value };
-    let allowed = (entry.tolerance() + ROUNDING) * entry.value.abs();
-    let verdict = match worse_by {
-        _ if worse_by > allowed => Verdict::Regressed,
-        _ if worse_by < -allowed => Verdict::Improved,
-        _ => Verdict::Ok,
-    };
-    let change =
-        Some((value - entry.value) / entry.value.abs()).filter(|change| change.is_finite());
-    Ok(Comparison {
-        verdict,
-        value: Some(value),
-        better: Some(better),
-        change,
-        ..missing(&result.name, entry)
-    })
+    }
+
+    fn compare(&mut self, result: &Measurement, entry: &Entry) -> Result<Comparison, String> {
+        let value = in_unit_of(entry, result)?;
+        let better = direction(result, entry)?;
+        let worse_by = match better {
+            Better::Lower => value - entry.value,
+            Better::Higher => entry.value - value,
+        };
+        let allowed = (self.tolerance(entry) + ROUNDING) * entry.value.abs();
+        let verdict = if worse_by > allowed {
+            Verdict::Regressed
+        } else if worse_by < -allowed {
+            Verdict::Improved
+        } else {
+            Verdict::Ok
+        };
+        check_exit_code(result, entry, verdict)?;
+
+        let change = (value - entry.value) / entry.value.abs();
+        let mut comparison = Comparison {
+            verdict,
+            value: Some(value),
+            better: Some(better),
+            change: change.is_finite().then_some(change),
+            ..self.missing(&result.name, entry)
+        };
+        if let Some(noise) = pooled_noise(result, entry) {
+            let grows_when_worse = (better == Better::Lower) == (entry.value > 0.0);
+            self.allow_for_noise(&mut comparison, noise, value / entry.value, grows_when_worse);
+        }
+        Ok(comparison)
+    }
+
+    /// Takes back a verdict that rests on a `ratio` to the baseline which noise can explain.
+    fn allow_for_noise(
+        &mut self,
+        comparison: &mut Comparison,
+        noise: PooledNoise,
+        ratio: f64,
+        grows_when_worse: bool,
+    ) {
+        let margin = self.test.margin(noise);
+        let as_fraction = if grows_when_worse { margin.exp_m1() } else { -(-margin).exp_m1() };
+        comparison.noise_margin = Some(as_fraction.min(f64::MAX));
+
+        // A figure that reaches or crosses zero has no finite distance, and no noise explains that.
+        let distance = ratio.ln().abs();
+        let is_within_noise = distance.is_finite() && distance <= margin;
+        match comparison.verdict {
+            Verdict::Regressed if is_within_noise => {
+                comparison.verdict = Verdict::Inconclusive;
+                comparison.runs_needed = Some(self.test.runs_needed(noise, distance));
+            }
+            Verdict::Improved if is_within_noise => comparison.verdict = Verdict::Ok,
+            _ => {}
+        }
+    }
+}
+
+fn in_unit_of(entry: &Entry, result: &Measurement) -> Result<f64, String> {
+    match Unit::new(&result.unit).convert(result.value, &Unit::new(&entry.unit)) {
+        Some(value) if value.is_finite() => Ok(value),
+        _ => Err(format!(
+            "its unit `{}` does not convert to the baseline's `{}`",
+            result.unit, entry.unit
+        )),
+    }
+}
+
+fn direction(result: &Measurement, entry: &Entry) -> Result<Better, String> {
+    match (result.better, entry.better()) {
+        (Some(stated), Some(recorded)) if stated != recorded => Err(format!(
+            "the result says that {stated} is better, but the baseline says {recorded}"
+        )),
+        (stated, recorded) => stated.or(recorded).ok_or_else(|| needs_direction(&entry.unit)),
+    }
+}
+
+/// A command that fails usually fails early, and would pass as an improvement.
+fn check_exit_code(result: &Measurement, entry: &Entry, verdict: Verdict) -> Result<(), String> {
+    match (result.exit_code, entry.exit_code) {
+        (Some(now), Some(then)) if now != then => Err(format!(
+            "it exited with status {now} and its baseline with {then}, so they did not do the same work; if {now} is right, set `exit_code = {now}` in a stored baseline"
+        )),
+        (Some(now), None) if now != 0 && verdict == Verdict::Improved => Err(format!(
+            "it exited with status {now} and got faster, so it may have failed early; if {now} is right, set `exit_code = {now}` in a stored baseline"
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn needs_direction(unit: &str) -> String {
     format!(
-        "its unit `{unit}` does not tell which way is better; set `better` to \"lower\" or \"higher\""
+        "its unit `{unit}` does not tell which way is better; set `better` to \"lower\" or \"higher\" in the result, or beside a `value` and this `unit` in the baseline"
     )
 }

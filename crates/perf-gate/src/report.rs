@@ -8,10 +8,11 @@ use crate::Better;
 #[non_exhaustive]
 #[must_use]
 pub struct Report {
-    /// The hardware key, which names the baseline file: `h100-pcie`.
+    /// The hardware key, which names the baseline file: `h100-pcie`. It is empty for a report from
+    /// [`Policy::compare`](crate::Policy::compare), which uses no file.
     pub key: String,
-    /// For a check: whether something was compared, and nothing regressed or is missing. An update
-    /// always passes.
+    /// For a check: whether something was compared, and nothing regressed or is missing. Under a
+    /// strict policy, nothing may be inconclusive either. An update always passes.
     pub passed: bool,
     /// Whether the baseline was just written. The comparisons are then with the one before.
     pub updated: bool,
@@ -19,6 +20,18 @@ pub struct Report {
     pub benchmarks: Vec<Comparison>,
     /// What a person should know, such as a changed driver, or how to record a missing baseline.
     pub notes: Vec<String>,
+}
+
+impl Report {
+    /// How many benchmarks have this verdict.
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.benchmarks.iter().filter(|benchmark| benchmark.verdict == verdict).count()
+    }
+
+    /// Whether any benchmark had both a baseline and a result.
+    pub(crate) fn has_compared(&self) -> bool {
+        self.count(Verdict::New) + self.count(Verdict::Missing) < self.benchmarks.len()
+    }
 }
 
 /// One benchmark against its baseline.
@@ -42,6 +55,12 @@ pub struct Comparison {
     pub change: Option<f64>,
     /// The fraction that it may move by, such as `0.05`. `None` if it is new.
     pub tolerance: Option<f64>,
+    /// The largest change for the worse that noise explains, as a fraction of the baseline. `None`
+    /// if the baseline has no noise recorded, so that the tolerance alone decides.
+    pub noise_margin: Option<f64>,
+    /// How many runs on each side would tell a change of this size from noise, nine times in ten.
+    /// `None` unless the verdict is [`Verdict::Inconclusive`].
+    pub runs_needed: Option<u32>,
 }
 
 /// How a benchmark fared. Spelled in lower case.
@@ -49,16 +68,19 @@ pub struct Comparison {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Within its tolerance.
+    /// Within its tolerance, or better by no more than noise explains.
     Ok,
-    /// Better by more than its tolerance.
+    /// Better by more than its tolerance, and by more than noise explains.
     Improved,
-    /// Worse by more than its tolerance. This fails the check.
+    /// Worse by more than its tolerance, and by more than noise explains. This fails the check.
     Regressed,
     /// It has no baseline.
     New,
     /// It has a baseline but no result. This fails the check.
     Missing,
+    /// Worse by more than its tolerance, but by no more than noise explains. This fails the check
+    /// only under a [strict](crate::Policy::strict) policy.
+    Inconclusive,
 }
 
 hwid_core::display_as_serialized!(Verdict);

@@ -80,3 +80,8 @@ impl Unit {
         }
     }
 }
+
+/// `value` rounded to so many significant digits, of which there is at least one.
+pub(crate) fn to_digits(value: f64, digits: usize) -> f64 {
+    format!("{value:.decimals$e}", decimals = digits - 1).parse().unwrap_or(value)
+}

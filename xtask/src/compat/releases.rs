@@ -23,6 +23,9 @@ pub(super) const RELEASES: &[Release] = &[Release {
         "inventory::every_machine_replays_as_expected",
         // It takes `.cu` for an unknown language. Today's test of that name has all its other cases.
         "specs::a_malformed_spec",
+        // It expects an unchanged benchmark on the last line of the Markdown, where those are now
+        // folded away. Today's test of that name checks the same row.
+        "names_stay_text",
     ],
     // The first serves until it is killed, and the second needs an NVIDIA GPU.
     examples_only_built: &["serve_hardware", "xtask_checks"],

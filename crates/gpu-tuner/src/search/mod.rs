@@ -4,6 +4,7 @@
 //! and both write to the journal.
 
 mod attempt;
+mod benchmark;
 mod budget;
 mod exploration;
 mod field;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use attempt::Attempt;
+pub(crate) use benchmark::measure;
 use budget::Budget;
 use exploration::Exploration;
 use field::Field;

@@ -1,12 +1,14 @@
 //! One module for each group of commands.
 
+mod bench;
 mod bundles;
 mod cache;
-mod checks;
 pub(crate) mod drivers;
 mod explain;
+mod gate;
 mod identify;
 mod machine;
+mod require;
 mod selftest;
 mod tune;
 
@@ -19,8 +21,9 @@ use crate::output::{Exit, Output};
 pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     let cache = || open_cache(cli, output);
     match &cli.command {
-        Command::Require(args) => return checks::require(args, output),
-        Command::Gate(args) => return checks::gate(args, output),
+        Command::Require(args) => return require::run(args, output),
+        Command::Gate(args) => return gate::run(args, output),
+        Command::Bench(args) => return bench::run(args, &cache(), output),
         Command::Tune(args) => return tune::run(args, &cache(), output),
         Command::Selftest(args) => return selftest::run(args, output),
         Command::Probe(args) => machine::probe(args, output),

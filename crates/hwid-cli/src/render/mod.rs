@@ -69,7 +69,7 @@ pub(crate) fn or_dash(value: Option<impl Display>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
-fn time(nanoseconds: u64) -> String {
+pub(crate) fn time(nanoseconds: u64) -> String {
     format!("{:.2?}", Duration::from_nanos(nanoseconds))
 }
 

@@ -98,6 +98,13 @@ impl PciId {
     }
 }
 
+/// Whether some PCI id stands for this model.
+pub(crate) fn lists_model(model: &str) -> bool {
+    let by_device = [nvidia::MODELS, amd::MODELS, intel::MODELS].into_iter().flatten();
+    let by_revision = amd::MODELS_BY_REVISION.iter().map(|row| row.0);
+    by_device.map(|row| row.0).chain(by_revision).any(|listed| listed == model)
+}
+
 fn in_range<T: Copy>(table: &[(RangeInclusive<u16>, T)], device: u16) -> Option<T> {
     table.iter().find(|(range, _)| range.contains(&device)).map(|row| row.1)
 }

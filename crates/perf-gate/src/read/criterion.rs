@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use super::json;
+use serde_json::Value;
+
+use super::json::{self, figure};
+use super::read_text;
 use crate::Measurement;
 use crate::error::about;
 
@@ -36,16 +39,19 @@ fn visit(folder: &Path, depth: usize, found: &mut Vec<Measurement>) -> Result<()
 }
 
 fn benchmark(run: &Path) -> Result<Measurement, String> {
-    let (about_it, estimates) =
-        (json(&run.join("benchmark.json"))?, json(&run.join("estimates.json"))?);
-    let name = about_it["full_id"]
+    let description = read_json(&run.join("benchmark.json"))?;
+    let estimates = read_json(&run.join("estimates.json"))?;
+    let name = description["full_id"]
         .as_str()
         .ok_or_else(|| about(run, "benchmark.json has no `full_id`"))?;
     // Criterion prints the slope, except under flat sampling, which has none.
     let typical = if estimates["slope"].is_null() { "mean" } else { "slope" };
-    Ok(Measurement::new(
-        name,
-        estimates[typical]["point_estimate"].as_f64().unwrap_or(f64::NAN),
-        "ns",
-    ))
+    // Criterion scales this deviation to match a standard one, and outliers do not inflate it.
+    let stddev = estimates["median_abs_dev"]["point_estimate"].as_f64();
+    Ok(Measurement::new(name, figure(&estimates[typical]["point_estimate"]), "ns")
+        .with_stddev(stddev))
+}
+
+fn read_json(path: &Path) -> Result<Value, String> {
+    json::parse(&read_text(path)?).map_err(|error| about(path, format!("not JSON: {error}")))
 }

@@ -1,61 +1,100 @@
-//! The formats that results come in.
+//! The formats that results come in, each of which is known by its contents.
 
+mod bencher;
+mod cargo_bench;
 mod criterion;
+mod google_benchmark;
 mod hyperfine;
+mod json;
+mod nvbench;
+mod plain;
+mod pytest_benchmark;
 
 use std::fs::File;
 use std::path::Path;
 
 use hwid_core::text;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Measurement;
 use crate::error::about;
+use crate::notes::some_of;
 
 const MAX_BYTES: u64 = 64 << 20;
 
-pub(crate) fn any(path: &Path) -> Result<Vec<Measurement>, String> {
-    if path.is_dir() {
-        return criterion::read(path);
+const UNKNOWN_FORMAT: &str = r#"it has no results in a known format; those are criterion's folder, the text of `cargo bench` (libtest, criterion or its bencher format), the JSON of hyperfine, Google Benchmark, pytest-benchmark, nvbench or Bencher, and an array such as [{"name": "a", "value": 1.2, "unit": "ms"}]"#;
+
+/// What one file or folder holds.
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub measurements: Vec<Measurement>,
+    pub notes: Vec<String>,
+}
+
+impl Reading {
+    fn of(measurements: Vec<Measurement>) -> Self {
+        Self { measurements, notes: Vec::new() }
     }
-    match json(path)? {
-        Value::Array(entries) => entries.into_iter().enumerate().map(plain).collect(),
-        export if export.get("results").is_some() => hyperfine::read(&export),
-        _ => Err(r#"it is neither hyperfine's export nor an array such as [{"name": "a", "value": 1.2, "unit": "ms"}]"#.into()),
+
+    /// With a note on the benchmarks that the tool lists but did not run.
+    fn with_skipped(measurements: Vec<Measurement>, skipped: &[String]) -> Self {
+        let note = some_of(skipped).map(|names| format!("the benchmark tool skipped {names}"));
+        Self { measurements, notes: note.into_iter().collect() }
+    }
+}
+
+pub(crate) fn any(path: &Path) -> Result<Reading, String> {
+    if path.is_dir() {
+        return criterion::read(path).map(Reading::of);
+    }
+    let text = read_text(path)?;
+    match json::parse(&text) {
+        Ok(document) => from_json(&document),
+        Err(error) => from_text(&text, &error),
     }
     .map_err(|cause| about(path, cause))
 }
 
-fn json(path: &Path) -> Result<Value, String> {
-    let text = File::open(path)
+fn read_text(path: &Path) -> Result<String, String> {
+    File::open(path)
         .and_then(|file| text::read(file, MAX_BYTES))
-        .map_err(|error| about(path, error))?;
-    serde_json::from_str(&text).map_err(|error| {
-        // Python writes these although JSON lacks them. Read past them only to name the benchmark.
-        let nulled = ["-Infinity", "Infinity", "NaN"]
-            .iter()
-            .fold(text.clone(), |text, word| text.replace(word, "null"));
-        let entries: Vec<Value> = serde_json::from_str(&nulled).unwrap_or_default();
-        match entries
-            .iter()
-            .find(|entry| entry["value"].is_null())
-            .and_then(|entry| entry["name"].as_str())
-        {
-            Some(name) => about(path, format!("benchmark `{name}`: its value is NaN or infinite")),
-            None => about(path, format!("not JSON: {error}")),
-        }
-    })
+        .map_err(|error| about(path, error))
 }
 
-fn plain((index, entry): (usize, Value)) -> Result<Measurement, String> {
-    let which = entry["name"]
-        .as_str()
-        .map_or(format!("entry {}", index + 1), |name| format!("benchmark `{name}`"));
-    Measurement::deserialize(&entry).map_err(|error| match entry.get("value") {
-        Some(value) if !value.is_number() => {
-            format!("{which}: its value {value} is not a finite number")
+fn from_json(document: &Value) -> Result<Reading, String> {
+    if let Some(entries) = document.as_array() {
+        return plain::read(entries);
+    }
+    if let Some(benchmarks) = document["benchmarks"].as_array() {
+        let has = |key: &str| document.get(key).is_some();
+        let each_has = |key: &str| benchmarks.first().is_some_and(|first| first.get(key).is_some());
+        if has("context") || each_has("real_time") {
+            return google_benchmark::read(benchmarks);
         }
-        _ => format!("{which}: {error}"),
-    })
+        if has("machine_info") || each_has("stats") {
+            return pytest_benchmark::read(benchmarks).map(Reading::of);
+        }
+        if has("devices") || each_has("states") {
+            return nvbench::read(benchmarks);
+        }
+    }
+    if let Some(benchmarks) = document.as_object().filter(|each| bencher::is_format(each)) {
+        return bencher::read(benchmarks).map(Reading::of);
+    }
+    if document.get("results").is_some() {
+        return hyperfine::read(document).map(Reading::of);
+    }
+    Err(UNKNOWN_FORMAT.into())
+}
+
+fn from_text(text: &str, json_error: &serde_json::Error) -> Result<Reading, String> {
+    let measurements = cargo_bench::read(text)?;
+    if !measurements.is_empty() {
+        return Ok(Reading::of(measurements));
+    }
+    match text.trim_start().chars().next() {
+        None => Err("it is empty, so the benchmarks may not have run".into()),
+        Some('{' | '[') => Err(format!("not JSON: {json_error}")),
+        Some(_) => Err(UNKNOWN_FORMAT.into()),
+    }
 }

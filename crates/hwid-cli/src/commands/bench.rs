@@ -1,0 +1,204 @@
+//! `bench`.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use gpu_tuner::{Timer, Timing, Tuner};
+use hwid_core::{Api, Params, Target, WorkgroupSize};
+use perf_gate::Measurement;
+use serde::Serialize;
+use tuner_cache::TunerCache;
+use tuner_spec::{Sweep, Workers};
+
+use crate::args::BenchArgs;
+use crate::output::{self, Exit, Output};
+use crate::{devices, files, render};
+
+/// One element of the results, in the plain form that the gate reads.
+#[derive(Serialize)]
+struct Element {
+    #[serde(flatten)]
+    measurement: Measurement,
+    extra: Extra,
+}
+
+/// What was timed, and where. The gate passes over it.
+#[derive(Serialize)]
+struct Extra {
+    spec: String,
+    device: String,
+    api: Api,
+    workgroup_size: WorkgroupSize,
+    params: Params,
+    tuned: bool,
+    verified: bool,
+    samples: u32,
+    timer: Timer,
+    notes: Vec<String>,
+}
+
+struct Bench<'a> {
+    args: &'a BenchArgs,
+    tuner: Tuner<&'a TunerCache>,
+    workers: Workers,
+    output: Output,
+    /// Each device, note and error is told of once.
+    devices: HashSet<Target>,
+    told: HashSet<String>,
+    elements: Vec<Element>,
+    has_failed: bool,
+}
+
+pub(super) fn run(args: &BenchArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
+    check_names_differ(&args.specs)?;
+    if let Some(path) = &args.output {
+        files::check_writable("--output", path, args.specs.iter().map(PathBuf::as_path))?;
+        let is_json = || files::has_extension(path, &["json"]);
+        files::check_replaceable("--output", path, ".json file", is_json)?;
+    }
+    let mut bench = Bench::new(args, cache, output)?;
+    for path in &args.specs {
+        bench.time_spec(path);
+    }
+
+    // The file is written even after a failure, or the gate would pass on an earlier run's results.
+    let json = output::inert_json(&serde_json::to_string_pretty(&bench.elements)?);
+    if let Some(path) = &args.output {
+        files::replace("--output", path, format!("{json}\n").as_bytes())?;
+    }
+    if args.output.is_none() || output.is_json {
+        output.line(&json)?;
+    } else if !bench.elements.is_empty() {
+        output.line(&table(&bench.elements))?;
+    }
+    Ok(if bench.has_failed { Exit::Error } else { Exit::Success })
+}
+
+impl<'a> Bench<'a> {
+    fn new(args: &'a BenchArgs, cache: &'a TunerCache, output: Output) -> Result<Self> {
+        let timeout = args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT);
+        let (workers, environment) = devices::workers(&args.device, timeout, output)?;
+        if args.device.device.is_some() {
+            output.note(
+                "note: the gate files results under the first visible GPU, so if this is another, give it --hardware",
+            );
+        }
+        Ok(Self {
+            args,
+            tuner: Tuner::new(cache).environment(Arc::clone(&environment)),
+            workers: workers.limits(args.limits.get()),
+            output,
+            devices: HashSet::new(),
+            told: HashSet::new(),
+            elements: Vec::new(),
+            has_failed: false,
+        })
+    }
+
+    fn time_spec(&mut self, path: &Path) {
+        let sweep = match Sweep::load(path) {
+            Ok(sweep) => sweep,
+            Err(error) => return self.fail("", &error.into()),
+        };
+        for problem in sweep.problems() {
+            if let Err(error) = self.time_problem(&sweep, problem, name_of(path, problem)) {
+                let is_swept = !sweep.swept().is_empty();
+                self.fail(
+                    &if is_swept { format!("at {problem}: ") } else { String::new() },
+                    &error,
+                );
+            }
+        }
+    }
+
+    fn time_problem(&mut self, sweep: &Sweep, problem: &Params, name: String) -> Result<()> {
+        let spec = self.workers.spec(sweep, problem)?;
+        for note in spec.notes() {
+            self.tell(sweep.name(), &note);
+        }
+        let job = self.workers.job(&spec)?;
+        let target = job.query().target().clone();
+        if self.devices.insert(target.clone()) {
+            self.output.note_software(&target);
+        }
+
+        let timing = self.tuner.measure(job, self.args.time.unwrap_or(Timing::USUAL_TIME))?;
+        if !timing.is_tuned {
+            self.tell(&name, "no winner is stored for this device, so the default was timed");
+        }
+        for note in &timing.notes {
+            self.tell(sweep.name(), note);
+        }
+        self.elements.push(Element {
+            measurement: Measurement::new(name, timing.median_ns / 1000.0, "us")
+                .with_stddev(timing.spread_ns / 1000.0),
+            extra: Extra {
+                spec: sweep.name().into(),
+                device: target.name,
+                api: target.api,
+                workgroup_size: timing.configuration.workgroup_size,
+                params: timing.configuration.params,
+                tuned: timing.is_tuned,
+                verified: timing.verified,
+                samples: timing.samples,
+                timer: timing.timer,
+                notes: timing.notes,
+            },
+        });
+        Ok(())
+    }
+
+    fn tell(&mut self, subject: &str, note: &str) {
+        let line = format!("note: {subject}: {note}");
+        if self.told.insert(line.clone()) {
+            self.output.note(&line);
+        }
+    }
+
+    fn fail(&mut self, place: &str, error: &anyhow::Error) {
+        self.has_failed = true;
+        if self.told.insert(output::describe(error)) {
+            self.output.error(place, error);
+        }
+    }
+}
+
+/// Such as `gemm/M=512/N=512`. It has no folder, so that it is the same from every checkout.
+fn name_of(spec: &Path, problem: &Params) -> String {
+    let mut name = spec.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    for (figure, value) in problem.iter() {
+        name += &format!("/{figure}={value}");
+    }
+    name
+}
+
+fn check_names_differ(specs: &[PathBuf]) -> Result<()> {
+    let mut by_name = HashMap::new();
+    for spec in specs {
+        if let Some(other) = by_name.insert(name_of(spec, &Params::new()), spec) {
+            bail!(
+                "{} and {} would give benchmarks of the same name; rename one, or leave it out",
+                other.display(),
+                spec.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn table(elements: &[Element]) -> String {
+    let row = |Element { measurement, extra }: &Element| {
+        vec![
+            measurement.name.clone(),
+            render::time((measurement.value * 1000.0).round() as u64),
+            render::or_dash(
+                measurement.relative_stddev.map(|part| format!("{:.1}%", part * 100.0)),
+            ),
+            if extra.tuned { "winner" } else { "default" }.into(),
+            if extra.verified { "yes" } else { "no" }.into(),
+        ]
+    };
+    render::table(&["benchmark", "time", "spread", "timed", "verified"], elements.iter().map(row))
+}

@@ -1,0 +1,151 @@
+//! How large a change noise can explain.
+//!
+//! Each benchmark gets Student's t-test with a pooled variance, on a log scale. The chance of a
+//! false alarm is shared out among the benchmarks, which is Bonferroni's correction. That holds
+//! even when they are correlated, as they are when a whole machine is slow for a while.
+
+use std::collections::HashMap;
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// The chance that noise alone fails a whole gate.
+const FALSE_ALARM_RATE: f64 = 0.01;
+/// The chance of telling a real change from noise that counts as settling it.
+const POWER: f64 = 0.9;
+/// A spread that a tool reports counts as much as one from ten runs. The tool may have taken far
+/// more samples, but they say little of how the next run will differ.
+const FREEDOM_OF_A_TOOLS_SPREAD: u32 = 9;
+/// With fewer degrees of freedom the test could hardly ever fail: with one, a change has to be
+/// hundreds of times the noise. Missing a regression is worse than a false alarm, so fewer count as
+/// this many, and the report asks for more runs.
+const LEAST_FREEDOM: u32 = 4;
+/// Beyond this, the quantiles no longer change by anything that matters.
+const MOST_FREEDOM: u32 = 1000;
+
+/// How much one side of a comparison varies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Noise {
+    /// The standard deviation of the logarithm, so that 0.03 is about 3%.
+    pub deviation: f64,
+    /// How many runs it was seen between. With one run, it is the spread that the tool reported.
+    pub runs: u32,
+}
+
+impl Noise {
+    pub(crate) fn is_deviation(number: f64) -> bool {
+        number.is_finite() && number >= 0.0
+    }
+
+    pub(crate) fn is_between_runs(self) -> bool {
+        self.runs > 1
+    }
+
+    fn freedom(self) -> u32 {
+        if self.is_between_runs() { self.runs - 1 } else { FREEDOM_OF_A_TOOLS_SPREAD }
+    }
+}
+
+/// What a baseline and a result together say of one benchmark's noise.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PooledNoise {
+    deviation: f64,
+    freedom: u32,
+    pub baseline_runs: u32,
+    result_runs: u32,
+}
+
+impl PooledNoise {
+    pub(crate) fn new(baseline: Noise, result: Option<Noise>, result_runs: u32) -> Self {
+        // A tool's spread only stands in for the noise between runs, where that is not known.
+        let result = result.filter(|noise| noise.is_between_runs() || !baseline.is_between_runs());
+        let (mut squares, mut freedom) = (0.0, 0u32);
+        for noise in [Some(baseline), result].into_iter().flatten() {
+            squares += f64::from(noise.freedom()) * noise.deviation.powi(2);
+            freedom = freedom.saturating_add(noise.freedom());
+        }
+        let deviation = (squares / f64::from(freedom)).sqrt();
+        Self { deviation, freedom, baseline_runs: baseline.runs, result_runs }
+    }
+
+    /// Whether there were too few runs to keep false alarms as rare as they should be.
+    pub(crate) fn is_from_too_few_runs(self) -> bool {
+        self.freedom < LEAST_FREEDOM
+    }
+}
+
+/// The test for a gate with a given number of noisy benchmarks.
+pub(crate) struct NoiseTest {
+    confidence: f64,
+    /// By degrees of freedom. They are slow to compute, and nearly all benchmarks need the same.
+    quantiles: HashMap<u32, Quantiles>,
+}
+
+#[derive(Clone, Copy)]
+struct Quantiles {
+    at_confidence: f64,
+    at_power: f64,
+}
+
+impl NoiseTest {
+    pub(crate) fn new(benchmarks: usize) -> Self {
+        let confidence = 1.0 - FALSE_ALARM_RATE / benchmarks.max(1) as f64;
+        Self { confidence, quantiles: HashMap::new() }
+    }
+
+    /// The largest logarithm of a ratio that `noise` explains.
+    pub(crate) fn margin(&mut self, noise: PooledNoise) -> f64 {
+        let scale =
+            (1.0 / f64::from(noise.baseline_runs) + 1.0 / f64::from(noise.result_runs)).sqrt();
+        self.quantiles(noise.freedom).at_confidence * noise.deviation * scale
+    }
+
+    /// The fewest runs on each side that would settle a change whose logarithm is `distance`.
+    pub(crate) fn runs_needed(&mut self, noise: PooledNoise, distance: f64) -> u32 {
+        let mut runs_at = |freedom: u32| {
+            let Quantiles { at_confidence, at_power } = self.quantiles(freedom);
+            (2.0 * ((at_confidence + at_power) * noise.deviation / distance).powi(2)).ceil() as u32
+        };
+        // Fewer runs have fewer degrees of freedom, so count up from the number that would do if
+        // the noise were known exactly.
+        let more_than_now = noise.baseline_runs.min(noise.result_runs).saturating_add(1);
+        let mut runs = runs_at(MOST_FREEDOM).max(more_than_now);
+        while runs < runs_at((runs - 1).saturating_mul(2)) {
+            runs += 1;
+        }
+        runs
+    }
+
+    fn quantiles(&mut self, freedom: u32) -> Quantiles {
+        let freedom = freedom.clamp(LEAST_FREEDOM, MOST_FREEDOM);
+        *self.quantiles.entry(freedom).or_insert_with(|| {
+            let distribution = StudentsT::new(0.0, 1.0, f64::from(freedom))
+                .expect("the scale and the degrees of freedom are positive");
+            Quantiles {
+                at_confidence: distribution.inverse_cdf(self.confidence),
+                at_power: distribution.inverse_cdf(POWER),
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_margin_is_that_of_the_printed_tables() {
+        // Ten runs against three have 11 degrees of freedom, and 20 benchmarks get 0.05% each.
+        let noise = |runs| Noise { deviation: 0.03, runs };
+        let margin = NoiseTest::new(20).margin(PooledNoise::new(noise(10), Some(noise(3)), 3));
+        let expected = 4.437 * 0.03 * (1.0 / 10.0 + 1.0 / 3.0_f64).sqrt();
+        assert!((margin / expected - 1.0).abs() < 1e-3, "{margin}");
+    }
+
+    #[test]
+    fn the_runs_needed_are_those_of_the_printed_tables() {
+        // One standard deviation, at 1% on one side and a power of 90%, needs 28 in each group.
+        let noise = PooledNoise::new(Noise { deviation: 0.1, runs: 3 }, None, 1);
+        assert_eq!(NoiseTest::new(1).runs_needed(noise, 0.1), 28);
+        assert_eq!(NoiseTest::new(1).runs_needed(noise, 1e-300), u32::MAX);
+    }
+}

@@ -1,0 +1,54 @@
+//! A JSON array of measurements.
+
+use std::collections::BTreeMap;
+
+use hwid_core::text::excerpt;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Reading;
+use crate::Measurement;
+use crate::notes::{MOST_UNKNOWN_KEYS, some_of};
+
+/// `extra` is for whatever else a harness wants to keep with a result.
+const KEYS: [&str; 7] =
+    ["name", "value", "unit", "better", "relative_stddev", "exit_code", "extra"];
+
+pub(super) fn read(entries: &[Value]) -> Result<Reading, String> {
+    let mut measurements = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        measurements.push(measurement(index, entry)?);
+    }
+
+    let mut holders: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for (entry, measurement) in entries.iter().zip(&measurements) {
+        let keys = entry.as_object().into_iter().flat_map(|fields| fields.keys());
+        for key in keys.filter(|key| !KEYS.contains(&key.as_str())) {
+            holders.entry(key).or_default().push(&measurement.name);
+        }
+    }
+    let mut notes = Vec::new();
+    for (key, names) in holders.into_iter().take(MOST_UNKNOWN_KEYS) {
+        let (names, key) = (some_of(names).unwrap_or_default(), excerpt(key, 200));
+        notes.push(format!("the result of {names} has a key `{key}`, which means nothing here"));
+    }
+    Ok(Reading { measurements, notes })
+}
+
+fn measurement(index: usize, entry: &Value) -> Result<Measurement, String> {
+    Measurement::deserialize(entry).map_err(|error| {
+        let which = match entry["name"].as_str() {
+            Some(name) => format!("benchmark `{name}`"),
+            None => format!("entry {}", index + 1),
+        };
+        match entry.get("value") {
+            Some(Value::Null) => {
+                format!("{which}: its value is null, NaN or infinite, and so not a finite number")
+            }
+            Some(value) if !value.is_number() => {
+                format!("{which}: its value {value} is not a finite number")
+            }
+            _ => format!("{which}: {error}"),
+        }
+    })
+}
