@@ -48,6 +48,19 @@ fn a_baseline() {
 }
 
 #[test]
+fn a_shared_baseline_with_noise_and_an_exit_code() {
+    let folder = in_repository("tests/fixtures/formats/v1-noise");
+    let gate = Gate::new(folder, Machine::new("NVIDIA H200 NVL"));
+    let exiting = |code| {
+        Results::new([Measurement::new("matmul/1024", 1.3, "ms").with_exit_code(code)]).unwrap()
+    };
+    let comparison = gate.check(&exiting(0)).unwrap().benchmarks.remove(0);
+    assert_eq!(comparison.verdict, perf_gate::Verdict::Inconclusive);
+    assert_eq!(format!("{:.3}", comparison.noise_margin.unwrap()), "0.093");
+    assert!(gate.check(&exiting(1)).is_err());
+}
+
+#[test]
 fn the_cache_commands_need_no_driver() {
     let scratch = Scratch::bare();
     let bundle = fs::read_to_string(sample("bundle.toml")).unwrap();

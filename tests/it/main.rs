@@ -12,6 +12,7 @@ mod faults;
 mod fleet;
 mod formats;
 mod garbage;
+mod gate;
 mod http;
 mod inventory;
 mod kernels;

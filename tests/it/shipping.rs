@@ -14,7 +14,7 @@ const SHADER: &str = "const TABLE = 4u; override WG: u32; override FAST: bool; o
     var<workgroup> table: array<u32, TABLE>;
     @compute @workgroup_size(WG) fn k(@builtin(global_invocation_id) id: vec3u) {
         var spun = y[id.x];
-        let turns = select(200u, 50u, WG > 64) * select(6u, 1u, WG > 256) * select(40u, 1u, TABLE > 4);
+        let turns = select(200u, 50u, WG > 64) * select(6u, 1u, WG > 256) * select(5u, 1u, TABLE > 4);
         for (var turn = 0u; turn < turns; turn++) { spun = (spun ^ (spun >> 7)) * 1664525 + turn; }
         table[0] = spun;
         y[id.x] = id.x * u32(SCALE) + u32(FAST && spun == 12345 && table[1] == 7);

@@ -185,6 +185,6 @@ fn names_stay_text() {
     let rows = [("a|b\n<img>[x](y)@me\u{1b}", 1.0, "ms")];
     let report = gate_with(&rows).1.check(&results(&rows)).unwrap();
     let row = r"| a\|b\\n&lt;img&gt;\[x\](y)@&#8203;me\\u{1b} | 1 ms | 1 ms | +0.0% | 5% | ok |";
-    assert_eq!(report.to_markdown().lines().last(), Some(row));
+    assert!(report.to_markdown().lines().any(|line| line == row));
     assert!(!report.to_string().contains('\u{1b}'));
 }

@@ -101,6 +101,7 @@ fn a_kernel_for_kernel_tuner_runs_unchanged() {
     scratch.json("cache prune --all");
     scratch.edit("k.toml", "values = [1, 2, 3, 4]", "len = 33");
     scratch.refuses("tune k.toml", &["it has 132 bytes, but `weights::of_terms` holds only 128"]);
+    scratch.edit("k.toml", "len = 33", "len = 32");
     scratch.edit("k.toml", "'offset'", "'absent'");
     scratch.refuses("tune k.toml", &["argument 4: k.cu has no `absent`"]);
 }

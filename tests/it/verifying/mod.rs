@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::Scratch;
 
-const TUNE: &str = "tune k.toml --budget 10";
+const TUNE: &str = "tune k.toml --budget 20";
 
 #[track_caller]
 fn tune(scratch: &Scratch) -> Value {

@@ -115,7 +115,24 @@ impl Field {
     /// cost far more than the launch, and costs the same in every configuration.
     pub(super) fn cost_of_check(&self, attempt: &Attempt) -> Duration {
         let checked = self.fastest_trusted().and_then(|each| self.attempts[each].check_cost);
-        attempt.expected_cost().max(checked.unwrap_or_default())
+        self.cost_of_launch(attempt).max(checked.unwrap_or_default())
+    }
+
+    /// What one more launch of `attempt` is expected to take from the budget. If it has had only
+    /// one, that may have been mostly the driver's compiling, so the overhead of the others counts.
+    fn cost_of_launch(&self, attempt: &Attempt) -> Duration {
+        let time_of = |attempt: &Attempt| Some(Duration::from_nanos(attempt.time()? as u64));
+        let overhead_of = |&position: &usize| {
+            let other = &self.attempts[position];
+            Some(other.launch_cost?.saturating_sub(time_of(other)?))
+        };
+        let fastest = self.ranking.iter().take(FINALISTS);
+        match (time_of(attempt), fastest.chain(&self.default).filter_map(overhead_of).min()) {
+            (Some(time), Some(overhead)) if attempt.samples.len() == 1 && attempt.is_warm => {
+                attempt.expected_cost().min(time.saturating_add(overhead))
+            }
+            _ => attempt.expected_cost(),
+        }
     }
 
     /// The fastest attempt that has passed whatever check there is.
@@ -194,7 +211,8 @@ impl Field {
         let mut total = Duration::ZERO;
         for &position in finalists {
             let attempt = &self.attempts[position];
-            total = total.saturating_add(attempt.expected_sample_cost().saturating_mul(rounds));
+            let launches = attempt.repeats.saturating_mul(rounds);
+            total = total.saturating_add(self.cost_of_launch(attempt).saturating_mul(launches));
             if self.needs_check(attempt) {
                 total = total.saturating_add(self.cost_of_check(attempt));
             }

@@ -3,6 +3,7 @@
 mod budget;
 mod cpu;
 mod journal;
+mod measuring;
 mod records;
 mod search;
 mod simulation;

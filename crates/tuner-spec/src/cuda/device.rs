@@ -185,6 +185,8 @@ impl Device for CudaDevice {
                     dynamic_shared += *bytes as u64;
                     continue;
                 }
+                // With no range nothing is launched, and the symbol's size has not been checked yet.
+                Value::Symbol(..) if range.is_none() => continue,
                 Value::Symbol(symbol, bytes) => {
                     let filled = self.fill(kernel, symbol, bytes);
                     filled.map_err(|cause| format!("argument {}: {cause}", position + 1))?;

@@ -48,9 +48,9 @@ const FLOATS: &str = "
 #define DBL_EPSILON 2.2204460492503131e-16
 ";
 const MATH: &str = "
-#define INFINITY (__builtin_huge_valf())
+#define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define HUGE_VALF INFINITY
-#define NAN (__builtin_nanf(\"\"))
+#define NAN (__builtin_bit_cast(float, 0x7fffffff))
 #define M_LN2 0.69314718055994530942
 #define M_LN10 2.30258509299404568402
 #define M_LOG2E 1.44269504088896340736

@@ -1,0 +1,250 @@
+//! Verdicts on noisy benchmarks, from synthetic runs.
+
+use std::fs;
+
+use perf_gate::*;
+use tempfile::TempDir;
+
+const BENCHMARKS: usize = 20;
+const GATES: usize = 1000;
+
+fn runs(values: &[f64], unit: &str) -> Results {
+    let run = |&value: &f64| Results::new([Measurement::new("a", value, unit)]).unwrap();
+    Results::of_runs(values.iter().map(run)).unwrap()
+}
+
+fn one_run(value: f64, stddev: f64) -> Results {
+    Results::new([Measurement::new("a", value, "ms").with_stddev(stddev)]).unwrap()
+}
+
+fn gate_with(results: &Results) -> (TempDir, Gate) {
+    let folder = tempfile::tempdir().unwrap();
+    let gate = Gate::new(&folder, Machine::default()).with_key("box");
+    assert!(gate.update(results).unwrap().updated);
+    (folder, gate)
+}
+
+fn text_in(folder: &TempDir) -> String {
+    fs::read_to_string(folder.path().join("box.toml")).unwrap()
+}
+
+fn has_note(report: &Report, words: &str) -> bool {
+    report.notes.iter().any(|note| note.contains(words))
+}
+
+/// Ten runs whose noise is about 5%.
+const NOISY: [f64; 10] = [1.0, 1.05, 0.95, 1.08, 0.93, 1.0, 1.04, 0.96, 1.05, 0.95];
+
+struct Simulation {
+    random: fastrand::Rng,
+    noise: f64,
+    /// The share of the variance that all benchmarks of one run have in common.
+    correlation: f64,
+}
+
+impl Simulation {
+    fn new(noise: f64) -> Self {
+        Self { random: fastrand::Rng::with_seed(14), noise, correlation: 0.0 }
+    }
+
+    /// By the Box-Muller transform.
+    fn normal(&mut self) -> f64 {
+        let radius = (-2.0 * (1.0 - self.random.f64()).ln()).sqrt();
+        radius * (std::f64::consts::TAU * self.random.f64()).cos()
+    }
+
+    /// The first benchmark takes `slowdown` times as long as it should.
+    fn suite(&mut self, runs: usize, slowdown: f64) -> Results {
+        let mut all = Vec::new();
+        for _ in 0..runs {
+            let common = self.correlation.sqrt() * self.normal();
+            let mut run = Vec::new();
+            for index in 0..BENCHMARKS {
+                let own = (1.0 - self.correlation).sqrt() * self.normal();
+                let time = if index == 0 { slowdown } else { 1.0 + index as f64 };
+                let time = time * (1.0 + self.noise * (common + own));
+                run.push(Measurement::new(format!("b{index}"), time, "ms"));
+            }
+            all.push(Results::new(run).unwrap());
+        }
+        Results::of_runs(all).unwrap()
+    }
+
+    /// The share of gates, each with 10 runs recorded and 3 compared, of which `counts` holds.
+    fn share(&mut self, slowdown: f64, counts: impl Fn(&Report) -> bool) -> f64 {
+        let mut counted = 0;
+        for _ in 0..GATES {
+            let (base, head) = (self.suite(10, 1.0), self.suite(3, slowdown));
+            counted += usize::from(counts(&Policy::new().compare(&base, &head).unwrap()));
+        }
+        counted as f64 / GATES as f64
+    }
+
+    fn false_alarms(&mut self) -> f64 {
+        self.share(1.0, |report| !report.passed)
+    }
+
+    fn caught(&mut self, slowdown: f64) -> f64 {
+        self.share(slowdown, |report| report.benchmarks[0].verdict == Verdict::Regressed)
+    }
+}
+
+#[test]
+fn at_3_percent_noise_false_alarms_are_rare_and_15_percent_is_caught() {
+    let false_alarms = Simulation::new(0.03).false_alarms();
+    let caught = Simulation::new(0.03).caught(1.15);
+    println!("false alarms: {false_alarms}, caught: {caught}");
+    assert!(false_alarms <= 0.02 && caught >= 0.9);
+}
+
+#[test]
+fn at_a_tenth_of_that_noise_6_percent_is_caught() {
+    let caught = Simulation::new(0.003).caught(1.06);
+    println!("caught: {caught}");
+    assert!(caught >= 0.95);
+}
+
+#[test]
+fn a_machine_that_is_slow_for_whole_runs_raises_no_more_false_alarms() {
+    let false_alarms = Simulation { correlation: 0.8, ..Simulation::new(0.05) }.false_alarms();
+    assert!(false_alarms <= 0.02, "{false_alarms}");
+}
+
+#[test]
+fn a_stored_baseline_judges_as_its_runs_do() {
+    let mut simulation = Simulation::new(0.03);
+    let base = simulation.suite(10, 1.0);
+    let (_folder, gate) = gate_with(&base);
+    for slowdown in [0.8, 1.0, 1.07, 1.3] {
+        let head = simulation.suite(3, slowdown);
+        let (stored, direct) =
+            (gate.check(&head).unwrap(), Policy::new().compare(&base, &head).unwrap());
+        for (stored, direct) in stored.benchmarks.iter().zip(&direct.benchmarks) {
+            assert_eq!(stored.verdict, direct.verdict);
+            assert!(
+                (stored.noise_margin.unwrap() / direct.noise_margin.unwrap() - 1.0).abs() < 0.01
+            );
+        }
+    }
+}
+
+#[test]
+fn a_change_that_noise_explains_is_inconclusive_and_fails_only_a_strict_gate() {
+    let (_folder, gate) = gate_with(&runs(&NOISY, "ms"));
+    let head = runs(&[1.02, 1.12, 1.07], "ms");
+    let report = gate.check(&head).unwrap();
+    assert_eq!((report.benchmarks[0].verdict, report.passed), (Verdict::Inconclusive, true));
+    assert_eq!(report.benchmarks[0].runs_needed, Some(17));
+    assert!(report.to_string().contains("inconclusive: 17 runs would settle it"), "{report}");
+    assert!(has_note(&report, "the baseline needs that many runs too"));
+    assert!(!gate.clone().with_policy(Policy::new().strict(true)).check(&head).unwrap().passed);
+
+    // So many runs of the same spread do settle it.
+    let many = |factor: f64| -> Vec<_> {
+        NOISY.iter().cycle().take(17).map(|time| time * factor).collect()
+    };
+    let settled = Policy::new().compare(&runs(&many(1.0), "ms"), &runs(&many(1.07), "ms")).unwrap();
+    assert_eq!(settled.benchmarks[0].verdict, Verdict::Regressed);
+}
+
+#[test]
+fn each_direction_needs_both_the_tolerance_and_the_noise_passed() {
+    use Verdict::{Improved, Inconclusive, Ok, Regressed};
+    for (unit, result, verdict) in [
+        ("ms", 1.04, Ok),
+        ("ms", 1.1, Inconclusive),
+        ("ms", 1.3, Regressed),
+        ("ms", 0.9, Ok),
+        ("ms", 0.7, Improved),
+        ("GB/s", 0.9, Inconclusive),
+        ("GB/s", 0.7, Regressed),
+        ("GB/s", 0.0, Regressed),
+        ("GB/s", 1.3, Improved),
+    ] {
+        let report = Policy::new().compare(&runs(&NOISY, unit), &runs(&[result], unit)).unwrap();
+        assert_eq!(report.benchmarks[0].verdict, verdict, "{result} {unit}");
+    }
+    let steady = Policy::new().compare(&runs(&[1.0; 5], "ms"), &runs(&[1.04; 5], "ms")).unwrap();
+    assert_eq!(steady.benchmarks[0].verdict, Ok, "a certain change within the tolerance");
+}
+
+#[test]
+fn a_baseline_with_no_noise_is_judged_by_its_tolerance_alone() {
+    let (_folder, gate) = gate_with(&runs(&[1.0], "ms"));
+    for head in [runs(&[0.7, 1.06, 1.6], "ms"), one_run(1.06, 0.5)] {
+        let comparison = gate.check(&head).unwrap().benchmarks.remove(0);
+        assert_eq!((comparison.verdict, comparison.noise_margin), (Verdict::Regressed, None));
+    }
+    assert!(has_note(&gate.check(&runs(&[1.0, 1.1], "ms")).unwrap(), "has no noise for `a`"));
+}
+
+#[test]
+fn a_single_run_has_the_tools_spread_until_the_noise_between_runs_is_known() {
+    let (folder, gate) = gate_with(&one_run(2.0, 0.1));
+    assert!(text_in(&folder).ends_with("tolerance = 0.05\nnoise = 0.05\n"));
+    let verdict = |head: Results| gate.check(&head).unwrap().benchmarks[0].verdict;
+    assert_eq!(verdict(one_run(2.2, 0.1)), Verdict::Inconclusive);
+    assert_eq!(verdict(one_run(2.6, 0.1)), Verdict::Regressed);
+
+    assert!(gate.update(&runs(&[2.0, 2.01, 1.99, 2.0, 2.0], "ms")).unwrap().notes.is_empty());
+    assert!(text_in(&folder).ends_with("noise = 0.00354\nruns = 5\n"), "{}", text_in(&folder));
+    assert_eq!(verdict(one_run(2.2, 1.0)), Verdict::Regressed);
+
+    assert!(has_note(
+        &gate.update(&runs(&[2.0], "ms")).unwrap(),
+        "replaced the noise between runs"
+    ));
+    assert!(text_in(&folder).ends_with("tolerance = 0.05\n"));
+}
+
+#[test]
+fn two_runs_still_catch_a_large_regression_and_wide_noise_is_told_of() {
+    let (_folder, gate) = gate_with(&runs(&[1.0, 1.03], "ms"));
+    let report = gate.check(&runs(&[1.5], "ms")).unwrap();
+    assert!(!report.passed && has_note(&report, "so few runs"), "{report}");
+    assert!(has_note(
+        &gate.update(&one_run(1.0, 0.3)).unwrap(),
+        "could hide a regression of up to"
+    ));
+}
+
+#[test]
+fn runs_must_be_of_one_suite() {
+    let run = |measurements: &[Measurement]| Results::new(measurements.to_vec()).unwrap();
+    let a = Measurement::new("a", 1.0, "ms");
+    for (second, cause) in [
+        (vec![a.clone(), Measurement::new("b", 1.0, "ms")], "it is in run 2 but not in run 1"),
+        (vec![], "it is in run 1 but not in run 2"),
+        (vec![Measurement::new("a", 1.0, "GB/s")], "kind of unit"),
+        (vec![a.clone().with_exit_code(1)], "exit code"),
+        (vec![a.clone().better(Better::Higher)], "direction"),
+    ] {
+        let error = Results::of_runs([run(std::slice::from_ref(&a)), run(&second)]).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+    let mixed = Results::of_runs([run(&[a]), run(&[Measurement::new("a", 4000.0, "us")])]).unwrap();
+    assert!((mixed.measurements()[0].value - 2.0).abs() < 1e-12);
+    let through_zero = runs(&[0.0, 6.0], "B").measurements()[0].clone();
+    assert_eq!((through_zero.value, through_zero.relative_stddev), (3.0, None));
+}
+
+#[test]
+fn the_default_tolerance_is_for_benchmarks_that_have_none() {
+    let folder = tempfile::tempdir().unwrap();
+    let entry = |name| format!("[benchmarks.{name}]\nvalue = 1\nunit = 's'\n");
+    let text = format!("version = 1\n{}{}tolerance = 0.05\n", entry("plain"), entry("own"));
+    fs::write(folder.path().join("box.toml"), text).unwrap();
+    let policy = Policy::new().with_tolerance(0.2).unwrap();
+    let gate = Gate::new(&folder, Machine::default()).with_key("box").with_policy(policy);
+    let results =
+        Results::new(["plain", "own", "new"].map(|name| Measurement::new(name, 1.1, "s"))).unwrap();
+
+    let report = gate.update(&results).unwrap();
+    let verdicts: Vec<_> = report.benchmarks.iter().map(|each| each.verdict).collect();
+    assert_eq!(verdicts, [Verdict::Ok, Verdict::Regressed, Verdict::New]);
+    assert!(has_note(&report, "does not apply to `own`"));
+    assert!(text_in(&folder).ends_with("tolerance = 0.2\n"));
+    for tolerance in [-0.1, 1.0, 5.0, f64::NAN] {
+        assert!(matches!(Policy::new().with_tolerance(tolerance), Err(GateError::Policy(_))));
+    }
+}

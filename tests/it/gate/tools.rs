@@ -1,0 +1,146 @@
+//! The results of each benchmark tool.
+
+use std::fs;
+use std::path::Path;
+
+use perf_gate::{GateError, Measurement, Results};
+use workspace_tests::in_repository;
+
+fn fixture(name: &str) -> std::path::PathBuf {
+    in_repository("tests/fixtures/results").join(name)
+}
+
+/// Each benchmark's name, figure and spread.
+fn read(path: &Path) -> Result<Vec<String>, GateError> {
+    let describe = |Measurement { name, value, unit, relative_stddev, .. }: &Measurement| {
+        let spread = relative_stddev.map_or("-".into(), |part| format!("{:.1}%", part * 100.0));
+        format!("{name}: {value:.3e} {unit} {spread}")
+    };
+    Ok(Results::load([path])?.measurements().iter().map(describe).collect())
+}
+
+fn read_text(text: impl AsRef<[u8]>) -> Result<Vec<String>, GateError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    read(file.path())
+}
+
+const LONG_NAME: &str = "a rather long group name/reverse and copy/4096";
+
+#[test]
+fn each_tools_file_is_read_however_it_was_saved() {
+    let cases: &[(&str, &[&str])] = &[
+        ("hyperfine-1.15.json", &["short nap: 2.211e-2 s 0.4%", "sleep 0.01: 1.210e-2 s 0.2%"]),
+        ("hyperfine-2.0.json", &["nap: 2.214e-2 s 0.0%", "sleep 0.01: 1.205e-2 s 0.1%"]),
+        (
+            "google-benchmark.json",
+            &["scan/1024: 2.173e3 ns -", "scan/4096: 6.588e3 ns -", "fill: 8.133e1 us -"],
+        ),
+        ("google-benchmark-repeated.json", &["scan/1024: 1.493e3 ns 23.6%"]),
+        ("google-benchmark-aggregates.json", &["scan/1024: 1.788e3 ns 21.9%"]),
+        (
+            "pytest-benchmark.json",
+            &[
+                "test_sort.py::test_sorted[100]: 2.711e-6 s 7.3%",
+                "test_sort.py::test_sorted[1000]: 2.008e-5 s 6.9%",
+            ],
+        ),
+        (
+            "libtest.txt",
+            &[
+                "tests::breaks: 1.470e0 ns 3.9%",
+                "tests::sort: 3.314e5 ns 17.1%",
+                "tests::sum_4096: 1.653e3 ns 13.2%",
+            ],
+        ),
+        (
+            "criterion-bencher.txt",
+            &["sum 4096: 1.768e3 ns 1.8%", &format!("{LONG_NAME}: 6.318e3 ns 11.2%")],
+        ),
+        (
+            "criterion-colour.txt",
+            &["sum 4096: 1.758e3 ns 0.4%", &format!("{LONG_NAME}: 6.207e3 ns 0.2%")],
+        ),
+        (
+            "synthetic-nvbench.json",
+            &[
+                "copy [Device=0 Elements=2^20]: 4.000e-5 s 1.2%",
+                "copy [Device=0 Elements=2^24]: 6.200e-4 s -",
+                "plan: 2.000e-3 s 5.0%",
+            ],
+        ),
+        (
+            "synthetic-bencher.json",
+            &[
+                "scan: 8.805e2 ns -",
+                "scan (throughput): 1.200e3 ops/s -",
+                "viewer (file-size): 5.200e4 B -",
+            ],
+        ),
+        (
+            "synthetic-bencher-parameters.json",
+            &["gemm/n=1024/type=f16: 4.100e4 ns -", "gemm/n=1024/type=f32: 9.000e4 ns -"],
+        ),
+    ];
+    for &(name, expected) in cases {
+        assert_eq!(read(&fixture(name)).unwrap(), expected, "{name}");
+        // This is how Windows PowerShell redirects a command's output.
+        let text =
+            format!("\u{feff}{}", fs::read_to_string(fixture(name)).unwrap().replace('\n', "\r\n"));
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(read_text(utf16).unwrap(), expected, "{name}");
+    }
+    let criterion = Results::load([fixture("criterion")]).unwrap();
+    assert!(criterion.measurements().iter().all(|each| each.relative_stddev > Some(0.0)));
+}
+
+#[test]
+fn a_benchmark_that_the_tool_says_failed_is_refused() {
+    for (name, cause) in [
+        ("google-benchmark-failed.json", "`broken`: it failed: no device"),
+        ("libtest-failed.txt", "`tests::breaks`: it failed"),
+    ] {
+        let error = read(&fixture(name)).unwrap_err().to_string();
+        assert!(error.contains(name) && error.contains(cause), "{error}");
+    }
+    let failed = Results::load([fixture("hyperfine-failed.json")]).unwrap();
+    assert_eq!(failed.measurements()[0].exit_code, Some(1));
+
+    let nvbench = fs::read_to_string(fixture("synthetic-nvbench.json")).unwrap();
+    let line = "test a ... bench: 5 ns/iter (+/- 1)\n";
+    for (text, cause) in [
+        (nvbench.replace("Too large", "Unexpected error: it threw"), "it failed: Unexpected error"),
+        (format!("{line}test b ... "), "`b`: it started, and gave no result"),
+        (format!("{line}error: bench failed, to rerun pass `--lib`"), "did not finish"),
+        ("test a ... bench: 5 ns/iter (+/- 1".into(), "cannot be read"),
+        (
+            r#"{"results": [{"command": "a", "mean": 1, "exit_codes": [0, 1]}]}"#.into(),
+            "some with 1",
+        ),
+    ] {
+        let error = read_text(text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_log_may_have_other_lines_amid_its_results() {
+    let log = "[12:00:01] building\n   Compiling x v0.1.0\ntest a ... warming up\nstill warm\nbench: 1,200 ns/iter (+/- 12)
+        test b ... ignored, too slow\ntest c ... ok\nd    time:   [999.00 ns 1.0000 µs 1.0382 µs]\n";
+    assert_eq!(read_text(log).unwrap(), ["a: 1.200e3 ns 1.0%", "d: 1.000e3 ns 1.0%"]);
+}
+
+#[test]
+fn an_unknown_format_lists_the_known_ones() {
+    for text in ["name,time\na,1\n", r#"{"timings": [1, 2]}"#, "{}", "7"] {
+        let error = read_text(text).unwrap_err().to_string();
+        for tool in
+            ["criterion", "cargo bench", "hyperfine", "Google", "pytest", "nvbench", "Bencher"]
+        {
+            assert!(error.contains(tool), "{error}");
+        }
+    }
+    for (text, cause) in [("\n", "empty"), (r#"{"benchmarks": [{"name"#, "not JSON")] {
+        assert!(read_text(text).unwrap_err().to_string().contains(cause));
+    }
+}
