@@ -3,3 +3,5 @@
 mod bench;
 mod flags;
 mod tools;
+#[cfg(unix)]
+mod workflow;
