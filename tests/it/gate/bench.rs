@@ -58,6 +58,7 @@ fn a_wrong_kernel_gives_no_time_and_leaves_no_earlier_results() {
 #[test]
 fn it_refuses_clashing_names_and_to_overwrite_a_spec() {
     let scratch = Scratch::bare();
+    fs::create_dir(scratch.path("cache")).unwrap();
     scratch.write("first.toml", "source = 'k.cl'");
     scratch.refuses("bench a/k.toml b/k.toml", &["the same name"]);
     scratch.refuses("bench --output first.toml second.toml", &["is no .json file"]);
