@@ -66,8 +66,10 @@ impl Machine {
     /// ```
     pub fn corrects(&self, earlier: &Machine) -> bool {
         let Some(model) = &self.model else { return false };
-        let has_same_name = earlier.gpu == self.gpu || identify(&earlier.gpu).model == self.model;
-        let Some(earlier_model) = &earlier.model else { return has_same_name };
+        let is_named_alike = identify(&earlier.gpu).model == self.model;
+        // A name that gave no model, such as `NVIDIA Graphics Device`, may be any product's.
+        let Some(earlier_model) = &earlier.model else { return is_named_alike };
+        let has_same_name = earlier.gpu == self.gpu || is_named_alike;
         if !has_same_name || earlier_model == model {
             return false;
         }

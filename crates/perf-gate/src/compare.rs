@@ -52,6 +52,10 @@ pub(crate) fn pooled_noise(result: &Measurement, entry: &Entry) -> Option<Pooled
     Some(PooledNoise::new(entry.noise?, result.noise(), result.run_count()))
 }
 
+fn noise_of_baseline(result: &Measurement, entry: &Entry) -> Option<PooledNoise> {
+    Some(PooledNoise::new(entry.noise?, None, result.run_count()))
+}
+
 fn new(result: &Measurement) -> Comparison {
     Comparison {
         name: result.name.clone(),
@@ -119,9 +123,32 @@ impl Judge {
         };
         if let Some(noise) = pooled_noise(result, entry) {
             let grows_when_worse = (better == Better::Lower) == (entry.value > 0.0);
-            self.allow_for_noise(&mut comparison, noise, value / entry.value, grows_when_worse);
+            let ratio = value / entry.value;
+            self.allow_for_noise(&mut comparison, noise, ratio, grows_when_worse);
+            if comparison.verdict == Verdict::Inconclusive
+                && let Some(own_noise) = noise_of_baseline(result, entry)
+                && self.is_every_run_worse(result, own_noise, ratio, grows_when_worse)
+            {
+                (comparison.verdict, comparison.runs_needed) = (Verdict::Regressed, None);
+                self.allow_for_noise(&mut comparison, own_noise, ratio, grows_when_worse);
+            }
         }
         Ok(comparison)
+    }
+
+    /// Whether even the best of the result's runs is worse than the baseline's own noise explains.
+    /// One very slow run then makes the result noisy, but does not put the regression in doubt.
+    fn is_every_run_worse(
+        &mut self,
+        result: &Measurement,
+        noise: PooledNoise,
+        ratio: f64,
+        grows_when_worse: bool,
+    ) -> bool {
+        let Some([least, greatest]) = result.extremes else { return false };
+        let worse_by =
+            if grows_when_worse { (ratio * least).ln() } else { -(ratio * greatest).ln() };
+        !noise.is_from_too_few_runs() && worse_by > self.test.margin(noise)
     }
 
     /// Takes back a verdict that rests on a `ratio` to the baseline which noise can explain.

@@ -25,11 +25,19 @@ pub(crate) struct Found {
     pub update_key: String,
     /// Why files that look as if they might serve do not.
     pub passed_over: Vec<String>,
+    /// Why the file may be another product's, so that an update must not write it.
+    pub doubt: Option<String>,
 }
 
 impl Found {
     fn at(key: &str, baseline: Option<Baseline>) -> Self {
-        Self { key: key.into(), baseline, update_key: key.into(), passed_over: Vec::new() }
+        Self {
+            key: key.into(),
+            baseline,
+            update_key: key.into(),
+            passed_over: Vec::new(),
+            doubt: None,
+        }
     }
 }
 
@@ -75,7 +83,8 @@ impl Folder {
                 );
                 return Err(GateError::Hardware(about(&self.path(own_key), cause)));
             }
-            return Ok(Found::at(own_key, Some(baseline)));
+            let doubt = machine.model.as_ref().and_then(|_| doubt_about(own_key, &baseline));
+            return Ok(Found { doubt, ..Found::at(own_key, Some(baseline)) });
         }
 
         let mut passed_over = Vec::new();
@@ -114,6 +123,18 @@ impl Folder {
 fn owner<'a>(key: &str, baseline: &'a Baseline) -> Option<&'a Machine> {
     let recorder = baseline.machine().filter(|_| !baseline.is_shared)?;
     is_first_key(key, recorder).then_some(recorder)
+}
+
+/// Release 0.2 let another product overwrite the file of a product whose model is its class. Such a
+/// file looks just like one that was recorded for the whole class on purpose.
+fn doubt_about(key: &str, baseline: &Baseline) -> Option<String> {
+    let recorder = baseline.machine().filter(|_| !baseline.is_shared)?;
+    let model = recorder.model.as_ref().filter(|&model| model != key)?;
+    recorder.keys().iter().any(|own| own == key).then(|| {
+        format!(
+            "{key}.toml was recorded on another product; rename it to {model}.toml, or put `shared = true` at its top if it is for the whole class"
+        )
+    })
 }
 
 /// Whether `machine` writes this key when nobody names one.

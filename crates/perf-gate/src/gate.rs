@@ -63,7 +63,7 @@ impl Gate {
     /// number of GPUs, or a result's unit, direction or exit code does not fit it.
     pub fn check(&self, results: &Results) -> Result<Report, GateError> {
         let keys = self.keys()?;
-        let Found { key, baseline, update_key, passed_over } = self.find(&keys)?;
+        let Found { key, baseline, update_key, passed_over, doubt } = self.find(&keys)?;
         let exists = baseline.is_some();
         let mut report = self.compare(&key, &baseline.unwrap_or_default(), results)?;
         if key != update_key {
@@ -83,7 +83,8 @@ impl Gate {
         if !report.has_compared() {
             report.notes.push(format!("to record one, run: {}", self.update_command));
         }
-        report.notes.extend(passed_over);
+        report.notes.extend(notes::on_wide_noise(&report.benchmarks));
+        report.notes.extend(passed_over.into_iter().chain(doubt));
         Ok(report)
     }
 
@@ -105,7 +106,10 @@ impl Gate {
         // Jobs that update one file take turns, where the system can lock a folder.
         let _turn = File::open(root).and_then(|folder| folder.lock().map(|()| folder));
 
-        let Found { key, baseline, update_key, .. } = self.find(&keys)?;
+        let Found { key, baseline, update_key, doubt, .. } = self.find(&keys)?;
+        if let Some(doubt) = doubt {
+            return Err(GateError::Hardware(doubt));
+        }
         let old = baseline.unwrap_or_default();
         let mut report = self.compare(&key, &old, results)?;
         let update = Update {

@@ -21,6 +21,12 @@ const FREEDOM_OF_A_TOOLS_SPREAD: u32 = 9;
 const LEAST_FREEDOM: u32 = 4;
 /// Beyond this, the quantiles no longer change by anything that matters.
 const MOST_FREEDOM: u32 = 1000;
+/// Samples within a run can vary by half or more, while their median moves far less between runs.
+/// A tool's spread counts only up to this, or it would excuse a benchmark that takes twice as long.
+const MOST_TOOL_SPREAD: f64 = 0.1;
+/// A change can make a benchmark erratic as well as slow, and must not excuse itself by that. So the
+/// result's spread counts only up to this many times the baseline's.
+const MOST_GROWTH_OF_SPREAD: f64 = 2.0;
 
 /// How much one side of a comparison varies.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +46,10 @@ impl Noise {
         self.runs > 1
     }
 
+    fn trusted_deviation(self) -> f64 {
+        if self.is_between_runs() { self.deviation } else { self.deviation.min(MOST_TOOL_SPREAD) }
+    }
+
     fn freedom(self) -> u32 {
         if self.is_between_runs() { self.runs - 1 } else { FREEDOM_OF_A_TOOLS_SPREAD }
     }
@@ -57,10 +67,14 @@ pub(crate) struct PooledNoise {
 impl PooledNoise {
     pub(crate) fn new(baseline: Noise, result: Option<Noise>, result_runs: u32) -> Self {
         // A tool's spread only stands in for the noise between runs, where that is not known.
-        let result = result.filter(|noise| noise.is_between_runs() || !baseline.is_between_runs());
+        let mut result =
+            result.filter(|noise| noise.is_between_runs() || !baseline.is_between_runs());
+        if let Some(spread) = result.as_mut().filter(|noise| !noise.is_between_runs()) {
+            spread.deviation = spread.deviation.min(MOST_GROWTH_OF_SPREAD * baseline.deviation);
+        }
         let (mut squares, mut freedom) = (0.0, 0u32);
         for noise in [Some(baseline), result].into_iter().flatten() {
-            squares += f64::from(noise.freedom()) * noise.deviation.powi(2);
+            squares += f64::from(noise.freedom()) * noise.trusted_deviation().powi(2);
             freedom = freedom.saturating_add(noise.freedom());
         }
         let deviation = (squares / f64::from(freedom)).sqrt();

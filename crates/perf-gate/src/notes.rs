@@ -12,7 +12,7 @@ use crate::{Comparison, Report, Results, Verdict};
 
 /// So many unknown keys of one kind of table get a note each.
 pub(crate) const MOST_UNKNOWN_KEYS: usize = 10;
-/// Noise that could hide a larger change than this deserves a word when it is recorded.
+/// Noise that could hide a larger change than this deserves a word.
 const WIDE_MARGIN: f64 = 0.25;
 
 /// Such as "`a` and 2 other benchmarks". `None` if there are no names.
@@ -182,12 +182,11 @@ pub(crate) fn on_lost_noise(old: &Baseline, results: &Results) -> Option<String>
     ))
 }
 
-/// `with_themselves` compares the results that were just recorded with those same results.
-pub(crate) fn on_wide_noise(with_themselves: &[Comparison]) -> Option<String> {
+pub(crate) fn on_wide_noise(comparisons: &[Comparison]) -> Option<String> {
     let margin = |comparison: &Comparison| comparison.noise_margin.unwrap_or(0.0);
     let is_wide =
         |each: &&Comparison| margin(each) > WIDE_MARGIN.max(each.tolerance.unwrap_or(0.0));
-    let mut wide: Vec<&Comparison> = with_themselves.iter().filter(is_wide).collect();
+    let mut wide: Vec<&Comparison> = comparisons.iter().filter(is_wide).collect();
     wide.sort_by(|a, b| margin(b).total_cmp(&margin(a)));
     let widest = margin(wide.first()?);
     Some(format!(

@@ -54,6 +54,7 @@ impl Policy {
                 report.notes.push(note.clone());
             }
         }
+        report.notes.extend(notes::on_wide_noise(&report.benchmarks));
         if !report.has_compared() {
             report.notes.push("nothing was compared: base and head share no benchmark".into());
         }

@@ -46,6 +46,9 @@ pub struct Measurement {
     /// How many runs of the suite `value` is the mean of, if that is more than one.
     #[serde(skip)]
     pub(crate) runs: Option<u32>,
+    /// The least and the greatest figure of those runs, each as a multiple of `value`.
+    #[serde(skip)]
+    pub(crate) extremes: Option<[f64; 2]>,
 }
 
 impl Measurement {
@@ -59,6 +62,7 @@ impl Measurement {
             relative_stddev: None,
             exit_code: None,
             runs: None,
+            extremes: None,
         }
     }
 

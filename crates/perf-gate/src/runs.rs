@@ -79,7 +79,11 @@ fn mean_of(figures: &[Figure]) -> Result<Measurement, String> {
         (first.value * logarithms.iter().mean().exp(), Some(logarithms.iter().std_dev()))
     } else {
         // A count that reaches or crosses zero has no relative noise.
-        (values.mean(), None)
+        (values.iter().mean(), None)
     };
-    Ok(Measurement { value, relative_stddev, runs: figures.len().try_into().ok(), ..first.clone() })
+    let multiples = || values.iter().map(|own| own / value);
+    let extremes =
+        relative_stddev.map(|_| [Statistics::min(multiples()), Statistics::max(multiples())]);
+    let runs = figures.len().try_into().ok();
+    Ok(Measurement { value, relative_stddev, runs, extremes, ..first.clone() })
 }

@@ -61,7 +61,7 @@ fn a_baseline_is_found_after_its_model_is_corrected_and_is_copied_by_an_update()
         ("AMD Instinct MI350 OAM", Some("mi350"), "mi350x"),
         ("AMD Instinct MI350 OAM (cpx)", Some("mi350-cpx"), "mi350x-cpx"),
         ("NVIDIA_H100_PCIe", Some("h100-pcie-odd"), "h100-pcie"),
-        ("pci:0x10de:0x3fff", None, "rtx-7090"),
+        ("pci:0x10de:0x2335", None, "h200"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let old_key = record(&with_model(&folder, gpu, old), 2.0);
@@ -187,4 +187,22 @@ fn markdown_leads_with_the_changes_and_folds_the_rest() {
 </details>"
     );
     assert_eq!(report.to_markdown(), expected);
+}
+
+#[test]
+fn a_file_that_another_product_overwrote_is_noted_and_not_written_again() {
+    let folder = tempfile::tempdir().unwrap();
+    record(&on(&folder, "NVIDIA H200 NVL"), 1.3);
+    fs::rename(folder.path().join("h200-nvl.toml"), folder.path().join("h200.toml")).unwrap();
+    let h200 = on(&folder, "NVIDIA H200");
+    assert!(h200.check(&taking(1.0)).unwrap().to_string().contains("rename it to h200-nvl.toml"));
+    assert!(matches!(h200.update(&taking(1.0)), Err(GateError::Hardware(_))));
+}
+
+#[test]
+fn the_file_of_an_unknown_product_serves_no_known_one() {
+    let folder = tempfile::tempdir().unwrap();
+    record(&with_model(&folder, "NVIDIA Graphics Device", None), 40.0);
+    let known = with_model(&folder, "NVIDIA Graphics Device", Some("h200"));
+    assert_eq!(baseline_of(&known), ("h200".into(), None));
 }

@@ -248,3 +248,19 @@ fn the_default_tolerance_is_for_benchmarks_that_have_none() {
         assert!(matches!(Policy::new().with_tolerance(tolerance), Err(GateError::Policy(_))));
     }
 }
+
+#[test]
+fn a_result_does_not_excuse_itself_by_being_erratic() {
+    let verdict = |base: &Results, head: Results| {
+        Policy::new().compare(base, &head).unwrap().benchmarks[0].verdict
+    };
+    let steady = [10.0, 10.03, 9.97, 10.02, 9.98, 10.0];
+    assert_eq!(verdict(&runs(&steady, "ms"), runs(&[13.0, 13.0, 90.0], "ms")), Verdict::Regressed);
+    assert_eq!(verdict(&runs(&steady, "B/s"), runs(&[7.0, 7.0, 1.0], "B/s")), Verdict::Regressed);
+    // Here one run was disturbed, and the others show that nothing has changed.
+    let disturbed = runs(&[10.0, 10.0, 30.0], "ms");
+    assert_eq!(verdict(&runs(&steady, "ms"), disturbed), Verdict::Inconclusive);
+
+    assert_eq!(verdict(&one_run(10.0, 0.1), one_run(12.0, 8.0)), Verdict::Regressed);
+    assert_eq!(verdict(&one_run(10.0, 30.0), one_run(20.0, 60.0)), Verdict::Regressed);
+}

@@ -32,6 +32,7 @@ fn it_times_the_default_and_then_the_winner_for_the_gate() {
 
     let recorded = scratch.json(&format!("{GATE} --update"));
     assert!(!recorded["notes"].to_string().contains("means nothing"), "{recorded}");
+    assert!(recorded["notes"].to_string().contains("software device"), "{recorded}");
     let names: Vec<_> =
         recorded["benchmarks"].as_array().unwrap().iter().map(|each| &each["name"]).collect();
     assert_eq!(names, ["k/n=2048", "k/n=4096"]);

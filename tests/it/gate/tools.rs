@@ -6,6 +6,8 @@ use std::path::Path;
 use perf_gate::{GateError, Measurement, Results};
 use workspace_tests::in_repository;
 
+use crate::support::Scratch;
+
 fn fixture(name: &str) -> std::path::PathBuf {
     in_repository("tests/fixtures/results").join(name)
 }
@@ -143,4 +145,21 @@ fn an_unknown_format_lists_the_known_ones() {
     for (text, cause) in [("\n", "empty"), (r#"{"benchmarks": [{"name"#, "not JSON")] {
         assert!(read_text(text).unwrap_err().to_string().contains(cause));
     }
+}
+
+#[test]
+fn a_workspace_may_repeat_a_name_and_have_a_benchmark_that_takes_no_time() {
+    let scratch = Scratch::bare();
+    let log = "Running unittests src/lib.rs (target/release/deps/first-0123456789abcdef)
+        test add ... bench: 10 ns/iter (+/- 1)
+        test idle ... bench: 0 ns/iter (+/- 0)
+        Running unittests src/lib.rs (target/release/deps/second-0123456789abcdef)
+        test add ... bench: 20 ns/iter (+/- 1)";
+    scratch.write("base.txt", log);
+    scratch.write("head.txt", log);
+    let report = scratch.json("gate --against base.txt head.txt");
+    let names: Vec<_> =
+        report["benchmarks"].as_array().unwrap().iter().map(|each| &each["name"]).collect();
+    assert_eq!(names, ["first::add", "second::add"]);
+    assert!(report["notes"].to_string().contains("`idle` took no time"), "{report}");
 }

@@ -21,6 +21,17 @@ const MEASURES: [(&str, &str, Better); 6] = [
     ("instructions", "instructions", Better::Lower),
     ("estimated-cycles", "cycles", Better::Lower),
 ];
+/// Counts from Cachegrind. Even a hit is an access to memory, so fewer are better.
+const CACHE_COUNTS: [&str; 8] = [
+    "l1-accesses",
+    "l2-accesses",
+    "ram-accesses",
+    "l1-hits",
+    "l2-hits",
+    "ll-hits",
+    "ram-hits",
+    "total-read-write",
+];
 /// The metrics that can stand for a measure, best first.
 const TYPICAL_METRICS: [&str; 4] = ["value", "typical", "median", "mean"];
 
@@ -74,6 +85,9 @@ fn measures(name: &str, measures: &Value) -> Result<Vec<Measurement>, String> {
         let name = if slug == LATENCY { name.to_owned() } else { format!("{name} ({slug})") };
         measurements.push(match MEASURES.iter().find(|known| known.0 == slug) {
             Some(&(_, unit, better)) => Measurement::new(name, value, unit).better(better),
+            None if CACHE_COUNTS.contains(&&*slug) => {
+                Measurement::new(name, value, slug).better(Better::Lower)
+            }
             None => Measurement::new(name, value, slug),
         });
     }

@@ -8,8 +8,12 @@
 //! scan                    time:   [7.9120 µs 8.0003 µs 8.1042 µs]
 //! ```
 
+use std::collections::HashMap;
+
+use super::Reading;
 use crate::Measurement;
 use crate::error::about_benchmark;
+use crate::notes::some_of;
 use crate::unit::Unit;
 
 /// libtest's `+/-` is the range of its samples without the outer 5% at each end. For a normal
@@ -18,8 +22,8 @@ const LIBTEST_RANGE: f64 = 3.29;
 /// The width of criterion's 95% confidence interval, in standard deviations of its estimate.
 const CRITERION_INTERVAL: f64 = 3.92;
 
-/// Empty if the text has no results.
-pub(super) fn read(text: &str) -> Result<Vec<Measurement>, String> {
+/// `None` if the text has no results.
+pub(super) fn read(text: &str) -> Result<Option<Reading>, String> {
     let text = console::strip_ansi_codes(text);
     let mut log = Log::default();
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -27,12 +31,15 @@ pub(super) fn read(text: &str) -> Result<Vec<Measurement>, String> {
         log.previous_line = line;
     }
     log.check_is_not_waiting()?;
-    Ok(log.measurements)
+    Ok((!log.measurements.is_empty()).then(|| log.finish()))
 }
 
 #[derive(Default)]
 struct Log<'a> {
-    measurements: Vec<Measurement>,
+    /// Each with the program that it is from.
+    measurements: Vec<(&'a str, Measurement)>,
+    /// Empty unless the log has cargo's own lines, which go to stderr.
+    program: &'a str,
     /// Whether the line is between libtest's `running 3 tests` and its `test result:`.
     is_in_libtest: bool,
     /// The benchmark that has been announced, if its own output has come before its result.
@@ -46,7 +53,11 @@ impl<'a> Log<'a> {
         if line.starts_with("error: bench failed") {
             return Err(format!("the benchmarks did not finish: {line}"));
         }
-        if line.starts_with("running ") && (line.ends_with(" tests") || line.ends_with(" test")) {
+        if let Some(program) = program_of(line) {
+            self.program = program;
+        } else if line.starts_with("running ")
+            && (line.ends_with(" tests") || line.ends_with(" test"))
+        {
             self.is_in_libtest = true;
         } else if line.starts_with("test result: ") {
             self.is_in_libtest = false;
@@ -61,7 +72,8 @@ impl<'a> Log<'a> {
             // The change since criterion's last run has the same form, in percent.
             if !interval.contains('%') {
                 let measurement = criterion_interval(name, interval);
-                self.measurements.push(measurement.ok_or_else(|| unreadable(name, line))?);
+                let measurement = measurement.ok_or_else(|| unreadable(name, line))?;
+                self.measurements.push((self.program, measurement));
             }
         }
         Ok(())
@@ -75,12 +87,36 @@ impl<'a> Log<'a> {
         if let Some((_, figures)) = outcome.rsplit_once("bench: ") {
             let spread_in_stddevs = if self.is_in_libtest { LIBTEST_RANGE } else { 1.0 };
             let measurement = bencher_figures(name, figures, spread_in_stddevs);
-            self.measurements.push(measurement.ok_or_else(|| unreadable(name, outcome))?);
+            let measurement = measurement.ok_or_else(|| unreadable(name, outcome))?;
+            self.measurements.push((self.program, measurement));
             self.waiting = None;
         } else if matches!(outcome.split([' ', ',']).next(), Some("ok" | "ignored")) {
             self.waiting = None;
         }
         Ok(())
+    }
+
+    fn finish(self) -> Reading {
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        for (_, measurement) in &self.measurements {
+            *uses.entry(measurement.name.clone()).or_default() += 1;
+        }
+        let (mut measurements, mut instant) = (Vec::new(), Vec::new());
+        for (program, mut measurement) in self.measurements {
+            // Two crates of one workspace may each have a `tests::add`.
+            if uses[&measurement.name] > 1 && !program.is_empty() {
+                measurement.name = format!("{program}::{}", measurement.name);
+            }
+            if measurement.value == 0.0 {
+                instant.push(measurement.name);
+            } else {
+                measurements.push(measurement);
+            }
+        }
+        let note = some_of(&instant).map(|names| {
+            format!("{names} took no time and is left out, as it was probably optimised away")
+        });
+        Reading { measurements, notes: note.into_iter().collect() }
     }
 
     /// A benchmark that kills its process leaves its name and nothing more.
@@ -90,6 +126,12 @@ impl<'a> Log<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// `scan` in `Running benches/scan.rs (target/release/deps/scan-0123456789abcdef)`.
+fn program_of(line: &str) -> Option<&str> {
+    let file = line.strip_prefix("Running ")?.rsplit(['/', '\\']).next()?;
+    Some(file.rsplit_once('-')?.0)
 }
 
 /// The name in `test NAME ...`, and whatever follows on that line.

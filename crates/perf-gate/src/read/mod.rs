@@ -88,9 +88,8 @@ fn from_json(document: &Value) -> Result<Reading, String> {
 }
 
 fn from_text(text: &str, json_error: &serde_json::Error) -> Result<Reading, String> {
-    let measurements = cargo_bench::read(text)?;
-    if !measurements.is_empty() {
-        return Ok(Reading::of(measurements));
+    if let Some(reading) = cargo_bench::read(text)? {
+        return Ok(reading);
     }
     match text.trim_start().chars().next() {
         None => Err("it is empty, so the benchmarks may not have run".into()),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hwid_core::text::excerpt;
+use hwid_core::{DeviceKind, identify};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -32,7 +33,30 @@ pub(super) fn read(entries: &[Value]) -> Result<Reading, String> {
         let (names, key) = (some_of(names).unwrap_or_default(), excerpt(key, 200));
         notes.push(format!("the result of {names} has a key `{key}`, which means nothing here"));
     }
+    notes.extend(notes_on_kernels(entries, &measurements));
     Ok(Reading { measurements, notes })
+}
+
+/// What `hwid bench` said of its results on stderr belongs in the gate's report too.
+fn notes_on_kernels(entries: &[Value], measurements: &[Measurement]) -> Vec<String> {
+    let names_where = |is_so: fn(&Value) -> bool| {
+        let pairs = entries.iter().zip(measurements);
+        some_of(pairs.filter(|(entry, _)| is_so(&entry["extra"])).map(|(_, own)| &own.name))
+    };
+    let is_on_the_cpu = |extra: &Value| {
+        extra["device"].as_str().is_some_and(|name| identify(name).kind == DeviceKind::Software)
+    };
+    let mut notes = Vec::new();
+    if let Some(names) = names_where(is_on_the_cpu) {
+        notes.push(format!("{names} ran on a software device, and not on a GPU"));
+    }
+    if let Some(names) = names_where(|extra| extra["tuned"] == false) {
+        notes.push(format!("{names} had no stored winner, so the default was timed"));
+    }
+    if let Some(names) = names_where(|extra| extra["verified"] == false) {
+        notes.push(format!("the output of {names} was not verified"));
+    }
+    notes
 }
 
 fn measurement(index: usize, entry: &Value) -> Result<Measurement, String> {
