@@ -24,9 +24,9 @@ const MOST_PACKAGES: usize = 40;
 const RULES: &[Rule] = &[
     Rule {
         name: "hwid-core",
-        always: &["blake3", "encoding_rs"],
+        always: &["blake3"],
         by_default: &[],
-        opt_in: &[],
+        opt_in: &["encoding_rs_io"],
         is_lean: true,
     },
     Rule {
@@ -59,15 +59,7 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "tuner-cache",
-        always: &[
-            "hwid-core",
-            "toml",
-            "dirs",
-            "encoding_rs_io",
-            "foldhash",
-            "humantime",
-            "tempfile",
-        ],
+        always: &["hwid-core", "toml", "dirs", "foldhash", "humantime", "tempfile"],
         by_default: &[],
         opt_in: &["sysinfo"],
         is_lean: true,

@@ -19,7 +19,7 @@
 //!
 //! # Features
 //!
-//! None.
+//! - `utf16`: the hwid crates that read files then take UTF-16 too. They turn it on themselves.
 #![forbid(unsafe_code)]
 
 mod address;

@@ -3,7 +3,26 @@
 
 use std::io::{self, Read};
 
-/// Reads text of at most `limit` bytes. It is UTF-8, or whatever its byte-order mark says.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// `reader` as UTF-8. UTF-16 is known by its byte-order mark.
+#[cfg(feature = "utf16")]
+#[doc(hidden)]
+pub fn decoded(reader: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(reader)
+}
+
+/// `reader` itself, since only the feature `utf16` decodes anything.
+#[cfg(not(feature = "utf16"))]
+#[doc(hidden)]
+pub fn decoded(reader: impl Read) -> impl Read {
+    reader
+}
+
+/// Reads [`decoded`] text of at most `limit` bytes, less any byte-order mark.
 ///
 /// # Errors
 ///
@@ -11,14 +30,12 @@ use std::io::{self, Read};
 /// [`io::ErrorKind::InvalidData`] for another encoding.
 #[doc(hidden)]
 pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
-    let bytes = read_bytes(reader, limit)?;
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        let offset = text.find(char::REPLACEMENT_CHARACTER);
-        let message = format!("not {} text, so save it as UTF-8", encoding.name());
-        return Err(io::Error::new(io::ErrorKind::InvalidData, locate(&text, offset, &message)));
-    }
-    Ok(text.into_owned())
+    String::from_utf8(read_bytes(reader, limit)?).map_err(|error| {
+        let text = String::from_utf8_lossy(error.as_bytes());
+        let offset = Some(error.utf8_error().valid_up_to());
+        let message = locate(&text, offset, "not UTF-8 text, so save it as UTF-8");
+        io::Error::new(io::ErrorKind::InvalidData, message)
+    })
 }
 
 /// Like [`read`], for a kernel's source. Bytes of another encoding are replaced, since they are in
@@ -29,14 +46,17 @@ pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
 /// The reader's own, or [`io::ErrorKind::FileTooLarge`] as soon as the limit is passed.
 #[doc(hidden)]
 pub fn read_source(reader: impl Read, limit: u64) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read_bytes(reader, limit)?).0.into_owned())
+    Ok(String::from_utf8_lossy(&read_bytes(reader, limit)?).into_owned())
 }
 
 fn read_bytes(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
-    if reader.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
+    if decoded(reader).take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
         let message = format!("larger than the limit of {limit} bytes");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    if bytes.starts_with(BYTE_ORDER_MARK) {
+        bytes.drain(..BYTE_ORDER_MARK.len());
     }
     Ok(bytes)
 }

@@ -61,6 +61,7 @@
 //! # Features
 //!
 //! - `host`: `host_target`, which names this machine's CPU for work that runs on no GPU.
+//! - `utf16` (default): reads bundles in UTF-16 too, which Windows PowerShell writes.
 #![forbid(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

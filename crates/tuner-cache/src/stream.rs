@@ -3,7 +3,6 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use hwid_core::text;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -29,7 +28,7 @@ pub(crate) fn read_records(
     file: impl Read,
     mut receive: impl FnMut(Record),
 ) -> Result<(), CacheError> {
-    let mut lines = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
+    let mut lines = BufReader::new(hwid_core::text::decoded(file));
     let (mut part, mut first_line) = (String::new(), 1);
     let (mut is_header, mut header_has_end) = (true, false);
     loop {
