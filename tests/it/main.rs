@@ -21,6 +21,7 @@ mod nvml;
 #[cfg(target_os = "linux")]
 mod opencl_quirks;
 mod params;
+mod probe;
 mod released;
 mod replay;
 mod require;

@@ -1,25 +1,13 @@
 //! A `build.rs` that compiles CUDA for the GPUs of the machine that it runs on.
 #![allow(clippy::print_stdout)]
 
-use gpu_probe::{Arch, Probe};
+use gpu_probe::{BuildList, BuildTool, Probe};
 
-fn main() {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     // No driver is loaded into the build script, so none can crash it.
     let inventory = Probe::new().load_drivers(false).detect();
-    for source in inventory.sources.iter().filter(|source| source.status.is_fault()) {
-        println!("cargo::warning={source}");
-    }
-    let mut flags = Vec::new();
-    for arch in inventory.architectures() {
-        if let Arch::Sm(number) = arch {
-            flags.push(format!("-gencode=arch=compute_{number},code=sm_{number}"));
-        }
-    }
-    if flags.is_empty() {
-        println!(
-            "cargo::warning=no NVIDIA GPU here, so building PTX that runs on Turing and later"
-        );
-        flags.push("-gencode=arch=compute_75,code=compute_75".into());
-    }
-    println!("cargo::rustc-env=NVCC_FLAGS={}", flags.join(" "));
+    // With no NVIDIA GPU here, build PTX that runs on Turing and later.
+    let list = BuildList::new(BuildTool::Nvcc).fallback("compute_75".parse()?);
+    println!("cargo::rustc-env=NVCC_FLAGS={}", list.text(&inventory)?);
+    Ok(())
 }

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use hwid_core::text;
 use serde::{Deserialize, Serialize};
 
-use crate::host::Evidence;
+use crate::host::{Evidence, assume_alike};
+use crate::sources::kfd;
 
 const MAX_BYTES: u64 = 32 << 20;
 const MAX_TARGET_SOURCES: usize = 16;
@@ -30,7 +31,7 @@ pub struct Capture {
     origin: String,
     #[serde(default)]
     pub(crate) target_sources: Vec<String>,
-    pub(crate) evidence: Evidence,
+    evidence: Evidence,
 }
 
 /// Why a capture cannot be read. The message has the line and column where there is one.
@@ -41,6 +42,16 @@ pub struct CaptureError(String);
 impl Capture {
     pub(crate) fn new(target_sources: Vec<String>, evidence: Evidence) -> Self {
         Self { version: 1, origin: "captured".into(), target_sources, evidence }
+    }
+
+    /// The machine to replay. Release 0.2 asked about the render node of a card's first partition
+    /// alone, and took its answer for all of them.
+    pub(crate) fn host(&self) -> Evidence {
+        let mut evidence = self.evidence.clone();
+        for render_nodes in kfd::render_nodes_by_card(&self.evidence) {
+            assume_alike(&mut evidence, &render_nodes);
+        }
+        evidence
     }
 
     /// Reads a capture from a file.

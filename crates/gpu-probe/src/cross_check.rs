@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 
 use hwid_core::text::{self, count, excerpt};
 use hwid_core::{Identity, Vendor};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::SourceStatus;
+use crate::assemble::{self, join};
 use crate::sources::{Kind, Report, Sighting};
-use crate::{SourceStatus, assemble, join};
 
 /// Sources differ in whether they count what ECC and the firmware take of the memory.
 const MEMORY_AGREES_WITHIN: f64 = 1.15;
 
 /// One row of [`Probe::cross_check`](crate::Probe::cross_check). Its text is safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Comparison {
     /// What was compared: the sources as a whole, or their views of one GPU.
@@ -67,7 +68,7 @@ fn group(reports: &[(Kind, Report)]) -> Vec<Views<'_>> {
     for (kind, report) in reports {
         let hardware = report.targets.iter().filter(|target| !target.is_software());
         let mut sightings = report.sightings.clone();
-        sightings.extend(hardware.cloned().map(join::as_sighting));
+        sightings.extend(hardware.map(|target| join::as_sighting(target.clone(), &cards)));
         let places = join::add_sightings(&mut cards, sightings.clone());
         groups.resize_with(cards.len(), Vec::new);
         for (place, sighting) in places.into_iter().zip(sightings) {

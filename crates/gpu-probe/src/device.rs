@@ -1,10 +1,8 @@
 //! What a job gets: whole GPUs and partitions, in the order in which it gets them.
 
-use std::ops::RangeInclusive;
-
 use hwid_core::{Machine, MemoryClass, text::printable};
 
-use crate::{Gpu, Inventory, Partition};
+use crate::{CudaDevice, Gpu, Inventory, Partition};
 
 /// What a job sees as one GPU: a whole card, or one partition of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,24 +45,50 @@ impl<'a> Device<'a> {
         self.partition.map_or(self.gpu.visible, |part| part.visible)
     }
 
-    /// The least and the most bytes that a job can use. They differ where only a profile is known.
-    pub(crate) fn usable_memory(&self) -> Option<RangeInclusive<u64>> {
-        let gpu = self.gpu;
-        let exact = match self.partition {
-            Some(Partition { memory_bytes: None, profile, .. }) => {
-                let gib: u16 =
-                    profile.as_ref()?.split_once("g.")?.1.split_once("gb")?.0.parse().ok()?;
-                // A profile's figure is rounded up from the real one, by as much as an eighth.
-                let nominal = u64::from(gib) << 30;
-                return Some(nominal / 100 * 85..=nominal.saturating_sub(1));
-            }
-            Some(part) => part.memory_bytes,
-            // An APU's two pools are alternatives, and are never added.
-            None if gpu.gtt_bytes.is_some() => gpu.gtt_bytes.max(gpu.carve_out_bytes),
-            None => gpu.memory_bytes.or(gpu.host_memory_bytes),
-        };
-        exact.map(|bytes| bytes..=bytes)
+    pub(crate) fn cuda(&self) -> Option<CudaDevice> {
+        self.partition.map_or(self.gpu.cuda, |part| part.cuda)
     }
+
+    /// The memory that a job can use. `None` if nothing is known of it.
+    pub(crate) fn usable_memory(&self) -> Option<Memory> {
+        if let Some(bytes) = self.cuda().and_then(|cuda| cuda.memory_bytes) {
+            return Some(Memory::Exactly(bytes));
+        }
+        if let Some(part) = self.partition {
+            let by_profile = || memory_of_profile(part.profile.as_ref()?);
+            return part.memory_bytes.map(Memory::Exactly).or_else(by_profile);
+        }
+        let gpu = self.gpu;
+        if gpu.gtt_bytes.is_some() {
+            // An APU's two pools are alternatives, and are never added.
+            return gpu.gtt_bytes.max(gpu.carve_out_bytes).map(Memory::Exactly);
+        }
+        // A unified part can use more than its carve-out, and more than one API may offer.
+        let least = gpu.carve_out_bytes.max(gpu.shared_memory_bytes);
+        match gpu.memory_bytes.or(gpu.host_memory_bytes) {
+            Some(bytes) => Some(Memory::Exactly(bytes.max(gpu.carve_out_bytes.unwrap_or(0)))),
+            None => least.map(Memory::AtLeast),
+        }
+    }
+}
+
+/// What is known of the bytes that a job can use.
+#[derive(Clone, Copy)]
+pub(crate) enum Memory {
+    Exactly(u64),
+    AtLeast(u64),
+    /// The range that a MIG profile stands for.
+    ByProfile {
+        least: u64,
+        most: u64,
+    },
+}
+
+fn memory_of_profile(profile: &str) -> Option<Memory> {
+    let gib: u16 = profile.split_once("g.")?.1.split_once("gb")?.0.parse().ok()?;
+    // A profile's figure is rounded up from the real one, by as much as an eighth.
+    let nominal = u64::from(gib) << 30;
+    Some(Memory::ByProfile { least: nominal / 100 * 85, most: nominal.saturating_sub(1) })
 }
 
 impl Inventory {
@@ -116,7 +140,7 @@ impl Inventory {
             )));
         }
         let Some(first) = first else {
-            let faults = self.blind_spots.iter().map(|(_, fault)| format!("; {fault}"));
+            let faults = self.blind_spots().into_iter().map(|spot| format!("; {}", spot.reason));
             return Err(Unidentified(format!("no GPU is visible{}", faults.collect::<String>())));
         };
         let mut machine = Machine::new(first.name());

@@ -1,10 +1,10 @@
 use hwid_core::{Arch, MemoryClass, PciAddress, Target, Vendor};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::ComputeCapability;
 
 /// One physical GPU, with all that every source said of it. What is unknown is `None`, never 0.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gpu {
     /// The driver's name for it, such as `NVIDIA H100 PCIe`, else `pci:0x10de:0x2331`. Untrusted
@@ -18,6 +18,10 @@ pub struct Gpu {
     pub arch: Option<Arch>,
     /// The target that ROCm is told it has by `HSA_OVERRIDE_GFX_VERSION`. `None` without that.
     pub effective_arch: Option<Arch>,
+    /// Whether ROCm runs it with the feature `xnack`. `None` if that is not known.
+    pub xnack: Option<bool>,
+    /// Whether ROCm runs it with the feature `sramecc`. `None` if that is not known.
+    pub sramecc: Option<bool>,
     /// Its place on the bus. `None` for a GPU that is not on PCI, and on macOS.
     pub pci_address: Option<PciAddress>,
     /// As `CUDA_VISIBLE_DEVICES` or `ROCR_VISIBLE_DEVICES` takes it: `GPU-` and hex digits. `None`
@@ -30,6 +34,10 @@ pub struct Gpu {
     /// The newest CUDA that the driver supports, such as `13.0`. It does not show that CUDA is
     /// installed.
     pub cuda_version: Option<String>,
+    /// What CUDA's driver says of it. `None` if CUDA was not asked, or does not list it whole.
+    pub cuda: Option<CudaDevice>,
+    /// Why CUDA cannot use it, if CUDA's driver said so.
+    pub cuda_fault: Option<String>,
     /// Whether it has memory of its own. Never inferred from a failed memory query.
     pub memory_class: Option<MemoryClass>,
     /// Dedicated memory in bytes, such as `85520809984`. Always `None` for unified memory.
@@ -38,7 +46,9 @@ pub struct Gpu {
     pub free_memory_bytes: Option<u64>,
     /// For unified memory, the host's RAM in bytes, such as `130663165952`. `None` otherwise.
     pub host_memory_bytes: Option<u64>,
-    /// For an AMD APU, the bytes that the firmware sets aside for it, such as `536870912`.
+    /// For unified memory, the most bytes that an API such as OpenCL offers to a program.
+    pub shared_memory_bytes: Option<u64>,
+    /// For unified memory, the bytes that the firmware sets aside for it, such as `536870912`.
     pub carve_out_bytes: Option<u64>,
     /// For an AMD APU, the bytes of host RAM that the kernel lets it map (GTT).
     pub gtt_bytes: Option<u64>,
@@ -52,22 +62,27 @@ pub struct Gpu {
     /// Whether its driver is missing or fails, or has lost it. `notes` has the reason.
     pub broken: bool,
     /// Why it is broken, inaccessible or hidden, and what else a person should know.
+    #[serde(default)]
     pub notes: Vec<String>,
-    /// Its MIG slices or AMD compute partitions. Empty for a whole card.
+    /// Its MIG slices, AMD compute partitions, or the Intel tiles that a mask parts. Empty for a
+    /// whole card.
+    #[serde(default)]
     pub partitions: Vec<Partition>,
     /// Its views through Vulkan, OpenCL and so on, if the probe was given those sources.
+    #[serde(default)]
     pub targets: Vec<Target>,
-    #[serde(skip)]
+    // The fields below are in the JSON so that an inventory which is read back answers alike.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) placing: Placing,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) mig_enabled: bool,
     /// Whether a `*_VISIBLE_DEVICES` variable or MIG hides it, or may.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_restricted: bool,
 }
 
-/// A MIG slice or an AMD compute partition.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// A MIG slice, an AMD compute partition, or a tile of an Intel card.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Partition {
     /// A MIG profile such as `3g.40gb`, or an AMD mode such as `cpx`. `None` if unreported.
@@ -75,25 +90,46 @@ pub struct Partition {
     /// Its card's model and its profile, such as `h100-sxm-mig-3g.40gb`, or `mi300x-1of4` with no
     /// profile. `None` if the card's is unknown.
     pub model: Option<String>,
-    /// `MIG-` and hex digits, which last only as long as the slice. `None` for AMD.
+    /// `MIG-` and hex digits, which last only as long as the slice, or `GPU-` and AMD's id for the
+    /// partition. `None` if it has none of its own.
     pub uuid: Option<String>,
     /// Its memory in bytes, such as `42144366592`. `None` from nvidia-smi, which only has the
     /// profile.
     pub memory_bytes: Option<u64>,
+    /// As [`Gpu::cuda`].
+    pub cuda: Option<CudaDevice>,
+    /// Whether this process may open its render node. `None` if it has none, or nothing showed.
+    pub accessible: Option<bool>,
     /// As [`Gpu::visible`].
     pub visible: Option<bool>,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) placing: Placing,
 }
 
+/// A card or a slice, as CUDA's own driver gives it to a job here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CudaDevice {
+    /// Its number in a CUDA program, such as `0`.
+    #[doc(alias = "ordinal")]
+    pub index: usize,
+    /// The bytes that CUDA can use, which are a little fewer than the card has. `None` if
+    /// unreported.
+    pub memory_bytes: Option<u64>,
+    /// Whether its compute mode forbids every process to use it.
+    pub is_prohibited: bool,
+}
+
 /// Where a GPU or partition stands in its runtime's order.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Placing {
     /// The KFD node, which orders AMD devices before any variable applies.
     pub node: Option<u32>,
     /// Its index after the variables have applied.
     pub index: Option<usize>,
     /// Whether it is visible, but only its runtime knows at which index.
+    #[serde(skip_serializing_if = "is_default")]
     pub is_open: bool,
 }
 
@@ -103,8 +139,28 @@ impl Gpu {
         ComputeCapability::from_arch(self.arch?)
     }
 
+    pub(crate) fn could_have_cuda(&self) -> bool {
+        has_cuda_driver(self.vendor, self.kernel_driver.as_deref())
+    }
+
+    /// The target that code must be built for.
+    pub(crate) fn arch_to_build_for(&self) -> Option<Arch> {
+        self.effective_arch.or(self.arch)
+    }
+
     /// Whether a job might get it first for all we know, or would if its driver worked.
     pub(crate) fn is_in_doubt(&self) -> bool {
         self.broken || self.visible.is_none() || self.placing.is_open
     }
+}
+
+/// Whether a GPU is NVIDIA's, and is not known to have a driver without CUDA, such as nouveau.
+pub(crate) fn has_cuda_driver(vendor: Option<Vendor>, kernel_driver: Option<&str>) -> bool {
+    // The last two are Jetson's.
+    vendor == Some(Vendor::Nvidia)
+        && matches!(kernel_driver, None | Some("nvidia" | "gk20a" | "nvgpu"))
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -1,12 +1,14 @@
 use std::collections::BTreeSet;
 
 use hwid_core::{Arch, Target, Vendor};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Gpu;
 
 /// What a probe found, and what it could not.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+///
+/// It can be read back from its JSON, which `hwid probe --json` prints, and then answers alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Inventory {
     /// Every physical GPU, usable or not, in the order of their PCI addresses.
@@ -17,17 +19,26 @@ pub struct Inventory {
     pub unmatched: Vec<Target>,
     /// How each source ended.
     pub sources: Vec<Source>,
-    /// Faults that may hide GPUs, each with the one vendor that it concerns, if any.
-    #[serde(skip)]
-    pub(crate) blind_spots: Vec<(Option<Vendor>, String)>,
+    /// `None` in the JSON of release 0.2.
+    pub(crate) blind_spots: Option<Vec<BlindSpot>>,
+}
+
+/// A reason why a machine may have GPUs that its [`Inventory`] lacks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BlindSpot {
+    /// The one vendor whose GPUs may be missing. `None` if any vendor's may.
+    pub vendor: Option<Vendor>,
+    /// For a person. Safe to print.
+    pub reason: String,
 }
 
 /// One place where a probe looked.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Source {
-    /// `sysfs`, `nvml`, `nvidia-smi`, `rocm-smi`, `amd-smi`, `system_profiler`, or a source of
-    /// targets.
+    /// `sysfs`, `nvml`, `nvidia-smi`, `rocm-smi`, `amd-smi`, `system_profiler`, `cuda`, or another
+    /// source of targets.
     pub name: String,
     /// How it ended.
     pub status: SourceStatus,
@@ -43,7 +54,7 @@ impl std::fmt::Display for Source {
 }
 
 /// How a [`Source`] ended. Spelled in kebab case: `timed-out`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SourceStatus {
@@ -70,9 +81,18 @@ impl SourceStatus {
 }
 
 impl Inventory {
+    /// Why there may be more GPUs than were found. If this is empty, there are none.
+    pub fn blind_spots(&self) -> Vec<BlindSpot> {
+        self.blind_spots.clone().unwrap_or_else(|| {
+            let faults = self.sources.iter().filter(|source| source.status.is_fault());
+            faults.map(|source| BlindSpot { vendor: None, reason: source.to_string() }).collect()
+        })
+    }
+
     /// The distinct architectures of all the GPUs, visible or not, in order: what to compile for.
     ///
     /// A GPU of a generation that neither its driver nor this release names is left out.
+    /// [`BuildList`](crate::BuildList) refuses that, and spells the list for a build tool.
     pub fn architectures(&self) -> Vec<Arch> {
         self.gpus.iter().filter_map(|gpu| gpu.arch).collect::<BTreeSet<_>>().into_iter().collect()
     }

@@ -18,7 +18,8 @@
 //! ```
 //!
 //! - [`detect`] and [`Probe`] give an [`Inventory`], with one [`Gpu`] for each physical GPU.
-//! - [`Requirement`] checks one, and [`BuildTargets`] says whether a CUDA build runs on it.
+//! - [`Requirement`] checks one, and [`BuildTargets`] says whether a CUDA or HIP build runs on it.
+//! - [`BuildList`] tells CMake, PyTorch, nvcc or HIP what to compile for.
 //! - [`Hardware`] is a short summary to store beside benchmark results.
 //! - [`Inventory::select_target`] picks the GPU to measure on, and [`Probe::disturbances`] says whether
 //!   anything else is using it.
@@ -34,8 +35,7 @@
 
 mod anonymize;
 mod assemble;
-mod assessment;
-mod build_target;
+mod build;
 mod capability;
 mod capture;
 mod cross_check;
@@ -48,7 +48,6 @@ mod hardware;
 pub mod helper;
 mod host;
 mod inventory;
-mod join;
 mod probe;
 mod require;
 mod schedule;
@@ -57,8 +56,7 @@ mod sources;
 mod version;
 mod visibility;
 
-pub use assessment::{Assessment, Condition, Finding, Verdict};
-pub use build_target::BuildTargets;
+pub use build::{BuildList, BuildListError, BuildTargets, BuildTool};
 pub use capability::ComputeCapability;
 pub use capture::{Capture, CaptureError};
 pub use cross_check::Comparison;
@@ -66,14 +64,14 @@ pub use device::{Device, Unidentified};
 pub use disturbance::{Disturbance, Throttle};
 #[cfg(feature = "http")]
 pub use fetch::{FetchError, fetch_hardware, try_fetch_hardware};
-pub use gpu::{Gpu, Partition};
+pub use gpu::{CudaDevice, Gpu, Partition};
 pub use hardware::Hardware;
 pub use hwid_core::{Arch, Machine, MemoryClass, ParseError, PciAddress, Survey, Target, Vendor};
-pub use inventory::{Inventory, Source, SourceStatus};
+pub use inventory::{BlindSpot, Inventory, Source, SourceStatus};
 pub use probe::Probe;
-pub use require::Requirement;
+pub use require::{Assessment, Condition, Finding, ModelPattern, Requirement, Verdict};
 pub use selection::Selection;
-pub use version::DriverVersion;
+pub use version::{CudaVersion, DriverVersion};
 
 /// Parsers of tool output.
 pub mod parse {

@@ -8,7 +8,7 @@ use hwid_core::{Survey, Vendor};
 use crate::disturbance::Activity;
 use crate::host::{Driver, Host, Live, Recorder};
 use crate::schedule::{self, Chain};
-use crate::sources::{self, Kind, Report};
+use crate::sources::{self, Access, Kind, Report, Sighting};
 use crate::{
     Capture, Comparison, Disturbance, Gpu, Hardware, Inventory, Source, SourceStatus, anonymize,
     assemble, cross_check,
@@ -95,6 +95,10 @@ impl Probe {
 
     /// Adds a source of targets, such as `forge-profile` or `opencl-info`, to be joined to the
     /// GPUs.
+    ///
+    /// The source named `cuda` takes `hwid_cuda::survey`, and settles which NVIDIA GPUs a job gets.
+    /// A process that has started CUDA cannot fork safely, and no longer heeds a change to
+    /// `CUDA_VISIBLE_DEVICES`, so prefer a [helper](Self::helper) for that one.
     pub fn targets(self, name: &str, survey: impl Fn() -> Survey + Send + Sync + 'static) -> Self {
         self.driver(name, Driver::InProcess(Arc::new(move || sources::to_json(&survey()))))
     }
@@ -205,7 +209,7 @@ impl Probe {
     fn cross_check_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Vec<Comparison> {
         let tools =
             [Kind::RocmSmi, Kind::AmdSmi, Kind::Nvml, Kind::NvidiaSmi, Kind::SystemProfiler];
-        let targets = self.target_sources().into_iter().map(Kind::Targets);
+        let targets = self.target_sources().into_iter().map(Kind::of_targets);
         let kinds = [Kind::Sysfs].into_iter().chain(tools).chain(targets);
         let chains: Vec<_> = kinds.map(|kind| Chain::new([kind], |_| true)).collect();
         let reports = schedule::run(host, &chains, deadline);
@@ -217,7 +221,7 @@ impl Probe {
 
     fn host(&self) -> (Arc<dyn Host>, Instant) {
         if let Some(capture) = &self.replayed {
-            return (Arc::new(capture.evidence.clone()), Instant::now() + LONGEST_TIMEOUT);
+            return (Arc::new(capture.host()), Instant::now() + LONGEST_TIMEOUT);
         }
         let deadline = Instant::now() + self.timeout;
         let Self { root, is_passive, loads_drivers, drivers, .. } = self.clone();
@@ -243,15 +247,23 @@ impl Probe {
             Chain::new([Kind::Nvml, Kind::NvidiaSmi], has_nvidia_facts),
             alone(Kind::SystemProfiler),
         ];
-        chains.extend(self.target_sources().into_iter().map(|name| alone(Kind::Targets(name))));
+        chains.extend(self.target_sources().into_iter().map(|name| alone(Kind::of_targets(name))));
         let reports = schedule::run(host, &chains, deadline);
         assemble::inventory(reports, &**host)
     }
 }
 
-/// nvidia-smi asks the same library, so it would lose the same GPUs.
+/// nvidia-smi asks the same library, so it would lose the same GPUs. But it knows older forms of
+/// the queries, so it may have a figure that NVML did not give.
 fn has_nvidia_facts(report: &Report) -> bool {
-    report.status == SourceStatus::Ok || report.sightings.iter().any(|gpu| gpu.name.is_some())
+    let has_answered =
+        report.status == SourceStatus::Ok || report.sightings.iter().any(|gpu| gpu.name.is_some());
+    let lacks_a_figure = |gpu: &Sighting| {
+        let lacks_memory = gpu.memory_bytes.is_none() && !gpu.is_unified() && !gpu.mig_enabled;
+        lacks_memory || gpu.name.is_none() || gpu.uuid.is_none() || gpu.arch.is_none()
+    };
+    let mut working = report.sightings.iter().filter(|gpu| gpu.access == Some(Access::Granted));
+    has_answered && !working.any(lacks_a_figure)
 }
 
 fn has_amd_facts(report: &Report) -> bool {

@@ -36,3 +36,39 @@ impl fmt::Display for DriverVersion {
         f.pad(&self.text)
     }
 }
+
+/// A release of CUDA, such as `12.9`. A third number is read and dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CudaVersion {
+    /// 12 in `12.9`.
+    pub major: u32,
+    /// 9 in `12.9`.
+    pub minor: u32,
+}
+
+impl CudaVersion {
+    /// `major.minor`.
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+}
+
+impl FromStr for CudaVersion {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let numbers: Result<Vec<u32>, _> = text.trim().split('.').map(str::parse).collect();
+        match numbers.as_deref() {
+            Ok(&[major @ 1..100, minor] | &[major @ 1..100, minor, _]) => {
+                Ok(Self::new(major, minor))
+            }
+            _ => Err(ParseError::new(text, "a release of CUDA such as 12.9")),
+        }
+    }
+}
+
+impl fmt::Display for CudaVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}.{}", self.major, self.minor))
+    }
+}

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use gpu_probe::{BuildTargets, ComputeCapability, DriverVersion, Vendor};
+use gpu_probe::{
+    Arch, BuildTargets, BuildTool, ComputeCapability, CudaVersion, DriverVersion, ModelPattern,
+    Vendor,
+};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -85,6 +88,11 @@ pub(crate) enum Command {
         #[command(flatten)]
         machine: MachineArgs,
     },
+    /// Print what to compile for on this machine, as a build tool wants it
+    #[command(
+        after_help = "Examples:\n  hwid arch --format cmake --ptx\n  hwid arch --format torch --fallback '8.0;9.0+PTX'\n  hwid arch --format hip"
+    )]
+    Arch(ArchArgs),
     /// Turn device names or PCI ids into models and architectures
     #[command(
         after_help = "Examples:\n  hwid identify 'NVIDIA H100 80GB HBM3' pci:0x1002:0x74a1\n  lspci -d ::0302 | hwid identify"
@@ -126,7 +134,7 @@ pub(crate) enum Command {
     Cache(CacheCommand),
     /// Check that enough visible GPUs each meet every condition
     #[command(
-        after_help = "Examples:\n  hwid require --min-cc 8.0 --min-memory 16GiB --min-count 2\n  hwid require --runs 'sm_90a,8.0+PTX'\n\nExit status: 0 met, 1 too weak, 2 could not tell."
+        after_help = "Examples:\n  hwid require --min-cc 8.0 --min-memory 16GiB --min-count 2\n  hwid require --runs 'sm_90a,8.0+PTX' --toolkit 12.9\n  hwid require --model 'h100*,mi300x' --dedicated\n\nExit status: 0 met, 1 too weak, 2 could not tell."
     )]
     Require(RequireArgs),
     /// Compare benchmark results with this hardware's baselines
@@ -382,9 +390,39 @@ pub(crate) struct RequireArgs {
     /// nvidia, amd, intel, apple, …
     #[arg(long, value_name = "V")]
     pub vendor: Option<Vendor>,
-    /// The targets of a CUDA build that must run, as nvcc, CMake or PyTorch spells them
+    /// Any of these models, such as h100-sxm,h200, or a family such as 'a100*'
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub model: Vec<ModelPattern>,
+    /// Any of these architectures, such as sm_90,gfx942
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub arch: Vec<Arch>,
+    /// Rule out integrated GPUs, which have no memory of their own
+    #[arg(long)]
+    pub dedicated: bool,
+    /// The targets of a CUDA or HIP build that must run, as nvcc, CMake, PyTorch or hipcc spells them
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     pub runs: Option<BuildTargets>,
+    /// The CUDA toolkit that made that build, such as 12.9, so that the driver is checked too
+    #[arg(long, value_name = "V", requires = "runs")]
+    pub toolkit: Option<CudaVersion>,
+    #[command(flatten)]
+    pub probe: ProbeArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct ArchArgs {
+    /// The tool that the list is for: cmake, torch or nvcc for NVIDIA's GPUs, and hip for AMD's
+    #[arg(long, value_name = "TOOL")]
+    pub format: BuildTool,
+    /// Add PTX for the newest GPU, so that the build also runs on later ones
+    #[arg(long)]
+    pub ptx: bool,
+    /// Add the suffix `a`, as in sm_90a, for the GPUs that have one
+    #[arg(long)]
+    pub specific: bool,
+    /// The targets to print if this machine has no such GPU, in any tool's spelling
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    pub fallback: Option<BuildTargets>,
     #[command(flatten)]
     pub probe: ProbeArgs,
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gpu_probe::{Inventory, Probe};
 use gpu_tuner::{Disturbance, Environment, Moment};
 use hwid_core::{Api, Target};
@@ -25,7 +25,7 @@ pub(crate) fn workers(
         workers = workers.device(selector);
     }
     let machine = Arc::new(Machine {
-        probe: Probe::new().helper("nvml", std::env::current_exe()?, ["helper", "nvml"]),
+        probe: with_helpers(Probe::new(), &["nvml", "cuda"])?,
         clock: workers.clock(),
         inventories: Mutex::default(),
     });
@@ -33,6 +33,16 @@ pub(crate) fn workers(
     let workers =
         workers.chooser(move |targets, selector| chooser.choose(targets, selector, output));
     Ok((workers, machine))
+}
+
+/// Has `probe` run each of these drivers in a process of its own.
+pub(crate) fn with_helpers(mut probe: Probe, drivers: &[&str]) -> Result<Probe> {
+    let program =
+        std::env::current_exe().context("cannot find this program, to run it as a helper")?;
+    for name in drivers {
+        probe = probe.helper(name, &program, ["helper", name]);
+    }
+    Ok(probe)
 }
 
 #[derive(Debug)]
@@ -78,7 +88,9 @@ impl Machine {
 
 /// Whether there are several GPUs, or one that a variable may hide.
 fn is_a_choice(targets: &[Target]) -> bool {
-    let hides_gpus = |name: OsString| name.to_string_lossy().ends_with("_VISIBLE_DEVICES");
+    let hides_gpus = |name: OsString| {
+        name.to_string_lossy().ends_with("_VISIBLE_DEVICES") || name == "ZE_AFFINITY_MASK"
+    };
     match targets.iter().filter(|target| !target.is_software()).count() {
         0 => false,
         1 => std::env::vars_os().any(|(name, _)| hides_gpus(name)),

@@ -7,6 +7,7 @@ mod files;
 mod output;
 mod progress;
 mod render;
+mod vulkan;
 
 use std::process::ExitCode;
 

@@ -62,10 +62,17 @@ impl Output {
 
     /// Prints text that is already safe for a terminal.
     pub(crate) fn line(self, text: &str) -> Result<()> {
-        match writeln!(io::stdout().lock(), "{text}") {
+        self.part(&format!("{text}\n")).map(drop)
+    }
+
+    /// Like [`Self::line`], with no end of line. It returns whether anybody is still reading.
+    pub(crate) fn part(self, text: &str) -> Result<bool> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Ok(()) => Ok(true),
             // The reader has seen enough. The exit status still tells the result.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            result => result.context("cannot write the result"),
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+            Err(error) => Err(error).context("cannot write the result"),
         }
     }
 

@@ -1,6 +1,7 @@
 use std::fmt;
+use std::str::FromStr;
 
-use serde::Serialize;
+use crate::{MemoryClass, ParseError, naming, pci};
 
 /// The instruction set that a GPU runs.
 ///
@@ -40,6 +41,40 @@ impl Arch {
             _ => None,
         }
     }
+
+    /// The sort of memory that every GPU with this instruction set has. `None` for Intel's, most of
+    /// which are in both cards and processors.
+    pub fn memory_class(self) -> Option<MemoryClass> {
+        let is_unified = match self {
+            Self::Sm(capability) => naming::is_system_on_chip(capability),
+            Self::Gfx(_) => naming::is_apu(self),
+            Self::AppleM(_) => true,
+            Self::Intel(_) => return None,
+        };
+        Some(if is_unified { MemoryClass::Unified } else { MemoryClass::Discrete })
+    }
+}
+
+/// It reads what it displays, in any case.
+impl FromStr for Arch {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let name = text.trim().to_ascii_lowercase();
+        let arch = if let Some(digits) = name.strip_prefix("sm_") {
+            digits.parse().ok().filter(|&number| number >= 10).map(Self::Sm)
+        } else if let Some(digits) = name.strip_prefix("gfx") {
+            u32::from_str_radix(digits, 16).ok().filter(|&number| number >= 0x100).map(Self::Gfx)
+        } else if let Some(digits) = name.strip_prefix("apple-m") {
+            digits.parse().ok().map(Self::AppleM)
+        } else {
+            pci::intel_generation(&name).map(Self::Intel)
+        };
+        // The comparison refuses a sign or a leading zero, which `parse` takes.
+        arch.filter(|arch| arch.to_string() == name).ok_or_else(|| {
+            ParseError::new(text, "an architecture such as sm_90, gfx942, xe2 or apple-m3")
+        })
+    }
 }
 
 impl fmt::Display for Arch {
@@ -53,15 +88,21 @@ impl fmt::Display for Arch {
     }
 }
 
-impl Serialize for Arch {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
+crate::serde_as_text!(Arch);
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn it_reads_its_own_spellings_and_no_others() {
+        for name in ["sm_90", "sm_121", "gfx90a", "gfx1151", "xe-hpg", "gen9", "apple-m3"] {
+            assert_eq!(name.parse::<Arch>().unwrap().to_string(), name);
+        }
+        for bad in ["", "90", "sm_90a", "sm_+90", "sm_9", "gfx", "gfx942:xnack+", "xe9", "hopper"] {
+            assert!(bad.parse::<Arch>().is_err(), "{bad}");
+        }
+    }
 
     #[test]
     fn amd_targets_have_a_decimal_major_and_hex_rest() {

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Arch, PciId, Vendor, naming};
+use crate::{Arch, PciId, Vendor, naming, pci};
 
 /// What sort of device a name stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub enum MemoryClass {
 crate::display_as_serialized!(DeviceKind, MemoryClass);
 
 /// What a name or a PCI id says of a product. A field is `None` where that would be a guess.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Identity {
     /// Who designed the GPU. `None` for anything but a GPU.
@@ -53,25 +53,26 @@ pub struct Identity {
 impl Identity {
     /// Combines a device's name and PCI id, either of which may be missing.
     ///
-    /// The name decides the model, because a vGPU has the id of its whole card. The id decides the
-    /// architecture, because one name may be sold with several chips.
+    /// The name decides the model, because a vGPU has the id of its whole card, unless it is only
+    /// the name of an AMD board. The id decides the architecture, because one name may be sold with
+    /// several chips.
     pub fn of(name: Option<&str>, id: Option<PciId>) -> Self {
         let named = name.map(identify).unwrap_or_default();
         let Some(listed) = id.map(PciId::identity) else { return named };
         if !matches!(named.kind, DeviceKind::Gpu | DeviceKind::Unknown) {
             return named;
         }
-        // Before Ampere, the driver gave laptop parts the names of desktop ones.
-        let is_unmarked_laptop = named.model.is_some()
-            && listed.model.as_ref().and_then(|model| model.strip_suffix("-laptop"))
-                == named.model.as_deref();
+        let model = match (named.model, listed.model) {
+            (by_name, _) if named.is_slice => by_name,
+            (Some(by_name), Some(by_id)) if knows_better(&by_id, &by_name, listed.vendor) => {
+                Some(by_id)
+            }
+            (by_name, by_id) => by_name.or(by_id),
+        };
         Self {
             vendor: listed.vendor.or(named.vendor),
             kind: if named.kind == DeviceKind::Gpu { named.kind } else { listed.kind },
-            model: named
-                .model
-                .filter(|_| !is_unmarked_laptop)
-                .or(listed.model.filter(|_| !named.is_slice)),
+            model,
             arch: listed.arch.or(named.arch),
             memory_class: listed.memory_class.or(named.memory_class),
             is_slice: named.is_slice || listed.is_slice,
@@ -87,7 +88,18 @@ impl Identity {
     }
 }
 
-/// Classifies a device name from NVML, Vulkan, OpenGL, OpenCL, lspci or a Kubernetes label, or a
+/// Whether the model of a PCI id is right where the device's name gives another.
+fn knows_better(by_id: &str, by_name: &str, vendor: Option<Vendor>) -> bool {
+    if vendor != Some(Vendor::Amd) {
+        // Before Ampere, NVIDIA's driver gave laptop parts the names of desktop ones.
+        return by_id.strip_suffix("-laptop") == Some(by_name);
+    }
+    // AMD's tools often give the board's name, such as `MI350 OAM`, which several products share.
+    // A name that is neither an Instinct's nor a shortened model may be a new product on an old id.
+    by_id.starts_with("mi") || (by_id.starts_with(by_name) && !pci::lists_model(by_name))
+}
+
+/// Classifies a device name from NVML, Vulkan, OpenGL, OpenCL, lspci, Slurm or Kubernetes, or a
 /// PCI id in the form `pci:0x10de:0x2330`.
 ///
 /// Models come from rules, so a card newer than this crate gets one too. Its architecture does not:
@@ -97,6 +109,8 @@ impl Identity {
 /// assert_eq!(future.model.as_deref(), Some("rtx-7090-ti-laptop"));
 /// assert_eq!(future.arch, None);
 /// ```
+///
+/// A scheduler's label, which has no spaces, gets no model if it has a word that no model has.
 ///
 /// Text of more than 512 bytes is no device name, and is [`DeviceKind::Unknown`].
 pub fn identify(name: &str) -> Identity {

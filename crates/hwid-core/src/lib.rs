@@ -33,6 +33,7 @@ mod machine;
 mod naming;
 mod params;
 mod pci;
+mod survey;
 mod target;
 pub mod text;
 mod vendor;
@@ -47,7 +48,8 @@ pub use identity::{DeviceKind, Identity, MemoryClass, identify};
 pub use machine::Machine;
 pub use params::{ParamValue, Params};
 pub use pci::PciId;
-pub use target::{Api, Survey, Target, TargetKind, matching_targets, select_target};
+pub use survey::{RuntimeAnswer, Survey, TargetFacts};
+pub use target::{Api, Target, TargetKind, matching_targets, select_target};
 pub use vendor::Vendor;
 pub use workgroup::{WorkgroupLimits, WorkgroupSize};
 

@@ -133,26 +133,6 @@ impl Target {
     }
 }
 
-/// The targets that one API found, and why there are not more.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Survey {
-    /// In the API's own order.
-    pub targets: Vec<Target>,
-    /// What was looked for and what went wrong, for a person. `None` if there is nothing to say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    /// Whether a driver misbehaved, so that devices may be missing. Having no driver is no failure.
-    pub failed: bool,
-}
-
-impl From<Vec<Target>> for Survey {
-    fn from(targets: Vec<Target>) -> Self {
-        Self { targets, ..Self::default() }
-    }
-}
-
 /// The position of the best target that `selector` matches: discrete before integrated, software
 /// last, and a native driver before a translation layer. `None` if nothing matches.
 ///

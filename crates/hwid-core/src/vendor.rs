@@ -27,6 +27,15 @@ pub enum Vendor {
     Broadcom,
     /// Xclipse.
     Samsung,
+    /// The MTT series. Spelled `moore-threads`.
+    #[serde(rename = "moore-threads")]
+    MooreThreads,
+    /// The GC series, as in NXP's i.MX.
+    Vivante,
+    /// The GPUs in the KaiXian processors.
+    Zhaoxin,
+    /// The Fantasy series.
+    Innosilicon,
 }
 
 impl Vendor {
@@ -42,6 +51,11 @@ impl Vendor {
             0x1010 => Self::Imagination,
             0x14e4 => Self::Broadcom,
             0x144d => Self::Samsung,
+            0x1ed5 => Self::MooreThreads,
+            // Khronos gave one id to Vivante, and another to VeriSilicon, which now owns it.
+            0x10001 | 0x10002 => Self::Vivante,
+            0x1d17 => Self::Zhaoxin,
+            0x1ec8 => Self::Innosilicon,
             _ => return None,
         })
     }

@@ -130,6 +130,66 @@ fn a_slice_is_not_its_card() {
 }
 
 #[test]
+fn a_scheduler_s_label_gives_the_model_of_the_driver_s_name() {
+    for (name, labels) in [
+        (
+            "NVIDIA H100 80GB HBM3",
+            &[
+                "nvidia_h100_80gb_hbm3",
+                "gpu:nvidia_h100_80gb_hbm3:8(S:0-1)",
+                "gres/gpu:nvidia_h100_80gb_hbm3=2",
+                "shard:nvidia_h100_80gb_hbm3:64",
+                "NVIDIA-H100-80GB-HBM3-SHARED",
+                "nvidia.com/gpu.product=NVIDIA-H100-80GB-HBM3",
+            ][..],
+        ),
+        (
+            "NVIDIA H100 NVL MIG 1g.12gb",
+            &[
+                "nvidia_h100_nvl_1g.12gb",
+                "nvidia_h100_nvl_1g_12gb",
+                "gpu:nvidia_h100_nvl_1g.12gb:7",
+                "NVIDIA-H100-NVL-MIG-1g.12gb-SHARED",
+            ],
+        ),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb+me", &["NVIDIA-A100-SXM4-40GB-MIG-1g.5gb.me"]),
+        ("NVIDIA A100-SXM4-40GB MIG 1c.3g.20gb", &["nvidia_a100-sxm4-40gb_1c.3g.20gb"]),
+        ("Tesla T4", &["Tesla-T4-SHARED", "tesla_t4"]),
+        ("AMD Instinct MI300X", &["AMD_Instinct_MI300X_OAM", "amd_instinct_mi300x_spx_nps1"]),
+    ] {
+        let by_name = identify(name);
+        assert!(by_name.model.is_some(), "{name}");
+        for label in labels {
+            let by_label = identify(label);
+            assert_eq!((&by_label.model, by_label.arch), (&by_name.model, by_name.arch), "{label}");
+        }
+    }
+    // Its model is its card's, but its numbers do not belong with those of a card that is not shared.
+    assert!(identify("Tesla-T4-SHARED").is_slice);
+}
+
+#[test]
+fn no_model_is_made_up_from_an_administrator_s_words() {
+    for label in
+        ["nvidia_h100_teamb", "NVIDIA-A100-reserved", "a100_rack7", "nvidia_h100_80gb_hbm3_2"]
+    {
+        assert_eq!(identify(label).model, None, "{label}");
+    }
+}
+
+#[test]
+fn a_board_s_name_does_not_override_the_model_of_its_id() {
+    for (name, device, model) in [
+        ("AMD Instinct MI350 OAM", 0x75a0, "mi350x"),
+        ("AMD Instinct MI355 OAM", 0x75a3, "mi355x"),
+        ("AMD Instinct MI300X VF", 0x74b5, "mi300x-vf"),
+    ] {
+        let identity = Identity::of(Some(name), Some(PciId::new(0x1002, device)));
+        assert_eq!(identity.model.as_deref(), Some(model), "{name}");
+    }
+}
+
+#[test]
 fn unified_memory_is_known_by_product() {
     for name in [
         "NVIDIA GB10",

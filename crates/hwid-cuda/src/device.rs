@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 
-use hwid_core::{PciAddress, Survey, Uuid, WorkgroupLimits};
+use hwid_core::{Arch, PciAddress, RuntimeAnswer, Survey, TargetFacts, Uuid, WorkgroupLimits};
 
 use crate::driver::{Driver, call, no_device};
 use crate::sys::{self, CUdevice};
@@ -21,7 +21,8 @@ pub struct Device {
 ///
 /// # Errors
 ///
-/// [`ErrorKind::NoDriver`], [`ErrorKind::NoDevice`], or [`ErrorKind::Driver`] if it does not start.
+/// [`ErrorKind::NoDriver`], [`ErrorKind::NoDevice`], [`ErrorKind::DoesNotStart`], or
+/// [`ErrorKind::Driver`] if it is too old.
 pub fn devices() -> Result<Vec<Device>, Error> {
     let driver = Driver::get()?;
     let (mut count, mut devices) = (0, Vec::new());
@@ -37,18 +38,39 @@ pub fn devices() -> Result<Vec<Device>, Error> {
 }
 
 /// The target of each of [`devices`], or else why there are none. It never fails.
+///
+/// Give it to `gpu-probe` as the source `cuda`, and it settles which GPUs a job gets.
 pub fn survey() -> Survey {
-    let targets =
-        devices().and_then(|all| all.iter().map(|each| Ok(each.info()?.target())).collect());
+    let error = match list() {
+        Ok(survey) => return survey,
+        Err(error) => error,
+    };
     let mut survey = Survey::default();
-    match targets {
-        Ok(targets) => survey.targets = targets,
-        Err(error) => {
-            survey.failed = error.kind() == ErrorKind::Driver;
-            survey.detail = Some(error.to_string());
-        }
-    }
+    survey.failed = matches!(error.kind(), ErrorKind::Driver | ErrorKind::DoesNotStart);
+    survey.runtime = match error.kind() {
+        ErrorKind::NoDevice => Some(RuntimeAnswer::Listed),
+        ErrorKind::DoesNotStart => Some(RuntimeAnswer::DoesNotStart),
+        _ => None,
+    };
+    survey.detail = Some(error.to_string());
     survey
+}
+
+fn list() -> Result<Survey, Error> {
+    let mut survey = Survey::default();
+    survey.runtime = Some(RuntimeAnswer::Listed);
+    for device in devices()? {
+        let info = device.info()?;
+        let mut facts = TargetFacts::with_memory(info.memory_bytes);
+        facts.arch = Some(Arch::Sm(info.architecture.number()));
+        facts.is_slice = info.is_slice;
+        facts.is_prohibited = device
+            .attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+            .is_ok_and(|mode| mode == sys::CU_COMPUTEMODE_PROHIBITED);
+        survey.targets.push(info.target());
+        survey.facts.push(facts);
+    }
+    Ok(survey)
 }
 
 impl Device {

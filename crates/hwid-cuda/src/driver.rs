@@ -44,7 +44,9 @@ impl Driver {
         match unsafe { (driver.functions.cuInit)(0) } {
             sys::CUDA_ERROR_STUB_LIBRARY => return Err(no_driver("is only the toolkit's stub")),
             sys::CUDA_ERROR_NO_DEVICE => return Err(no_device()),
-            result => driver.check("cuInit", result)?,
+            result => {
+                driver.check("cuInit", result).map_err(|error| not_started(&error, result))?
+            }
         }
         let mut number = 0;
         // SAFETY: it writes one integer.
@@ -82,6 +84,15 @@ fn no_driver(fault: &str) -> Error {
          with a GPU"
     );
     Error::new(ErrorKind::NoDriver, message)
+}
+
+fn not_started(error: &Error, result: CUresult) -> Error {
+    let advice = match result {
+        sys::CUDA_ERROR_SYSTEM_NOT_READY => "start NVIDIA's fabric manager",
+        sys::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => "use the library of the loaded kernel driver",
+        _ => "check that /dev/nvidia-uvm can be opened, and look for NVRM errors in the kernel log",
+    };
+    Error::new(ErrorKind::DoesNotStart, format!("CUDA does not start: {error}; {advice}"))
 }
 
 pub(crate) fn no_device() -> Error {

@@ -18,7 +18,9 @@ pub enum ErrorKind {
     NoDriver,
     /// The driver has no GPU for this process.
     NoDevice,
-    /// The driver is too old, does not start, or refused a call.
+    /// The driver is there, but refuses to start.
+    DoesNotStart,
+    /// The driver is too old, or refused a call.
     Driver,
     /// No NVRTC of CUDA 12 or later was found.
     NoNvrtc,

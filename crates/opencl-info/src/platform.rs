@@ -1,4 +1,4 @@
-use hwid_core::Survey;
+use hwid_core::{Survey, TargetFacts};
 use serde::{Deserialize, Serialize};
 
 use crate::DeviceInfo;
@@ -40,6 +40,9 @@ impl Platforms {
     /// The devices as `gpu-probe` takes them.
     pub fn survey(&self) -> Survey {
         let mut survey = Survey::from(self.devices().map(DeviceInfo::target).collect::<Vec<_>>());
+        for info in self.devices() {
+            survey.facts.push(TargetFacts::with_memory(info.device.global_memory_size));
+        }
         survey.detail.clone_from(&self.detail);
         survey.failed = self.failed;
         survey

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
 use hwid_core::WorkgroupSize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Kinship, Needs, Query, Record, Staleness, TunerCache};
 
 /// A size to use now, and where it came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Answer {
     /// Within the query's limits for one workgroup.
@@ -21,7 +21,7 @@ pub struct Answer {
 }
 
 /// Where an [`Answer`] came from, in the order in which they are tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Origin {

@@ -1,10 +1,10 @@
 use hwid_core::Configuration;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Needs, Origin, Query, Staleness, TunerCache};
 
 /// A configuration to use now, and where it came from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Choice {
     /// The workgroup size and the parameters.

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use hwid_core::{WorkgroupSize, text::printable};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::shown;
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Why a look-up hits or misses.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The record that the look-up returns. `None` for a miss.
@@ -20,7 +20,7 @@ pub struct Explanation {
 }
 
 /// One part of an [`Explanation`]. It displays as a sentence.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "reason", content = "detail", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Reason {

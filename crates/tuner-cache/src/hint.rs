@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use hwid_core::{Configuration, Params, WorkgroupSize};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Query, Record, StaticProgramShape, TunerCache};
 
@@ -32,7 +32,7 @@ impl Hint {
 }
 
 /// How a [`Hint`] is related to a query. Sorts from the closest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kinship {

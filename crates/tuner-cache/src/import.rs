@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Store};
 use crate::{Bundle, CacheError, Record, TunerCache, dates, format, lineup};
@@ -12,7 +12,7 @@ use crate::{Bundle, CacheError, Record, TunerCache, dates, format, lineup};
 const WRITERS: usize = 32;
 
 /// What [`TunerCache::import`] did, in records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Imported {
     /// New, or better than an earlier import.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use hwid_core::{Configuration, WorkgroupSize};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Finalist, Query, Record, SearchEnd};
 
@@ -12,7 +12,7 @@ use crate::{Finalist, Query, Record, SearchEnd};
 const RETRY_PROVISIONAL_AFTER: Duration = Duration::from_secs(3600);
 
 /// What has changed since a record was measured. A stale record is still returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Staleness {

@@ -10,9 +10,9 @@ use crate::{CacheError, Query, StaticProgramShape, TunerProgramKey};
 
 /// The best configuration of one kernel, at one problem, on one kind of device, and how it was found.
 ///
-/// It serializes with the fields of its file.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(into = "Flat")]
+/// It serializes with the fields of its file, and is checked as a file is when it is read back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Flat", try_from = "Flat")]
 #[non_exhaustive]
 pub struct Record {
     pub(crate) key: TunerProgramKey,

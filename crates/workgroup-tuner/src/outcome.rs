@@ -1,9 +1,9 @@
 use hwid_core::TopologyHash;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tuner_cache::{Query, Timer, TunerProgramKey, WorkgroupSize};
 
 /// The answer to a [`Job`](crate::Job), and how it was reached.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The size to use.
@@ -34,7 +34,7 @@ pub struct Outcome {
 }
 
 /// Where an [`Outcome`] came from. Spelled in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Provenance {
@@ -47,7 +47,7 @@ pub enum Provenance {
 }
 
 /// How one size fared.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Candidate {
     /// The size.
@@ -66,7 +66,7 @@ pub struct Candidate {
 }
 
 /// Whether a [`Candidate`] could have won. Spelled in kebab case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Status {
@@ -83,7 +83,7 @@ pub enum Status {
 hwid_core::display_as_serialized!(Provenance, Status);
 
 /// How much faster the winner is than the default.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gain {
     /// The default. `None` for the driver's own choice, in OpenCL.

@@ -4,6 +4,7 @@ mod binding;
 mod compiling;
 mod finding;
 mod kernels;
+mod probing;
 mod runner;
 mod stand_in;
 

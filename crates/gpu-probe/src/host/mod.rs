@@ -7,7 +7,7 @@ mod recording;
 use std::str::FromStr;
 
 pub(crate) use live::{Driver, Live};
-pub(crate) use recording::{Evidence, Recorded, Recorder};
+pub(crate) use recording::{Evidence, Recorded, Recorder, assume_alike};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug)]

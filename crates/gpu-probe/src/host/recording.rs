@@ -65,6 +65,16 @@ fn key(question: Question) -> String {
     }
 }
 
+/// Has each of `files` open as the first does, unless there is an answer for it.
+pub(crate) fn assume_alike(evidence: &mut Evidence, files: &[String]) {
+    let mut keys = files.iter().map(|file| key(Question::Open(file)));
+    if let Some(answer) = keys.next().and_then(|first| evidence.get(&first).cloned()) {
+        for other in keys {
+            evidence.entry(other).or_insert_with(|| answer.clone());
+        }
+    }
+}
+
 impl Host for Evidence {
     fn ask(&self, question: Question) -> Answer {
         self.get(&key(question)).cloned().map_or(Err(Fault::Absent), Into::into)
@@ -89,8 +99,9 @@ impl Recorder {
         let settled = answers
             .iter()
             .map(|(key, answer)| (key, answer.get().cloned().unwrap_or(Err(Fault::TimedOut))));
+        // A device file that is missing is kept, to tell it from one that was never asked about.
         settled
-            .filter(|(_, answer)| *answer != Err(Fault::Absent))
+            .filter(|(key, answer)| *answer != Err(Fault::Absent) || key.starts_with("open /dev/"))
             .map(|(key, answer)| (key.clone(), answer.into()))
             .collect()
     }

@@ -2,7 +2,7 @@
 
 use hwid_core::{Arch, PciAddress, identify};
 
-use super::{Report, Sighting, complaint};
+use super::{Access, Report, Sighting, complaint};
 use crate::Partition;
 use crate::gpu::Placing;
 use crate::host::Reply;
@@ -56,11 +56,24 @@ pub(super) fn fold_partitions(entries: Vec<Sighting>) -> Vec<Sighting> {
                     split(card);
                 }
                 card.partitions.push(as_partition(&entry));
+                if entry.access == Some(Access::Granted) {
+                    card.access = entry.access;
+                }
             }
             None => {
-                entry.pci_address = address.or(entry.pci_address);
+                // A container may be shown one partition alone, and only the first has function 0.
+                if address.is_some() && address != entry.pci_address {
+                    entry.pci_address = address;
+                    split(&mut entry);
+                }
                 cards.push(entry);
             }
+        }
+    }
+    // Older kernels give every partition the id of its card.
+    for card in cards.iter_mut().filter(|card| card.partitions.len() > 1) {
+        if card.partitions.iter().all(|partition| partition.uuid == card.uuid) {
+            card.partitions.iter_mut().for_each(|partition| partition.uuid = None);
         }
     }
     cards
@@ -74,6 +87,11 @@ pub(super) fn split(card: &mut Sighting) {
 }
 
 fn as_partition(entry: &Sighting) -> Partition {
-    let placing = Placing { node: entry.kfd_node, ..Placing::default() };
-    Partition { memory_bytes: entry.memory_bytes, placing, ..Partition::default() }
+    Partition {
+        uuid: entry.uuid.clone(),
+        memory_bytes: entry.memory_bytes,
+        accessible: entry.access.as_ref().map(|access| *access == Access::Granted),
+        placing: Placing { node: entry.kfd_node, ..Placing::default() },
+        ..Partition::default()
+    }
 }

@@ -2,7 +2,7 @@
 
 use hwid_core::MemoryClass;
 
-use super::{Sighting, amd, field, hex};
+use super::{Sighting, amd, hex};
 use crate::host::Host;
 
 pub(super) fn nvidia_version(host: &dyn Host) -> Option<String> {
@@ -28,26 +28,30 @@ pub(super) fn version(host: &dyn Host, module: &str) -> Option<String> {
 }
 
 /// Reading NVIDIA's /proc files, or a card's memory use, would wake a suspended GPU.
-fn is_asleep(host: &dyn Host, folder: &str) -> bool {
+pub(super) fn is_asleep(host: &dyn Host, folder: &str) -> bool {
     host.read(&format!("{folder}/power/runtime_status"))
         .is_some_and(|status| status.starts_with("suspend"))
 }
 
-/// Adds the name, the UUID and whether it has MIG instances, and returns the number of its
-/// /dev/nvidia file.
-pub(super) fn add_nvidia(host: &dyn Host, folder: &str, card: &mut Sighting) -> Option<u32> {
-    let address = card.pci_address.filter(|_| !is_asleep(host, folder))?;
-    let information = host.read(&format!("/proc/driver/nvidia/gpus/{address}/information"))?;
-    let get = |key| {
-        field(&information, key, ':').filter(|value| *value != "Unknown" && !value.contains('?'))
+/// The path of the render node that belongs to the device in `folder`.
+pub(super) fn render_node(host: &dyn Host, folder: &str) -> Option<String> {
+    let names = host.list(&format!("{folder}/drm")).ok()?;
+    names.iter().find(|name| name.starts_with("renderD")).map(|name| format!("/dev/dri/{name}"))
+}
+
+/// Only some builds of xe and i915 have these files. OpenCL or Vulkan gives the figure otherwise.
+pub(super) fn intel_memory(host: &dyn Host, folder: &str) -> Option<u64> {
+    let size = |file: String| {
+        let text = host.read(&format!("{folder}/{file}"))?;
+        if text.starts_with("0x") { hex::<u64>(&text) } else { text.parse().ok() }
     };
-    card.name = get("Model").map(Into::into);
-    card.uuid = get("GPU UUID").map(Into::into);
-    let minor = get("Device Minor")?.parse().ok()?;
-    let capabilities =
-        host.list(&format!("/proc/driver/nvidia/capabilities/gpu{minor}/mig")).unwrap_or_default();
-    card.mig_enabled = capabilities.iter().any(|name| name.starts_with("gi"));
-    Some(minor)
+    let of_xe = (0..4).map_while(|tile| size(format!("tile{tile}/physical_vram_size_bytes")));
+    let of_i915 = || {
+        let names = host.list(&format!("{folder}/drm")).ok()?;
+        let card = names.iter().find(|name| name.starts_with("card"))?;
+        size(format!("drm/{card}/lmem_total_bytes"))
+    };
+    of_xe.reduce(u64::saturating_add).or_else(of_i915).filter(|&bytes| bytes != 0)
 }
 
 pub(super) fn add_amdgpu(host: &dyn Host, folder: &str, card: &mut Sighting) {
@@ -65,7 +69,10 @@ pub(super) fn add_amdgpu(host: &dyn Host, folder: &str, card: &mut Sighting) {
             .for_each(|partition| partition.profile = Some(mode.to_lowercase()));
     }
     card.name = amd::real_name([read("product_name").as_deref()]);
-    card.uuid = card.uuid.take().or_else(|| amd::uuid(hex(&read("unique_id")?)?));
+    let by_file = read("unique_id").and_then(|id| amd::uuid(hex(&id)?));
+    // KFD's id for a partitioned card may be that of its first partition.
+    let by_kfd = card.uuid.take();
+    card.uuid = if card.partitions.is_empty() { by_kfd.or(by_file) } else { by_file.or(by_kfd) };
     let total = size("mem_info_vram_total").filter(|&bytes| bytes != 0);
     // On an APU, KFD's figure is a carve-out or the GTT, depending on the kernel.
     let from_kfd =

@@ -2,9 +2,12 @@
 
 mod amd;
 mod amd_smi;
-mod kfd;
+mod cuda;
+pub(crate) mod kfd;
 mod linux_access;
 mod linux_driver;
+mod linux_nvidia;
+mod linux_soc;
 pub(crate) mod nvidia_listing;
 mod nvidia_smi;
 pub(crate) mod nvml;
@@ -20,7 +23,7 @@ use hwid_core::{Vendor, text};
 pub(crate) use report::{Access, Report, Sighting};
 use serde_json::Value;
 
-use crate::host::{Host, Reply};
+use crate::host::{Fault, Host, Reply};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -30,10 +33,20 @@ pub(crate) enum Kind {
     RocmSmi,
     AmdSmi,
     SystemProfiler,
+    Cuda,
     Targets(String),
 }
 
 impl Kind {
+    /// The source of targets that has this name.
+    pub(crate) fn of_targets(name: String) -> Self {
+        if name == Self::Cuda.name() { Self::Cuda } else { Self::Targets(name) }
+    }
+
+    pub(crate) fn is_tool(&self) -> bool {
+        matches!(self, Self::NvidiaSmi | Self::RocmSmi | Self::AmdSmi | Self::SystemProfiler)
+    }
+
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Sysfs => "sysfs",
@@ -42,11 +55,12 @@ impl Kind {
             Self::RocmSmi => "rocm-smi",
             Self::AmdSmi => "amd-smi",
             Self::SystemProfiler => "system_profiler",
+            Self::Cuda => "cuda",
             Self::Targets(name) => name,
         }
     }
 
-    /// The one vendor whose GPUs it can see, if there is only one.
+    /// The one vendor whose GPUs it lists, hidden ones too, if there is only one.
     pub(crate) fn vendor(&self) -> Option<Vendor> {
         match self {
             Self::Nvml | Self::NvidiaSmi => Some(Vendor::Nvidia),
@@ -63,9 +77,13 @@ impl Kind {
             Self::RocmSmi => rocm_smi::read(host),
             Self::AmdSmi => amd_smi::read(host),
             Self::SystemProfiler => system_profiler::read(host),
+            Self::Cuda => cuda::read(host),
             Self::Targets(name) => Ok(targets::read(host, name)),
         }
-        .unwrap_or_else(Report::from)
+        .unwrap_or_else(|fault| Report {
+            is_ruled_out: matches!(fault, Fault::Skipped(_)),
+            ..fault.into()
+        })
     }
 }
 

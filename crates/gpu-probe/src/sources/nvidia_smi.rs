@@ -1,6 +1,6 @@
 //! nvidia-smi's machine formats.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::thread;
 
 use hwid_core::{PciId, Vendor};
@@ -147,10 +147,25 @@ fn join_listing(
         uuid: gpu.uuid,
         mig_enabled: !gpu.slices.is_empty(),
         partitions: gpu.slices,
+        access: Some(Access::Granted),
         ..Sighting::listed_by(Vendor::Nvidia)
     });
     sightings.extend(only_listed);
     sightings
+}
+
+/// A healthy GPU can fail one query for no known reason, whereas a lost one fails many.
+fn is_lost(row: &Row) -> bool {
+    let mut failed_queries = HashSet::new();
+    for (name, cell) in row {
+        match *cell {
+            "[GPU is lost]" | "[GPU requires reset]" => return true,
+            // Cells such as `memory.total` and `memory.free` come from one query.
+            "[Unknown Error]" | "ERR!" => drop(failed_queries.insert(name.split('.').next())),
+            _ => {}
+        }
+    }
+    failed_queries.len() > 1
 }
 
 fn from_row(host: &dyn Host, row: &Row) -> Sighting {
@@ -158,9 +173,6 @@ fn from_row(host: &dyn Host, row: &Row) -> Sighting {
     let number = |name| {
         cell(name)?.split(' ').next()?.parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0)
     };
-    let is_lost = row.values().any(|cell| {
-        matches!(*cell, "[GPU is lost]" | "[GPU requires reset]" | "[Unknown Error]" | "ERR!")
-    });
     Sighting {
         name: cell("name").map(Into::into),
         uuid: cell("uuid").map(Into::into),
@@ -178,7 +190,7 @@ fn from_row(host: &dyn Host, row: &Row) -> Sighting {
         free_memory_bytes: number("memory.free").map(|mib| bytes(mib, "MiB").unwrap_or(0)),
         sm_clock_mhz: number("clocks.current.sm").or(number("clocks.sm")),
         mig_enabled: cell("mig.mode.current") == Some("Enabled"),
-        access: Some(if is_lost {
+        access: Some(if is_lost(row) {
             Access::Broken(Failure::Lost.advice(host))
         } else {
             Access::Granted

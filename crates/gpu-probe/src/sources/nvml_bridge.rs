@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use nvml_wrapper::enum_wrappers::device::Clock;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
@@ -81,23 +82,32 @@ fn read_card(device: &Device) -> DeviceReading {
 /// What cards and slices share. A query that fails loses its field, unless it shows the GPU is
 /// gone.
 fn read_basics(device: &Device) -> DeviceReading {
-    let (name, memory) = (device.name(), device.memory_info());
-    let is_gone = |error: &&NvmlError| {
-        matches!(error, NvmlError::GpuLost | NvmlError::ResetRequired | NvmlError::Unknown)
-    };
-    let error = [name.as_ref().err(), memory.as_ref().err()]
-        .into_iter()
-        .flatten()
-        .find(is_gone)
-        .map(failure);
+    let (name, uuid, memory) = (device.name(), device.uuid(), device.memory_info());
+    let clock = device.clock_info(Clock::SM);
+    let errors =
+        [name.as_ref().err(), uuid.as_ref().err(), memory.as_ref().err(), clock.as_ref().err()];
     DeviceReading {
-        error,
+        error: sign_of_loss(errors.into_iter().flatten()).map(failure),
         name: name.ok(),
-        uuid: device.uuid().ok(),
+        uuid: uuid.ok(),
         memory_total: memory.as_ref().ok().map(|memory| memory.total),
         memory_free: memory.ok().map(|memory| memory.free),
         ..DeviceReading::default()
     }
+}
+
+/// A healthy GPU can fail one query for no known reason, whereas a lost one fails many.
+fn sign_of_loss<'a>(errors: impl Iterator<Item = &'a NvmlError>) -> Option<&'a NvmlError> {
+    let mut has_seen_unknown = false;
+    for error in errors {
+        match error {
+            NvmlError::GpuLost | NvmlError::ResetRequired => return Some(error),
+            NvmlError::Unknown if has_seen_unknown => return Some(error),
+            NvmlError::Unknown => has_seen_unknown = true,
+            _ => {}
+        }
+    }
+    None
 }
 
 fn failure(error: &NvmlError) -> Failure {

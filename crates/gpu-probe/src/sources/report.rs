@@ -1,9 +1,12 @@
 //! What one source saw.
 
-use hwid_core::{Arch, Identity, MemoryClass, PciAddress, PciId, Target, Vendor, text};
+use hwid_core::{
+    Arch, Identity, MemoryClass, PciAddress, PciId, RuntimeAnswer, Target, Vendor, text,
+};
 
+use crate::gpu::has_cuda_driver;
 use crate::host::{Fault, Reply};
-use crate::{Partition, SourceStatus};
+use crate::{CudaDevice, Partition, SourceStatus};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Report {
@@ -11,6 +14,14 @@ pub(crate) struct Report {
     pub detail: String,
     pub sightings: Vec<Sighting>,
     pub targets: Vec<Target>,
+    pub memory_by_target: Vec<(Target, u64)>,
+    /// What CUDA's driver answered, and the cards that it gives to this process.
+    pub runtime: Option<RuntimeAnswer>,
+    pub cuda_cards: Vec<Sighting>,
+    /// Whether the probe's options forbade asking it.
+    pub is_ruled_out: bool,
+    /// Device files that stand for GPUs, on a machine that has no list of its cards.
+    pub signs_of_gpus: Vec<(Option<Vendor>, &'static str)>,
     /// Whether it failed only for want of a driver or a device, which is normal without the
     /// hardware.
     pub lacks_driver: bool,
@@ -72,6 +83,8 @@ pub(crate) enum Access {
     Denied(String),
     Broken(String),
     Doubtful(String),
+    /// No file of its own shows that it can be used, but an API that reaches it would.
+    Unproven(String),
 }
 
 /// One GPU as one source saw it, or as several did once they are merged.
@@ -83,9 +96,11 @@ pub(crate) struct Sighting {
     pub pci_address: Option<PciAddress>,
     pub uuid: Option<String>,
     pub arch: Option<Arch>,
+    pub sramecc: Option<bool>,
     pub driver: Option<String>,
     pub kernel_driver: Option<String>,
     pub cuda_version: Option<String>,
+    pub cuda: Option<CudaDevice>,
     pub memory_class: Option<MemoryClass>,
     /// What the driver calls video memory, which on an APU is the carve-out.
     pub memory_bytes: Option<u64>,
@@ -114,7 +129,17 @@ impl Sighting {
         identity
     }
 
-    fn breakage(&self) -> Option<&str> {
+    pub(crate) fn could_have_cuda(&self) -> bool {
+        has_cuda_driver(self.vendor, self.kernel_driver.as_deref())
+    }
+
+    pub(crate) fn is_unified(&self) -> bool {
+        let identity = self.identity();
+        let by_arch = identity.arch.and_then(Arch::memory_class);
+        self.memory_class.or(identity.memory_class).or(by_arch) == Some(MemoryClass::Unified)
+    }
+
+    pub(crate) fn breakage(&self) -> Option<&str> {
         let Some(Access::Broken(reason)) = &self.access else { return None };
         Some(reason)
     }
@@ -148,5 +173,21 @@ impl Sighting {
         self.mig_enabled |= later.mig_enabled;
         self.is_virtual |= later.is_virtual;
         self.is_listed_by_driver |= later.is_listed_by_driver;
+    }
+
+    /// Adds what CUDA saw of the same GPU. It knows best what a program gets, but its names and
+    /// its list of slices are the poorer ones.
+    pub(crate) fn absorb_from_cuda(&mut self, mut card: Self) {
+        for slice in std::mem::take(&mut card.partitions) {
+            let is_same = |known: &&mut Partition| known.uuid.is_some() && known.uuid == slice.uuid;
+            match self.partitions.iter_mut().find(is_same) {
+                Some(known) => known.cuda = slice.cuda,
+                None => self.partitions.push(slice),
+            }
+        }
+        self.cuda = card.cuda;
+        self.arch = card.arch.or(self.arch);
+        card.name = self.name.take().or(card.name);
+        self.absorb(card);
     }
 }

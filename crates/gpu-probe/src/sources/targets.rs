@@ -7,19 +7,7 @@ use crate::SourceStatus;
 use crate::host::{Fault, Host, Question};
 
 pub(super) fn read(host: &dyn Host, name: &str) -> Report {
-    let survey = host.ask(Question::Driver(name)).and_then(|reply| {
-        serde_json::from_str::<Survey>(&reply.text)
-            .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))
-    });
-    let mut report = survey.map_or_else(Report::from, |survey| {
-        let status = match survey.failed {
-            true => SourceStatus::Failed,
-            false if survey.targets.is_empty() => SourceStatus::Absent,
-            false => SourceStatus::Ok,
-        };
-        let detail = survey.detail.unwrap_or_else(|| text::count(survey.targets.len(), "target"));
-        Report { targets: survey.targets, ..Report::ended(status, detail) }
-    });
+    let mut report = ask(host, name).map_or_else(Report::from, report);
     // One bad driver takes the whole loader down, so name the suspects.
     let drivers = match name {
         "opencl" => "/etc/OpenCL/vendors",
@@ -33,4 +21,25 @@ pub(super) fn read(host: &dyn Host, name: &str) -> Report {
             &format!("; try without each of the drivers in {drivers}: {}", files.join(", "));
     }
     report
+}
+
+pub(super) fn ask(host: &dyn Host, name: &str) -> Result<Survey, Fault> {
+    serde_json::from_str(&host.ask(Question::Driver(name))?.text)
+        .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))
+}
+
+pub(super) fn report(survey: Survey) -> Report {
+    let status = match survey.failed {
+        true => SourceStatus::Failed,
+        false if survey.targets.is_empty() => SourceStatus::Absent,
+        false => SourceStatus::Ok,
+    };
+    let mut memory_by_target = Vec::new();
+    for (target, facts) in survey.targets.iter().zip(&survey.facts) {
+        if let Some(bytes) = facts.memory_bytes {
+            memory_by_target.push((target.clone(), bytes));
+        }
+    }
+    let detail = survey.detail.unwrap_or_else(|| text::count(survey.targets.len(), "target"));
+    Report { targets: survey.targets, memory_by_target, ..Report::ended(status, detail) }
 }

@@ -67,17 +67,20 @@ fn agents(gpus: &[Gpu]) -> Vec<Agent> {
         .enumerate()
         .filter(|(_, gpu)| gpu.vendor == Some(Vendor::Amd) && gpu.accessible != Some(false))
     {
-        let whole = gpu.partitions.is_empty().then_some((None, gpu.placing));
-        let parts =
-            gpu.partitions.iter().enumerate().map(|(at, partition)| (Some(at), partition.placing));
-        let uuid = gpu.uuid.as_ref().map(|uuid| uuid.to_ascii_uppercase());
-        let agent = |(partition, placing): (_, crate::gpu::Placing)| Agent {
+        let agent = |partition, node, own_uuid: Option<&String>| Agent {
             gpu: at,
             partition,
-            node: placing.node,
-            uuid: uuid.clone(),
+            node,
+            uuid: own_uuid.or(gpu.uuid.as_ref()).map(|uuid| uuid.to_ascii_uppercase()),
         };
-        agents.extend(whole.into_iter().chain(parts).map(agent));
+        if gpu.partitions.is_empty() {
+            agents.push(agent(None, gpu.placing.node, None));
+        }
+        for (index, partition) in gpu.partitions.iter().enumerate() {
+            if partition.accessible != Some(false) {
+                agents.push(agent(Some(index), partition.placing.node, partition.uuid.as_ref()));
+            }
+        }
     }
     // Where KFD is there, a card that it lacks is unknown to ROCm, and no variable applies to it.
     if agents.iter().any(|agent| agent.node.is_some()) {

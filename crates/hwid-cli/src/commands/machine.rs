@@ -1,14 +1,22 @@
 //! `probe`, `hardware` and `capture`.
 
-use anyhow::{Context, Result, ensure};
-use gpu_probe::{Capture, Probe, helper};
+use std::thread;
+
+use anyhow::{Result, ensure};
+use gpu_probe::{Capture, Hardware, Probe, helper};
+use hwid_core::TargetFacts;
+use serde::Serialize;
 
 use crate::args::{DriverSource, MachineArgs, ProbeArgs};
 use crate::output::{Output, inert_json};
-use crate::render;
+use crate::{devices, render, vulkan};
 
 /// A probe that runs every driver library in a process of its own.
 pub(super) fn configure(args: &ProbeArgs) -> Result<Probe> {
+    configure_with(args, &["nvml", "wgpu", "opencl", "cuda"])
+}
+
+fn configure_with(args: &ProbeArgs, drivers: &[&str]) -> Result<Probe> {
     let mut probe = Probe::new().timeout(args.wait.timeout()).passive(args.passive);
     if let Some(file) = &args.replay {
         return Ok(probe.replay(Capture::load(file)?));
@@ -17,11 +25,7 @@ pub(super) fn configure(args: &ProbeArgs) -> Result<Probe> {
         ensure!(root.is_dir(), "--root {}: no such folder", root.display());
         probe = probe.root(root);
     }
-    let program =
-        std::env::current_exe().context("cannot find this program, to run it as a helper")?;
-    Ok(["nvml", "wgpu", "opencl", "cuda"]
-        .into_iter()
-        .fold(probe, |probe, name| probe.helper(name, &program, ["helper", name])))
+    devices::with_helpers(probe, drivers)
 }
 
 pub(super) fn helper(source: DriverSource, output: Output) -> Result<()> {
@@ -33,7 +37,11 @@ pub(super) fn helper(source: DriverSource, output: Output) -> Result<()> {
         DriverSource::Cuda => helper::survey_reply(&hwid_cuda::survey()),
         DriverSource::Wgpu => {
             adapters = forge_profile::wgpu31::adapters();
-            helper::survey_reply(&forge_profile::wgpu31::survey(&adapters))
+            let mut survey = forge_profile::wgpu31::survey(&adapters);
+            for adapter in &adapters {
+                survey.facts.push(TargetFacts::with_memory(vulkan::memory_bytes(adapter)));
+            }
+            helper::survey_reply(&survey)
         }
     };
     output.line(reply.trim_end())
@@ -49,18 +57,46 @@ pub(super) fn capture(args: &ProbeArgs, output: Output) -> Result<()> {
 }
 
 pub(super) fn hardware(wants_key: bool, args: &MachineArgs, output: Output) -> Result<()> {
-    let (hardware, sources) = match &args.url {
-        Some(url) => (gpu_probe::try_fetch_hardware(url, args.probe.wait.timeout())?, Vec::new()),
-        None => configure(&args.probe)?.hardware_and_sources(),
+    #[derive(Serialize)]
+    struct WithKey {
+        #[serde(flatten)]
+        hardware: Hardware,
+        key: String,
+    }
+    let hardware = match &args.url {
+        Some(url) => gpu_probe::try_fetch_hardware(url, args.probe.wait.timeout())?,
+        None => local_hardware(wants_key, &args.probe, output)?,
     };
+    if !wants_key {
+        return output.result(&hardware, || hardware.one_line());
+    }
+    let answer = WithKey { key: hardware.gate_key(), hardware };
+    output.result(&answer, || answer.key.clone())
+}
+
+/// Notes how it differs from what the gate would make of this machine.
+fn local_hardware(wants_key: bool, args: &ProbeArgs, output: Output) -> Result<Hardware> {
+    let probe = configure_with(args, &["nvml", "cuda"])?;
+    // Both run at once, so that they keep to one deadline.
+    let ((hardware, sources), inventory) = thread::scope(|scope| {
+        let inventory = thread::Builder::new().spawn_scoped(scope, || probe.detect());
+        (probe.hardware_and_sources(), inventory.ok().and_then(|thread| thread.join().ok()))
+    });
     for source in sources.iter().filter(|source| hardware.is_unknown() || source.status.is_fault())
     {
         output.note(&format!("note: {source}"));
     }
-    if !wants_key {
-        return output.result(&hardware, || hardware.one_line());
+    let Some(inventory) = inventory else { return Ok(hardware) };
+    for caveat in hardware.caveats(&inventory) {
+        output.note(&format!("note: {caveat}"));
     }
-    let mut json = serde_json::to_value(&hardware)?;
-    json["key"] = hardware.gate_key().into();
-    output.result(&json, || hardware.gate_key())
+    let keys = inventory.machine().map(|machine| machine.keys()).unwrap_or_default();
+    if let [model, class] = &keys[..]
+        && wants_key
+        && *class == hardware.gate_key()
+    {
+        output
+            .note(&format!("note: the gate records under {model}, and only falls back to {class}"));
+    }
+    Ok(hardware)
 }

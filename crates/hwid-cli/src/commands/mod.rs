@@ -1,5 +1,6 @@
 //! One module for each group of commands.
 
+mod arch;
 mod bench;
 mod bundles;
 mod cache;
@@ -28,6 +29,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Selftest(args) => return selftest::run(args, output),
         Command::Probe(args) => machine::probe(args, output),
         Command::Hardware { key, machine } => machine::hardware(*key, machine, output),
+        Command::Arch(args) => arch::run(args, output),
         Command::Capture(args) => machine::capture(args, output),
         Command::Helper { source } => machine::helper(*source, output),
         Command::Identify { names } => identify::run(names, output),

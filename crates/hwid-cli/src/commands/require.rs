@@ -8,17 +8,43 @@ use crate::args::RequireArgs;
 use crate::output::{Exit, Output};
 
 pub(super) fn run(args: &RequireArgs, output: Output) -> Result<Exit> {
-    let needs = Requirement::new().min_count(args.min_count);
-    let needs = args.vendor.into_iter().fold(needs, Requirement::vendor);
-    let needs = args.min_cc.into_iter().fold(needs, Requirement::min_compute_capability);
-    let needs = args.runs.clone().into_iter().fold(needs, Requirement::runs);
-    let needs = args.min_memory.into_iter().fold(needs, Requirement::min_memory);
-    let needs = args.min_driver.clone().into_iter().fold(needs, Requirement::min_driver);
-    let assessment = needs.check(&configure(&args.probe)?.detect());
+    let assessment = requirement(args).check(&configure(&args.probe)?.detect());
     output.result(&assessment, || assessment.to_string())?;
     Ok(match assessment.verdict {
         Verdict::Met => Exit::Success,
         Verdict::NotMet => Exit::No,
         Verdict::Unknown => Exit::Error,
     })
+}
+
+fn requirement(args: &RequireArgs) -> Requirement {
+    let mut needs = Requirement::new().min_count(args.min_count);
+    if let Some(vendor) = args.vendor {
+        needs = needs.vendor(vendor);
+    }
+    if !args.model.is_empty() {
+        needs = needs.model(args.model.clone());
+    }
+    if !args.arch.is_empty() {
+        needs = needs.arch(args.arch.clone());
+    }
+    if args.dedicated {
+        needs = needs.dedicated();
+    }
+    if let Some(capability) = args.min_cc {
+        needs = needs.min_compute_capability(capability);
+    }
+    if let Some(mut build) = args.runs.clone() {
+        if let Some(toolkit) = args.toolkit {
+            build = build.built_with(toolkit);
+        }
+        needs = needs.runs(build);
+    }
+    if let Some(bytes) = args.min_memory {
+        needs = needs.min_memory(bytes);
+    }
+    if let Some(version) = &args.min_driver {
+        needs = needs.min_driver(version.clone());
+    }
+    needs
 }

@@ -14,12 +14,15 @@ pub(crate) fn inventory(inventory: &Inventory) -> String {
 
 fn gpus(inventory: &Inventory) -> String {
     if inventory.gpus.is_empty() {
-        return match inventory.sources.iter().any(|source| source.status.is_fault()) {
-            true => {
-                style("No GPU was found, but a source below did not work.").yellow().to_string()
-            }
-            false => "No GPU was found.".into(),
+        let doubt = if inventory.sources.iter().any(|source| source.status.is_fault()) {
+            Some("a source below did not work".into())
+        } else {
+            inventory.blind_spots().pop().map(|spot| spot.reason)
         };
+        let Some(doubt) = doubt else { return "No GPU was found.".into() };
+        return style(table(&[], [vec![format!("No GPU was found, but {doubt}.")]]))
+            .yellow()
+            .to_string();
     }
     let rows = inventory.gpus.iter().enumerate().flat_map(|(index, gpu)| {
         let name = gpu.model.as_ref().filter(|_| is_nameless(gpu)).unwrap_or(&gpu.name);
@@ -53,10 +56,11 @@ fn partitions(alike: &[Partition]) -> Vec<String> {
         blank(),
         name,
         blank(),
-        or_dash(first.memory_bytes.map(memory)),
+        or_dash(first.memory_bytes.or(first.cuda.and_then(|cuda| cuda.memory_bytes)).map(memory)),
         blank(),
         blank(),
-        visibility(first.visible).into(),
+        if first.accessible == Some(false) { "no access" } else { visibility(first.visible) }
+            .into(),
     ]
 }
 
@@ -96,10 +100,14 @@ fn notes(inventory: &Inventory) -> String {
 fn facts(gpu: &Gpu) -> String {
     let mut apis: Vec<_> = gpu.targets.iter().map(|target| target.api.to_string()).collect();
     apis.dedup();
+    // A card's own figure is in the table.
+    let offered =
+        gpu.cuda.and_then(|cuda| cuda.memory_bytes).filter(|_| gpu.memory_bytes.is_none());
     let facts = [
         gpu.model.as_ref().filter(|_| !is_nameless(gpu)).map(|model| format!("model {model}")),
         gpu.cuda_version.as_ref().map(|version| format!("CUDA {version}")),
         (!apis.is_empty()).then(|| format!("through {}", apis.join(", "))),
+        offered.map(|bytes| format!("CUDA can use {}", memory(bytes))),
         gpu.host_memory_bytes.map(|bytes| format!("host RAM {}", memory(bytes))),
         gpu.carve_out_bytes.map(|bytes| format!("carve-out {}", memory(bytes))),
         gpu.gtt_bytes.map(|bytes| format!("GTT {}", memory(bytes))),

@@ -3,6 +3,7 @@
 mod api;
 mod cache;
 mod compiled;
+mod growing_table;
 mod inventory;
 mod selftest;
 mod tuning;
@@ -16,6 +17,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 pub(crate) use compiled::compiled;
 use console::style;
 use gpu_tuner::Space;
+pub(crate) use growing_table::GrowingTable;
 use hwid_core::text::{excerpt, printable};
 pub(crate) use inventory::inventory;
 pub(crate) use selftest::selftest;

@@ -7,6 +7,9 @@ const MARKS: &[&str] = &["amd", "ati", "radeon", "instinct", "firepro", "radv", 
 const NOISE: &[&str] =
     &["amd", "instinct", "graphics", "series", "gpu", "oam", "ac", "mba", "processor", "edition"];
 
+/// Virtual functions, and the modes of compute partitions.
+const SLICE_WORDS: &[&str] = &["vf", "mxgpu", "dpx", "tpx", "qpx", "cpx"];
+
 /// Chips, as Mesa, lspci and old OpenCL drivers name them.
 const CHIPS: &[(u32, &str)] = &[
     (0x701, "hawaii"),
@@ -62,6 +65,8 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
         if matches!(words[..], ["radeon", next, ..] if next == "rx" || is_instinct(next)) {
             words.remove(0);
         }
+        // The whole card is the mode SPX, and the layout of its memory is no part of any model.
+        words.retain(|&word| word != "spx" && !matches!(split_number(word), Some(("nps", _, ""))));
         let is_specific = is_specific(words, name.has_any(&["series"]));
         if words.first() == Some(&"ryzen") {
             // Mesa names an unbranded integrated GPU after its processor, less the core count here.
@@ -71,7 +76,7 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
             words.push("igpu");
         }
         by_product = of_product(words).map(Arch::Gfx);
-        identity.is_slice = words.iter().any(|&word| matches!(word, "vf" | "mxgpu"));
+        identity.is_slice = words.iter().any(|&word| SLICE_WORDS.contains(&word));
         if words.iter().any(|&word| matches!(word, "igpu" | "mi300a" | "610m")) {
             identity.memory_class = Some(MemoryClass::Unified);
         }

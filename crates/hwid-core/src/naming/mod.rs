@@ -2,6 +2,8 @@
 
 mod amd;
 mod intel;
+mod label;
+mod moore_threads;
 mod nvidia;
 mod nvidia_arch;
 mod phrases;
@@ -11,7 +13,7 @@ pub(crate) use amd::is_apu;
 pub(crate) use nvidia_arch::is_system_on_chip;
 use phrases::Name;
 
-use crate::{DeviceKind, Identity};
+use crate::{DeviceKind, Identity, Vendor};
 
 const SOFTWARE: &[&str] = &[
     "llvmpipe",
@@ -73,6 +75,18 @@ const DISPLAYS: &[&str] = &[
 ];
 
 pub(crate) fn classify(text: &str) -> Identity {
+    if !label::is_label(text) {
+        return classify_name(text);
+    }
+    let mut identity = classify_name(&label::product_part(text));
+    // The drivers of other vendors have names with no spaces, such as `Mali-G78`.
+    if matches!(identity.vendor, Some(Vendor::Nvidia | Vendor::Amd)) {
+        identity.model = identity.model.filter(|model| label::has_only_known_words(model));
+    }
+    identity
+}
+
+fn classify_name(text: &str) -> Identity {
     let name = Name::new(text);
     let is_processor =
         name.has_any(PROCESSORS) && !name.is_listing && !name.has_any(GPU_IN_PROCESSOR);
@@ -82,7 +96,7 @@ pub(crate) fn classify(text: &str) -> Identity {
     if name.has_any(OTHER_PARTS) {
         return Identity::default();
     }
-    let readers = [nvidia::read, amd::read, intel::read, soc::read];
+    let readers = [nvidia::read, amd::read, intel::read, soc::read, moore_threads::read];
     match readers.iter().find_map(|read| read(&name)) {
         // A paravirtual device that names the GPU behind it is that GPU.
         Some(product) if product.model.is_some() => product,

@@ -63,8 +63,14 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
     let mut arch = None;
     if let Some(mut product) = name.product(starts_product, NOISE) {
         let is_board = name.has_any(BOARDS);
-        let slice = product.words.split_off(slice_start(&product.words));
+        let mut slice = product.words.split_off(slice_start(&product.words));
         identity.is_slice |= !slice.is_empty();
+        // A job that shares a card in time gets all of it while it runs, and the driver says so.
+        slice.retain(|&word| word != "shared");
+        // Slurm leaves out the word.
+        if slice.first().is_some_and(|word| is_mig_profile(word)) {
+            slice.insert(0, "mig");
+        }
         arrange(&mut product.words, name.original, is_board);
         arch = nvidia_arch::of_product(&product.words);
         // A chip's name alone fits all of its products.
@@ -95,18 +101,21 @@ fn starts_product(word: &str) -> bool {
 }
 
 /// `1g.5gb`, or `1c.3g.20gb`.
-fn is_mig_profile(word: &str) -> bool {
+pub(super) fn is_mig_profile(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit()) && word.contains("g.") && word.ends_with("gb")
+}
+
+/// `4q`, or `40c`.
+pub(super) fn is_vgpu_profile(word: &str) -> bool {
+    matches!(split_number(word), Some(("", 0..1000, "a" | "b" | "b4" | "c" | "q" | "cme")))
 }
 
 /// Where the words that name a slice of the card begin.
 fn slice_start(words: &[&str]) -> usize {
-    let is_vgpu_profile = |word| {
-        matches!(split_number(word), Some(("", 0..1000, "a" | "b" | "b4" | "c" | "q" | "cme")))
-    };
     (0..words.len())
         .find(|&at| {
             matches!(words[at], "mig" | "shared")
+                || is_mig_profile(words[at])
                 || (is_vgpu_profile(words[at]) && words[..at].iter().any(|word| has_digit(word)))
         })
         .unwrap_or(words.len())

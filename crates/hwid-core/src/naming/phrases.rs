@@ -21,6 +21,8 @@ const REWRITES: &[(&str, &str)] = &[
     ("max q", "maxq"),
     (" gb ", "gb "),
     (" gb]", "gb]"),
+    // Kubernetes writes the MIG profile `1g.10gb+me` as `1g.10gb.me`.
+    ("gb.", "gb "),
 ];
 
 /// Words after which a phrase describes the driver or the board's revision.

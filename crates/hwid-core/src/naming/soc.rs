@@ -10,6 +10,7 @@ const BRANDS: &[(Vendor, &str)] = &[
     (Vendor::Imagination, "powervr"),
     (Vendor::Broadcom, "v3d videocore"),
     (Vendor::Samsung, "xclipse"),
+    (Vendor::Vivante, "vivante"),
 ];
 
 pub(super) fn read(name: &Name) -> Option<Identity> {

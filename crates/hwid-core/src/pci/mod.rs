@@ -98,11 +98,20 @@ impl PciId {
     }
 }
 
-/// Whether some PCI id stands for this model.
-pub(crate) fn lists_model(model: &str) -> bool {
+/// Every model that some PCI id stands for.
+pub(crate) fn models() -> impl Iterator<Item = &'static str> {
     let by_device = [nvidia::MODELS, amd::MODELS, intel::MODELS].into_iter().flatten();
     let by_revision = amd::MODELS_BY_REVISION.iter().map(|row| row.0);
-    by_device.map(|row| row.0).chain(by_revision).any(|listed| listed == model)
+    by_device.map(|row| row.0).chain(by_revision)
+}
+
+pub(crate) fn lists_model(model: &str) -> bool {
+    models().any(|listed| listed == model)
+}
+
+/// The table's own copy of `name`, if that is one of Intel's generations.
+pub(crate) fn intel_generation(name: &str) -> Option<&'static str> {
+    intel::CHIPS.iter().map(|(_, (generation, _))| *generation).find(|&known| known == name)
 }
 
 fn in_range<T: Copy>(table: &[(RangeInclusive<u16>, T)], device: u16) -> Option<T> {

@@ -48,7 +48,7 @@ pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<SpecRunner>, Error
 
 pub(crate) fn kind_of(error: &hwid_cuda::Error) -> ErrorKind {
     match error.kind() {
-        hwid_cuda::ErrorKind::Driver => ErrorKind::Device,
+        hwid_cuda::ErrorKind::Driver | hwid_cuda::ErrorKind::DoesNotStart => ErrorKind::Device,
         _ => ErrorKind::Compiler,
     }
 }

@@ -214,6 +214,10 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     ENTER_DEVICE(device);
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) {
+        *value = has_quirk("prohibited") ? CU_COMPUTEMODE_PROHIBITED : CU_COMPUTEMODE_DEFAULT;
+        return CUDA_SUCCESS;
+    }
     REQUIRE(ATTRIBUTES.count(attribute), INVALID_VALUE);
     *value = ATTRIBUTES.at(attribute);
     return CUDA_SUCCESS;

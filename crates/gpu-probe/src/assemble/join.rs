@@ -120,12 +120,29 @@ pub(crate) fn add_sightings(
     positions
 }
 
+/// Merges CUDA's cards into `gpus`. If one of them could be either of two, it changes nothing and
+/// returns `false`, because the others would then pass for all that CUDA has.
+pub(crate) fn add_cuda_cards(gpus: &mut Vec<Sighting>, cards: Vec<Sighting>) -> bool {
+    let placements = place(&cards, gpus);
+    if placements.contains(&Placement::Ambiguous) {
+        return false;
+    }
+    for (placement, card) in placements.into_iter().zip(cards) {
+        match placement {
+            Placement::Same(at) => gpus[at].absorb_from_cuda(card),
+            _ => gpus.push(card),
+        }
+    }
+    true
+}
+
 /// Attaches hardware targets to `gpus`, and returns those that fit none or several.
 pub(crate) fn add_targets(gpus: &mut Vec<Sighting>, targets: Vec<Target>) -> Vec<Target> {
     let mut unmatched = Vec::new();
     let mut views: Vec<Vec<Target>> = Vec::new();
     for target in targets {
-        if let Some(card) = gpus.iter_mut().find(|card| is_partition_of(&target, card)) {
+        let address = true_address(&target, gpus);
+        if let Some(card) = gpus.iter_mut().find(|card| is_partition_of(&target, address, card)) {
             card.targets.push(target);
         } else if target.kind == TargetKind::Accelerator
             || target.identity().kind == DeviceKind::Display
@@ -148,7 +165,7 @@ pub(crate) fn add_targets(gpus: &mut Vec<Sighting>, targets: Vec<Target>) -> Vec
         (view[0].api == Api::Dozen, view[0].pci_address.is_none(), view[0].device_id.is_none())
     });
     for view in views {
-        let incoming: Vec<_> = view.into_iter().map(as_sighting).collect();
+        let incoming: Vec<_> = view.into_iter().map(|target| as_sighting(target, gpus)).collect();
         for (placement, mut sighting) in place(&incoming, gpus).into_iter().zip(incoming) {
             match placement {
                 Placement::Same(at) => gpus[at].targets.append(&mut sighting.targets),
@@ -160,8 +177,30 @@ pub(crate) fn add_targets(gpus: &mut Vec<Sighting>, targets: Vec<Target>) -> Vec
     unmatched
 }
 
-fn is_partition_of(target: &Target, card: &Sighting) -> bool {
-    let on_card = target.pci_address.map(|address| PciAddress { function: 0, ..address });
+/// ROCm's OpenCL gives every card the domain 0. Its address is that of the one card on that bus in
+/// any domain, and is unknown if there are several.
+fn true_address(target: &Target, gpus: &[Sighting]) -> Option<PciAddress> {
+    let stated = target.pci_address?;
+    let is_amd = |vendor| vendor == Some(Vendor::Amd);
+    if target.api != Api::OpenCL || !is_amd(target.identity().vendor) || stated.domain != 0 {
+        return Some(stated);
+    }
+    let mut domains: Vec<u32> = Vec::new();
+    for known in gpus.iter().filter(|gpu| is_amd(gpu.vendor)).filter_map(|gpu| gpu.pci_address) {
+        if (known.bus, known.device) == (stated.bus, stated.device) {
+            domains.push(known.domain);
+        }
+    }
+    domains.dedup();
+    match domains[..] {
+        [] => Some(stated),
+        [domain] => Some(PciAddress { domain, ..stated }),
+        _ => None,
+    }
+}
+
+fn is_partition_of(target: &Target, address: Option<PciAddress>, card: &Sighting) -> bool {
+    let on_card = address.map(|address| PciAddress { function: 0, ..address });
     card.partitions.iter().any(|partition| {
         let uuid = partition.uuid.as_ref().and_then(|uuid| uuid.parse().ok());
         (uuid.is_some() && uuid == target.uuid)
@@ -169,12 +208,13 @@ fn is_partition_of(target: &Target, card: &Sighting) -> bool {
     })
 }
 
-pub(crate) fn as_sighting(target: Target) -> Sighting {
+/// `known` are the GPUs that it may be a view of.
+pub(crate) fn as_sighting(target: Target, known: &[Sighting]) -> Sighting {
     Sighting {
         vendor: target.identity().vendor,
         name: Some(target.name.clone()),
         pci_id: target.pci_id(),
-        pci_address: target.pci_address,
+        pci_address: true_address(&target, known),
         driver: target.driver.clone(),
         memory_class: (target.kind == TargetKind::Integrated).then_some(MemoryClass::Unified),
         targets: vec![target],

@@ -1,9 +1,10 @@
 use std::fmt;
 
-use serde::Serialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Whether a machine, or one GPU, meets what was asked. Spelled in kebab case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// It is too weak, or absent.
@@ -32,7 +33,7 @@ impl fmt::Display for Verdict {
 
 /// The result of [`Requirement::check`](crate::Requirement::check). It displays as a report of what
 /// was wanted and what was found. All its text is safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[must_use]
 pub struct Assessment {
@@ -49,19 +50,39 @@ pub struct Assessment {
 }
 
 /// One condition, and how each GPU fared.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Condition {
-    /// `visible`, `vendor`, `min-cc`, `runs`, `min-memory` or `min-driver`.
-    pub name: &'static str,
+    /// `visible`, `vendor`, `model`, `arch`, `dedicated`, `min-cc`, `runs`, `min-memory` or
+    /// `min-driver`.
+    #[serde(deserialize_with = "known_name")]
+    // The full path keeps serde from trying to borrow the name from its input.
+    pub name: &'static std::primitive::str,
     /// What was asked, for a person: `at least 16.0 GiB of memory`.
     pub wanted: String,
     /// One for each GPU or partition, in the inventory's order.
     pub found: Vec<Finding>,
 }
 
+fn known_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<&'static str, D::Error> {
+    const NAMES: &[&str] = &[
+        "visible",
+        "vendor",
+        "model",
+        "arch",
+        "dedicated",
+        "min-cc",
+        "runs",
+        "min-memory",
+        "min-driver",
+    ];
+    let name = String::deserialize(deserializer)?;
+    let known = NAMES.iter().find(|&&known| known == name);
+    known.copied().ok_or_else(|| D::Error::unknown_variant(&name, NAMES))
+}
+
 /// What one GPU has, against one [`Condition`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// Its name, such as `Tesla T4`.

@@ -1,0 +1,155 @@
+//! Makes a [`Gpu`] of all that the sources saw of one card.
+
+use hwid_core::{Api, Identity, MemoryClass, TargetKind, Vendor, identify};
+
+use super::{Reports, access, cuda_report};
+use crate::gpu::Placing;
+use crate::host::Host;
+use crate::sources::{Access, Sighting};
+use crate::{Gpu, Partition};
+
+pub(super) fn of(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
+    let name = name(&card);
+    let identity = Identity::of(Some(&name), card.pci_id);
+    let memory_class = memory_class(&card, &identity);
+    let is_reached = !card.targets.is_empty();
+    let (accessible, broken, note) = match access::of(&card, reports) {
+        Some(Access::Granted) => (Some(true), false, None),
+        Some(Access::Denied(reason)) => (Some(is_reached), false, Some(reason)),
+        Some(Access::Broken(reason)) => (Some(false), true, Some(reason)),
+        Some(Access::Doubtful(reason) | Access::Unproven(reason)) => (None, false, Some(reason)),
+        None => (is_reached.then_some(true), false, None),
+    };
+    let visible = if note.is_none() { Some(true) } else { accessible };
+    let model = match identity.model {
+        Some(model) if card.is_virtual && !identity.is_slice => Some(model + "-vgpu"),
+        model => model,
+    };
+    let mut gpu = Gpu {
+        name,
+        vendor: card.vendor.or(identity.vendor),
+        partitions: partitions(&card, model.as_deref(), visible),
+        model,
+        arch: card.arch.or(identity.arch),
+        sramecc: card.sramecc,
+        pci_address: card.pci_address,
+        uuid: card.uuid.clone(),
+        driver: card.driver.clone(),
+        kernel_driver: card.kernel_driver.clone(),
+        cuda_version: card.cuda_version.clone(),
+        cuda_fault: access::cuda_fault(&card, reports),
+        cuda: card.cuda,
+        memory_class,
+        is_virtual: card.is_virtual || identity.is_slice,
+        accessible,
+        visible,
+        broken,
+        notes: Vec::from_iter(note),
+        placing: Placing { node: card.kfd_node, ..Placing::default() },
+        mig_enabled: card.mig_enabled,
+        ..Gpu::default()
+    };
+    add_memory(&mut gpu, &card, reports);
+    if accessible == Some(true) {
+        gpu.notes.extend(remarks(&gpu, &card, reports, host));
+    }
+    Gpu { targets: card.targets, ..gpu }
+}
+
+/// The first name that tells the product, else the first at all.
+pub(crate) fn name(card: &Sighting) -> String {
+    let mut given = card.name.iter().chain(card.targets.iter().map(|target| &target.name));
+    let telling = given.clone().find(|name| identify(name).model.is_some()).cloned();
+    let from_tool = card.name.clone().filter(|_| card.is_listed_by_driver);
+    telling
+        .or(from_tool)
+        .or(card.pci_id.map(|id| id.to_string()))
+        .or(given.next().cloned())
+        .unwrap_or("unidentified GPU".into())
+}
+
+fn memory_class(card: &Sighting, identity: &Identity) -> Option<MemoryClass> {
+    let by_api = card.targets.first().map(|target| match target.kind {
+        TargetKind::Integrated => MemoryClass::Unified,
+        _ => MemoryClass::Discrete,
+    });
+    let by_arch = card.arch.and_then(|arch| arch.memory_class());
+    // An APU that is too new to be known also reports memory, so AMD's figure shows nothing.
+    let has_own_memory = card.memory_bytes.is_some() && card.vendor != Some(Vendor::Amd);
+    let by_figure = has_own_memory.then_some(MemoryClass::Discrete);
+    card.memory_class.or(identity.memory_class).or(by_api).or(by_arch).or(by_figure)
+}
+
+fn add_memory(gpu: &mut Gpu, card: &Sighting, reports: &Reports) {
+    let by_api = memory_by_api(card, reports);
+    if gpu.memory_class != Some(MemoryClass::Unified) {
+        gpu.memory_bytes = card.memory_bytes.or(by_api);
+        gpu.free_memory_bytes = card.memory_bytes.and(card.free_memory_bytes);
+        return;
+    }
+    gpu.host_memory_bytes = reports.iter().find_map(|(_, report)| report.host_memory_bytes);
+    gpu.gtt_bytes = card.gtt_bytes;
+    gpu.shared_memory_bytes = by_api;
+    // Some of NVIDIA's drivers report the host's memory here, and others a small part of it.
+    let is_a_part = |bytes: &u64| gpu.host_memory_bytes.is_none_or(|host| *bytes < host / 2);
+    gpu.carve_out_bytes =
+        card.memory_bytes.filter(|bytes| card.vendor == Some(Vendor::Amd) || is_a_part(bytes));
+}
+
+/// The largest figure of any API, since each keeps a little back. A partition's is not its card's.
+fn memory_by_api(card: &Sighting, reports: &Reports) -> Option<u64> {
+    if card.mig_enabled || !card.partitions.is_empty() {
+        return None;
+    }
+    let figures = reports.iter().flat_map(|(_, report)| &report.memory_by_target);
+    figures.filter(|(target, _)| card.targets.contains(target)).map(|(_, bytes)| *bytes).max()
+}
+
+fn partitions(card: &Sighting, model: Option<&str>, visible: Option<bool>) -> Vec<Partition> {
+    let kind = if card.mig_enabled { "mig-" } else { "" };
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '.';
+    let mut partitions = card.partitions.clone();
+    for partition in &mut partitions {
+        let share = match &partition.profile {
+            Some(profile) => profile.to_lowercase().replace(is_separator, "-"),
+            None => format!("1of{}", card.partitions.len()),
+        };
+        partition.model = model.map(|model| format!("{model}-{kind}{share}"));
+        partition.visible = if partition.accessible == Some(false) { Some(false) } else { visible };
+    }
+    partitions
+}
+
+/// What a person should know of a GPU that works.
+fn remarks(gpu: &Gpu, card: &Sighting, reports: &Reports, host: &dyn Host) -> Vec<String> {
+    let has = |api| card.targets.iter().any(|target| target.api == api);
+    let mut remarks = Vec::new();
+    if card.could_have_cuda() {
+        let is_whole_card = gpu.memory_class != Some(MemoryClass::Unified) && !card.mig_enabled;
+        if card.is_listed_by_driver && is_whole_card && gpu.memory_bytes.is_none() {
+            remarks.push("the driver does not report its memory".into());
+        }
+        let has_graphics = |list: String| {
+            list.split(',').any(|capability| matches!(capability.trim(), "all" | "graphics"))
+        };
+        if !has(Api::Vulkan)
+            && !host.variable("NVIDIA_DRIVER_CAPABILITIES").is_none_or(has_graphics)
+        {
+            remarks.push(
+                "Vulkan needs `graphics` in the container's NVIDIA_DRIVER_CAPABILITIES".into(),
+            );
+        }
+        if let Some(fault) = &gpu.cuda_fault {
+            remarks.push(fault.clone());
+        } else if cuda_report(reports).is_some_and(|report| report.status.is_fault()) {
+            remarks.push("CUDA gave no answer, so it is not known to start".into());
+        }
+    }
+    if has(Api::Dozen) && !has(Api::Vulkan) {
+        remarks.push("Vulkan reaches it only through Dozen, a translation layer".into());
+    }
+    if card.partitions.iter().any(|partition| partition.accessible == Some(false)) {
+        remarks.push("this process may not open the render nodes of some of its partitions".into());
+    }
+    remarks
+}

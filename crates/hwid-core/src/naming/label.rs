@@ -1,0 +1,68 @@
+//! The labels that Slurm and Kubernetes give to GPUs, such as `nvidia_h100_nvl_1g.12gb`.
+//!
+//! A driver's name holds nothing but a product, so a new word in it is part of a new product. An
+//! administrator may put anything into a label, so there a new word means that the model is unknown.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::{has_digit, split_number};
+use crate::pci;
+
+/// Words of real models that no PCI id's model has.
+const OTHER_WORDS: &str =
+    "all cpx dpx gfx jetson me mig nano nx orin qpx tegra thor tpx vgpu xavier";
+
+/// Whether `text` has the form of a label. Drivers put spaces between the words of nearly all names.
+pub(super) fn is_label(text: &str) -> bool {
+    !text.trim().contains(char::is_whitespace)
+}
+
+/// The part of a label that names the GPU, with a MIG profile spelled as the driver does.
+pub(super) fn product_part(label: &str) -> String {
+    let label = label.trim();
+    // Slurm writes `gpu:TYPE:COUNT(S:0-1)` and `gres/gpu:TYPE=COUNT`, and `shard` for a shared card.
+    let resource = label.trim_start_matches("gres/").split_once(':');
+    let name = match resource {
+        Some(("gpu" | "shard" | "mps", rest)) => rest.split([':', '=', '(']).next().unwrap_or(rest),
+        // Kubernetes writes `nvidia.com/gpu.product=NAME`.
+        _ => label.rsplit('=').next().unwrap_or(label),
+    };
+
+    let words: Vec<&str> = name.split(['_', '-']).collect();
+    let mut joined = String::new();
+    for (at, word) in words.iter().enumerate() {
+        let next = words.get(at + 1).copied().unwrap_or_default();
+        let starts_profile = matches!(split_number(word), Some(("", 1..=8, "g")))
+            && matches!(split_number(next), Some(("", _, "gb")));
+        joined.push_str(word);
+        joined.push(if starts_profile { '.' } else { '-' });
+    }
+    joined.pop();
+    joined
+}
+
+/// Whether every word of `model` is one that real models have. Its first number may be new, as
+/// may a size of memory or the profile of a slice.
+pub(super) fn has_only_known_words(model: &str) -> bool {
+    static KNOWN: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let listed = pci::models().flat_map(|model| model.split('-'));
+        // A bare number is known only as a product's own, which is the first in its model.
+        let is_number = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit());
+        listed.filter(|word| !is_number(word)).chain(OTHER_WORDS.split(' ')).collect()
+    });
+    let product_number = model.split('-').position(has_digit);
+    let is_size_or_profile = |word: &str| {
+        super::nvidia::is_mig_profile(word)
+            || super::nvidia::is_vgpu_profile(word)
+            || matches!(split_number(word), Some(("", _, "gb")))
+    };
+    // A vGPU on a MIG slice has the number of its parts before its profile: `a100-1-5c`.
+    let ends_as_vgpu = model.rsplit('-').next().is_some_and(super::nvidia::is_vgpu_profile);
+    model.split('-').enumerate().all(|(at, word)| {
+        Some(at) == product_number
+            || KNOWN.contains(word)
+            || is_size_or_profile(word)
+            || (ends_as_vgpu && word.parse::<u8>().is_ok())
+    })
+}
