@@ -148,7 +148,7 @@ impl Judge {
         let Some([least, greatest]) = result.extremes else { return false };
         let worse_by =
             if grows_when_worse { (ratio * least).ln() } else { -(ratio * greatest).ln() };
-        !noise.is_from_too_few_runs() && worse_by > self.test.margin(noise)
+        worse_by > self.test.margin(noise)
     }
 
     /// Takes back a verdict that rests on a `ratio` to the baseline which noise can explain.

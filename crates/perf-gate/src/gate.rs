@@ -71,7 +71,10 @@ impl Gate {
                 "this GPU's model is now {update_key}, and the next update copies {key}.toml to that name"
             ));
         }
-        if !exists {
+        let has_results = !results.measurements().is_empty();
+        if !has_results {
+            report.notes.push("nothing was compared: there are no results".into());
+        } else if !exists {
             report.notes.push(format!(
                 "there is no baseline for {}; keys that have one: {}",
                 if passed_over.is_empty() { keys.join(" or ") } else { key },
@@ -80,7 +83,7 @@ impl Gate {
         } else if !report.has_compared() {
             report.notes.push("nothing was compared: no result has a baseline".into());
         }
-        if !report.has_compared() {
+        if has_results && !report.has_compared() {
             report.notes.push(format!("to record one, run: {}", self.update_command));
         }
         report.notes.extend(notes::on_wide_noise(&report.benchmarks));

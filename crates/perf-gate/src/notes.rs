@@ -8,6 +8,7 @@ use hwid_core::text::{count, excerpt};
 
 use crate::baseline::{Baseline, Entry, UnknownKeys};
 use crate::compare::{pairs, pooled_noise};
+use crate::unit::Unit;
 use crate::{Comparison, Report, Results, Verdict};
 
 /// So many unknown keys of one kind of table get a note each.
@@ -57,6 +58,16 @@ pub(crate) fn on_slips(baseline: &Baseline) -> Vec<String> {
     let is_lax = |entry: &Entry| entry.tolerance.is_some_and(|tolerance| tolerance >= 1.0);
     if let Some((name, _)) = baseline.benchmarks.iter().find(|(_, entry)| is_lax(entry)) {
         notes.push(format!("`{name}` has a tolerance of 100% or more; 5% is written 0.05"));
+    }
+    let is_reversed = |(_, entry): &(&String, &Entry)| {
+        Unit::new(&entry.unit).better().is_some_and(|by_unit| entry.better() != Some(by_unit))
+    };
+    if let Some(names) =
+        some_of(baseline.benchmarks.iter().filter(is_reversed).map(|(name, _)| name))
+    {
+        notes.push(format!(
+            "the baseline of {names} has a `better` that is the opposite of its unit's"
+        ));
     }
     notes.extend(on_unknown_keys("the baseline", &baseline.unknown));
     if let Some(hardware) = &baseline.hardware {

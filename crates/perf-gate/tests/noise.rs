@@ -264,3 +264,26 @@ fn a_result_does_not_excuse_itself_by_being_erratic() {
     assert_eq!(verdict(&one_run(10.0, 0.1), one_run(12.0, 8.0)), Verdict::Regressed);
     assert_eq!(verdict(&one_run(10.0, 30.0), one_run(20.0, 60.0)), Verdict::Regressed);
 }
+
+#[test]
+fn one_odd_run_on_either_side_does_not_hide_a_regression() {
+    let verdict = |base: &[f64], head: &[f64]| {
+        let report = Policy::new().compare(&runs(base, "ms"), &runs(head, "ms")).unwrap();
+        (report.benchmarks[0].verdict, has_note(&report, "is left out"))
+    };
+    assert_eq!(verdict(&[1.0, 1.01, 0.99], &[2.0, 2.01, 20.0]), (Verdict::Regressed, false));
+    assert_eq!(
+        verdict(&[3.0, 1.01, 0.99, 1.0, 1.0], &[1.5, 1.51, 1.52]),
+        (Verdict::Regressed, true)
+    );
+    // Two slow runs of five are how the machine is.
+    assert_eq!(verdict(&[3.0, 1.01, 2.9, 1.0, 1.0], &[1.5, 1.51, 1.52]), (Verdict::Ok, false));
+}
+
+#[test]
+fn copies_of_one_run_and_a_reversed_direction_get_a_note() {
+    let (folder, gate) = gate_with(&runs(&NOISY, "ms"));
+    assert!(has_note(&gate.check(&runs(&[1.0; 3], "ms")).unwrap(), "copies of one run"));
+    fs::write(folder.path().join("box.toml"), text_in(&folder).replace("lower", "higher")).unwrap();
+    assert!(has_note(&gate.check(&runs(&NOISY, "ms")).unwrap(), "the opposite of its unit's"));
+}

@@ -163,3 +163,10 @@ fn a_workspace_may_repeat_a_name_and_have_a_benchmark_that_takes_no_time() {
     assert_eq!(names, ["first::add", "second::add"]);
     assert!(report["notes"].to_string().contains("`idle` took no time"), "{report}");
 }
+
+#[test]
+fn a_log_that_was_cut_short_is_refused() {
+    let scratch = Scratch::bare();
+    scratch.write("log.txt", "running 2 tests\ntest a ... bench: 5 ns/iter (+/- 1)\n");
+    assert!(read(&scratch.path("log.txt")).unwrap_err().to_string().contains("cut short"));
+}

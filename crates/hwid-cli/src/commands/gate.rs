@@ -27,6 +27,9 @@ pub(super) fn run(args: &GateArgs, output: Output) -> Result<Exit> {
 }
 
 fn with_baselines(args: &GateArgs, folder: &Path, policy: Policy) -> Result<Report> {
+    if folder.is_file() {
+        bail!("--baselines {}: give the folder that has that file", folder.display());
+    }
     let results = load(args, &args.results)?;
     let mut gate =
         Gate::new(folder, machine(args)?).with_policy(policy).with_update_command(update_command());

@@ -31,6 +31,9 @@ pub(super) fn read(text: &str) -> Result<Option<Reading>, String> {
         log.previous_line = line;
     }
     log.check_is_not_waiting()?;
+    if log.is_in_libtest {
+        return Err("it ends before libtest's `test result:`, so the run was cut short".into());
+    }
     Ok((!log.measurements.is_empty()).then(|| log.finish()))
 }
 
