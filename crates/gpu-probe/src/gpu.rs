@@ -36,8 +36,9 @@ pub struct Gpu {
     pub cuda_version: Option<String>,
     /// What CUDA's driver says of it. `None` if CUDA was not asked, or does not list it whole.
     pub cuda: Option<CudaDevice>,
-    /// Why CUDA cannot use it, if CUDA's driver said so.
-    pub cuda_fault: Option<String>,
+    /// Why CUDA or ROCm may be unable to use it, although a graphics API can. `None` if nothing
+    /// shows that.
+    pub compute_fault: Option<String>,
     /// Whether it has memory of its own. Never inferred from a failed memory query.
     pub memory_class: Option<MemoryClass>,
     /// Dedicated memory in bytes, such as `85520809984`. Always `None` for unified memory.

@@ -89,7 +89,10 @@ impl Hardware {
     pub fn caveats(&self, inventory: &Inventory) -> Vec<String> {
         let mut caveats = Vec::new();
         if self.is_unknown() {
-            return caveats;
+            let found = inventory.gpus.first().map(|gpu| printable(&gpu.name));
+            return Vec::from_iter(
+                found.map(|name| format!("a whole probe has more sources, and finds {name}")),
+            );
         }
         let mut models = Vec::new();
         for gpu in &inventory.gpus {

@@ -43,11 +43,13 @@ impl Arch {
     }
 
     /// The sort of memory that every GPU with this instruction set has. `None` for Intel's, most of
-    /// which are in both cards and processors.
+    /// which are in both cards and processors, and for a target of AMD's that is too new to be known.
     pub fn memory_class(self) -> Option<MemoryClass> {
         let is_unified = match self {
             Self::Sm(capability) => naming::is_system_on_chip(capability),
-            Self::Gfx(_) => naming::is_apu(self),
+            Self::Gfx(_) if naming::is_apu(self) => true,
+            Self::Gfx(..=0x1102 | 0x1200 | 0x1201) => false,
+            Self::Gfx(_) => return None,
             Self::AppleM(_) => true,
             Self::Intel(_) => return None,
         };

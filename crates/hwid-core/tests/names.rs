@@ -154,7 +154,14 @@ fn a_scheduler_s_label_gives_the_model_of_the_driver_s_name() {
         ),
         ("NVIDIA A100-SXM4-40GB MIG 1g.5gb+me", &["NVIDIA-A100-SXM4-40GB-MIG-1g.5gb.me"]),
         ("NVIDIA A100-SXM4-40GB MIG 1c.3g.20gb", &["nvidia_a100-sxm4-40gb_1c.3g.20gb"]),
-        ("Tesla T4", &["Tesla-T4-SHARED", "tesla_t4"]),
+        (
+            "Tesla T4",
+            &["Tesla-T4-SHARED", "tesla_t4", "gpu:t4_16gb", "nvidia.com/TU104GL_Tesla_T4"],
+        ),
+        ("NVIDIA A100-PG509-200", &["NVIDIA-A100-PG509-200"]),
+        ("NVIDIA CMP 90HX", &["NVIDIA-CMP-90HX"]),
+        ("NVIDIA RTX A1000 Embedded GPU", &["NVIDIA-RTX-A1000-Embedded-GPU"]),
+        ("NVIDIA GeForce RTX 2080 Super", &["NVIDIA-GeForce-RTX-2080-Super"]),
         ("AMD Instinct MI300X", &["AMD_Instinct_MI300X_OAM", "amd_instinct_mi300x_spx_nps1"]),
     ] {
         let by_name = identify(name);
@@ -170,9 +177,15 @@ fn a_scheduler_s_label_gives_the_model_of_the_driver_s_name() {
 
 #[test]
 fn no_model_is_made_up_from_an_administrator_s_words() {
-    for label in
-        ["nvidia_h100_teamb", "NVIDIA-A100-reserved", "a100_rack7", "nvidia_h100_80gb_hbm3_2"]
-    {
+    for label in [
+        "nvidia_h100_teamb",
+        "NVIDIA-A100-reserved",
+        "a100_rack7",
+        "nvidia_a100_all",
+        "nvidia-h100-80gb",
+        "gpu:a100:4,gpu:h100:4",
+        "nvidia_h100_80gb_hbm3_2",
+    ] {
         assert_eq!(identify(label).model, None, "{label}");
     }
 }

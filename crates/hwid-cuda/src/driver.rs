@@ -44,6 +44,12 @@ impl Driver {
         match unsafe { (driver.functions.cuInit)(0) } {
             sys::CUDA_ERROR_STUB_LIBRARY => return Err(no_driver("is only the toolkit's stub")),
             sys::CUDA_ERROR_NO_DEVICE => return Err(no_device()),
+            // The variable names a device twice, which hides them all.
+            sys::CUDA_ERROR_INVALID_DEVICE
+                if std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() =>
+            {
+                return Err(no_device());
+            }
             result => {
                 driver.check("cuInit", result).map_err(|error| not_started(&error, result))?
             }

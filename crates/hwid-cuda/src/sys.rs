@@ -25,6 +25,7 @@ pub(crate) type nvrtcProgram = *mut c_void;
 pub(crate) const CUDA_SUCCESS: c_int = 0;
 pub(crate) const CUDA_ERROR_STUB_LIBRARY: c_int = 34;
 pub(crate) const CUDA_ERROR_NO_DEVICE: c_int = 100;
+pub(crate) const CUDA_ERROR_INVALID_DEVICE: c_int = 101;
 pub(crate) const CUDA_ERROR_SYSTEM_NOT_READY: c_int = 802;
 pub(crate) const CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: c_int = 803;
 pub(crate) const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: c_int = 1;

@@ -1,8 +1,9 @@
 //! AMD's partitions, PCI domains and names.
 
+use gpu_probe::{Requirement, Verdict};
 use serde_json::json;
 
-use super::{check_requirements, edited, given, set};
+use super::{check_requirements, edited, given, set, verdict};
 use crate::support::{capture_of, detect, replay, with_variables};
 
 const OWN_IDS: &str = "mi300x-partitions-with-own-ids";
@@ -83,4 +84,13 @@ fn a_build_s_features_must_match_those_that_rocm_runs_with() {
         [with_xnack.gpus[0].xnack, detect(OWN_IDS).gpus[0].xnack],
         [Some(true), Some(false)]
     );
+}
+
+#[test]
+fn a_card_that_only_vulkan_reaches_is_not_known_to_run_a_build() {
+    let without_kfd = edited("radeon-and-ryzen", |evidence| drop(evidence.remove("ask opencl")));
+    assert_eq!(verdict(&without_kfd, Requirement::new()), Verdict::Met);
+    let needs_rocm = Requirement::new().runs("gfx1100".parse().unwrap());
+    assert_eq!(verdict(&without_kfd, needs_rocm.clone()), Verdict::Unknown);
+    assert_eq!(verdict(&detect("radeon-and-ryzen"), needs_rocm), Verdict::Met);
 }

@@ -34,6 +34,8 @@ fn each_tool_gets_the_list_in_its_own_spelling() {
         ),
         ("radeon-and-ryzen", "hip", "gfx1036;gfx1100"),
         ("strix-halo", "hip", "gfx1100"),
+        // With no card that CUDA could use, all of them count.
+        ("nvidia-without-cuda-drivers", "torch", "8.9;9.0"),
         // A broken driver does not change what the card is.
         ("nvidia-version-mismatch", "torch --fallback 7.5", "8.0"),
     ] {

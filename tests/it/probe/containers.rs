@@ -1,10 +1,10 @@
 //! A card counts only on evidence of its own.
 
-use gpu_probe::{ComputeCapability, Requirement, Verdict};
+use gpu_probe::{ComputeCapability, Requirement, Vendor, Verdict};
 use serde_json::json;
 
 use super::{check_requirements, edited, given, set, verdict};
-use crate::support::detect;
+use crate::support::{capture_of, detect, replay};
 
 const CONTAINER: &str = "h100-one-of-three-in-a-container";
 
@@ -74,4 +74,13 @@ fn a_sandbox_with_no_bus_has_the_cards_that_its_driver_lists() {
     });
     assert_eq!(given(&sandbox), ["h100-sxm"]);
     assert_eq!(verdict(&sandbox, Requirement::new().min_count(2)), Verdict::NotMet);
+}
+
+#[test]
+fn on_windows_only_an_api_can_show_that_there_is_no_radeon() {
+    let mut capture = capture_of("windows-two-radeons");
+    capture["target_sources"] = json!([]);
+    let inventory = replay(&capture).detect();
+    assert_eq!(verdict(&inventory, Requirement::new().vendor(Vendor::Amd)), Verdict::Unknown);
+    assert_eq!(verdict(&inventory, Requirement::new().vendor(Vendor::Nvidia)), Verdict::NotMet);
 }

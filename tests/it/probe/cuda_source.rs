@@ -50,6 +50,24 @@ fn a_card_that_nvml_lists_is_not_usable_if_cuda_does_not_start() {
 }
 
 #[test]
+fn a_card_that_nvml_has_lost_is_broken_even_if_cuda_lists_it() {
+    let inventory = edited(MIXED, |evidence| {
+        evidence["ask nvml"]["json"]["devices"][2]["error"] = "lost".into();
+    });
+    assert!(inventory.gpus[2].broken);
+    assert_eq!(given(&inventory), ["h100-pcie"]);
+}
+
+#[test]
+fn a_requirement_that_is_met_still_tells_that_cuda_gave_no_answer() {
+    let inventory =
+        edited(SLICED, |evidence| set(evidence, "ask cuda", json!({ "fault": "timed-out" })));
+    let assessment = Requirement::new().check(&inventory);
+    assert_eq!(assessment.verdict, Verdict::Met);
+    assert!(assessment.to_string().contains("note: CUDA gave no answer"), "{assessment}");
+}
+
+#[test]
 fn a_card_in_the_prohibited_mode_is_not_given_to_a_job() {
     let inventory = edited(MIXED, |evidence| {
         evidence["ask cuda"]["json"]["facts"][0]["is_prohibited"] = true.into();

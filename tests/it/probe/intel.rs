@@ -1,7 +1,7 @@
 //! The memory of Intel's cards, and `ZE_AFFINITY_MASK`.
 
 use super::{GIB, check_requirements, given};
-use crate::support::{detect, with_variables};
+use crate::support::{capture_of, detect, replay, with_variables};
 
 const ARCS: &str = "arc-x3-and-an-igpu";
 const MASK: &str = "ZE_AFFINITY_MASK";
@@ -47,4 +47,17 @@ fn a_job_that_gets_one_tile_gets_half_of_a_card() {
         let variables = [(MASK, mask), ("ZE_FLAT_DEVICE_HIERARCHY", hierarchy)];
         assert_eq!(given(&with_variables(MAX, &variables).detect()), expected, "{mask}");
     }
+}
+
+#[test]
+fn an_api_s_figure_for_a_tile_is_not_halved_again() {
+    let mut capture = capture_of("max-1550-x2");
+    let mut opencl = capture_of(ARCS)["evidence"]["ask opencl"].take();
+    opencl["json"]["targets"][0]["name"] = "Intel(R) Data Center GPU Max 1550".into();
+    opencl["json"]["targets"][0]["pci_address"] = "0000:29:00.0".into();
+    opencl["json"]["facts"][0]["memory_bytes"] = (60 * GIB).into();
+    capture["target_sources"] = ["opencl"].into();
+    capture["evidence"]["ask opencl"] = opencl;
+    capture["evidence"].as_object_mut().unwrap().retain(|question, _| !question.contains("lmem"));
+    assert_eq!(replay(&capture).detect().gpus[0].partitions[1].memory_bytes, Some(60 * GIB));
 }

@@ -1,6 +1,7 @@
 //! `require --model`, `--arch`, `--dedicated` and `--runs`.
 
 use gpu_probe::{BuildTargets, Requirement, Verdict};
+use serde_json::json;
 
 use super::{check_requirements, edited, verdict};
 
@@ -11,6 +12,8 @@ fn a_model_is_matched_whole_or_as_a_family_and_a_slice_is_not_its_card() {
         ("h100", "--model a100*,H100*", 0, "a100* or h100*"),
         ("h100", "--model NVIDIA-H100-80GB-HBM3", 0, "of the model h100-sxm"),
         ("h100", "--model h100-pcie", 1, "h100-sxm"),
+        ("h100", "--model h100", 1, "'h100*' would take"),
+        ("h100", "--model a100;h100-sxm", 2, "put commas"),
         ("h100", "--model h10*", 1, "h100-sxm"),
         ("h100-mig", "--model h100*", 1, "h100-sxm-mig-2g.20gb"),
         ("h100-mig", "--model h100-sxm-mig*", 0, "found 1"),
@@ -41,6 +44,13 @@ fn dedicated_rules_out_integrated_gpus() {
         ("gb10", "--dedicated", 1, "shares the host's memory"),
         ("h100-mig", "--dedicated", 0, "found 1"),
     ]);
+    let too_new = edited("mi350x-with-a-board-name", |evidence| {
+        let text =
+            json!(evidence).to_string().replace("90500", "110700").replace("0x75a0", "0x1999");
+        *evidence = serde_json::from_str(&text).unwrap();
+        evidence.retain(|question, _| !question.ends_with("product_name"));
+    });
+    assert_eq!(verdict(&too_new, Requirement::new().dedicated()), Verdict::Unknown);
 }
 
 #[test]
@@ -53,10 +63,13 @@ fn runs_takes_amd_s_lists_and_pytorch_s_names() {
         ("h100", "--runs gfx942", 1, "made by nvidia"),
         // ROCm is told that this gfx1151 is a gfx1100.
         ("strix-halo", "--runs gfx1100", 0, "gfx1100"),
-        ("strix-halo", "--runs gfx1151", 1, "gfx1100"),
+        ("strix-halo", "--runs gfx1151", 1, "HSA_OVERRIDE_GFX_VERSION"),
         ("t4-old-nvidia-smi", "--runs Maxwell+Tegra;Pascal;Volta;Turing", 0, "7.5"),
         ("t4-old-nvidia-smi", "--runs Ampere;Hopper", 1, "7.5"),
         ("jetson-orin", "--runs Ampere+Tegra", 0, "8.7"),
+        ("h100", "--runs hopper", 2, "as PyTorch spells it: Hopper"),
+        ("h100", r#"--runs=-gencode=arch=compute_90,code=\"lto_90,sm_90\""#, 0, "for sm_90"),
+        ("t4-old-nvidia-smi", "--runs 7.5 --toolkit 11.8", 0, "7.5"),
     ]);
     for bad in ["gfx942:xnack", "gfx942:xnack+:xnack-", "gfx942:wave64+", "gfx13-generic", "gfx"] {
         assert!(bad.parse::<BuildTargets>().is_err(), "{bad}");

@@ -15,6 +15,7 @@ fn it_notes_cards_of_several_models() {
     let said = notes("nvidia-mixed-models", "--replay");
     assert!(said.contains("several models: rtx-pro-4000-blackwell, gb300"), "{said}");
     assert_eq!(notes("h100-x8", "--replay"), "");
+    assert!(notes("windows-two-radeons", "--replay").contains("finds AMD Radeon RX 6800 XT"));
 }
 
 #[test]

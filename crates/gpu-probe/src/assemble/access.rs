@@ -1,6 +1,6 @@
 //! Whether this process can use a card. Being present is not enough: it needs evidence of its own.
 
-use hwid_core::{Api, RuntimeAnswer, Vendor};
+use hwid_core::{Api, RuntimeAnswer, Target, Vendor};
 
 use super::{Reports, answered, cuda_report};
 use crate::SourceStatus;
@@ -8,7 +8,9 @@ use crate::sources::{Access, Sighting};
 
 /// Weighs what the card's own files say against what its driver and the APIs did.
 pub(super) fn of(card: &Sighting, reports: &Reports) -> Option<Access> {
-    if card.cuda.is_some() || card.partitions.iter().any(|slice| slice.cuda.is_some()) {
+    // CUDA can still list a card that has been lost, since listing it does no work on it.
+    let is_listed = card.cuda.is_some() || card.partitions.iter().any(|slice| slice.cuda.is_some());
+    if is_listed && card.breakage().is_none() {
         return Some(Access::Granted);
     }
     let access = by_nvidia_tools(card, reports).or_else(|| by_files(card));
@@ -21,8 +23,30 @@ pub(super) fn of(card: &Sighting, reports: &Reports) -> Option<Access> {
     }
 }
 
+pub(super) fn compute_fault(card: &Sighting, reports: &Reports) -> Option<String> {
+    cuda_fault(card, reports).or_else(|| rocm_fault(card))
+}
+
+/// Vulkan needs only a card's render node, whereas ROCm needs KFD too.
+fn rocm_fault(card: &Sighting) -> Option<String> {
+    // Mesa's OpenCL, which needs no KFD, has the name of its driver in that of each device.
+    let is_rocm_s =
+        |target: &Target| target.api == Api::OpenCL && !target.name.contains("radeonsi");
+    let has_rocm_answered = card.is_listed_by_driver || card.targets.iter().any(is_rocm_s);
+    if card.kernel_driver.as_deref() != Some("amdgpu") || has_rocm_answered {
+        return None;
+    }
+    match &card.access {
+        Some(Access::Denied(reason)) if !card.targets.is_empty() => Some(reason.clone()),
+        Some(Access::Granted) if card.kfd_node.is_none() => {
+            Some("KFD does not list it, so ROCm may not be able to use it".into())
+        }
+        _ => None,
+    }
+}
+
 /// Why CUDA cannot use this card, if its driver said that it cannot use any.
-pub(super) fn cuda_fault(card: &Sighting, reports: &Reports) -> Option<String> {
+fn cuda_fault(card: &Sighting, reports: &Reports) -> Option<String> {
     let report = cuda_report(reports).filter(|_| card.could_have_cuda())?;
     (report.runtime == Some(RuntimeAnswer::DoesNotStart)).then(|| report.detail.clone())
 }

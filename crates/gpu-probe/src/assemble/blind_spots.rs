@@ -4,7 +4,7 @@ use hwid_core::Vendor;
 
 use super::{Reports, answered, sees_all_cards, source};
 use crate::sources::Kind;
-use crate::{BlindSpot, Gpu};
+use crate::{BlindSpot, Gpu, SourceStatus};
 
 pub(super) fn all(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
     let mut spots = of_faults(reports);
@@ -36,6 +36,21 @@ fn without_a_bus(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
         return vec![BlindSpot { vendor: None, reason }];
     }
     let mut spots = Vec::new();
+    let has_asked_for_all = reports.iter().any(|(kind, report)| match kind {
+        Kind::SystemProfiler => report.status != SourceStatus::Absent,
+        kind => matches!(kind, Kind::Targets(_)),
+    });
+    let has_no_files = reports.iter().any(|(_, report)| report.has_no_device_files);
+    if gpus.is_empty() && has_no_files && !has_asked_for_all {
+        // NVIDIA's driver always comes with NVML, but the other vendors' need have no tool.
+        for vendor in
+            [Vendor::Amd, Vendor::Intel].into_iter().filter(|&own| !answered(reports, own))
+        {
+            let reason =
+                format!("only wgpu or OpenCL can find {vendor} GPUs here, and neither was asked");
+            spots.push(BlindSpot { vendor: Some(vendor), reason });
+        }
+    }
     for &(vendor, file) in reports.iter().flat_map(|(_, report)| &report.signs_of_gpus) {
         let is_explained = gpus.iter().any(|gpu| vendor.is_none() || gpu.vendor == vendor)
             || vendor.is_some_and(|vendor| answered(reports, vendor));

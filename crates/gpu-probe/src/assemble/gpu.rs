@@ -6,7 +6,7 @@ use super::{Reports, access, cuda_report};
 use crate::gpu::Placing;
 use crate::host::Host;
 use crate::sources::{Access, Sighting};
-use crate::{Gpu, Partition};
+use crate::{Gpu, Partition, visibility};
 
 pub(super) fn of(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
     let name = name(&card);
@@ -37,7 +37,7 @@ pub(super) fn of(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
         driver: card.driver.clone(),
         kernel_driver: card.kernel_driver.clone(),
         cuda_version: card.cuda_version.clone(),
-        cuda_fault: access::cuda_fault(&card, reports),
+        compute_fault: access::compute_fault(&card, reports),
         cuda: card.cuda,
         memory_class,
         is_virtual: card.is_virtual || identity.is_slice,
@@ -102,7 +102,14 @@ fn memory_by_api(card: &Sighting, reports: &Reports) -> Option<u64> {
         return None;
     }
     let figures = reports.iter().flat_map(|(_, report)| &report.memory_by_target);
-    figures.filter(|(target, _)| card.targets.contains(target)).map(|(_, bytes)| *bytes).max()
+    let bytes = figures
+        .filter(|(target, _)| card.targets.contains(target))
+        .map(|(_, bytes)| *bytes)
+        .max()?;
+    // Intel's runtime usually offers each tile as a device, and no tile has more than this.
+    const LARGEST_TILE: u64 = 64 << 30;
+    let tiles = visibility::tile_count(card.identity().model.as_deref(), None).unwrap_or(1);
+    Some(if bytes <= LARGEST_TILE { bytes * tiles as u64 } else { bytes })
 }
 
 fn partitions(card: &Sighting, model: Option<&str>, visible: Option<bool>) -> Vec<Partition> {
@@ -139,7 +146,7 @@ fn remarks(gpu: &Gpu, card: &Sighting, reports: &Reports, host: &dyn Host) -> Ve
                 "Vulkan needs `graphics` in the container's NVIDIA_DRIVER_CAPABILITIES".into(),
             );
         }
-        if let Some(fault) = &gpu.cuda_fault {
+        if let Some(fault) = &gpu.compute_fault {
             remarks.push(fault.clone());
         } else if cuda_report(reports).is_some_and(|report| report.status.is_fault()) {
             remarks.push("CUDA gave no answer, so it is not known to start".into());

@@ -33,7 +33,7 @@ pub(crate) fn inventory(mut reports: Vec<(Kind, Report)>, host: &dyn Host) -> In
 
     let mut gpus: Vec<_> = cards.into_iter().map(|card| gpu::of(card, &reports, host)).collect();
     visibility::apply(&mut gpus, host, has_cuda_listed);
-    for note in gpus.iter_mut().flat_map(|gpu| gpu.notes.iter_mut().chain(&mut gpu.cuda_fault)) {
+    for note in gpus.iter_mut().flat_map(|gpu| gpu.notes.iter_mut().chain(&mut gpu.compute_fault)) {
         *note = text::excerpt(note, 600);
     }
     let sources = reports.iter().map(|(kind, report)| source(kind, report)).collect();

@@ -8,6 +8,9 @@ use crate::{ComputeCapability, CudaVersion, Gpu};
 /// CUDA 13 gave Thor the second of these numbers, where CUDA 12 had the first.
 const THOR: [ComputeCapability; 2] = [ComputeCapability::new(10, 1), ComputeCapability::new(11, 0)];
 
+/// The first branch of the driver for each major version of CUDA.
+const FIRST_DRIVERS: [(u32, u32); 3] = [(450, 11), (525, 12), (580, 13)];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Code {
     pub form: Form,
@@ -95,6 +98,13 @@ impl fmt::Display for Code {
     }
 }
 
+/// The CUDA that a driver supports at least, by its own version, for one that does not say.
+fn least_cuda_of(gpu: &Gpu) -> Option<CudaVersion> {
+    let branch: u32 = gpu.driver.as_ref()?.split('.').next()?.parse().ok()?;
+    let (_, major) = FIRST_DRIVERS.iter().rfind(|(first, _)| *first <= branch)?;
+    Some(CudaVersion::new(*major, 0))
+}
+
 /// `None` if the GPU's compute capability is unknown.
 pub(super) fn judge(codes: &[Code], toolkit: Option<CudaVersion>, gpu: &Gpu) -> Option<Judgement> {
     let found = gpu.compute_capability()?;
@@ -113,10 +123,12 @@ pub(super) fn judge(codes: &[Code], toolkit: Option<CudaVersion>, gpu: &Gpu) -> 
             ),
             false,
         ),
-        (Some(needed), None) if toolkit.is_some() => Judgement::new(
-            format!("{found}, but it is not known whether the driver is for CUDA {needed}"),
-            None,
-        ),
+        (Some(needed), None) if toolkit.is_some() && least_cuda_of(gpu) < Some(needed) => {
+            Judgement::new(
+                format!("{found}, but it is not known whether the driver is for CUDA {needed}"),
+                None,
+            )
+        }
         _ if code.form == Form::Ptx && toolkit.is_none() => {
             let newest = driver.map_or("the driver".into(), |driver| format!("CUDA {driver}"));
             let value = format!("{found}, through PTX, if the toolkit is no newer than {newest}");

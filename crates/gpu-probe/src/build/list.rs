@@ -178,7 +178,12 @@ impl BuildList {
 /// Empty only if the machine surely has no GPU of this vendor.
 fn architectures(inventory: &Inventory, vendor: Vendor) -> Result<BTreeSet<Arch>, BuildListError> {
     let mut archs = BTreeSet::new();
-    for gpu in inventory.gpus.iter().filter(|gpu| gpu.vendor == Some(vendor)) {
+    let mut gpus: Vec<_> = inventory.gpus.iter().filter(|gpu| gpu.vendor == Some(vendor)).collect();
+    // An old display card under nouveau would put in a target that today's nvcc refuses.
+    if gpus.iter().any(|gpu| gpu.could_have_cuda()) {
+        gpus.retain(|gpu| gpu.could_have_cuda());
+    }
+    for gpu in gpus {
         let unknown = || format!("the architecture of {} is not known", printable(&gpu.name));
         archs.insert(gpu.arch_to_build_for().ok_or_else(|| BuildListError::Unknown(unknown()))?);
     }

@@ -37,7 +37,7 @@ impl FromStr for BuildTargets {
     type Err = ParseError;
 
     fn from_str(list: &str) -> Result<Self, ParseError> {
-        let mut bare = list.replace(['[', ']', '"', '\''], "");
+        let mut bare = list.replace(['[', ']', '"', '\'', '\\'], "");
         for option in SPACED_OPTIONS {
             bare = bare.replace(&format!("{option} "), &format!("{option}="));
         }
@@ -70,6 +70,15 @@ impl BuildTargets {
         if let Some(reason) = why_no_fixed_list(value) {
             return Err(ParseError::new(entry, format!("a fixed list of targets: {reason}")));
         }
+        if let Some((name, _)) =
+            PYTORCH_NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(entry))
+        {
+            return Err(ParseError::new(entry, format!("a name as PyTorch spells it: {name}")));
+        }
+        // This is for the linker, and no GPU runs it.
+        if value.starts_with("lto_") {
+            return Ok(());
+        }
         let refusal = || ParseError::new(entry, EXPECTED);
         if !value.starts_with("gfx") {
             self.cuda.extend(cuda_codes(option, value, has_code_option).ok_or_else(refusal)?);
@@ -100,7 +109,7 @@ fn cuda_codes(option: &str, value: &str, has_code_option: bool) -> Option<Vec<cu
     let is_arch_option = matches!(option, "-arch" | "--gpu-architecture");
     let is_shorthand = is_arch_option && !has_code_option && forms == [Form::Cubin];
     let forms = match option {
-        "" | "code" | "-code" | "--gpu-code" => forms,
+        "" | "code" | "-code" | "--gpu-code" | "--offload-arch" | "--cuda-gpu-arch" => forms,
         _ if is_shorthand => BOTH,
         _ if is_arch_option && !has_code_option => forms,
         // This is what the source is compiled as, and is not kept.

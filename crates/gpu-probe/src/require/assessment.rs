@@ -47,6 +47,9 @@ pub struct Assessment {
     pub conditions: Vec<Condition>,
     /// Faults of the probe that may have hidden a GPU. Empty if the requirement is met.
     pub faults: Vec<String>,
+    /// What the probe has noted of the visible GPUs, such as that CUDA gave no answer.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 /// One condition, and how each GPU fared.
@@ -113,6 +116,7 @@ impl fmt::Display for Assessment {
                 write!(f, "\n    {verdict}: {gpu}{times}: {value}")?;
             }
         }
-        self.faults.iter().try_for_each(|fault| write!(f, "\n  {fault}"))
+        self.faults.iter().try_for_each(|fault| write!(f, "\n  {fault}"))?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))
     }
 }

@@ -4,7 +4,10 @@ mod assessment;
 mod model_pattern;
 mod need;
 
+use std::collections::BTreeSet;
+
 pub use assessment::{Assessment, Condition, Finding, Verdict};
+use hwid_core::text::printable;
 use hwid_core::{Arch, Vendor};
 pub use model_pattern::ModelPattern;
 pub(crate) use need::Judgement;
@@ -120,6 +123,10 @@ impl Requirement {
         } else {
             Verdict::NotMet
         };
-        Assessment { verdict, wanted_count: self.count, found_count, conditions, faults }
+        let visible = inventory.gpus.iter().filter(|gpu| gpu.visible == Some(true));
+        let notes: BTreeSet<_> =
+            visible.flat_map(|gpu| &gpu.notes).map(|note| printable(note)).collect();
+        let notes = notes.into_iter().collect();
+        Assessment { verdict, wanted_count: self.count, found_count, conditions, faults, notes }
     }
 }

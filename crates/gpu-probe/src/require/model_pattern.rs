@@ -30,6 +30,10 @@ impl ModelPattern {
         let goes_on = model.strip_prefix(&self.model).is_some_and(|rest| rest.starts_with('-'));
         self.is_family && goes_on && (is_slice(&self.model) || !is_slice(model))
     }
+
+    pub(super) fn as_family(&self) -> Self {
+        Self { model: self.model.clone(), is_family: true }
+    }
 }
 
 /// The last of these words are those that a probe adds to the model of a card.
@@ -38,11 +42,20 @@ fn is_slice(model: &str) -> bool {
     identify(model).is_slice || model.split('-').any(is_share)
 }
 
+/// A name has spaces too, but only one of its words is a model by itself.
+fn is_a_list(text: &str) -> bool {
+    let is_model = |word: &&str| word.ends_with('*') || identify(word).model.is_some();
+    text.contains([',', ';', '|']) || text.split_whitespace().filter(is_model).count() > 1
+}
+
 impl FromStr for ModelPattern {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let name = text.trim();
+        if is_a_list(name) {
+            return Err(ParseError::new(text, "one model; put commas between several"));
+        }
         let is_family = name.ends_with('*');
         let name = name.trim_end_matches('*').trim_end_matches('-');
         let is_in_a_model = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.');

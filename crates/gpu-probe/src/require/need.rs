@@ -79,17 +79,14 @@ impl Need {
             return Some(Judgement::new(maker.as_deref().unwrap_or("another vendor"), false));
         }
         if matches!(self, Self::Capability(_) | Self::Runs(_) | Self::Arch(_))
-            && let Some(obstacle) = obstacle_to_cuda(gpu)
+            && let Some(obstacle) = obstacle_to_compute(gpu)
         {
             return Some(obstacle);
         }
         Some(match self {
             Self::Visible => visibility(device),
             Self::Vendor(vendor) => Judgement::new(format!("made by {vendor}"), true),
-            Self::Model(models) => {
-                let found = device.model()?;
-                Judgement::new(found, models.iter().any(|model| model.matches(found)))
-            }
+            Self::Model(models) => right_model(device.model()?, models),
             Self::Arch(archs) => Judgement::new(gpu.arch?, archs.contains(&gpu.arch?)),
             Self::Dedicated => match gpu.memory_class? {
                 MemoryClass::Discrete => Judgement::new("dedicated memory", true),
@@ -123,14 +120,14 @@ fn vendor_of(arch: Arch) -> Option<Vendor> {
     }
 }
 
-/// What keeps CUDA from an NVIDIA GPU. `None` if nothing is known to, or it is another vendor's.
-fn obstacle_to_cuda(gpu: &Gpu) -> Option<Judgement> {
+/// What keeps CUDA or ROCm from a GPU. `None` if nothing is known to.
+fn obstacle_to_compute(gpu: &Gpu) -> Option<Judgement> {
     if gpu.vendor == Some(Vendor::Nvidia) && !gpu.could_have_cuda() {
         let driver = gpu.kernel_driver.as_ref()?;
         return Some(Judgement::new(format!("the {driver} driver, which has no CUDA"), false));
     }
     // As with any broken driver, the GPU itself may well be good enough.
-    Some(Judgement::new(gpu.cuda_fault.as_ref()?, None))
+    Some(Judgement::new(gpu.compute_fault.as_ref()?, None))
 }
 
 fn visibility(device: Device) -> Judgement {
@@ -140,6 +137,16 @@ fn visibility(device: Device) -> Judgement {
         Some(false) if gpu.visible == Some(true) => Judgement::new("hidden", false),
         _ if gpu.broken => Judgement::new(gpu.notes.join("; "), None),
         visible => Judgement::new(gpu.notes.join("; "), visible),
+    }
+}
+
+fn right_model(found: &str, wanted: &[ModelPattern]) -> Judgement {
+    if wanted.iter().any(|model| model.matches(found)) {
+        return Judgement::new(found, true);
+    }
+    match wanted.iter().map(ModelPattern::as_family).find(|family| family.matches(found)) {
+        Some(family) => Judgement::new(format!("{found}, which '{family}' would take"), false),
+        None => Judgement::new(found, false),
     }
 }
 

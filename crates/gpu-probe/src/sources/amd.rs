@@ -35,13 +35,17 @@ pub(super) fn refusal(reply: &Reply) -> Report {
 
 /// Folds the entries of a partitioned card into one, with the entries as its partitions.
 ///
+/// The MI300, MI325 and MI350 series.
+pub(crate) fn is_mi300_family(arch: Arch) -> bool {
+    matches!(arch, Arch::Gfx(0x940..=0x95f))
+}
+
 /// Partitions differ at most in the function of their address. Only some chips can be partitioned,
 /// and virtual functions, which also differ so, are cards of their own.
 pub(super) fn fold_partitions(entries: Vec<Sighting>) -> Vec<Sighting> {
     let card_of = |entry: &Sighting| {
         let identity = entry.identity();
-        let can_be_split =
-            matches!(identity.arch, Some(Arch::Gfx(0x940..=0x95f))) && !identity.is_slice;
+        let can_be_split = identity.arch.is_some_and(is_mi300_family) && !identity.is_slice;
         entry
             .pci_address
             .filter(|_| can_be_split)

@@ -23,8 +23,9 @@ pub(super) fn of_files(host: &dyn Host, files: &[String]) -> Option<Access> {
 
 /// Like [`of_files`], where any one of them will do.
 pub(super) fn of_any_file(host: &dyn Host, files: &[String]) -> Option<Access> {
-    let usable = files.iter().position(|file| opens(host, file)).unwrap_or(0);
-    of_files(host, files.get(usable..=usable).unwrap_or_default())
+    // If none opens, the first is the one to tell of.
+    let chosen = files.iter().find(|file| opens(host, file)).or(files.first());
+    of_files(host, chosen.cloned().as_slice())
 }
 
 pub(super) fn opens(host: &dyn Host, file: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The places where a probe looks. Each turns a host's text into a [`Report`].
 
-mod amd;
+pub(crate) mod amd;
 mod amd_smi;
 mod cuda;
 pub(crate) mod kfd;

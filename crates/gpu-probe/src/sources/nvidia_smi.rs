@@ -161,7 +161,9 @@ fn is_lost(row: &Row) -> bool {
         match *cell {
             "[GPU is lost]" | "[GPU requires reset]" => return true,
             // Cells such as `memory.total` and `memory.free` come from one query.
-            "[Unknown Error]" | "ERR!" => drop(failed_queries.insert(name.split('.').next())),
+            "[Unknown Error]" | "ERR!" => {
+                failed_queries.insert(name.split('.').next());
+            }
             _ => {}
         }
     }

@@ -20,6 +20,8 @@ pub(crate) struct Report {
     pub cuda_cards: Vec<Sighting>,
     /// Whether the probe's options forbade asking it.
     pub is_ruled_out: bool,
+    /// Whether the machine has neither a list of its cards nor device files, as Windows has not.
+    pub has_no_device_files: bool,
     /// Device files that stand for GPUs, on a machine that has no list of its cards.
     pub signs_of_gpus: Vec<(Option<Vendor>, &'static str)>,
     /// Whether it failed only for want of a driver or a device, which is normal without the

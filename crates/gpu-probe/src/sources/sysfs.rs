@@ -52,6 +52,8 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
         signs_of_gpus.extend(SIGNS_OF_GPUS.into_iter().filter(|(_, file)| exists(file)));
     }
     let sees_all_cards = pci.is_ok() && !is_wsl && signs_of_gpus.is_empty();
+    let has_no_device_files =
+        pci.is_err() && host.ask(Question::Open("/dev")) == Err(Fault::Absent);
     // Another source may yet find a GPU that shares the host's memory.
     let may_need_memory = !cards.is_empty() || !sees_all_cards;
     let host_memory_bytes = if may_need_memory { host_memory(host) } else { None };
@@ -63,7 +65,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
         Err(fault) if cards.is_empty() => return Err(fault),
         _ => Report::found(cards),
     };
-    Ok(Report { sees_all_cards, signs_of_gpus, host_memory_bytes, ..report })
+    Ok(Report { sees_all_cards, has_no_device_files, signs_of_gpus, host_memory_bytes, ..report })
 }
 
 fn host_memory(host: &dyn Host) -> Option<u64> {

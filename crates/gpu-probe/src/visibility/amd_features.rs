@@ -4,11 +4,18 @@ use hwid_core::{Api, Arch};
 
 use crate::Gpu;
 use crate::host::Host;
+use crate::sources::amd::is_mi300_family;
 
 pub(super) fn add(gpu: &mut Gpu, host: &dyn Host) {
     gpu.xnack = by_opencl(gpu, "xnack").or_else(|| xnack_by_rule(gpu, host));
-    let has_sramecc = matches!(gpu.arch, Some(Arch::Gfx(0x906..=0x908 | 0x90a | 0x940..=0x95f)));
+    let has_sramecc = gpu
+        .arch
+        .is_some_and(|arch| matches!(arch, Arch::Gfx(0x906..=0x908)) || is_mi200_or_later(arch));
     gpu.sramecc = by_opencl(gpu, "sramecc").or(gpu.sramecc.filter(|_| has_sramecc));
+}
+
+fn is_mi200_or_later(arch: Arch) -> bool {
+    arch == Arch::Gfx(0x90a) || is_mi300_family(arch)
 }
 
 /// ROCm's OpenCL names a device by its whole target id, such as `gfx90a:sramecc+:xnack-`.
@@ -20,7 +27,7 @@ fn by_opencl(gpu: &Gpu, feature: &str) -> Option<bool> {
 
 /// From the MI200 on, each process chooses. It is off unless the process or the kernel asks for it.
 fn xnack_by_rule(gpu: &Gpu, host: &dyn Host) -> Option<bool> {
-    if !matches!(gpu.arch?, Arch::Gfx(0x90a | 0x940..=0x95f)) {
+    if !is_mi200_or_later(gpu.arch?) {
         return None;
     }
     match host.variable("HSA_XNACK").as_deref() {

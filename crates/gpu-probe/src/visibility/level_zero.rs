@@ -30,7 +30,8 @@ pub(super) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
         cards.sort_by_key(|gpu| is_integrated(gpu));
     }
 
-    let tile_counts: Option<Vec<usize>> = cards.iter().map(|gpu| tile_count(gpu)).collect();
+    let tile_counts: Option<Vec<usize>> =
+        cards.iter().map(|gpu| tile_count(gpu.model.as_deref(), gpu.arch)).collect();
     let hierarchy = host.variable("ZE_FLAT_DEVICE_HIERARCHY");
     let chosen = tile_counts.as_ref().and_then(|all| choose(&mask, all, hierarchy.as_deref()));
     let (Some(tile_counts), Some(chosen)) = (tile_counts, chosen) else {
@@ -51,11 +52,11 @@ pub(super) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
 }
 
 /// `None` for a Data Center GPU Max of an unknown model. No other card has several tiles.
-fn tile_count(gpu: &Gpu) -> Option<usize> {
-    match gpu.model.as_deref() {
+pub(crate) fn tile_count(model: Option<&str>, arch: Option<Arch>) -> Option<usize> {
+    match model {
         Some("max-1350" | "max-1550") => Some(2),
         Some("max-1100") => Some(1),
-        _ if gpu.arch == Some(Arch::Intel("xe-hpc")) => None,
+        _ if arch == Some(Arch::Intel("xe-hpc")) => None,
         _ => Some(1),
     }
 }

@@ -12,6 +12,7 @@ mod mig;
 mod rocm;
 
 use hwid_core::Vendor;
+pub(crate) use level_zero::tile_count;
 
 use crate::Gpu;
 use crate::host::Host;

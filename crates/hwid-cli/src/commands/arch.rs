@@ -1,7 +1,7 @@
 //! `arch`.
 
 use anyhow::{Result, bail};
-use gpu_probe::{BuildList, BuildListError, BuildTool};
+use gpu_probe::{BuildList, BuildListError, BuildTool, Vendor};
 use serde::Serialize;
 
 use super::machine::configure;
@@ -22,7 +22,12 @@ pub(super) fn run(args: &ArchArgs, output: Output) -> Result<()> {
         list = list.fallback(fallback.clone());
     }
     let inventory = configure(&args.probe)?.detect();
+    let has_gpu_of = |vendor| inventory.gpus.iter().any(|gpu| gpu.vendor == Some(vendor));
     let entries = match list.entries(&inventory) {
+        Err(BuildListError::NoGpu(Vendor::Nvidia)) if has_gpu_of(Vendor::Amd) => bail!(
+            "--format {} lists nvidia GPUs, and this machine's are AMD's; use --format hip, or name NVIDIA's targets with --fallback",
+            args.format
+        ),
         Err(BuildListError::NoGpu(vendor)) => bail!(
             "--format {} lists {vendor} GPUs, and this machine has none; name the targets for such a machine with --fallback",
             args.format
@@ -30,7 +35,7 @@ pub(super) fn run(args: &ArchArgs, output: Output) -> Result<()> {
         result => result?,
     };
     let vendor = args.format.vendor();
-    let is_fallback = inventory.gpus.iter().all(|gpu| gpu.vendor != Some(vendor));
+    let is_fallback = !has_gpu_of(vendor);
     if is_fallback {
         output.note(&format!("note: this machine has no {vendor} GPU, so this is the fallback"));
     }

@@ -50,7 +50,9 @@ pub(super) fn run(names: &[String], output: Output) -> Result<()> {
         return stream(output);
     }
     let rows = Row::all(names);
-    output.result(&rows, || render::table(&HEADER, rows.iter().map(Row::cells)))
+    output.result(&rows, || {
+        GrowingTable::new(&HEADER).lines(rows.iter().map(Row::cells)).trim_end().into()
+    })
 }
 
 fn stream(output: Output) -> Result<()> {

@@ -13,10 +13,6 @@ use crate::{devices, render, vulkan};
 
 /// A probe that runs every driver library in a process of its own.
 pub(super) fn configure(args: &ProbeArgs) -> Result<Probe> {
-    configure_with(args, &["nvml", "wgpu", "opencl", "cuda"])
-}
-
-fn configure_with(args: &ProbeArgs, drivers: &[&str]) -> Result<Probe> {
     let mut probe = Probe::new().timeout(args.wait.timeout()).passive(args.passive);
     if let Some(file) = &args.replay {
         return Ok(probe.replay(Capture::load(file)?));
@@ -25,7 +21,7 @@ fn configure_with(args: &ProbeArgs, drivers: &[&str]) -> Result<Probe> {
         ensure!(root.is_dir(), "--root {}: no such folder", root.display());
         probe = probe.root(root);
     }
-    devices::with_helpers(probe, drivers)
+    devices::with_helpers(probe, &["nvml", "wgpu", "opencl", "cuda"])
 }
 
 pub(super) fn helper(source: DriverSource, output: Output) -> Result<()> {
@@ -76,7 +72,7 @@ pub(super) fn hardware(wants_key: bool, args: &MachineArgs, output: Output) -> R
 
 /// Notes how it differs from what the gate would make of this machine.
 fn local_hardware(wants_key: bool, args: &ProbeArgs, output: Output) -> Result<Hardware> {
-    let probe = configure_with(args, &["nvml", "cuda"])?;
+    let probe = configure(args)?;
     // Both run at once, so that they keep to one deadline.
     let ((hardware, sources), inventory) = thread::scope(|scope| {
         let inventory = thread::Builder::new().spawn_scoped(scope, || probe.detect());

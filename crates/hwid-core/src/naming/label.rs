@@ -10,17 +10,29 @@ use super::{has_digit, split_number};
 use crate::pci;
 
 /// Words of real models that no PCI id's model has.
-const OTHER_WORDS: &str =
-    "all cpx dpx gfx jetson me mig nano nx orin qpx tegra thor tpx vgpu xavier";
+const OTHER_WORDS: &str = "a black cmp cpx dc dpx embedded firepro jetson lc mig nano nx oem orin qpx tegra thor tpx vega vgpu xavier";
+/// What may follow a MIG profile, as in `1g.10gb+me.all`.
+const PROFILE_SUFFIXES: [&str; 4] = ["me", "all", "me.all", "gfx"];
 
 /// Whether `text` has the form of a label. Drivers put spaces between the words of nearly all names.
 pub(super) fn is_label(text: &str) -> bool {
     !text.trim().contains(char::is_whitespace)
 }
 
-/// The part of a label that names the GPU, with a MIG profile spelled as the driver does.
-pub(super) fn product_part(label: &str) -> String {
-    let label = label.trim();
+/// The part of a label that names the GPU, with a MIG profile spelled as the driver does. `None` for
+/// a list of several GPUs.
+pub(super) fn product_part(label: &str) -> Option<String> {
+    let mut label = label.trim();
+    if label.contains(",gpu:") || label.contains(",gres/gpu:") {
+        return None;
+    }
+    // KubeVirt writes lspci's chip and product, as in `nvidia.com/TU104GL_Tesla_T4`.
+    if let Some((chip, product)) =
+        label.strip_prefix("nvidia.com/").and_then(|own| own.split_once('_'))
+        && super::nvidia_arch::of_chip(&chip.to_ascii_lowercase()).is_some()
+    {
+        label = product;
+    }
     // Slurm writes `gpu:TYPE:COUNT(S:0-1)` and `gres/gpu:TYPE=COUNT`, and `shard` for a shared card.
     let resource = label.trim_start_matches("gres/").split_once(':');
     let name = match resource {
@@ -39,12 +51,32 @@ pub(super) fn product_part(label: &str) -> String {
         joined.push(if starts_profile { '.' } else { '-' });
     }
     joined.pop();
-    joined
+    Some(joined)
+}
+
+/// `model` as the driver's name would give it. `None` if the label does not settle that.
+pub(super) fn real_model(model: String) -> Option<String> {
+    if pci::lists_model(&model) {
+        return Some(model);
+    }
+    // Labels often add a card's memory, which says nothing new of `l4` and too little of `h100`.
+    if let Some((product, size)) = model.split_once('-')
+        && is_size(size)
+        && pci::models().any(|listed| listed.split('-').next() == Some(product))
+    {
+        let has_siblings = pci::models().any(|listed| listed.starts_with(&format!("{product}-")));
+        return (!has_siblings).then(|| product.into());
+    }
+    has_only_known_words(&model).then_some(model)
+}
+
+fn is_size(word: &str) -> bool {
+    matches!(split_number(word), Some(("", _, "gb")))
 }
 
 /// Whether every word of `model` is one that real models have. Its first number may be new, as
 /// may a size of memory or the profile of a slice.
-pub(super) fn has_only_known_words(model: &str) -> bool {
+fn has_only_known_words(model: &str) -> bool {
     static KNOWN: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         let listed = pci::models().flat_map(|model| model.split('-'));
         // A bare number is known only as a product's own, which is the first in its model.
@@ -53,16 +85,21 @@ pub(super) fn has_only_known_words(model: &str) -> bool {
     });
     let product_number = model.split('-').position(has_digit);
     let is_size_or_profile = |word: &str| {
-        super::nvidia::is_mig_profile(word)
-            || super::nvidia::is_vgpu_profile(word)
-            || matches!(split_number(word), Some(("", _, "gb")))
+        super::nvidia::is_mig_profile(word) || super::nvidia::is_vgpu_profile(word) || is_size(word)
     };
+    // Some of NVIDIA's names have the code of their board, as in `A100-PG509-200`.
+    let is_board_code = |word: &str| matches!(split_number(word), Some(("pg", _, "")));
+    let has_board_code = model.split('-').any(is_board_code);
+    let has_profile = model.split('-').any(super::nvidia::is_mig_profile);
     // A vGPU on a MIG slice has the number of its parts before its profile: `a100-1-5c`.
     let ends_as_vgpu = model.rsplit('-').next().is_some_and(super::nvidia::is_vgpu_profile);
     model.split('-').enumerate().all(|(at, word)| {
         Some(at) == product_number
             || KNOWN.contains(word)
             || is_size_or_profile(word)
+            || (has_profile && PROFILE_SUFFIXES.contains(&word))
+            || is_board_code(word)
+            || (has_board_code && word.parse::<u16>().is_ok())
             || (ends_as_vgpu && word.parse::<u8>().is_ok())
     })
 }

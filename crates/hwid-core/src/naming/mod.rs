@@ -78,10 +78,11 @@ pub(crate) fn classify(text: &str) -> Identity {
     if !label::is_label(text) {
         return classify_name(text);
     }
-    let mut identity = classify_name(&label::product_part(text));
+    let Some(product) = label::product_part(text) else { return Identity::default() };
+    let mut identity = classify_name(&product);
     // The drivers of other vendors have names with no spaces, such as `Mali-G78`.
     if matches!(identity.vendor, Some(Vendor::Nvidia | Vendor::Amd)) {
-        identity.model = identity.model.filter(|model| label::has_only_known_words(model));
+        identity.model = identity.model.and_then(label::real_model);
     }
     identity
 }

@@ -124,7 +124,9 @@ fn slice_start(words: &[&str]) -> usize {
 /// Puts the words in the one order that all spellings share.
 fn arrange(words: &mut Vec<&str>, original: &str, is_board: bool) {
     // The driver tells these two laptop parts from the desktop `SUPER` by case alone.
-    let is_laptop_super = original.contains("2070 Super") || original.contains("2080 Super");
+    let is_laptop_super = ["2070 Super", "2080 Super", "2070-Super", "2080-Super"]
+        .iter()
+        .any(|own| original.contains(own));
     let is_laptop =
         is_laptop_super || words.iter().any(|&word| matches!(word, "laptop" | "mobile"));
     words.retain(|&word| !matches!(word, "laptop" | "mobile"));
