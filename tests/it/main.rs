@@ -4,6 +4,8 @@
 mod bundles;
 mod capture;
 #[cfg(target_os = "linux")]
+mod cluster;
+#[cfg(target_os = "linux")]
 mod cuda;
 mod disturbances;
 mod drivers;

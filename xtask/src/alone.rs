@@ -120,6 +120,22 @@ const RULES: &[Rule] = &[
         is_lean: false,
     },
     Rule {
+        name: "gpu-fleet",
+        always: &[
+            "hwid-core",
+            "gpu-probe",
+            "tuner-cache",
+            "base64",
+            "serde_json",
+            "shlex",
+            "tempfile",
+            "walkdir",
+        ],
+        by_default: &[],
+        opt_in: &[],
+        is_lean: false,
+    },
+    Rule {
         name: "perf-gate",
         always: &[
             "hwid-core",

@@ -75,6 +75,41 @@ pub(crate) const PYTHON: Need = Need {
     },
 };
 
+pub(crate) const NAMESPACE_TOOLS: Need = Need {
+    what: "the tools to run a cluster with",
+    packages: &["iproute2", "util-linux", "hostname", "procps"],
+    elsewhere: "iproute2, util-linux, hostname and procps",
+    is_present: |sh| {
+        ["ip", "unshare", "setpriv", "hostname", "pgrep"]
+            .iter()
+            .all(|name| has_system_program(sh, name))
+    },
+};
+
+pub(crate) const SLURM: Need = Need {
+    what: "Slurm",
+    packages: &["slurmctld", "slurmd", "slurm-client", "munge"],
+    elsewhere: "Slurm's controller, its node daemon and its commands, and munge",
+    is_present: |sh| {
+        ["slurmctld", "slurmd", "srun", "munged"].iter().all(|name| has_system_program(sh, name))
+    },
+};
+
+pub(crate) const CONTAINERS: Need = Need {
+    what: "a container runtime",
+    packages: &["containerd", "crun", "containernetworking-plugins", "busybox-static", "openssl"],
+    elsewhere: "containerd, crun, the CNI plugins in /usr/lib/cni, a static /bin/busybox, and openssl",
+    is_present: |sh| {
+        ["containerd", "crun", "busybox", "openssl"].iter().all(|name| has_system_program(sh, name))
+            && has_file(sh, "/usr/lib/cni")
+    },
+};
+
+/// Only root has the folder of such a program on its PATH.
+fn has_system_program(sh: &Shell, name: &str) -> bool {
+    has_program(sh, name) || std::path::Path::new("/usr/sbin").join(name).is_file()
+}
+
 pub(crate) fn has_program(sh: &Shell, name: &str) -> bool {
     let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
     std::env::split_paths(&sh.var_os("PATH").unwrap_or_default())

@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod alone;
+mod cluster;
 mod compat;
 mod cross;
 mod example;
@@ -23,8 +24,11 @@ const USAGE: &str = "usage: cargo xtask TASK
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
   bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,
-                                cache, search, timing, matmul and tune, and SPACES is a folder
-                                of recorded spaces for search
+                                cache, fleet, search, timing, matmul and tune, and SPACES is a
+                                folder of recorded spaces for search
+  cluster slurm|kubernetes [COMMAND...]
+                                start a real cluster here, as root, and run the tests of
+                                `hwid fleet` or else COMMAND against it
   example                       follow the tutorial with the example, outside the checkout
   nvrtc                         install NVIDIA's compiler under target, for the tests of CUDA
   package                       use and install the crates from outside the checkout
@@ -41,6 +45,10 @@ fn main() -> Result<()> {
         Some(("compat", parts)) => compat::run(&sh, parts),
         Some((task @ ("fixtures" | "stress"), rest)) => run_test_binary(&sh, task, rest),
         Some(("bench", groups)) => bench(&sh, groups),
+        Some(("cluster", [engine, command @ ..])) => cluster::run(&sh, engine, command),
+        Some((cluster::INNER_TASK, [engine, target, command @ ..])) => {
+            cluster::run_inside(&sh, engine, target.as_ref(), command)
+        }
         Some(("example", [])) => example::run(&sh),
         Some(("nvrtc", [])) => nvrtc::install(&sh),
         Some(("package", [])) => package::run(&sh),
@@ -71,7 +79,11 @@ fn ci(sh: &Shell) -> Result<()> {
     paths::check(sh)?;
     cmd!(sh, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
         .run()?;
-    cmd!(sh, "cargo test --locked --workspace --all-features -- --include-ignored").run()?;
+    cmd!(
+        sh,
+        "cargo test --locked --workspace --all-features -- --include-ignored --skip cluster::"
+    )
+    .run()?;
     cmd!(sh, "cargo doc --locked --workspace --all-features --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
@@ -92,7 +104,8 @@ fn bench(sh: &Shell, groups: &[String]) -> Result<()> {
     let target = target_dir(sh)?;
     let (peers, bench) = (target.join("bench-peers"), target.join("release/bench"));
     let python = peers.join("bin/python");
-    let needs_no_peer = |group: &String| ["probe", "cache", "timing"].contains(&group.as_str());
+    let needs_no_peer =
+        |group: &String| ["probe", "cache", "fleet", "timing"].contains(&group.as_str());
     if groups.is_empty() || !groups.iter().all(needs_no_peer) {
         install::ensure(sh, &[install::PYTHON])?;
         cmd!(sh, "python3 -m venv {peers}").run()?;

@@ -22,8 +22,9 @@ pub struct Error {
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
-/// The sort of trouble behind an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The sort of trouble behind an [`Error`]. Spelled in kebab case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A spec, a source or a recording is missing or malformed, or asks for more than the device

@@ -30,9 +30,28 @@ pub(crate) fn workers(
         inventories: Mutex::default(),
     });
     let chooser = machine.clone();
-    let workers =
-        workers.chooser(move |targets, selector| chooser.choose(targets, selector, output));
+    let workers = workers.chooser(move |targets, selector| {
+        let chosen = chooser.choose(targets, selector, output)?;
+        let index = chosen.or_else(|| hwid_core::select_target(targets, selector));
+        check_is_allowed(index.map(|index| &targets[index]))?;
+        Ok(chosen)
+    });
     Ok((workers, machine))
+}
+
+/// In a job that was given a GPU, a software device means that the API's driver is missing.
+fn check_is_allowed(target: Option<&Target>) -> Result<(), String> {
+    let requires_gpu = std::env::var_os("HWID_REQUIRE_GPU").is_some_and(|value| value == "1");
+    match target {
+        Some(Target { api, name, .. })
+            if requires_gpu && target.is_some_and(Target::is_software) =>
+        {
+            Err(format!(
+                "{api} has only the software device {name} here, which is refused under HWID_REQUIRE_GPU=1, or in a fleet without --allow-software"
+            ))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Has `probe` run each of these drivers in a process of its own.

@@ -110,7 +110,7 @@ pub use hwid_core::{
     TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
 pub use import::Imported;
-pub use includes::{inline_cuda_includes, inline_includes};
+pub use includes::{included_cuda_files, included_files, inline_cuda_includes, inline_includes};
 pub use journal::{Journal, JournalEntry, JournalEvent};
 pub use key::{StaticProgramShape, TunerProgramKey};
 pub use lock::Turn;

@@ -21,6 +21,15 @@ pub(crate) struct Ran {
     pub stderr: String,
 }
 
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+}
+
 impl Scratch {
     /// This machine's drivers, with a cache of its own.
     pub(crate) fn new() -> Self {
@@ -142,10 +151,7 @@ impl Scratch {
     }
 
     pub(crate) fn run(&self, arguments: &str) -> Ran {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code(), stdout, stderr }
+        Ran::of(&mut self.command(arguments))
     }
 
     #[track_caller]
@@ -217,4 +223,15 @@ pub(crate) fn statuses_by(answer: &Value, param: &str) -> Vec<String> {
 /// All the notes of an answer, as one text.
 pub(crate) fn notes_of(answer: &Value) -> String {
     answer["notes"].to_string()
+}
+
+/// For each element of an array, these of its fields on one line.
+#[cfg(target_os = "linux")]
+#[track_caller]
+pub(crate) fn rows_of(array: &Value, fields: &[&str]) -> Vec<String> {
+    let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let row = |element: &Value| {
+        fields.iter().map(|field| cell(&element[field])).collect::<Vec<_>>().join(" ")
+    };
+    array.as_array().expect("an array").iter().map(row).collect()
 }

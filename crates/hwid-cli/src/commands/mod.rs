@@ -6,6 +6,7 @@ mod bundles;
 mod cache;
 pub(crate) mod drivers;
 mod explain;
+mod fleet;
 mod gate;
 mod identify;
 mod machine;
@@ -27,6 +28,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Bench(args) => return bench::run(args, &cache(), output),
         Command::Tune(args) => return tune::run(args, &cache(), output),
         Command::Selftest(args) => return selftest::run(args, output),
+        Command::Fleet(command) => return fleet::run(command, output),
         Command::Probe(args) => machine::probe(args, output),
         Command::Hardware { key, machine } => machine::hardware(*key, machine, output),
         Command::Arch(args) => arch::run(args, output),

@@ -3,6 +3,7 @@
 mod api;
 mod cache;
 mod compiled;
+pub(crate) mod fleet;
 mod growing_table;
 mod inventory;
 mod selftest;

@@ -1,5 +1,6 @@
 //! Puts the headers of C source into its text.
 
+mod files;
 mod outline;
 
 use std::collections::{HashMap, HashSet};
@@ -7,6 +8,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use files::{included_cuda_files, included_files};
 use hwid_core::text;
 use outline::{Guard, Include, Outline, Piece};
 

@@ -9,6 +9,8 @@ use crate::{CacheError, Program};
 pub(super) struct Outline {
     pub pieces: Vec<Piece>,
     pub guard: Option<Guard>,
+    /// The files that `__has_include` asks for.
+    pub tested: Vec<Include>,
 }
 
 pub(super) enum Piece {
@@ -66,7 +68,7 @@ impl Outline {
             own_guard.map(|name| Guard::Own(name.into()))
         };
 
-        let mut outline = Self { pieces: Vec::new(), guard };
+        let mut outline = Self { pieces: Vec::new(), guard, tested: Vec::new() };
         let mut next_line = 1;
         for (line, tokens) in &lines {
             next_line += line.matches('\n').count();
@@ -80,7 +82,9 @@ impl Outline {
                 }
                 Some(["pragma", "once"]) => outline.pieces.push(Piece::Resume { line: next_line }),
                 Some(["if" | "elif" | "define", ..]) => {
-                    outline.add_text(&answer_has_include(line, tokens, folders, dialect)?);
+                    let answered =
+                        answer_has_include(line, tokens, folders, dialect, &mut outline.tested)?;
+                    outline.add_text(&answered);
                 }
                 _ => outline.add_text(line),
             }
@@ -178,6 +182,7 @@ fn answer_has_include(
     tokens: &[&str],
     folders: &[&Path],
     dialect: Dialect,
+    tested: &mut Vec<Include>,
 ) -> Result<String, CacheError> {
     if !tokens.iter().any(|token| token.starts_with("__has_include")) {
         return Ok(line.into());
@@ -205,6 +210,7 @@ fn answer_has_include(
             (None, Dialect::OpenCL) => "0".into(),
             (None, Dialect::Cuda) => format!("__has_include(<{}>)", file_name(&include.operand)),
         });
+        tested.push(include);
         has_answered = true;
         rest = &rest[end + 1..];
     }

@@ -5,6 +5,7 @@ mod checks;
 mod constants;
 mod data;
 mod data_file;
+mod files;
 mod indexing;
 mod key;
 mod mentions;

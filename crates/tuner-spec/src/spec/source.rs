@@ -14,7 +14,7 @@ use super::options::Options;
 use super::raw::Document;
 
 const MAX_SPEC_BYTES: u64 = 1 << 20;
-const MAX_SOURCE_BYTES: u64 = 16 << 20;
+pub(super) const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 /// The language of a [`Spec`](crate::Spec)'s source, by its extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,6 +73,19 @@ pub(crate) struct Snapshot {
     /// Whether a missing data file is an error only once the spec is tuned. A program that ships a
     /// spec for its key has none of them.
     pub may_lack_data: bool,
+    /// The sources that were read from files. A worker has no use for them.
+    #[serde(skip)]
+    pub source_files: Vec<SourceFile>,
+}
+
+/// A source's file, and where its headers come from.
+#[derive(Clone, Debug)]
+pub(crate) struct SourceFile {
+    pub path: PathBuf,
+    pub language: Language,
+    pub folders: Vec<PathBuf>,
+    /// Those that `-include` names.
+    pub forced_headers: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -132,10 +145,10 @@ impl Snapshot {
                 .and_then(|opened| text::read_source(opened, MAX_SOURCE_BYTES))
                 .map_err(|error| format!("{}: {error}", source.path.display()))?,
         };
+        let beside = source.path.parent().unwrap_or(Path::new(""));
+        let mut folders = vec![beside.to_owned()];
+        folders.extend(options.folders.iter().map(|folder| beside.join(folder)));
         if language != Language::Wgsl {
-            let beside = source.path.parent().unwrap_or(Path::new(""));
-            let mut folders = vec![beside.to_owned()];
-            folders.extend(options.folders.iter().map(|folder| beside.join(folder)));
             let inline = |text: &str, name: &str| {
                 let inline =
                     if language == Language::Cuda { inline_cuda_includes } else { inline_includes };
@@ -146,6 +159,10 @@ impl Snapshot {
                 text += &inline(&format!("#include \"{header}\""), "build_options")?;
             }
             source.text = text + &inline(&source.text, &source.name())?;
+        }
+        if !self.given.contains_key(file) {
+            let (path, forced_headers) = (source.path.clone(), options.headers.clone());
+            self.source_files.push(SourceFile { path, language, folders, forced_headers });
         }
         self.prepared.insert(file.into(), source.text.clone());
         Ok(source)

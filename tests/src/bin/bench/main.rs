@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout)]
 
 mod cache;
+mod fleet;
 mod matmul;
 mod measure;
 mod probe;
@@ -15,7 +16,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use measure::Targets;
 
-const GROUPS: [&str; 6] = ["probe", "cache", "search", "timing", "matmul", "tune"];
+const GROUPS: [&str; 7] = ["probe", "cache", "fleet", "search", "timing", "matmul", "tune"];
 
 fn main() -> Result<()> {
     tuner_spec::process::serve(scale::ROLE, scale::explore_a_million);
@@ -37,6 +38,7 @@ fn main() -> Result<()> {
         match group {
             "probe" => probe::run(&mut targets)?,
             "cache" => cache::run(&mut targets)?,
+            "fleet" => fleet::run(&mut targets)?,
             "search" => {
                 scale::run(&mut targets, spaces)?;
                 search::run(&mut targets, spaces)?;

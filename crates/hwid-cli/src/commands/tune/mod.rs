@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use gpu_tuner::ErrorKind;
 use hwid_core::Params;
 use search::{Searcher, Tuned};
 use serde::Serialize;
@@ -29,6 +30,8 @@ enum Element {
         #[serde(skip_serializing_if = "Option::is_none")]
         problem: Option<Params>,
         error: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error_kind: Option<ErrorKind>,
     },
 }
 
@@ -137,7 +140,13 @@ impl Results {
         }
         self.page.add_error(&format!("{place}{message}"));
         let spec = spec.to_string_lossy().into();
-        self.elements.push(Element::Failed { spec, problem: problem.cloned(), error: message });
+        let error_kind = error.downcast_ref().map(gpu_tuner::Error::kind);
+        self.elements.push(Element::Failed {
+            spec,
+            problem: problem.cloned(),
+            error: message,
+            error_kind,
+        });
     }
 
     /// A file that cannot be written is an error, but the results are still printed.

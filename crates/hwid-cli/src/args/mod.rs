@@ -1,5 +1,7 @@
 //! The command line.
 
+pub(crate) mod fleet;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -147,6 +149,12 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid bench kernels/*.toml --output results.json\n  hwid gate --baselines baselines results.json"
     )]
     Bench(BenchArgs),
+    /// Survey, tune or run once on each kind of GPU in a Slurm or Kubernetes cluster
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  hwid fleet survey --on slurm --output survey.json\n  hwid fleet tune gemm.toml --on slurm --survey survey.json --output tuned.toml\n  hwid fleet run --on slurm --survey survey.json -- hwid bench gemm.toml --output bench.json"
+    )]
+    Fleet(Box<fleet::FleetCommand>),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  hwid completions bash > ~/.local/share/bash-completion/completions/hwid"

@@ -1,0 +1,84 @@
+//! The end of a job that is on the node. It does what its client asks, and ends when the client does.
+
+mod running;
+mod tuning;
+mod workplace;
+
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+use std::time::Duration;
+
+use gpu_probe::Probe;
+use workplace::Workplace;
+
+use crate::protocol::{self, MARKER, Reply, Request};
+
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Serves one job on stdin and stdout, until stdin ends. This is what `hwid fleet agent` does on a
+/// node, and no other program needs it.
+///
+/// `hwid` is the running binary. The working folder must be the job's own, and is filled with files.
+///
+/// # Errors
+///
+/// If stdout cannot be written, or no thread can be started.
+pub fn serve(probe: &Probe, hwid: &Path) -> io::Result<()> {
+    let has_client_gone = Arc::new(AtomicBool::new(false));
+    let (sender, requests) = mpsc::sync_channel(4);
+    let flag = has_client_gone.clone();
+    thread::Builder::new().spawn(move || {
+        read_requests(&sender);
+        flag.store(true, Ordering::Relaxed);
+    })?;
+    say(&Reply::Ready { version: protocol::VERSION })?;
+    thread::Builder::new().spawn(|| {
+        while say(&Reply::Alive).is_ok() {
+            thread::sleep(HEARTBEAT);
+        }
+    })?;
+
+    let mut workplace = Workplace::new(std::env::current_dir()?, hwid.into(), has_client_gone);
+    for request in requests {
+        if let Err(error) = request.and_then(|request| answer(request, &mut workplace, probe)) {
+            return say(&Reply::Fault(format!("on the node: {error}")));
+        }
+    }
+    Ok(())
+}
+
+fn read_requests(requests: &SyncSender<io::Result<Request>>) {
+    let mut stdin = BufReader::new(io::stdin());
+    while let Ok(Some(line)) = protocol::read_line(&mut stdin) {
+        let request = serde_json::from_str(line.strip_prefix(MARKER).unwrap_or(&line));
+        if requests.send(request.map_err(Into::into)).is_err() {
+            return;
+        }
+    }
+}
+
+fn answer(request: Request, workplace: &mut Workplace, probe: &Probe) -> io::Result<()> {
+    match request {
+        Request::Probe => say(&Reply::Inventory(probe.detect())),
+        Request::Capture => say(&Reply::Capture(probe.capture().to_string())),
+        Request::Enter { folder, allows_software } => workplace.enter(&folder, allows_software),
+        Request::Put(chunk) => workplace.put(&chunk),
+        Request::Check { files } => {
+            say(&Reply::Checked { differing: workplace.first_differing(files) })
+        }
+        Request::Tune { spec, flags } => {
+            say(&Reply::Tuned(tuning::tune(workplace, &spec, &flags)?))
+        }
+        Request::Run { command, fetch } => running::run(workplace, &command, &fetch),
+    }
+}
+
+fn say(reply: &Reply) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(protocol::to_line(reply).as_bytes())?;
+    stdout.flush()
+}

@@ -1,0 +1,81 @@
+//! How the work on one kind ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Attempts, Setback};
+use crate::{Kind, NodeTrouble};
+
+/// What became of the work on one kind. Spelled in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Its whole result came back just now.
+    Done,
+    /// An earlier run with the same input had finished it, so no job was submitted.
+    Kept,
+    /// It cannot apply to this kind, as a CUDA kernel does not to an AMD GPU.
+    Skipped,
+    /// A job ran, and gave no whole result.
+    Failed,
+    /// No job got to run.
+    Unreached,
+}
+
+hwid_core::display_as_serialized!(Status);
+
+impl Status {
+    /// Whether nothing is missing: it is done, kept or skipped.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Done | Self::Kept | Self::Skipped)
+    }
+}
+
+/// What the rows of a tuning and of a run have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ending {
+    /// The kind's [model](Kind::model). `None` for a sort of node that the survey could not probe,
+    /// and which may therefore be a kind of its own.
+    pub model: Option<String>,
+    /// How it ended.
+    pub status: Status,
+    /// The node that did it, or the last that was tried. `None` if there was none.
+    pub node: Option<String>,
+    /// How many jobs it took in this run, from 0 to 3.
+    pub attempts: u32,
+    /// Why it failed, was not reached or was skipped. `None` otherwise.
+    pub reason: Option<String>,
+}
+
+impl Ending {
+    /// An ending that no job was submitted for.
+    pub(crate) fn without_job(kind: &Kind, status: Status) -> Self {
+        Self { model: Some(kind.model.clone()), status, node: None, attempts: 0, reason: None }
+    }
+
+    pub(crate) fn after<T>(kind: &Kind, attempts: &Attempts<T>) -> Self {
+        let status = match &attempts.result {
+            Ok(_) => Status::Done,
+            Err(Setback::Unreached(_)) => Status::Unreached,
+            Err(_) => Status::Failed,
+        };
+        Self {
+            node: attempts.node.clone(),
+            attempts: attempts.count,
+            reason: attempts.result.as_ref().err().map(Setback::reason),
+            ..Self::without_job(kind, status)
+        }
+    }
+
+    pub(crate) fn of_unknown_kind(trouble: &NodeTrouble) -> Self {
+        let NodeTrouble { name, label, reason } = trouble;
+        Self {
+            model: None,
+            status: Status::Unreached,
+            node: Some(name.clone()),
+            attempts: 0,
+            reason: Some(format!("the survey probed no node with {label}: {reason}")),
+        }
+    }
+}

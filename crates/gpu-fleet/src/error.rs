@@ -1,0 +1,56 @@
+use std::fmt::Display;
+use std::path::Path;
+
+use hwid_core::text::excerpt;
+
+/// Why a whole survey, tuning or run could not be done. It displays as one printable line.
+///
+/// Trouble with one node or one kind is no error, but a part of the result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct FleetError {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The sort of trouble behind a [`FleetError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An option is wrong, or a file on this machine cannot be read or written.
+    Input,
+    /// The scheduler's tools are missing or fail, or it has no node with a GPU.
+    Scheduler,
+    /// The flag of [`Fleet::stop_when`](crate::Fleet::stop_when) was set.
+    Stopped,
+}
+
+impl FleetError {
+    /// What sort of trouble it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn input(cause: impl Display) -> Self {
+        Self::new(ErrorKind::Input, cause)
+    }
+
+    pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
+        Self::input(format!("{}: {cause}", path.display()))
+    }
+
+    pub(crate) fn scheduler(cause: impl Display) -> Self {
+        Self::new(ErrorKind::Scheduler, cause)
+    }
+
+    pub(crate) fn stopped() -> Self {
+        Self::new(
+            ErrorKind::Stopped,
+            "stopped; its jobs are cancelled, and what had finished is kept",
+        )
+    }
+
+    fn new(kind: ErrorKind, cause: impl Display) -> Self {
+        Self { kind, message: excerpt(&cause.to_string(), 1000) }
+    }
+}

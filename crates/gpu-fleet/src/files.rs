@@ -1,0 +1,81 @@
+//! Hashing, placing and replacing files.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use hwid_core::{Digest, FieldHasher};
+
+const CHUNK_BYTES: u64 = 192 << 10;
+
+/// Calls `receive` with each piece of a file. An empty file has one empty piece.
+pub(crate) fn for_each_chunk<E>(
+    path: &Path,
+    on_error: impl Fn(io::Error) -> E,
+    mut receive: impl FnMut(Vec<u8>) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut file = File::open(path).map_err(&on_error)?;
+    loop {
+        let mut chunk = Vec::new();
+        let len = (&mut file).take(CHUNK_BYTES).read_to_end(&mut chunk).map_err(&on_error)?;
+        receive(chunk)?;
+        if (len as u64) < CHUNK_BYTES {
+            return Ok(());
+        }
+    }
+}
+
+pub(crate) fn digest(path: &Path) -> io::Result<Digest> {
+    let mut hasher = FieldHasher::new("hwid/fleet/file");
+    let add = |chunk| {
+        hasher.bytes(chunk);
+        Ok(())
+    };
+    for_each_chunk(path, |error| error, add)?;
+    Ok(hasher.finish())
+}
+
+/// `folder` and then the `/`-separated `path`. `None` unless every part of that is a plain name, so
+/// that the result is inside the folder on any system.
+pub(crate) fn inside(folder: &Path, path: &str) -> Option<PathBuf> {
+    let mut joined = folder.to_owned();
+    for name in path.split('/') {
+        let is_one_name = Path::new(name).components().eq([Component::Normal(name.as_ref())]);
+        let is_special = |c: char| c.is_control() || c == '\\' || (cfg!(windows) && c == ':');
+        if !is_one_name || name.contains(is_special) {
+            return None;
+        }
+        joined.push(name);
+    }
+    Some(joined)
+}
+
+/// Gives `path` these contents whole, or leaves it as it was.
+pub(crate) fn replace(path: &Path, contents: &str) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    // A temporary file of the usual kind could be read only by its owner.
+    let mut file =
+        tempfile::Builder::new().make_in(folder_of(&path), |new| File::create_new(new))?;
+    file.write_all(contents.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_leads_out_of_its_folder() {
+        let folder = Path::new("out");
+        assert_eq!(inside(folder, "a b/..c.json"), Some(folder.join("a b").join("..c.json")));
+        for path in ["", "..", "a/../../b", "/etc/passwd", "a//b", "./a", "a/", r"..\b", "a\nb"] {
+            assert_eq!(inside(folder, path), None, "{path}");
+        }
+    }
+}

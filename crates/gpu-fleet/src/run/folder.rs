@@ -1,0 +1,178 @@
+//! The folder of one kind's results. It changes in one step, so it never holds half of a result.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gpu_probe::{Capture, Probe};
+use hwid_core::{Digest, text};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::RunRow;
+use crate::job::Setback;
+use crate::kind::Found;
+use crate::protocol::{
+    Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, STDERR_FILE, STDOUT_FILE,
+};
+use crate::{Ending, FleetError, Kind, Status, files};
+
+const JOB_FILE: &str = "job.json";
+const MACHINE_FILE: &str = "machine.json";
+const MAX_JOB_FILE_BYTES: u64 = 64 << 20;
+
+pub(super) struct KindFolder {
+    path: PathBuf,
+}
+
+/// What `job.json` holds.
+#[derive(Serialize, Deserialize)]
+struct JobRecord {
+    /// Stands for the command and its files.
+    input: Digest,
+    #[serde(flatten)]
+    ending: Ending,
+    exit: Option<i32>,
+    /// Their paths within the kind's folder, which may be moved.
+    files: Vec<String>,
+}
+
+/// The files of one job as they arrive, in a hidden folder that is removed unless they are kept.
+pub(super) struct Arrivals {
+    /// It holds the folder `new`, which unlike itself can be read by others.
+    staging: TempDir,
+    names: Vec<String>,
+    open_file: Option<File>,
+    bytes: u64,
+}
+
+impl KindFolder {
+    /// Refuses a folder that something else has filled, since it would be replaced.
+    pub(super) fn open(output: &Path, kind: &Kind) -> Result<Self, FleetError> {
+        let path = output.join(&kind.model);
+        let is_empty = || fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none());
+        if path.exists() && !path.join(JOB_FILE).is_file() && !is_empty() {
+            return Err(FleetError::file(&path, "that exists, and is not from `hwid fleet run`"));
+        }
+        Ok(Self { path })
+    }
+
+    /// The row of an earlier success with the same input, if all of its files are still there.
+    pub(super) fn finished(&self, input: Digest) -> Option<RunRow> {
+        let json =
+            text::read(File::open(self.path.join(JOB_FILE)).ok()?, MAX_JOB_FILE_BYTES).ok()?;
+        let record: JobRecord = serde_json::from_str(&json).ok()?;
+        if record.input != input || record.ending.status != Status::Done {
+            return None;
+        }
+        let mut row = RunRow::of(Ending { status: Status::Kept, attempts: 0, ..record.ending });
+        row.exit = record.exit;
+        self.fill_in(&mut row, &record.files);
+        row.files.iter().chain(&row.machine).all(|file| file.is_file()).then_some(row)
+    }
+
+    /// Takes away the identity of an earlier result, so that no gate can pass on it if this run fails.
+    pub(super) fn withdraw(&self) -> Result<(), FleetError> {
+        let machine = self.path.join(MACHINE_FILE);
+        match fs::remove_file(&machine) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(FleetError::file(&machine, error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn arrivals(&self) -> Result<Arrivals, Setback> {
+        let output = files::folder_of(&self.path);
+        let make = || {
+            fs::create_dir_all(output)?;
+            let staging = tempfile::Builder::new().prefix(".arriving-").tempdir_in(output)?;
+            fs::create_dir_all(staging.path().join("new").join(FILES_FOLDER))?;
+            Ok(Arrivals { staging, names: Vec::new(), open_file: None, bytes: 0 })
+        };
+        make().map_err(|error: io::Error| Setback::Failed(format!("{}: {error}", output.display())))
+    }
+
+    /// Puts `arrivals` in place of what the folder had, and adds their paths to `row`.
+    pub(super) fn keep(
+        &self,
+        mut arrivals: Arrivals,
+        row: &mut RunRow,
+        input: Digest,
+    ) -> Result<(), FleetError> {
+        arrivals.open_file = None;
+        let mut names = std::mem::take(&mut arrivals.names);
+        names.retain(|name| name != STDOUT_FILE && name != STDERR_FILE);
+        self.fill_in(row, &names);
+        let record = JobRecord { input, ending: row.ending.clone(), exit: row.exit, files: names };
+        let swap = || {
+            fs::write(
+                arrivals.folder().join(JOB_FILE),
+                serde_json::to_string_pretty(&record)? + "\n",
+            )?;
+            if self.path.exists() {
+                fs::rename(&self.path, arrivals.staging.path().join("old"))?;
+            }
+            fs::rename(arrivals.folder(), &self.path)
+        };
+        swap().map_err(|error| FleetError::file(&self.path, error))
+    }
+
+    fn fill_in(&self, row: &mut RunRow, names: &[String]) {
+        row.folder = Some(self.path.clone());
+        row.machine = row.ending.status.is_success().then(|| self.path.join(MACHINE_FILE));
+        row.files = names.iter().filter_map(|name| files::inside(&self.path, name)).collect();
+    }
+}
+
+impl Arrivals {
+    fn folder(&self) -> PathBuf {
+        self.staging.path().join("new")
+    }
+
+    /// Only plain files and folders are ever made here, so no link can lead a later file outside.
+    pub(super) fn add(&mut self, chunk: &Chunk) -> Result<(), Setback> {
+        let name = &chunk.path;
+        self.bytes += chunk.bytes.len() as u64;
+        if self.bytes > MAX_RETURNED_BYTES || self.names.len() > MAX_RETURNED_FILES {
+            return Err(Setback::Failed("the job sent more than it may".into()));
+        }
+        let cannot_write = |error| Setback::Failed(format!("cannot write {name}: {error}"));
+        if chunk.is_first {
+            let is_expected = [STDOUT_FILE, STDERR_FILE].contains(&name.as_str())
+                || name.strip_prefix(FILES_FOLDER).is_some_and(|rest| rest.starts_with('/'));
+            let Some(path) = files::inside(&self.folder(), name).filter(|_| is_expected) else {
+                return Err(Setback::Failed(format!(
+                    "the job sent a file with the unsafe name `{name}`"
+                )));
+            };
+            fs::create_dir_all(files::folder_of(&path)).map_err(cannot_write)?;
+            let file = OpenOptions::new().write(true).create_new(true).open(path);
+            self.open_file = Some(file.map_err(cannot_write)?);
+            self.names.push(name.clone());
+        }
+        let file = self.open_file.as_mut().filter(|_| self.names.last() == Some(name));
+        file.ok_or_else(Setback::out_of_turn)?.write_all(&chunk.bytes).map_err(cannot_write)
+    }
+
+    /// The gate goes by this capture, so it must replay as the expected kind.
+    pub(super) fn add_machine(
+        &mut self,
+        text: &str,
+        kind: &Kind,
+        allows_software: bool,
+    ) -> Result<(), Setback> {
+        let capture: Capture = text.parse().map_err(|error| {
+            Setback::NodeFault(format!("the job's capture is unreadable: {error}"))
+        })?;
+        let found = Found::of(&Probe::new().replay(capture).detect(), allows_software);
+        if !found.is_ok_and(|found| found.model == kind.model) {
+            return Err(Setback::NodeFault(format!(
+                "the job's capture shows no working {}",
+                kind.model
+            )));
+        }
+        fs::write(self.folder().join(MACHINE_FILE), format!("{text}\n"))
+            .map_err(|error| Setback::Failed(format!("cannot write {MACHINE_FILE}: {error}")))
+    }
+}

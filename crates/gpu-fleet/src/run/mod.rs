@@ -1,0 +1,229 @@
+//! Runs a command once on each kind, and brings back its files.
+
+mod folder;
+
+use std::path::{Path, PathBuf};
+
+use folder::{Arrivals, KindFolder};
+use hwid_core::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Connection, Order, Session, Setback};
+use crate::parcel::Parcel;
+use crate::protocol::{Reply, Request};
+use crate::{Ending, Fleet, FleetError, Kind, Status, Survey, files};
+
+/// A command to run on each kind, and where its results go.
+///
+/// Each kind gets a folder under the output, named for its model:
+///
+/// | in it | is |
+/// | --- | --- |
+/// | `files/` | what the command wrote in its working folder |
+/// | `machine.json` | the machine's capture, for `hwid gate --replay`; it is there only after a success |
+/// | `stdout.txt`, `stderr.txt` | what the command printed |
+/// | `job.json` | the kind's [row](RunRow), by which a later run knows that it is finished |
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Run {
+    command: Vec<String>,
+    output: PathBuf,
+    sent: Vec<PathBuf>,
+    fetched: Vec<String>,
+    is_forced: bool,
+}
+
+/// What became of a command on one kind.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunRow {
+    /// The kind, and how it ended.
+    #[serde(flatten)]
+    pub ending: Ending,
+    /// The command's exit status. `None` if it did not run to an exit.
+    pub exit: Option<i32>,
+    /// The kind's folder. `None` if nothing came back.
+    pub folder: Option<PathBuf>,
+    /// The capture of the machine, for `hwid gate --replay`. `None` unless it succeeded.
+    pub machine: Option<PathBuf>,
+    /// The files that the command wrote, as they are named here.
+    pub files: Vec<PathBuf>,
+}
+
+impl Run {
+    /// `command` is a program and its arguments, which no shell reads. It has `hwid` on its `PATH`.
+    ///
+    /// A later run into the same `output` skips each kind where the same command, with the same files,
+    /// has succeeded.
+    pub fn new(
+        command: impl IntoIterator<Item = impl Into<String>>,
+        output: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            command: command.into_iter().map(Into::into).collect(),
+            output: output.into(),
+            sent: Vec::new(),
+            fetched: Vec::new(),
+            is_forced: false,
+        }
+    }
+
+    /// Sends this file or folder along, to the same relative path. A file with an absolute path cannot
+    /// travel, so the node must have it with the same contents.
+    pub fn send(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sent.push(path.into());
+        self
+    }
+
+    /// Brings back only what the command writes at this path or under it, and fails if that is nothing.
+    /// Otherwise all that it writes in its working folder comes back.
+    pub fn fetch(mut self, path: impl Into<String>) -> Self {
+        let path = path.into();
+        self.fetched.push(path.trim_start_matches("./").trim_end_matches('/').into());
+        self
+    }
+
+    /// Whether to run again where an earlier run has succeeded.
+    pub fn force(self, is_forced: bool) -> Self {
+        Self { is_forced, ..self }
+    }
+
+    /// Checks the command and its files, as [`Fleet::run`] does first. Call it before a survey, so that
+    /// a mistake costs no job.
+    ///
+    /// # Errors
+    ///
+    /// If there is no command, a file cannot be read, or a path is not one that can be used.
+    pub fn check(&self) -> Result<(), FleetError> {
+        self.pack().map(drop)
+    }
+
+    /// Its files, and a digest that stands for them and for the command.
+    fn pack(&self) -> Result<(Parcel, Digest), FleetError> {
+        if self.command.is_empty() {
+            return Err(FleetError::input("there is no command to run"));
+        }
+        if self.output.is_file() {
+            return Err(FleetError::file(&self.output, "the output must be a folder"));
+        }
+        if let Some(path) =
+            self.fetched.iter().find(|path| files::inside(Path::new(""), path).is_none())
+        {
+            return Err(FleetError::input(format!(
+                "cannot fetch `{path}`, which is not under the working folder"
+            )));
+        }
+        let mut parcel = Parcel::of(&self.sent)?;
+        // Earlier results would otherwise go out with `.`, and make each run differ from the last.
+        parcel.remove_under(&self.output);
+        let command_len = self.command.len().to_string();
+        let input =
+            parcel.digest([&command_len].into_iter().chain(&self.command).chain(&self.fetched));
+        Ok((parcel, input))
+    }
+}
+
+impl RunRow {
+    fn of(ending: Ending) -> Self {
+        Self { ending, exit: None, folder: None, machine: None, files: Vec::new() }
+    }
+}
+
+/// All that one job brought back.
+struct Returned {
+    arrivals: Arrivals,
+    exit: Option<i32>,
+    failure: Option<String>,
+}
+
+impl Fleet {
+    /// Runs the command on each kind of `survey`, with the kinds side by side. There is a row for each.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read or written, the survey is of another scheduler, the scheduler cannot
+    /// list its nodes, or this is stopped.
+    pub fn run(&self, survey: &Survey, run: &Run) -> Result<Vec<RunRow>, FleetError> {
+        survey.check_for(self)?;
+        let (parcel, input) = run.pack()?;
+        let folders = kind_folders(survey, run)?;
+        let session = Session::open(self)?;
+        let mut rows = self.side_by_side(&folders, |(kind, folder)| {
+            if let Some(row) = folder.finished(input).filter(|_| !run.is_forced) {
+                return Ok(row);
+            }
+            folder.withdraw()?;
+            let order = Order::for_kind(kind, self);
+            let attempts =
+                session.attempt(&order, |job| self.run_in(job, kind, run, &parcel, folder));
+            let mut row = RunRow::of(Ending::after(kind, &attempts));
+            if let Ok(Returned { arrivals, exit, failure }) = attempts.result {
+                row.exit = exit;
+                if failure.is_some() {
+                    (row.ending.status, row.ending.reason) = (Status::Failed, failure);
+                }
+                folder.keep(arrivals, &mut row, input)?;
+            }
+            Ok(row)
+        })?;
+        let others = survey.possible_other_kinds(self).into_iter();
+        rows.extend(others.map(|trouble| RunRow::of(Ending::of_unknown_kind(trouble))));
+        Ok(rows)
+    }
+
+    /// What [`Self::run`] would submit, with one text for each kind. It only lists the nodes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::run`].
+    pub fn plan_run(&self, survey: &Survey, run: &Run) -> Result<Vec<String>, FleetError> {
+        survey.check_for(self)?;
+        let (parcel, input) = run.pack()?;
+        let folders = kind_folders(survey, run)?;
+        let session = Session::open(self)?;
+        let purpose = format!("runs `{}`, with {}", run.command.join(" "), parcel.describe());
+        let plan = |(kind, folder): &(&Kind, KindFolder)| match folder.finished(input) {
+            Some(_) if !run.is_forced => format!("# {}: nothing is missing", kind.model),
+            _ => session.plan(&Order::for_kind(kind, self), &purpose),
+        };
+        Ok(folders.iter().map(plan).collect())
+    }
+
+    fn run_in(
+        &self,
+        job: &mut Connection,
+        kind: &Kind,
+        run: &Run,
+        parcel: &Parcel,
+        folder: &KindFolder,
+    ) -> Result<Returned, Setback> {
+        job.expect_kind(kind)?;
+        parcel.deliver(job, self.allows_software)?;
+        let mut arrivals = folder.arrivals()?;
+        job.send(&Request::Run { command: run.command.clone(), fetch: run.fetched.clone() })?;
+        let (exit, failure) = loop {
+            match job.receive()? {
+                Reply::File(chunk) => arrivals.add(&chunk)?,
+                Reply::Ran { exit, failure } => break (exit, failure),
+                _ => return Err(Setback::out_of_turn()),
+            }
+        };
+        // On a GPU that failed meanwhile, a failure is not the command's, and a success is in doubt.
+        job.expect_kind(kind)?;
+        if failure.is_none() {
+            let Reply::Capture(capture) = job.ask(&Request::Capture)? else {
+                return Err(Setback::out_of_turn());
+            };
+            arrivals.add_machine(&capture, kind, self.allows_software)?;
+        }
+        let failure = failure.map(|reason| hwid_core::text::excerpt(&reason, 2000));
+        Ok(Returned { arrivals, exit, failure })
+    }
+}
+
+fn kind_folders<'a>(
+    survey: &'a Survey,
+    run: &Run,
+) -> Result<Vec<(&'a Kind, KindFolder)>, FleetError> {
+    survey.kinds.iter().map(|kind| Ok((kind, KindFolder::open(&run.output, kind)?))).collect()
+}

@@ -1,0 +1,100 @@
+//! The Job that holds a GPU.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::scheduler::Submission;
+
+pub(super) const CONTAINER: &str = "hwid";
+
+/// Each node is a term of the pod's affinity, and a manifest is limited to about 1 MiB.
+const MOST_NODES: usize = 1000;
+
+/// The container waits for the job's script to end, which makes the file that this names. So the GPU
+/// is freed soon even if the client has died. A shell that is process 1 ignores TERM unless it traps it.
+const WAIT: &str = r#"trap 'exit 1' TERM; until [ -e "$HWID_FLEET_DONE" ]; do sleep 1; done"#;
+
+/// What the pods of all jobs have in common.
+pub(super) fn pod(image: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": { "name": "hwid", "labels": { "app.kubernetes.io/name": "hwid" } },
+        "spec": {
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": false,
+            "terminationGracePeriodSeconds": 2,
+            "containers": [{
+                "name": CONTAINER,
+                "image": image,
+                "command": ["sh", "-c", WAIT],
+                "env": [
+                    { "name": "HWID_FLEET_DONE", "value": "/tmp/hwid-fleet-done" },
+                    // Without `graphics`, NVIDIA's containers have no Vulkan driver.
+                    { "name": "NVIDIA_DRIVER_CAPABILITIES", "value": "compute,utility,graphics" },
+                ],
+            }],
+        },
+    })
+}
+
+/// Checks that a patched pod still has the parts that [`job`] fills in.
+pub(super) fn read_patched(json: &str) -> Result<Value, String> {
+    let pod: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    let is_known =
+        |key: &String| ["apiVersion", "kind", "metadata", "spec"].contains(&key.as_str());
+    if let Some(key) =
+        pod.as_object().into_iter().flat_map(|pod| pod.keys()).find(|key| !is_known(key))
+    {
+        return Err(format!("a pod has no `{key}`; put its settings under `spec`"));
+    }
+    let containers = pod["spec"]["containers"].as_array();
+    let Some(own) = containers.into_iter().flatten().find(|each| each["name"] == CONTAINER) else {
+        return Err(format!("the pod must keep its container `{CONTAINER}`"));
+    };
+    let affinity = &pod["spec"]["affinity"];
+    let (resources, limits) = (&own["resources"], &own["resources"]["limits"]);
+    let maps = [&pod["metadata"], resources, limits, affinity, &affinity["nodeAffinity"]];
+    if !maps.iter().all(|map| map.is_object() || map.is_null()) {
+        return Err("`metadata`, `resources`, `limits` and `affinity` must be maps".into());
+    }
+    Ok(pod)
+}
+
+pub(super) fn job(pod: &Value, job: &Submission) -> Value {
+    let (mut metadata, mut spec) = (pod["metadata"].clone(), pod["spec"].clone());
+    if let Some(fields) = metadata.as_object_mut() {
+        fields.retain(|key, _| key == "labels" || key == "annotations");
+    }
+    let places = &job.places[..job.places.len().min(MOST_NODES)];
+
+    let containers = spec["containers"].as_array_mut().into_iter().flatten();
+    for container in containers.filter(|container| container["name"] == CONTAINER) {
+        container["resources"]["limits"][&places[0].resource] = 1.into();
+    }
+    let is_node = |name| json!({ "matchFields": [{ "key": "metadata.name", "operator": "In", "values": [name] }] });
+    let terms: Vec<_> = places.iter().map(|place| is_node(&place.node)).collect();
+    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+        json!({ "nodeSelectorTerms": terms });
+
+    let mut tolerations = spec["tolerations"].as_array().cloned().unwrap_or_default();
+    let taints: BTreeSet<_> = places.iter().flat_map(|place| &place.taints).collect();
+    tolerations.extend(taints.into_iter().map(|key| json!({ "key": key, "operator": "Exists" })));
+    spec["tolerations"] = tolerations.into();
+    // A pod's own deadline starts when a node takes it, which is before its image is pulled.
+    let deadline = (job.queue_timeout + job.time_limit).as_secs();
+    spec["activeDeadlineSeconds"] = deadline.into();
+
+    json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": { "name": job.name, "labels": metadata["labels"] },
+        "spec": {
+            "backoffLimit": 0,
+            "activeDeadlineSeconds": deadline,
+            "ttlSecondsAfterFinished": 60,
+            "template": { "metadata": metadata, "spec": spec },
+        },
+    })
+}

@@ -1,0 +1,200 @@
+//! Jobs whose pod only waits, and `kubectl exec` into them.
+//!
+//! A pod's log cannot carry a result. It mixes in stderr, loses most of a large one when it is
+//! rotated, and is gone after an eviction.
+
+mod manifest;
+mod nodes;
+mod pods;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hwid_core::text::printable;
+use pods::PodState;
+use serde_json::Value;
+
+use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
+use crate::FleetError;
+use crate::job::Setback;
+
+const FIRST_POLL: Duration = Duration::from_millis(250);
+const SLOWEST_POLL: Duration = Duration::from_secs(3);
+
+/// A Kubernetes cluster, reached through the `kubectl` on `PATH`.
+///
+/// GPUs are the extended resources of NVIDIA's, AMD's and Intel's device plugins.
+#[derive(Clone, Debug)]
+#[must_use]
+#[doc(alias = "k8s")]
+pub struct Kubernetes {
+    image: String,
+    namespace: Option<String>,
+    context: Option<String>,
+    selector: Option<String>,
+    tolerated: Vec<String>,
+    pod_patch: Option<PathBuf>,
+    /// The pod that every job starts from, once it has been patched.
+    pod: OnceLock<Result<Value, FleetError>>,
+}
+
+impl Kubernetes {
+    /// Every node with a GPU, in kubectl's current context and namespace.
+    ///
+    /// The `image` needs `sh`, a C library that `hwid` runs with, and the loader of each API that a
+    /// kernel uses.
+    pub fn new(image: impl Into<String>) -> Self {
+        let (namespace, context, selector, tolerated, pod_patch, pod) = Default::default();
+        Self { image: image.into(), namespace, context, selector, tolerated, pod_patch, pod }
+    }
+
+    /// The namespace of the jobs.
+    pub fn namespace(self, namespace: impl Into<String>) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    /// A context of the kubeconfig.
+    pub fn context(self, context: impl Into<String>) -> Self {
+        Self { context: Some(context.into()), ..self }
+    }
+
+    /// Only the nodes whose labels match, such as `pool=research`.
+    pub fn selector(self, selector: impl Into<String>) -> Self {
+        Self { selector: Some(selector.into()), ..self }
+    }
+
+    /// Tolerates the taint with this key. One that only says that a node has GPUs always is.
+    pub fn tolerate(mut self, key: impl Into<String>) -> Self {
+        self.tolerated.push(key.into());
+        self
+    }
+
+    /// A file of YAML or JSON to merge into each job's pod, as `kubectl patch pod` would. It can set a
+    /// runtime class, pull secrets or volumes. The container's name is `hwid`.
+    pub fn pod_patch(self, file: impl Into<PathBuf>) -> Self {
+        Self { pod_patch: Some(file.into()), pod: OnceLock::new(), ..self }
+    }
+
+    fn kubectl(&self) -> Command {
+        let mut kubectl = Command::new("kubectl");
+        kubectl.args(self.context.as_ref().map(|context| format!("--context={context}")));
+        kubectl.args(self.namespace.as_ref().map(|namespace| format!("--namespace={namespace}")));
+        kubectl
+    }
+
+    fn request(&self, args: &[&str], input: &str) -> Result<String, String> {
+        tool::output(tool::shield(self.kubectl().args(args)), input)
+    }
+
+    fn pod(&self) -> Result<&Value, FleetError> {
+        let make = || {
+            let pod = manifest::pod(&self.image);
+            let Some(file) = &self.pod_patch else { return Ok(pod) };
+            let mut patch = self.kubectl();
+            patch
+                .args(["patch", "--local", "--filename=-", "--output=json", "--patch-file"])
+                .arg(file);
+            let patched = tool::output(&mut patch, &pod.to_string())
+                .map_err(|error| FleetError::file(file, error))?;
+            manifest::read_patched(&patched).map_err(|error| FleetError::file(file, error))
+        };
+        self.pod.get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+
+    fn pod_state(&self, job_name: &str) -> Result<PodState, String> {
+        let selector = format!("--selector=job-name={job_name}");
+        pods::state(&self.request(&["get", "pods", &selector, "--output=json"], "")?)
+    }
+
+    fn exec(&self, job: &Submission, pod: &str) -> Command {
+        let mut exec = self.kubectl();
+        exec.args(["exec", "--stdin", "--container", manifest::CONTAINER, pod, "--"]);
+        exec.args(["sh", "-c", job.script, "sh", job.argument]);
+        tool::shield(&mut exec);
+        exec
+    }
+}
+
+impl Scheduler for Kubernetes {
+    fn kind(&self) -> SchedulerKind {
+        SchedulerKind::Kubernetes
+    }
+
+    fn places(&self) -> Result<Vec<Place>, FleetError> {
+        self.pod()?;
+        // This one stays in the foreground, where a plugin can ask the user to log in.
+        let mut get = self.kubectl();
+        get.args(["get", "nodes", "--output=json"]);
+        get.args(self.selector.as_ref().map(|selector| format!("--selector={selector}")));
+        let listing = tool::output(&mut get, "").map_err(FleetError::scheduler)?;
+        let places = nodes::places(&listing, &self.tolerated).map_err(FleetError::scheduler)?;
+        if places.is_empty() {
+            return Err(FleetError::scheduler(
+                "kubectl has no node with a resource such as nvidia.com/gpu; is a device plugin running?",
+            ));
+        }
+        Ok(places)
+    }
+
+    fn describe(&self, job: &Submission) -> String {
+        let manifest = self.pod().map(|pod| manifest::job(pod, job)).unwrap_or_default();
+        let create = tool::spell(self.kubectl().args(["create", "--filename=-"]));
+        let exec = tool::spell(&self.exec(job, &format!("job/{}", job.name)));
+        format!("{create} <<'END'\n{}\nEND\n{exec}", printable(&manifest.to_string()))
+    }
+
+    fn launch(&self, job: &Submission, patience: &Patience) -> Result<Launch, NoLaunch> {
+        let pod = self.pod().map_err(|error| Setback::Unreached(error.to_string()))?;
+        let manifest = manifest::job(pod, job).to_string();
+        self.request(&["create", "--filename=-"], &manifest).map_err(Setback::Unreached)?;
+
+        let mut pause = FIRST_POLL;
+        loop {
+            // A request that fails is made again, and is the reason if the deadline passes.
+            match self.pod_state(&job.name).unwrap_or_else(PodState::Waiting) {
+                PodState::Running { pod, node } => {
+                    let command = self.exec(job, &format!("pod/{pod}"));
+                    return Ok(Launch { command, node: Some(node), _file: None });
+                }
+                PodState::Over(no_launch) => return Err(no_launch),
+                PodState::Missing | PodState::Waiting(_) => {}
+            }
+            let next_poll = Instant::now() + pause;
+            pause = (pause * 3 / 2).min(SLOWEST_POLL);
+            while Instant::now() < next_poll {
+                if (patience.is_stopped)() {
+                    return Err(Setback::Stopped.into());
+                }
+                if Instant::now() >= patience.deadline {
+                    return Err(Setback::still_queued(job, &self.why_waiting(&job.name)).into());
+                }
+                thread::sleep(Duration::from_millis(50));
+            }
+        }
+    }
+
+    fn why_waiting(&self, job_name: &str) -> String {
+        match self.pod_state(job_name).unwrap_or_else(PodState::Waiting) {
+            PodState::Waiting(reason) => reason,
+            PodState::Over(no_launch) => no_launch.setback.reason(),
+            PodState::Running { .. } => "its pod runs, but `kubectl exec` does not answer".into(),
+            // A quota or a policy refuses the pod, and only an event of the job tells of that.
+            PodState::Missing => {
+                let selector = format!("--field-selector=involvedObject.name={job_name}");
+                let messages = "--output=jsonpath={range .items[*]}{.message}{\"\\n\"}{end}";
+                let events = self.request(&["get", "events", &selector, messages], "");
+                let said = events.ok().and_then(|text| text.lines().next_back().map(String::from));
+                said.unwrap_or("the job has no pod".into())
+            }
+        }
+    }
+
+    fn remove(&self, job_name: &str, _: bool) -> Result<(), String> {
+        // A pod on a node that is lost is never seen to go, so that is not awaited.
+        self.request(&["delete", "job", job_name, "--ignore-not-found", "--wait=false"], "")
+            .map(drop)
+    }
+}

@@ -1,0 +1,201 @@
+//! Reads `kubectl get nodes --output=json`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::names;
+use crate::scheduler::Place;
+
+/// The labels in which vendors' operators and clouds name a node's GPU.
+const PRODUCT_LABELS: [&str; 7] = [
+    "nvidia.com/gpu.product",
+    "amd.com/gpu.product-name",
+    "beta.amd.com/gpu.product-name",
+    "gpu.intel.com/product",
+    "cloud.google.com/gke-accelerator",
+    "k8s.amazonaws.com/accelerator",
+    "node.kubernetes.io/instance-type",
+];
+
+#[derive(Deserialize)]
+struct List {
+    items: Vec<Node>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Node {
+    metadata: Metadata,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    name: String,
+    labels: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    unschedulable: bool,
+    taints: Vec<Taint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Taint {
+    key: String,
+    value: String,
+    effect: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    capacity: BTreeMap<String, String>,
+    allocatable: BTreeMap<String, String>,
+    conditions: Vec<Condition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Condition {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub status: String,
+    pub message: String,
+}
+
+pub(super) fn places(listing: &str, tolerated: &[String]) -> Result<Vec<Place>, String> {
+    let list: List = serde_json::from_str(listing)
+        .map_err(|error| format!("kubectl's list of nodes is unreadable: {error}"))?;
+    let mut places = Vec::new();
+    for node in &list.items {
+        let gpus =
+            node.status.capacity.iter().filter(|(name, count)| is_gpu(name) && *count != "0");
+        for (resource, _) in gpus {
+            places.push(Place {
+                node: node.metadata.name.clone(),
+                resource: resource.clone(),
+                label: node.label(resource),
+                taints: node.barring_taints().map(|taint| taint.key.clone()).collect(),
+                obstacle: node.obstacle(resource, tolerated),
+                ..Place::default()
+            });
+        }
+    }
+    Ok(places)
+}
+
+/// The same vendors have resources for network cards, and for parts of a GPU's memory or time.
+fn is_gpu(resource: &str) -> bool {
+    match resource.split_once('/') {
+        Some(("nvidia.com", name)) => {
+            matches!(name, "gpu" | "gpu.shared") || name.starts_with("mig-")
+        }
+        // A partition is named for its modes, as in `cpx_nps4`.
+        Some(("amd.com", name)) => name == "gpu" || name.contains("px_nps"),
+        Some(("gpu.intel.com", name)) => matches!(name, "i915" | "xe"),
+        _ => false,
+    }
+}
+
+impl Node {
+    fn label(&self, resource: &str) -> String {
+        match PRODUCT_LABELS.iter().find_map(|key| self.metadata.labels.get(*key)) {
+            Some(product) => format!("{resource} ({product})"),
+            None => resource.into(),
+        }
+    }
+
+    fn barring_taints(&self) -> impl Iterator<Item = &Taint> {
+        self.spec.taints.iter().filter(|taint| taint.effect != "PreferNoSchedule")
+    }
+
+    fn obstacle(&self, resource: &str, tolerated: &[String]) -> Option<String> {
+        if !names::is_plain(&self.metadata.name) {
+            return Some("its name cannot be given to kubectl safely".into());
+        }
+        let ready = self.status.conditions.iter().find(|condition| condition.kind == "Ready");
+        if let Some(ready) = ready.filter(|ready| ready.status != "True") {
+            return Some(format!("not ready: {}", ready.message));
+        }
+        if self.spec.unschedulable {
+            return Some("cordoned".into());
+        }
+        // Any other taint keeps a node for somebody, or keeps work off a faulty one.
+        let only_marks_gpus = |taint: &Taint| is_gpu(&taint.key) || taint.value == "gpu";
+        let is_barred = |taint: &&Taint| !only_marks_gpus(taint) && !tolerated.contains(&taint.key);
+        if let Some(Taint { key, .. }) = self.barring_taints().find(is_barred) {
+            return Some(format!(
+                "it has the taint {key}; if you may use it, add --tolerate {key}"
+            ));
+        }
+        let is_on_offer = self.status.allocatable.get(resource).is_some_and(|count| count != "0");
+        (!is_on_offer).then(|| format!("its device plugin has no healthy {resource}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn node(resources: Value, spec: Value) -> Value {
+        json!({
+            "metadata": { "name": "k1", "labels": { "nvidia.com/gpu.product": "Tesla-T4" } },
+            "spec": spec,
+            "status": { "capacity": resources, "allocatable": resources },
+        })
+    }
+
+    fn places_of(node: &Value, tolerated: &[String]) -> Vec<Place> {
+        places(&json!({ "items": [node] }).to_string(), tolerated).unwrap()
+    }
+
+    #[test]
+    fn each_resource_that_is_a_gpu_is_a_place() {
+        let resources = json!({
+            "cpu": "64", "nvidia.com/gpu": "0", "nvidia.com/hostdev": "8", "nvidia.com/gpumem": "9",
+            "nvidia.com/mig-1g.10gb": "7", "amd.com/cpx_nps4": "8", "gpu.intel.com/xe": "1",
+            "gpu.intel.com/millicores": "1k",
+        });
+        let places = places_of(&node(resources, json!({})), &[]);
+        let resources: Vec<_> = places.iter().map(|place| place.resource.as_str()).collect();
+        assert_eq!(resources, ["amd.com/cpx_nps4", "gpu.intel.com/xe", "nvidia.com/mig-1g.10gb"]);
+        assert_eq!(places[2].label, "nvidia.com/mig-1g.10gb (Tesla-T4)");
+    }
+
+    #[test]
+    fn only_a_taint_that_marks_gpus_is_tolerated_unasked() {
+        let tainted = |key: &str, value: &str, tolerated: &[String]| {
+            let taints = json!([{ "key": key, "value": value, "effect": "NoSchedule" }]);
+            let node = node(json!({ "nvidia.com/gpu": "1" }), json!({ "taints": taints }));
+            places_of(&node, tolerated).remove(0)
+        };
+        for (key, value) in [("nvidia.com/gpu", "present"), ("sku", "gpu")] {
+            let place = tainted(key, value, &[]);
+            assert_eq!((place.obstacle, place.taints), (None, vec![key.to_owned()]));
+        }
+        assert!(tainted("team", "ml", &[]).obstacle.unwrap().contains("--tolerate team"));
+        assert_eq!(tainted("team", "ml", &["team".into()]).obstacle, None);
+    }
+
+    #[test]
+    fn a_node_that_takes_no_pod_has_the_reason() {
+        let mut node = node(json!({ "nvidia.com/gpu": "8" }), json!({}));
+        let obstacle = |node: &Value| places_of(node, &[]).remove(0).obstacle.unwrap();
+        node["status"]["allocatable"]["nvidia.com/gpu"] = "0".into();
+        assert_eq!(obstacle(&node), "its device plugin has no healthy nvidia.com/gpu");
+        node["spec"]["unschedulable"] = true.into();
+        assert_eq!(obstacle(&node), "cordoned");
+        node["status"]["conditions"] =
+            json!([{ "type": "Ready", "status": "Unknown", "message": "gone" }]);
+        assert_eq!(obstacle(&node), "not ready: gone");
+    }
+}

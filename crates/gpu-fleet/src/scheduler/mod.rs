@@ -1,0 +1,110 @@
+//! What the fleet needs of a scheduler: its nodes, and a job with a pipe to it.
+
+mod kubernetes;
+mod slurm;
+mod tool;
+
+use std::fmt::Debug;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+pub use kubernetes::Kubernetes;
+use serde::{Deserialize, Serialize};
+pub use slurm::Slurm;
+use tempfile::NamedTempFile;
+pub(crate) use tool::last_words;
+
+use crate::FleetError;
+use crate::job::Setback;
+
+/// Which scheduler a cluster has. Spelled in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SchedulerKind {
+    /// See [`Slurm`].
+    Slurm,
+    /// See [`Kubernetes`].
+    Kubernetes,
+}
+
+hwid_core::display_as_serialized!(SchedulerKind);
+
+/// One type of GPU on one node, as the scheduler lists it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Place {
+    pub node: String,
+    /// What a job asks for. Empty on a Slurm cluster that does not schedule its GPUs.
+    pub resource: String,
+    /// What the scheduler calls this GPU. Places with different labels may be of different kinds.
+    pub label: String,
+    /// Slurm's partitions that have the node. A job uses the first.
+    pub partitions: Vec<String>,
+    /// The keys of the Kubernetes taints that a job must tolerate.
+    pub taints: Vec<String>,
+    /// Whether it is known that all of the node is taken.
+    pub is_full: bool,
+    /// Why no job can start here now, if none can.
+    pub obstacle: Option<String>,
+}
+
+/// One job, for any one of some places.
+pub(crate) struct Submission<'a> {
+    pub name: String,
+    /// There is at least one. All have the same resource and first partition.
+    pub places: Vec<&'a Place>,
+    /// All that the scheduler lists.
+    pub listed: &'a [Place],
+    /// For `sh -c`, with `argument` as its `$1`.
+    pub script: &'a str,
+    pub argument: &'a str,
+    pub queue_timeout: Duration,
+    /// After this the scheduler ends the job itself.
+    pub time_limit: Duration,
+}
+
+/// A command whose stdin and stdout are those of a job.
+pub(crate) struct Launch {
+    pub command: Command,
+    /// The job's node, if it has one already.
+    pub node: Option<String>,
+    /// A file that the command reads, and which is removed with this.
+    pub _file: Option<NamedTempFile>,
+}
+
+/// How long a job may wait to start.
+pub(crate) struct Patience<'a> {
+    pub deadline: Instant,
+    pub is_stopped: &'a dyn Fn() -> bool,
+}
+
+/// Why a job did not start, and the node that it was given if it got that far.
+pub(crate) struct NoLaunch {
+    pub setback: Setback,
+    pub node: Option<String>,
+}
+
+impl From<Setback> for NoLaunch {
+    fn from(setback: Setback) -> Self {
+        Self { setback, node: None }
+    }
+}
+
+pub(crate) trait Scheduler: Debug + Send + Sync {
+    fn kind(&self) -> SchedulerKind;
+
+    /// Checks the options, and lists every place with a GPU.
+    fn places(&self) -> Result<Vec<Place>, FleetError>;
+
+    /// What [`Self::launch`] would submit, for a person. It is printable.
+    fn describe(&self, job: &Submission) -> String;
+
+    fn launch(&self, job: &Submission, patience: &Patience) -> Result<Launch, NoLaunch>;
+
+    /// The scheduler's reason for a job not having started.
+    fn why_waiting(&self, job_name: &str) -> String;
+
+    /// Removes what is left of a job. `has_ended` says whether its command has exited by itself,
+    /// after a whole result.
+    fn remove(&self, job_name: &str, has_ended: bool) -> Result<(), String>;
+}

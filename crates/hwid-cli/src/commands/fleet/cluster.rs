@@ -1,0 +1,114 @@
+//! Makes a [`Fleet`] of the flags that every fleet command has.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use gpu_fleet::{Fleet, Hwid, Kubernetes, Progress, Slurm};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::args::fleet::{ClusterArgs, KubernetesArgs, Scheduler, SlurmArgs};
+use crate::output::Output;
+
+const BETWEEN_COUNTS: Duration = Duration::from_secs(10);
+
+pub(super) fn fleet(args: &ClusterArgs, output: Output) -> Result<Fleet> {
+    let hwid = match (&args.remote_hwid, &args.send_hwid) {
+        (Some(path), _) => Hwid::Remote(path.clone()),
+        (_, Some(file)) => Hwid::Send(file.clone()),
+        _ => Hwid::Send(std::env::current_exe().context("cannot find this program, to send it")?),
+    };
+    let mut fleet = match args.on {
+        Scheduler::Slurm => {
+            ensure!(
+                args.kubernetes == KubernetesArgs::default(),
+                "--image, --namespace, --context, --selector, --tolerate and --pod-patch are for --on kubernetes"
+            );
+            Fleet::on_slurm(slurm(&args.slurm), hwid)
+        }
+        Scheduler::Kubernetes => {
+            ensure!(
+                args.slurm == SlurmArgs::default(),
+                "--partition, --account and --srun-arg are for --on slurm"
+            );
+            Fleet::on_kubernetes(kubernetes(&args.kubernetes)?, hwid)
+        }
+    };
+    for node in &args.exclude {
+        if node.contains(['[', ']']) {
+            bail!("--exclude takes whole names, and no ranges such as n[1-4]");
+        }
+        fleet = fleet.exclude(node);
+    }
+    if let Some(timeout) = args.queue_timeout {
+        fleet = fleet.queue_timeout(timeout);
+    }
+    let fleet = fleet.allow_software(args.allow_software).most_jobs(args.jobs.into());
+    Ok(fleet.stop_when(stop_on_signal()?).on_progress(progress_notes(output)))
+}
+
+fn slurm(args: &SlurmArgs) -> Slurm {
+    let mut slurm = Slurm::new();
+    if let Some(partition) = &args.partition {
+        slurm = slurm.partition(partition);
+    }
+    if let Some(account) = &args.account {
+        slurm = slurm.account(account);
+    }
+    for argument in &args.srun_arg {
+        slurm = slurm.srun_arg(argument);
+    }
+    slurm
+}
+
+fn kubernetes(args: &KubernetesArgs) -> Result<Kubernetes> {
+    let mut kubernetes =
+        Kubernetes::new(args.image.as_ref().context("--on kubernetes needs an --image")?);
+    if let Some(namespace) = &args.namespace {
+        kubernetes = kubernetes.namespace(namespace);
+    }
+    if let Some(context) = &args.context {
+        kubernetes = kubernetes.context(context);
+    }
+    if let Some(selector) = &args.selector {
+        kubernetes = kubernetes.selector(selector);
+    }
+    for key in &args.tolerate {
+        kubernetes = kubernetes.tolerate(key);
+    }
+    if let Some(file) = &args.pod_patch {
+        kubernetes = kubernetes.pod_patch(file);
+    }
+    Ok(kubernetes)
+}
+
+/// A flag that Ctrl-C, a cancelled CI job or a closed terminal sets.
+fn stop_on_signal() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    // Under nohup, whose output is no terminal, the work must go on after a hang-up.
+    #[cfg(unix)]
+    if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone())?;
+    }
+    Ok(flag)
+}
+
+fn progress_notes(output: Output) -> impl Fn(&Progress) + Send + Sync {
+    let last_count = Mutex::new(Instant::now());
+    move |progress| {
+        if matches!(progress, Progress::Surveyed { .. }) {
+            let mut last_count = last_count.lock().unwrap_or_else(PoisonError::into_inner);
+            if last_count.elapsed() < BETWEEN_COUNTS {
+                return;
+            }
+            *last_count = Instant::now();
+        }
+        let label =
+            if matches!(progress, Progress::LeftBehind { .. }) { "warning" } else { "note" };
+        output.note(&format!("{label}: {progress}"));
+    }
+}

@@ -1,0 +1,157 @@
+//! `fleet`.
+
+mod cluster;
+mod specs;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use gpu_fleet::{Ending, Fleet, Run, Status, Survey, Tuning};
+use serde::Serialize;
+
+use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
+use crate::output::{Exit, Output, inert_json};
+use crate::{files, render};
+
+/// A node that is busy with other jobs can need far longer for a probe than a desktop does.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
+const LEAST_TIME_LIMIT: Duration = Duration::from_secs(3600);
+
+pub(super) fn run(command: &FleetCommand, output: Output) -> Result<Exit> {
+    match command {
+        FleetCommand::Survey(args) => survey(args, output),
+        FleetCommand::Tune(args) => tune(args, output),
+        FleetCommand::Run(args) => run_command(args, output),
+        FleetCommand::Agent(args) => {
+            let probe = super::machine::configure(args)?.timeout(PROBE_TIMEOUT);
+            gpu_fleet::serve(&probe, &std::env::current_exe()?)?;
+            Ok(Exit::Success)
+        }
+    }
+}
+
+fn survey(args: &SurveyArgs, output: Output) -> Result<Exit> {
+    if let Some(path) = &args.output {
+        files::check_writable("--output", path, [].into_iter())?;
+        files::check_replaceable("--output", path, "survey", || Survey::load(path).is_ok())?;
+    }
+    let fleet = cluster::fleet(&args.cluster, output)?;
+    if args.cluster.dry_run {
+        return print_plan(fleet.plan_survey()?, output);
+    }
+    let survey = fleet.survey()?;
+    output.result(&survey, || render::fleet::survey(&survey))?;
+    if let Some(path) = &args.output {
+        let json = inert_json(&serde_json::to_string_pretty(&survey)?) + "\n";
+        files::replace("--output", path, json.as_bytes())?;
+    }
+    Ok(if survey.is_whole() { Exit::Success } else { Exit::No })
+}
+
+fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
+    files::check_writable("--output", &args.output, args.specs.iter().map(|spec| spec.as_path()))?;
+    let mut tuning = Tuning::new(&args.output).force(args.work.force);
+    for flag in args.search.flags() {
+        tuning = tuning.flag(flag);
+    }
+    let mut searches = 0;
+    for path in &args.specs {
+        let spec = specs::load(path)?;
+        searches += spec.problems as u32;
+        tuning = tuning.spec(spec.for_tuning());
+    }
+    tuning.check()?;
+
+    // Building and verifying can take about as long again as the search.
+    let budget = args.search.budget.unwrap_or(Duration::from_secs(30));
+    let enough = budget.saturating_mul(2).saturating_mul(searches).max(LEAST_TIME_LIMIT);
+    let fleet =
+        cluster::fleet(&args.cluster, output)?.time_limit(args.work.time_limit.unwrap_or(enough));
+    let Some(survey) = survey_for(&fleet, &args.work, &args.cluster, output)? else {
+        return print_plan(fleet.plan_survey()?, output);
+    };
+    if args.cluster.dry_run {
+        return print_plan(fleet.plan_tune(&survey, &tuning)?, output);
+    }
+    let rows = fleet.tune(&survey, &tuning)?;
+    for row in &rows {
+        for note in &row.notes {
+            output.note(&format!(
+                "note: {}: {}: {note}",
+                render::or_dash(row.ending.model.as_ref()),
+                row.spec
+            ));
+        }
+    }
+    output.result(&rows, || render::fleet::tuning(&rows, &args.output))?;
+    Ok(conclude(rows.iter().map(|row| &row.ending), output))
+}
+
+fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
+    let mut run = Run::new(&args.command, &args.output).force(args.work.force);
+    for path in specs::files_to_send(&args.command, &args.send)? {
+        run = run.send(path);
+    }
+    for path in &args.fetch {
+        run = run.fetch(path);
+    }
+    run.check()?;
+
+    let fleet = cluster::fleet(&args.cluster, output)?
+        .time_limit(args.work.time_limit.unwrap_or(LEAST_TIME_LIMIT));
+    let Some(survey) = survey_for(&fleet, &args.work, &args.cluster, output)? else {
+        return print_plan(fleet.plan_survey()?, output);
+    };
+    if args.cluster.dry_run {
+        return print_plan(fleet.plan_run(&survey, &run)?, output);
+    }
+    let rows = fleet.run(&survey, &run)?;
+    output.result(&rows, || render::fleet::run(&rows))?;
+    Ok(conclude(rows.iter().map(|row| &row.ending), output))
+}
+
+/// `None` for a dry run that would have to make a survey first.
+fn survey_for(
+    fleet: &Fleet,
+    work: &WorkArgs,
+    cluster: &ClusterArgs,
+    output: Output,
+) -> Result<Option<Survey>> {
+    let survey = match &work.survey {
+        Some(path) => Survey::load(path)?,
+        None if cluster.dry_run => {
+            output.note("note: these jobs are the survey's, and one for each kind follows them; --survey shows those");
+            return Ok(None);
+        }
+        None => fleet.survey()?,
+    };
+    if let Some(note) = render::fleet::left_out(&survey) {
+        output.note(&format!("note: {note}"));
+    }
+    for kind in survey.kinds.iter().filter(|kind| kind.drivers.len() > 1) {
+        let drivers = kind.drivers.join(", ");
+        output.note(&format!(
+            "note: {}: its nodes have the drivers {drivers}, and any one may get the job",
+            kind.model
+        ));
+    }
+    Ok(Some(survey))
+}
+
+fn print_plan(jobs: Vec<String>, output: Output) -> Result<Exit> {
+    #[derive(Serialize)]
+    struct Plan {
+        jobs: Vec<String>,
+    }
+    let plan = Plan { jobs };
+    output.result(&plan, || plan.jobs.join("\n\n"))?;
+    Ok(Exit::Success)
+}
+
+fn conclude<'a>(endings: impl Iterator<Item = &'a Ending> + Clone, output: Output) -> Exit {
+    if endings.clone().any(|ending| ending.status == Status::Kept) {
+        output.note("note: what is `kept` is from an earlier run with the same input; --force does it again");
+    }
+    let mut statuses = endings.map(|ending| ending.status);
+    if statuses.all(Status::is_success) { Exit::Success } else { Exit::No }
+}

@@ -1,0 +1,55 @@
+//! The files that a spec reads, for copying it to another machine.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use gpu_tuner::Error;
+use hwid_core::text;
+use tuner_cache::{included_cuda_files, included_files};
+
+use super::argument::Contents;
+use super::source::{MAX_SOURCE_BYTES, SourceFile};
+use super::{Language, Spec};
+
+impl Spec {
+    /// Its sources, their headers, and its data, without the spec's own file.
+    ///
+    /// Each path is the spec's folder and then what the spec or a source names. So it is relative if the
+    /// spec's path is, unless they name an absolute one. Copies at those paths give the same key.
+    ///
+    /// # Errors
+    ///
+    /// If a source or a header can no longer be read.
+    pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
+        let mut files = Vec::new();
+        for source in &self.snapshot.source_files {
+            files.push(source.path.clone());
+            files.extend(headers_of(source).map_err(|cause| self.error(cause))?);
+        }
+        for argument in &self.arguments {
+            if let Contents::File(file) = &argument.contents {
+                files.push(file.path.clone());
+            }
+            files.extend(argument.expect.iter().map(|file| file.path.clone()));
+        }
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+}
+
+fn headers_of(source: &SourceFile) -> Result<Vec<PathBuf>, String> {
+    let list = match source.language {
+        Language::Wgsl => return Ok(Vec::new()),
+        Language::OpenCL => included_files,
+        Language::Cuda => included_cuda_files,
+    };
+    let mut text = String::new();
+    for header in &source.forced_headers {
+        text += &format!("#include \"{header}\"\n");
+    }
+    text += &File::open(&source.path)
+        .and_then(|file| text::read_source(file, MAX_SOURCE_BYTES))
+        .map_err(|error| format!("{}: {error}", source.path.display()))?;
+    list(&text, &source.folders).map_err(|error| error.to_string())
+}
