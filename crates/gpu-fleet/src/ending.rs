@@ -14,11 +14,12 @@ pub enum Status {
     Done,
     /// An earlier run with the same input had finished it, so no job was submitted.
     Kept,
-    /// It cannot apply to this kind, as a CUDA kernel does not to an AMD GPU.
+    /// It cannot apply to this kind, as a CUDA kernel does not to an AMD GPU, or all of its nodes
+    /// are excluded.
     Skipped,
     /// A job ran, and gave no whole result.
     Failed,
-    /// No job got to run.
+    /// Its last job did not get to run.
     Unreached,
 }
 
@@ -54,10 +55,18 @@ impl Ending {
         Self { model: Some(kind.model.clone()), status, node: None, attempts: 0, reason: None }
     }
 
+    pub(crate) fn skipped(kind: &Kind, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..Self::without_job(kind, Status::Skipped) }
+    }
+
+    pub(crate) fn excluded(kind: &Kind) -> Self {
+        Self::skipped(kind, "all of its nodes are excluded")
+    }
+
     pub(crate) fn after<T>(kind: &Kind, attempts: &Attempts<T>) -> Self {
         let status = match &attempts.result {
             Ok(_) => Status::Done,
-            Err(Setback::Unreached(_)) => Status::Unreached,
+            Err(Setback::Unreached(_) | Setback::ShutOut(_)) => Status::Unreached,
             Err(_) => Status::Failed,
         };
         Self {
@@ -69,13 +78,13 @@ impl Ending {
     }
 
     pub(crate) fn of_unknown_kind(trouble: &NodeTrouble) -> Self {
-        let NodeTrouble { name, label, reason } = trouble;
+        let NodeTrouble { name, reason, .. } = trouble;
         Self {
             model: None,
             status: Status::Unreached,
             node: Some(name.clone()),
             attempts: 0,
-            reason: Some(format!("the survey probed no node with {label}: {reason}")),
+            reason: Some(format!("it may have a kind that the survey lacks: {reason}")),
         }
     }
 }

@@ -44,10 +44,7 @@ impl FleetError {
     }
 
     pub(crate) fn stopped() -> Self {
-        Self::new(
-            ErrorKind::Stopped,
-            "stopped; its jobs are cancelled, and what had finished is kept",
-        )
+        Self::new(ErrorKind::Stopped, "stopped, and its jobs are cancelled")
     }
 
     fn new(kind: ErrorKind, cause: impl Display) -> Self {

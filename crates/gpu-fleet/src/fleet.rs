@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::scheduler::Scheduler;
-use crate::{FleetError, Kubernetes, Progress, Slurm};
+use crate::{FleetError, Kubernetes, Progress, Slurm, names};
 
 /// The `hwid` binary that a job runs on its node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub struct Fleet {
     pub(crate) allows_software: bool,
     pub(crate) excluded: HashSet<String>,
     pub(crate) queue_timeout: Duration,
-    pub(crate) time_limit: Option<Duration>,
+    pub(crate) time_limit: Duration,
     most_jobs: usize,
     stop: Arc<AtomicBool>,
     on_progress: Box<dyn Fn(&Progress) + Send + Sync>,
@@ -47,6 +47,9 @@ impl fmt::Debug for Fleet {
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
 impl Fleet {
+    /// The [time limit](Self::time_limit) if none is set.
+    pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(3600);
+
     /// The nodes of a Slurm cluster.
     pub fn on_slurm(slurm: Slurm, hwid: Hwid) -> Self {
         Self::new(Box::new(slurm), hwid)
@@ -64,7 +67,7 @@ impl Fleet {
             allows_software: false,
             excluded: HashSet::new(),
             queue_timeout: Duration::from_secs(10 * 60),
-            time_limit: None,
+            time_limit: Self::DEFAULT_TIME_LIMIT,
             most_jobs: 16,
             stop: Arc::default(),
             on_progress: Box::new(|_| {}),
@@ -76,10 +79,16 @@ impl Fleet {
         Self { allows_software, ..self }
     }
 
-    /// Leaves out this node, as if the cluster did not have it.
-    pub fn exclude(mut self, node: impl Into<String>) -> Self {
-        self.excluded.insert(node.into());
-        self
+    /// Submits no job to these nodes, such as `n1,gpu[03-07]`. A kind that has no others is skipped.
+    ///
+    /// # Errors
+    ///
+    /// If the list is malformed.
+    pub fn exclude(mut self, nodes: &str) -> Result<Self, FleetError> {
+        let refusal =
+            || FleetError::input(format!("`{nodes}` is no list of nodes such as n1,gpu[03-07]"));
+        self.excluded.extend(names::expand(nodes).ok_or_else(refusal)?);
+        Ok(self)
     }
 
     /// How long a job may wait to start before it is unreached. The default is ten minutes.
@@ -87,11 +96,10 @@ impl Fleet {
         Self { queue_timeout: timeout.min(LONGEST), ..self }
     }
 
-    /// How long the job of a tuning or a run may take once it has started. The default is an hour.
-    ///
-    /// The scheduler is given a minute more, so that it ends the job if this process dies.
+    /// How long the job of a tuning or a run may take once it has started. It is cut to what a
+    /// Slurm partition allows. The scheduler is told of it too, and so ends the job if this process dies.
     pub fn time_limit(self, limit: Duration) -> Self {
-        Self { time_limit: Some(limit.min(LONGEST)), ..self }
+        Self { time_limit: limit.min(LONGEST), ..self }
     }
 
     /// How many jobs may be queued or running at once. The default is 16.
@@ -100,7 +108,7 @@ impl Fleet {
     }
 
     /// Once `flag` is set, as by a handler of Ctrl-C, every job is cancelled and the work ends with
-    /// [`ErrorKind::Stopped`](crate::ErrorKind::Stopped). What had finished is kept.
+    /// [`ErrorKind::Stopped`](crate::ErrorKind::Stopped). A tuning or a run keeps what had finished.
     pub fn stop_when(self, flag: Arc<AtomicBool>) -> Self {
         Self { stop: flag, ..self }
     }

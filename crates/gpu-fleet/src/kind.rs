@@ -37,8 +37,10 @@ pub struct KindPlace {
     pub node: String,
     /// What the job asked for, such as `gpu:h100` or `nvidia.com/gpu`.
     pub resource: String,
-    /// What the scheduler calls such a GPU, such as `gpu:h100`, for a person.
-    pub label: String,
+    /// The Slurm partition that the job ran in, which later jobs use too. `None` on Kubernetes.
+    pub partition: Option<String>,
+    /// What the scheduler calls such a GPU, such as `gpu:h100`. `None` if it says nothing of the product.
+    pub label: Option<String>,
     /// Its driver's version, such as `580.95.05`. `None` if unreported.
     pub driver: Option<String>,
 }
@@ -126,8 +128,15 @@ fn why_none(inventory: &Inventory, error: &str) -> String {
 pub(crate) fn group(findings: Vec<(KindPlace, Found)>) -> Vec<Kind> {
     let mut kinds: BTreeMap<String, Kind> = BTreeMap::new();
     for (place, Found { model, name, vendor, is_software, .. }) in findings {
-        let (nodes, drivers, places) = Default::default();
-        let new = Kind { model: model.clone(), name, vendor, is_software, nodes, drivers, places };
+        let new = Kind {
+            model: model.clone(),
+            name,
+            vendor,
+            is_software,
+            nodes: Vec::new(),
+            drivers: Vec::new(),
+            places: Vec::new(),
+        };
         kinds.entry(model).or_insert(new).places.push(place);
     }
     for kind in kinds.values_mut() {

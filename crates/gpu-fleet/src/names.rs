@@ -1,6 +1,8 @@
-//! Names that come from a cluster, on their way into a command, a path or a table.
+//! Names and words that come from a cluster, on their way into a command, a path or a table.
 
 use std::collections::BTreeMap;
+
+use hwid_core::text::excerpt;
 
 const LONGEST_NAME: usize = 253;
 const LONGEST_SLUG: usize = 100;
@@ -62,6 +64,45 @@ fn ranges(numbers: &[u32], width: usize) -> String {
     numbers.chunk_by(|low, high| high - low == 1).map(spell).collect::<Vec<_>>().join(",")
 }
 
+/// The nodes of a [`node_list`]. `None` if it is malformed, or has a range of more than 100,000.
+pub(crate) fn expand(list: &str) -> Option<Vec<String>> {
+    let mut nodes = Vec::new();
+    let mut rest = list;
+    while !rest.is_empty() {
+        let end = rest.find([',', '[']).unwrap_or(rest.len());
+        let (prefix, after) = rest.split_at(end);
+        rest = after;
+        if let Some(inside) = after.strip_prefix('[') {
+            let (ranges, after) = inside.split_once(']')?;
+            let (suffix, after) = after.split_at(after.find(',').unwrap_or(after.len()));
+            rest = after;
+            for range in ranges.split(',') {
+                let (low, high) = range.split_once('-').unwrap_or((range, range));
+                let (width, low, high): (_, u32, u32) =
+                    (low.len(), low.parse().ok()?, high.parse().ok()?);
+                if high.checked_sub(low)? >= 100_000 {
+                    return None;
+                }
+                nodes
+                    .extend((low..=high).map(|number| format!("{prefix}{number:0width$}{suffix}")));
+            }
+        } else {
+            nodes.push(prefix.trim().into());
+        }
+        rest = rest.trim_start_matches(',');
+    }
+    nodes.iter().all(|node: &String| !node.contains(['[', ']'])).then_some(nodes)
+}
+
+/// The last few lines of a program's complaints, as one. `None` if it said nothing.
+pub(crate) fn last_words(stderr: &str) -> Option<String> {
+    const MOST_LINES: usize = 3;
+    let mut lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    lines.dedup();
+    let last = &lines[lines.len().saturating_sub(MOST_LINES)..];
+    (!last.is_empty()).then(|| excerpt(&last.join("; "), 600))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -86,5 +127,9 @@ mod tests {
     fn a_node_list_keeps_every_name() {
         let nodes = ["n9", "n10", "n11", "n01", "n9", "a", "n99999999999"];
         assert_eq!(node_list(nodes), "a,n9,n[01,10-11],n99999999999");
+        assert_eq!(expand("a,n[01,10-11]-ib,b").unwrap(), ["a", "n01-ib", "n10-ib", "n11-ib", "b"]);
+        assert!(
+            ["n[1", "n[2-1]", "n[a]", "n[0-999999]", "n1]"].iter().all(|bad| expand(bad).is_none())
+        );
     }
 }

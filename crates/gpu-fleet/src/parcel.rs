@@ -109,7 +109,7 @@ impl Parcel {
 
     /// Stands for the path and the contents of every file, and for the `words` that go with them.
     pub(crate) fn digest<'a>(&self, words: impl IntoIterator<Item = &'a String>) -> Digest {
-        let mut hasher = FieldHasher::new("hwid/fleet/input");
+        let mut hasher = FieldHasher::new("hwid/fleet/parcel");
         hasher.number(self.files.len() as u64);
         for (path, item) in &self.files {
             hasher.bytes(path.trim_start_matches("./")).bytes(item.digest.as_bytes());
@@ -176,4 +176,19 @@ fn is_executable(metadata: &Metadata) -> bool {
 #[cfg(not(unix))]
 fn is_executable(_: &Metadata) -> bool {
     true
+}
+
+/// `path` as it is reached from the working folder, so that it travels even if it was absolute.
+///
+/// # Errors
+///
+/// If the working folder cannot be told.
+pub fn relative_path(path: &Path) -> Result<PathBuf, FleetError> {
+    if path.is_relative() {
+        return Ok(path.into());
+    }
+    let here = std::env::current_dir().map_err(|error| FleetError::file(".".as_ref(), error))?;
+    let shared = here.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = here.components().skip(shared).map(|_| Component::ParentDir);
+    Ok(up.chain(path.components().skip(shared)).collect())
 }

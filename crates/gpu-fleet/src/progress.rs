@@ -30,6 +30,18 @@ pub enum Progress {
         /// What went wrong.
         reason: String,
     },
+    /// Some excluded nodes are not among those with a GPU, so their names may be mistyped.
+    #[non_exhaustive]
+    UnknownExcluded {
+        /// As a [list](crate::node_list).
+        nodes: String,
+    },
+    /// An earlier run's result for a kind that this run lacks has lost its `machine.json`.
+    #[non_exhaustive]
+    Withdrawn {
+        /// Its folder.
+        folder: std::path::PathBuf,
+    },
     /// A job could not be cancelled, and stays until its time limit.
     #[non_exhaustive]
     LeftBehind {
@@ -48,6 +60,11 @@ impl fmt::Display for Progress {
             }
             Self::Started { model, node } => format!("{model}: running on {node}"),
             Self::Retrying { subject, reason } => format!("{subject}: {reason}; trying again"),
+            Self::UnknownExcluded { nodes } => format!("the scheduler lists no GPU on the excluded {nodes}"),
+            Self::Withdrawn { folder } => format!(
+                "{} is from an earlier run, and its kind is not in this one, so its machine.json is removed",
+                folder.display()
+            ),
             Self::LeftBehind { job, reason } => {
                 format!(
                     "the job {job} could not be cancelled, and ends at its time limit: {reason}"

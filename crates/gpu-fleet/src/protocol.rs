@@ -4,6 +4,7 @@
 //! and then JSON, so that a prolog's chatter can be told from it.
 
 use std::io::{self, BufRead, Read};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -53,6 +54,7 @@ pub(crate) enum Request {
     Run {
         command: Vec<String>,
         fetch: Vec<String>,
+        time_limit: Duration,
     },
 }
 

@@ -174,7 +174,7 @@ fn another_node_takes_over(login: &Login, upset: impl FnOnce(&str)) {
 
 /// `jobs` is a command that lists the jobs which hold or want a GPU.
 fn no_job_outlives_its_client(login: &Login, jobs: &str) {
-    for (signal, code) in [("INT", Some(2)), ("KILL", None)] {
+    for (signal, code) in [("INT", Some(2)), ("HUP", Some(2)), ("KILL", None)] {
         let mut running = login.start("run", Some("sleep 600"));
         running.next_node();
         wait_until("the command runs", || !shell("pgrep -xf 'sleep 600' || true").is_empty());

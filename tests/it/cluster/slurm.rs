@@ -11,7 +11,9 @@ use crate::support::rows_of;
 const JOBS: &str = "squeue --noheader";
 
 fn login(partition: &str) -> Login {
-    wait_until("the cluster is idle", || shell(JOBS).is_empty());
+    // A node that has just been resumed is marked as not responding until it next does.
+    let states = format!("sinfo --noheader --partition={partition} --format=%T");
+    wait_until("the cluster is idle", || shell(JOBS).is_empty() && shell(&states) == "idle");
     Login::new(&format!("--on slurm --partition {partition}"))
 }
 
@@ -131,7 +133,7 @@ fn ctrl_c_or_the_death_of_the_client_leaves_no_job() {
     wait_until("the other job runs", || shell("squeue --noheader --format=%T") == "RUNNING");
     let queued = login.start("run --time-limit 5m", Some("true"));
     wait_until("the job waits", || {
-        shell("squeue --noheader --states=PENDING --format=%l") == "6:00"
+        shell("squeue --noheader --states=PENDING --format=%l") == "5:00"
     });
     queued.signal("INT");
     assert_eq!(queued.finish().0, Some(2));

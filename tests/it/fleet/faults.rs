@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::stand_in::StandIn;
-use crate::support::rows_of;
+use crate::support::{Ran, rows_of};
 
 const ENDING: &[&str] = &["status", "node", "attempts"];
 /// As when its node dies: the output ends, and srun exits 0.
@@ -58,7 +58,7 @@ fn the_only_node_of_a_kind_gets_another_job_after_pre_emption() {
 #[test]
 fn a_command_that_traps_the_scheduler_s_signal_has_not_succeeded() {
     let cluster = four_alike();
-    let on_a = r#"echo half >out; [ $SLURMD_NODENAME != a ] || (sleep 0.1; kill $PPID) &"#;
+    let on_a = r#"echo half >out; [ $SLURMD_NODENAME != a ] || kill $PPID &"#;
     assert_eq!(rows_of(&cluster.run_rows("", on_a).1, ENDING), ["done b 2"]);
 }
 
@@ -66,10 +66,10 @@ fn a_command_that_traps_the_scheduler_s_signal_has_not_succeeded() {
 fn a_job_that_waits_too_long_is_unreached_and_a_second_run_does_only_that_kind() {
     let cluster = StandIn::new(&[("a", "h100"), ("b", "mi300x")]).surveyed();
     cluster.write("b.before", "exec sleep 600");
-    let (code, rows) = cluster.run_rows("--queue-timeout 3", "echo 1 >out");
+    let (code, rows) = cluster.run_rows("--queue-timeout 6", "echo 1 >out");
     assert_eq!(
         (code, rows_of(&rows, &["status", "reason"])),
-        (1, vec!["done null".into(), "unreached not started after 3 s: Priority".into()])
+        (1, vec!["done null".into(), "unreached not started after 6 s: Priority".into()])
     );
     assert_eq!(fs::read_to_string(cluster.path("cancelled")).unwrap().lines().count(), 1);
 
@@ -87,8 +87,19 @@ fn a_job_that_waits_too_long_is_unreached_and_a_second_run_does_only_that_kind()
 #[test]
 fn a_job_past_its_time_limit_or_one_that_is_refused_is_not_tried_again() {
     let cluster = four_alike();
-    let rows = cluster.run_rows("--time-limit 2", "exec sleep 600").1;
-    assert_eq!(rows_of(&rows, &["attempts", "reason"]), ["1 the job passed its time limit of 2 s"]);
+    let rows = cluster.run_rows("--time-limit 20", "echo so far; exec sleep 600").1;
+    assert_eq!(
+        rows_of(&rows, &["attempts", "reason"]),
+        ["1 the command was ended at the job's time limit"]
+    );
+    assert_eq!(
+        fs::read_to_string(cluster.path("fleet-results/h100-sxm/stdout.txt")).unwrap(),
+        "so far\n"
+    );
+
+    cluster.write("a.before", "echo hwid-fleet-started a; exec sleep 600");
+    let rows = cluster.run_rows("--time-limit 1", "true").1;
+    assert_eq!(rows_of(&rows, &["attempts", "reason"]), ["1 the job passed its time limit of 1 s"]);
 
     cluster.write("a.before", "echo 'srun: error: Invalid account' >&2; exit 1");
     let rows = cluster.run_rows("", "true").1;
@@ -110,19 +121,88 @@ fn a_binary_that_is_missing_on_a_node_makes_that_node_broken() {
 }
 
 #[test]
-fn a_type_of_node_that_the_survey_missed_is_a_row_that_is_missing() {
-    let cluster = StandIn::new(&[("a", "h100"), ("b", "h100"), ("c", "mi300x")]);
-    cluster.edit("nodes", "b|main*|up|idle", "b|main*|up|drained");
-    cluster.edit("nodes", "c|main*|up|idle|gpu:1", "c|main*|up|drained|gpu:amd:1");
-    let cluster = cluster.surveyed();
-    let (code, rows) = cluster.run_rows("", "true");
-    assert_eq!(code, 1);
+fn a_node_that_may_have_a_kind_which_the_survey_lacks_is_a_row_that_is_missing() {
+    // `a` works. Each case has what Slurm says of it, and what Slurm and the probe say of `b`.
+    for (of_a, of_b, machine, is_missing) in [
+        ("gpu:big:1", "drained|gpu:big:1", "mi300x", false),
+        ("gpu:big:1", "drained|gpu:other:1", "h100", true),
+        ("gpu:1", "drained|gpu:1", "h100", true),
+        ("gpu:1", "idle|gpu:1", "nvidia-lost-gpu", false),
+        ("gpu:big:1", "idle|gpu:big:1", "nvidia-version-mismatch", true),
+    ] {
+        let cluster = StandIn::new(&[("a", "h100"), ("b", machine)]);
+        cluster.write(
+            "nodes",
+            format!("a|p|up|infinite|idle|{of_a}||none\nb|p|up|infinite|{of_b}||none\n"),
+        );
+        let cluster = cluster.surveyed();
+        let (code, rows) = cluster.run_rows("", "true");
+        let expected = &["h100-sxm done a", "null unreached b"][..1 + usize::from(is_missing)];
+        assert_eq!(rows_of(&rows, &["model", "status", "node"]), expected, "{of_b}");
+        assert_eq!([code, cluster.run_rows("--exclude b", "true").0], [i32::from(is_missing), 0]);
+    }
+}
+
+#[test]
+fn a_kind_that_a_run_lacks_keeps_no_result_for_a_gate_to_pass_on() {
+    let cluster = StandIn::new(&[("a", "h100"), ("b", "mi300x")]).surveyed();
+    let has_identity = || cluster.path("fleet-results/mi300x/machine.json").exists();
+    cluster.run_rows("", "echo 1 >out");
+    cluster.write("fleet-results/h100-sxm/my-notes.txt", "");
+    let (code, rows) = cluster.run_rows("--exclude b --force", "echo 1 >out");
     assert_eq!(
-        rows_of(&rows, &["model", "status", "node", "reason"]),
-        [
-            "h100-sxm done a null",
-            "null unreached c the survey probed no node with gpu:amd: drained"
-        ]
+        (code, rows_of(&rows, &["status"]).join(" "), has_identity()),
+        (0, "done skipped".into(), false)
     );
-    assert_eq!(cluster.run_rows("--exclude c", "true").0, 0);
+    assert!(cluster.path("fleet-results/h100-sxm/my-notes.txt").exists());
+
+    cluster.run_rows("", "echo 1 >out");
+    cluster.fleet("run --exclude b", Some("echo 1 >out"));
+    assert!(has_identity());
+    let ran = cluster.fleet("run --exclude b", Some("echo 2 >out"));
+    assert!(
+        !has_identity() && ran.stderr.contains("mi300x is from an earlier run"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+fn a_result_is_not_kept_once_anything_that_it_depends_on_has_changed() {
+    let cluster = StandIn::new(&[("a", "h100")]).surveyed();
+    cluster.write("shared.sh", "true");
+    let status = |options: &str, build_flags: &str| {
+        let mut command = cluster
+            .command(format!("fleet run --on slurm --survey survey.json --json {options}").trim());
+        command
+            .arg("--remote-hwid")
+            .arg(cluster.path("bin/remote-hwid"))
+            .env("POCL_EXTRA_BUILD_FLAGS", build_flags);
+        let ran = Ran::of(command.args(["--", "sh"]).arg(cluster.path("shared.sh")));
+        rows_of(&serde_json::from_str(&ran.stdout).unwrap(), &["status"]).remove(0)
+    };
+    assert_eq!(
+        [status("--allow-software", ""), status("", ""), status("", "")],
+        ["done", "done", "kept"]
+    );
+    assert_eq!(status("", "-O0"), "done");
+    cluster.write("shared.sh", "true; true");
+    assert_eq!(status("", "-O0"), "done");
+    cluster.edit("survey.json", "580.95.05", "590.10.01");
+    assert_eq!([status("", "-O0"), status("", "-O0")], ["done", "kept"]);
+}
+
+#[test]
+fn a_partition_that_shuts_the_user_out_gives_way_to_the_next_and_the_survey_remembers() {
+    let cluster = StandIn::new(&[("a", "h100")]);
+    cluster.write(
+        "nodes",
+        "a|owners|up|infinite|idle|gpu:1||none\na|shared|up|infinite|idle|gpu:1||none\n",
+    );
+    let refusal =
+        "echo 'srun: error: Invalid account or account/partition combination specified' >&2";
+    cluster.write("a.before", format!("if [ $partition = owners ]; then {refusal}; exit 1; fi"));
+    let cluster = cluster.surveyed();
+    assert_eq!(rows_of(&cluster.run_rows("", "true").1, ENDING), ["done a 1"]);
+    assert_eq!(cluster.take_jobs(), ["a"]);
 }

@@ -43,7 +43,7 @@ fn a_file_that_was_only_sent_never_passes_for_a_result() {
     let (code, rows) = cluster.run_rows("--send results.json --fetch results.json", "touch other");
     assert_eq!(
         (code, rows_of(&rows, &["reason", "files"])),
-        (1, vec!["the command wrote no results.json []".into()])
+        (1, vec!["the command wrote no plain file at results.json []".into()])
     );
 }
 

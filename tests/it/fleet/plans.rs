@@ -20,8 +20,8 @@ fn a_kind_is_what_the_probe_found_and_each_other_node_has_its_reason() {
     ]);
     cluster.edit(
         "nodes",
-        "h|main*|up|idle|gpu:1|(null)|none",
-        "h|main*|up|drained|gpu:1|(null)|fan|\x1b[2J",
+        "h|main*|up|2:00:00|idle|gpu:1|(null)|none",
+        "h|main*|up|2:00:00|drained|gpu:1|(null)|fan|\x1b[2J",
     );
     let ran = cluster.fleet("survey --json", None);
     let survey: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -67,11 +67,15 @@ fn no_more_jobs_run_at_once_than_were_allowed() {
 #[test]
 fn a_table_of_ten_thousand_nodes_has_a_line_for_each_reason() {
     let cluster = StandIn::new(&[("a", "h100")]);
-    let drained =
-        |number| format!("gpu{number:05}|main*|up|drained|gpu:8|(null)|rack {}\n", number / 5000);
+    let drained = |number| {
+        format!("gpu{number:05}|main*|up|2:00:00|drained|gpu:8|(null)|rack {}\n", number / 5000)
+    };
     cluster.write(
         "nodes",
-        (0..10_000).map(drained).chain(["a|main*|up|idle|gpu:1|x|none".into()]).collect::<String>(),
+        (0..10_000)
+            .map(drained)
+            .chain(["a|main*|up|2:00:00|idle|gpu:1|x|none".into()])
+            .collect::<String>(),
     );
     let table = cluster.fleet("survey", None).stdout;
     assert!(
@@ -88,12 +92,15 @@ fn a_dry_run_submits_nothing_and_shows_where_each_job_would_go() {
     let plan = cluster.fleet(options, Some("true")).stdout;
     for words in [
         "# h100-sxm: runs `sh -c true`, with input.txt",
-        "--partition=main --account=lab --exclude=b --gres=gpu:1 --time=11",
+        "--partition=main --account=lab --exclude=b --gres=gpu:1 --time=10 --immediate=660",
         "--nodelist=b --gres=gpu:1",
         "--qos=low",
     ] {
         assert!(plan.contains(words), "{words}: {plan}");
     }
+    let too_long =
+        cluster.fleet("run --survey survey.json --dry-run --time-limit 9h", Some("true")).stdout;
+    assert!(too_long.contains("--time=120 "), "{too_long}");
     let without_survey = cluster.fleet("run --dry-run", Some("true"));
     assert_eq!(without_survey.stdout.matches("srun ").count(), 3);
     assert!(cluster.take_jobs().is_empty() && !cluster.path("fleet-results").exists());
@@ -117,7 +124,7 @@ fn a_job_of_kubernetes_has_its_node_its_gpu_and_a_deadline() {
     let pod = &job["spec"]["template"]["spec"];
     assert_eq!(
         json!([job["spec"]["activeDeadlineSeconds"], job["spec"]["backoffLimit"]]),
-        json!([960, 0])
+        json!([900, 0])
     );
     assert_eq!(
         pod["containers"][0]["resources"],

@@ -15,6 +15,7 @@ const SRUN: &str = r#"
     while [ "$1" != /bin/sh ]; do
         case $1 in
         --nodelist=*) node=${1#*=} ;;
+        --partition=*) partition=${1#*=} ;;
         --exclude=*) excluded=,${1#*=}, ;;
         esac
         shift
@@ -23,7 +24,7 @@ const SRUN: &str = r#"
         case $excluded in *,$each,*) ;; *) node=${node:-$each} ;; esac
     done
     echo "$node" >>"$home/jobs"
-    export SLURMD_NODENAME=$node CAPTURE=$home/$node.json HOME_OF_TEST=$home
+    export SLURMD_NODENAME=$node CAPTURE=$home/$node.json
     if [ -e "$home/$node.before" ]; then . "$home/$node.before"; fi
     exec "$@""#;
 
@@ -52,7 +53,8 @@ impl StandIn {
         scratch.tool("scancel", r#"echo "$@" >>"${0%/*/*}/cancelled""#);
         scratch.tool("remote-hwid", r#"exec "$REAL_HWID" "$@" --replay "$CAPTURE""#);
         let cluster = Self(scratch);
-        let row = |(name, _): &(&str, &str)| format!("{name}|main*|up|idle|gpu:1|(null)|none\n");
+        let row =
+            |(name, _): &(&str, &str)| format!("{name}|main*|up|2:00:00|idle|gpu:1|(null)|none\n");
         cluster.write("nodes", nodes.iter().map(row).collect::<String>());
         for (name, machine) in nodes {
             cluster.become_machine(name, machine);

@@ -89,6 +89,11 @@ fn a_record_from_a_node_answers_the_same_spec_here_and_is_kept_until_a_file_chan
     assert_eq!(Bundle::load(cluster.path("tuned.toml")).unwrap().records().len(), 2);
     fs::remove_file(cluster.path("tuned.toml")).unwrap();
     assert_eq!(status(), ["done null"]);
+
+    // A forced tuning that fails leaves its work to the next plain one.
+    cluster.write("a.before", r#"rm "$home/a.before"; exit 1"#);
+    assert_eq!(tune(&cluster, "kernels/add.toml --allow-software --force").0, 1);
+    assert_eq!(status(), ["done null"]);
 }
 
 #[test]

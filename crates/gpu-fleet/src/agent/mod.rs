@@ -73,7 +73,9 @@ fn answer(request: Request, workplace: &mut Workplace, probe: &Probe) -> io::Res
         Request::Tune { spec, flags } => {
             say(&Reply::Tuned(tuning::tune(workplace, &spec, &flags)?))
         }
-        Request::Run { command, fetch } => running::run(workplace, &command, &fetch),
+        Request::Run { command, fetch, time_limit } => {
+            running::run(workplace, &command, &fetch, time_limit)
+        }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use walkdir::WalkDir;
 
 use super::say;
-use super::workplace::Workplace;
+use super::workplace::{End, Workplace};
 use crate::files;
 use crate::protocol::{
     Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, Reply, STDERR_FILE, STDOUT_FILE,
@@ -18,26 +19,37 @@ struct Outgoing {
     name: String,
 }
 
-pub(super) fn run(workplace: &Workplace, words: &[String], fetch: &[String]) -> io::Result<()> {
+pub(super) fn run(
+    workplace: &Workplace,
+    words: &[String],
+    fetch: &[String],
+    time_limit: Duration,
+) -> io::Result<()> {
     let (program, arguments) =
         words.split_first().ok_or(io::Error::other("there is no command"))?;
     let cache = tempfile::tempdir_in(&workplace.root)?;
     let mut command = workplace.command(program, cache.path())?;
-    let (exit, failure) = match workplace.wait_for(command.args(arguments))? {
-        Ok(status) if status.success() => (Some(0), None),
-        Ok(status) => {
+    let (exit, failure) = match workplace.wait_for(command.args(arguments), Some(time_limit))? {
+        End::Exited(status) if status.success() => (Some(0), None),
+        End::Exited(status) => {
             (status.code(), Some(format!("the command {}", workplace.describe_end(status)?)))
         }
-        Err(error) => (None, Some(format!("cannot run {program} on the node: {error}"))),
+        End::OutOfTime => (None, Some("the command was ended at the job's time limit".into())),
+        End::NotStarted(error) => {
+            (None, Some(format!("cannot run {program} on the node: {error}")))
+        }
     };
 
     let log = |name: &str| Outgoing { path: workplace.root.join(name), name: name.into() };
     let mut outgoing = vec![log(STDOUT_FILE), log(STDERR_FILE)];
     outgoing.extend(written_files(workplace, fetch)?);
     let mut failure = failure.or_else(|| first_missing(fetch, &outgoing));
-    if let Some(excess) = excess(&outgoing)? {
-        failure.get_or_insert(excess);
-        outgoing.clear();
+    if let Some(too_much) = excess(&outgoing)? {
+        failure.get_or_insert(too_much);
+        outgoing.retain(|file| !file.name.starts_with(FILES_FOLDER));
+        if excess(&outgoing)?.is_some() {
+            outgoing.clear();
+        }
     }
     outgoing.iter().try_for_each(send)?;
     say(&Reply::Ran { exit, failure })
@@ -64,7 +76,7 @@ fn first_missing(fetch: &[String], outgoing: &[Outgoing]) -> Option<String> {
         outgoing.iter().any(|file| Path::new(&file.name).starts_with(&name))
     };
     let missing = fetch.iter().find(|wanted| !is_written(wanted))?;
-    Some(format!("the command wrote no {missing}"))
+    Some(format!("the command wrote no plain file at {missing}"))
 }
 
 fn excess(outgoing: &[Outgoing]) -> io::Result<Option<String>> {

@@ -5,7 +5,7 @@ use std::{fs, io};
 use serde::Deserialize;
 use tuner_cache::TunerCache;
 
-use super::workplace::Workplace;
+use super::workplace::{End, Workplace};
 use crate::protocol::{STDOUT_FILE, Tuned};
 
 /// What is needed of one element of `hwid tune --json`.
@@ -22,8 +22,10 @@ pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::R
     // A cache of its own holds this spec's records and no others.
     let cache = tempfile::tempdir_in(&workplace.root)?;
     let mut command = workplace.command(&workplace.hwid, cache.path())?;
-    let status =
-        workplace.wait_for(command.args(["tune", "--json"]).args(flags).args(["--", spec]))??;
+    command.args(["tune", "--json"]).args(flags).args(["--", spec]);
+    let End::Exited(status) = workplace.wait_for(&mut command, None)? else {
+        return Err(io::Error::other("`hwid tune` could not be started"));
+    };
 
     let mut tuned = Tuned::default();
     let printed = fs::read(workplace.root.join(STDOUT_FILE))?;

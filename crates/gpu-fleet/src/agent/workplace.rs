@@ -9,18 +9,25 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use hwid_core::Digest;
 
 use crate::files;
+use crate::names::last_words;
 use crate::protocol::{Chunk, STDERR_FILE, STDOUT_FILE};
-use crate::scheduler::last_words;
 
 /// A scheduler that ends a job signals its processes one after another. This wait lets the signal reach
 /// the agent too, so that the end of a command which got it first never passes for a result.
 const TIME_FOR_SIGNALS: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(20);
+
+/// How a command ended.
+pub(super) enum End {
+    NotStarted(io::Error),
+    Exited(ExitStatus),
+    OutOfTime,
+}
 
 pub(super) struct Workplace {
     /// The job's own folder, which the script removes.
@@ -107,20 +114,29 @@ impl Workplace {
         Ok(command)
     }
 
-    /// Runs `command` to its end. The inner error says why it could not be started.
-    pub(super) fn wait_for(&self, command: &mut Command) -> io::Result<io::Result<ExitStatus>> {
+    /// Runs `command` to its end, or to `time_limit` if there is one.
+    pub(super) fn wait_for(
+        &self,
+        command: &mut Command,
+        time_limit: Option<Duration>,
+    ) -> io::Result<End> {
+        let start = Instant::now();
         let mut child = match command.spawn() {
             Ok(child) => child,
-            Err(error) => return Ok(Err(error)),
+            Err(error) => return Ok(End::NotStarted(error)),
         };
         loop {
             if let Some(status) = child.try_wait()? {
                 thread::sleep(TIME_FOR_SIGNALS);
-                return Ok(Ok(status));
+                return Ok(End::Exited(status));
             }
             if self.has_client_gone.load(Ordering::Relaxed) {
                 child.kill()?;
                 return Err(io::Error::other("the client has gone"));
+            }
+            if time_limit.is_some_and(|limit| start.elapsed() > limit) {
+                child.kill()?;
+                return Ok(End::OutOfTime);
             }
             thread::sleep(POLL);
         }

@@ -19,11 +19,14 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 const BINARY_PIECE_BYTES: usize = 64 << 10;
 
+/// What srun says where an account, a group or a QOS may not use a partition.
+const SHUT_OUT: [&str; 4] =
+    ["account/partition", "not permitted", "permission denied", "Invalid qos"];
+
 /// A job that may have been submitted. It is removed from the scheduler when this is dropped.
 pub(crate) struct Connection<'a> {
     fleet: &'a Fleet,
     job: &'a Submission<'a>,
-    time_limit: Duration,
     attempt: u32,
     launch: Option<Launch>,
     pipes: Option<Pipes>,
@@ -34,16 +37,10 @@ pub(crate) struct Connection<'a> {
 }
 
 impl<'a> Connection<'a> {
-    pub(super) fn new(
-        fleet: &'a Fleet,
-        job: &'a Submission<'a>,
-        time_limit: Duration,
-        attempt: u32,
-    ) -> Self {
+    pub(super) fn new(fleet: &'a Fleet, job: &'a Submission<'a>, attempt: u32) -> Self {
         Self {
             fleet,
             job,
-            time_limit,
             attempt,
             launch: None,
             pipes: None,
@@ -62,6 +59,13 @@ impl<'a> Connection<'a> {
     /// 1 for the first job of its order, 2 for the next, and so on.
     pub(crate) fn attempt(&self) -> u32 {
         self.attempt
+    }
+
+    /// How long a command may take, if its output is still to come back within the job's limit.
+    pub(crate) fn time_for_command(&self) -> Duration {
+        let used = self.started_at.map(|start| start.elapsed()).unwrap_or_default();
+        let left = self.job.time_limit.saturating_sub(used);
+        left - (left / 4).min(Duration::from_secs(20))
     }
 
     /// Submits the job, and waits for it to leave the queue.
@@ -124,11 +128,6 @@ impl<'a> Connection<'a> {
         self.has_ended = self.pipes.as_mut().is_some_and(|pipes| pipes.close(TIME_TO_EXIT));
     }
 
-    /// The device that the job was given.
-    pub(crate) fn find_device(&mut self, allows_software: bool) -> Result<Found, Setback> {
-        Found::of(&self.probe()?, allows_software).map_err(Setback::NodeFault)
-    }
-
     /// Checks that the job has a working GPU of this kind, and returns its node's inventory.
     pub(crate) fn expect_kind(&mut self, kind: &Kind) -> Result<Inventory, Setback> {
         let inventory = self.probe()?;
@@ -141,7 +140,7 @@ impl<'a> Connection<'a> {
         Ok(inventory)
     }
 
-    fn probe(&mut self) -> Result<Inventory, Setback> {
+    pub(crate) fn probe(&mut self) -> Result<Inventory, Setback> {
         match self.ask(&Request::Probe)? {
             Reply::Inventory(inventory) => Ok(inventory),
             _ => Err(Setback::out_of_turn()),
@@ -207,14 +206,20 @@ impl<'a> Connection<'a> {
             return Err(Setback::Stopped);
         }
         let (Some(started_at), Some(pipes)) = (self.started_at, &self.pipes) else { return Ok(()) };
-        if started_at.elapsed() > self.time_limit {
-            let seconds = self.time_limit.as_secs_f64();
-            return Err(Setback::Failed(format!("the job passed its time limit of {seconds} s")));
+        if started_at.elapsed() > self.job.time_limit {
+            return Err(self.out_of_time());
         }
         if pipes.silence() > LONGEST_SILENCE {
             return Err(Self::silent());
         }
         Ok(())
+    }
+
+    fn out_of_time(&self) -> Setback {
+        Setback::Failed(format!(
+            "the job passed its time limit of {} s",
+            self.job.time_limit.as_secs_f64()
+        ))
     }
 
     fn silent() -> Setback {
@@ -229,6 +234,13 @@ impl<'a> Connection<'a> {
             Some(said) => format!("{what}: {said}"),
             None => what.into(),
         };
+        let says = |phrases: &[&str]| {
+            said.as_ref().is_some_and(|said| phrases.iter().any(|phrase| said.contains(phrase)))
+        };
+        // Slurm counts a node's prolog too, so its limit can come before this process's own.
+        if says(&["DUE TO TIME LIMIT"]) {
+            return self.out_of_time();
+        }
         if self.started_at.is_none() {
             // srun names the node only if it was given one, and could not start the job there.
             let words = || said.iter().flat_map(|said| said.split([' ', ':', ',', ';']));
@@ -236,6 +248,9 @@ impl<'a> Connection<'a> {
             self.node = self.node.take().or(named.map(|place| place.node.clone()));
             return match self.node {
                 Some(_) => Setback::Interrupted(with_words("the job could not be started")),
+                None if self.job.partition.is_some() && says(&SHUT_OUT) => {
+                    Setback::ShutOut(with_words("the job was refused"))
+                }
                 None => Setback::Unreached(with_words("the job was refused")),
             };
         }

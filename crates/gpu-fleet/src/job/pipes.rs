@@ -8,8 +8,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::script::{EXITED, STARTED};
+use crate::names::last_words;
 use crate::protocol::{self, MARKER, Reply};
-use crate::scheduler::last_words;
 
 const KEPT_STDERR_BYTES: usize = 8 << 10;
 const POLL: Duration = Duration::from_millis(10);

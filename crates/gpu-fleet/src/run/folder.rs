@@ -19,17 +19,26 @@ use crate::{Ending, FleetError, Kind, Status, files};
 
 const JOB_FILE: &str = "job.json";
 const MACHINE_FILE: &str = "machine.json";
+const OWN_NAMES: [&str; 5] = [JOB_FILE, MACHINE_FILE, FILES_FOLDER, STDOUT_FILE, STDERR_FILE];
 const MAX_JOB_FILE_BYTES: u64 = 64 << 20;
 
 pub(super) struct KindFolder {
     path: PathBuf,
 }
 
+/// What a result was made from.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Input {
+    /// Stands for the command and its files.
+    pub work: Digest,
+    /// Stands for those, and for what the job ran with.
+    pub whole: Digest,
+}
+
 /// What `job.json` holds.
 #[derive(Serialize, Deserialize)]
 struct JobRecord {
-    /// Stands for the command and its files.
-    input: Digest,
+    input: Input,
     #[serde(flatten)]
     ending: Ending,
     exit: Option<i32>,
@@ -57,12 +66,29 @@ impl KindFolder {
         Ok(Self { path })
     }
 
-    /// The row of an earlier success with the same input, if all of its files are still there.
-    pub(super) fn finished(&self, input: Digest) -> Option<RunRow> {
+    /// Every folder that a run has made in `output`, with its name.
+    pub(super) fn all_in(output: &Path) -> Vec<(String, Self)> {
+        let entries = fs::read_dir(output).into_iter().flatten().flatten();
+        let named = entries.map(|entry| {
+            (entry.file_name().to_string_lossy().into_owned(), Self { path: entry.path() })
+        });
+        named.filter(|(_, folder)| folder.path.join(JOB_FILE).is_file()).collect()
+    }
+
+    fn record(&self) -> Option<JobRecord> {
         let json =
             text::read(File::open(self.path.join(JOB_FILE)).ok()?, MAX_JOB_FILE_BYTES).ok()?;
-        let record: JobRecord = serde_json::from_str(&json).ok()?;
-        if record.input != input || record.ending.status != Status::Done {
+        serde_json::from_str(&json).ok()
+    }
+
+    pub(super) fn is_of_work(&self, digest: Digest) -> bool {
+        self.record().is_some_and(|record| record.input.work == digest)
+    }
+
+    /// The row of an earlier success with the same input, if all of its files are still there.
+    pub(super) fn finished(&self, input: Digest) -> Option<RunRow> {
+        let record = self.record()?;
+        if record.input.whole != input || record.ending.status != Status::Done {
             return None;
         }
         let mut row = RunRow::of(Ending { status: Status::Kept, attempts: 0, ..record.ending });
@@ -71,14 +97,14 @@ impl KindFolder {
         row.files.iter().chain(&row.machine).all(|file| file.is_file()).then_some(row)
     }
 
-    /// Takes away the identity of an earlier result, so that no gate can pass on it if this run fails.
-    pub(super) fn withdraw(&self) -> Result<(), FleetError> {
+    /// Takes away the identity of an earlier result, so that no gate can pass on it. Returns whether it had one.
+    pub(super) fn withdraw(&self) -> Result<bool, FleetError> {
         let machine = self.path.join(MACHINE_FILE);
         match fs::remove_file(&machine) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 Err(FleetError::file(&machine, error))
             }
-            _ => Ok(()),
+            removal => Ok(removal.is_ok()),
         }
     }
 
@@ -98,7 +124,7 @@ impl KindFolder {
         &self,
         mut arrivals: Arrivals,
         row: &mut RunRow,
-        input: Digest,
+        input: Input,
     ) -> Result<(), FleetError> {
         arrivals.open_file = None;
         let mut names = std::mem::take(&mut arrivals.names);
@@ -111,6 +137,13 @@ impl KindFolder {
                 serde_json::to_string_pretty(&record)? + "\n",
             )?;
             if self.path.exists() {
+                // What the user has put beside the results stays.
+                for entry in fs::read_dir(&self.path)? {
+                    let name = entry?.file_name();
+                    if !OWN_NAMES.iter().any(|own| name == *own) {
+                        fs::rename(self.path.join(&name), arrivals.folder().join(&name))?;
+                    }
+                }
                 fs::rename(&self.path, arrivals.staging.path().join("old"))?;
             }
             fs::rename(arrivals.folder(), &self.path)

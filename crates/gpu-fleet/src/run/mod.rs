@@ -4,14 +4,14 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-use folder::{Arrivals, KindFolder};
+use folder::{Arrivals, Input, KindFolder};
 use hwid_core::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Connection, Order, Session, Setback};
 use crate::parcel::Parcel;
 use crate::protocol::{Reply, Request};
-use crate::{Ending, Fleet, FleetError, Kind, Status, Survey, files};
+use crate::{Ending, Fleet, FleetError, Kind, Planned, Progress, Status, Survey, files};
 
 /// A command to run on each kind, and where its results go.
 ///
@@ -53,8 +53,8 @@ pub struct RunRow {
 impl Run {
     /// `command` is a program and its arguments, which no shell reads. It has `hwid` on its `PATH`.
     ///
-    /// A later run into the same `output` skips each kind where the same command, with the same files,
-    /// has succeeded.
+    /// A later run into the same `output` skips each kind where the same command has succeeded, with
+    /// the same files, driver, binary and image.
     pub fn new(
         command: impl IntoIterator<Item = impl Into<String>>,
         output: impl Into<PathBuf>,
@@ -116,10 +116,16 @@ impl Run {
         let mut parcel = Parcel::of(&self.sent)?;
         // Earlier results would otherwise go out with `.`, and make each run differ from the last.
         parcel.remove_under(&self.output);
-        let command_len = self.command.len().to_string();
-        let input =
-            parcel.digest([&command_len].into_iter().chain(&self.command).chain(&self.fetched));
-        Ok((parcel, input))
+        let mut words = vec![self.command.len().to_string()];
+        words.extend(self.command.iter().chain(&self.fetched).cloned());
+        // A script in a shared folder does not travel, but an edit to it must still run it again.
+        for path in
+            self.command.iter().map(Path::new).filter(|path| path.is_absolute() && path.is_file())
+        {
+            words.extend(files::digest(path).ok().map(|digest| digest.to_string()));
+        }
+        let digest = parcel.digest(&words);
+        Ok((parcel, digest))
     }
 }
 
@@ -145,15 +151,18 @@ impl Fleet {
     /// list its nodes, or this is stopped.
     pub fn run(&self, survey: &Survey, run: &Run) -> Result<Vec<RunRow>, FleetError> {
         survey.check_for(self)?;
-        let (parcel, input) = run.pack()?;
+        let (parcel, digest) = run.pack()?;
         let folders = kind_folders(survey, run)?;
         let session = Session::open(self)?;
+        self.withdraw_what_is_stale(survey, run, digest, &session)?;
         let mut rows = self.side_by_side(&folders, |(kind, folder)| {
-            if let Some(row) = folder.finished(input).filter(|_| !run.is_forced) {
+            let input = Input { work: digest, whole: session.input(digest, kind) };
+            if let Some(row) = folder.finished(input.whole) {
                 return Ok(row);
             }
-            folder.withdraw()?;
-            let order = Order::for_kind(kind, self);
+            let Some(order) = Order::for_kind(kind, self) else {
+                return Ok(RunRow::of(Ending::excluded(kind)));
+            };
             let attempts =
                 session.attempt(&order, |job| self.run_in(job, kind, run, &parcel, folder));
             let mut row = RunRow::of(Ending::after(kind, &attempts));
@@ -171,22 +180,48 @@ impl Fleet {
         Ok(rows)
     }
 
-    /// What [`Self::run`] would submit, with one text for each kind. It only lists the nodes.
+    /// What [`Self::run`] would submit for each kind. It only lists the nodes.
     ///
     /// # Errors
     ///
     /// As for [`Self::run`].
-    pub fn plan_run(&self, survey: &Survey, run: &Run) -> Result<Vec<String>, FleetError> {
+    pub fn plan_run(&self, survey: &Survey, run: &Run) -> Result<Vec<Planned>, FleetError> {
         survey.check_for(self)?;
-        let (parcel, input) = run.pack()?;
+        let (parcel, digest) = run.pack()?;
         let folders = kind_folders(survey, run)?;
         let session = Session::open(self)?;
         let purpose = format!("runs `{}`, with {}", run.command.join(" "), parcel.describe());
-        let plan = |(kind, folder): &(&Kind, KindFolder)| match folder.finished(input) {
-            Some(_) if !run.is_forced => format!("# {}: nothing is missing", kind.model),
-            _ => session.plan(&Order::for_kind(kind, self), &purpose),
+        let plan = |(kind, folder): &(&Kind, KindFolder)| {
+            let is_missing =
+                run.is_forced || folder.finished(session.input(digest, kind)).is_none();
+            match Order::for_kind(kind, self) {
+                Some(order) if is_missing => session.plan(&order, &purpose),
+                _ => Planned::without_job(&kind.model, "there is nothing to do"),
+            }
         };
         Ok(folders.iter().map(plan).collect())
+    }
+
+    /// Before any job, sees to it that no gate can pass on a result that this run does not stand for.
+    fn withdraw_what_is_stale(
+        &self,
+        survey: &Survey,
+        run: &Run,
+        digest: Digest,
+        session: &Session,
+    ) -> Result<(), FleetError> {
+        for (model, folder) in KindFolder::all_in(&run.output) {
+            let kind = survey.kinds.iter().find(|kind| kind.model == model);
+            let is_current = match kind {
+                Some(kind) => folder.finished(session.input(digest, kind)).is_some(),
+                // Another survey, as of another partition, may have had this kind.
+                None => folder.is_of_work(digest),
+            };
+            if (run.is_forced || !is_current) && folder.withdraw()? && kind.is_none() {
+                self.report(Progress::Withdrawn { folder: run.output.join(model) });
+            }
+        }
+        Ok(())
     }
 
     fn run_in(
@@ -200,7 +235,8 @@ impl Fleet {
         job.expect_kind(kind)?;
         parcel.deliver(job, self.allows_software)?;
         let mut arrivals = folder.arrivals()?;
-        job.send(&Request::Run { command: run.command.clone(), fetch: run.fetched.clone() })?;
+        let (command, fetch) = (run.command.clone(), run.fetched.clone());
+        job.send(&Request::Run { command, fetch, time_limit: job.time_for_command() })?;
         let (exit, failure) = loop {
             match job.receive()? {
                 Reply::File(chunk) => arrivals.add(&chunk)?,

@@ -12,7 +12,6 @@ pub use kubernetes::Kubernetes;
 use serde::{Deserialize, Serialize};
 pub use slurm::Slurm;
 use tempfile::NamedTempFile;
-pub(crate) use tool::last_words;
 
 use crate::FleetError;
 use crate::job::Setback;
@@ -36,23 +35,33 @@ pub(crate) struct Place {
     pub node: String,
     /// What a job asks for. Empty on a Slurm cluster that does not schedule its GPUs.
     pub resource: String,
-    /// What the scheduler calls this GPU. Places with different labels may be of different kinds.
-    pub label: String,
-    /// Slurm's partitions that have the node. A job uses the first.
-    pub partitions: Vec<String>,
+    /// What the scheduler calls this GPU. `None` if it says nothing of the product.
+    pub label: Option<String>,
+    /// Slurm's partitions that have the node and are up, best first.
+    pub partitions: Vec<Partition>,
     /// The keys of the Kubernetes taints that a job must tolerate.
     pub taints: Vec<String>,
-    /// Whether it is known that all of the node is taken.
-    pub is_full: bool,
+    /// Whether it is known that other jobs are on the node.
+    pub is_busy: bool,
+    /// Whether the obstacle is that the scheduler knows its GPUs to be faulty.
+    pub is_broken: bool,
     /// Why no job can start here now, if none can.
     pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Partition {
+    pub name: String,
+    /// `None` if it has no limit.
+    pub longest_job: Option<Duration>,
 }
 
 /// One job, for any one of some places.
 pub(crate) struct Submission<'a> {
     pub name: String,
-    /// There is at least one. All have the same resource and first partition.
+    /// There is at least one. All have the same resource.
     pub places: Vec<&'a Place>,
+    pub partition: Option<&'a str>,
     /// All that the scheduler lists.
     pub listed: &'a [Place],
     /// For `sh -c`, with `argument` as its `$1`.
@@ -94,7 +103,10 @@ pub(crate) trait Scheduler: Debug + Send + Sync {
     fn kind(&self) -> SchedulerKind;
 
     /// Checks the options, and lists every place with a GPU.
-    fn places(&self) -> Result<Vec<Place>, FleetError>;
+    fn places(&self, is_stopped: &dyn Fn() -> bool) -> Result<Vec<Place>, FleetError>;
+
+    /// What it gives every job that can change a result, such as an image.
+    fn environment(&self) -> String;
 
     /// What [`Self::launch`] would submit, for a person. It is printable.
     fn describe(&self, job: &Submission) -> String;

@@ -1,29 +1,77 @@
-//! Runs a scheduler's own commands. Each has a timeout of its own for a server that is down.
+//! Runs a scheduler's own commands. kubectl would wait for ever for a server that has stalled.
 
-use std::io::{ErrorKind, Write};
-use std::process::{Command, Stdio};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::process::{Command, ExitStatus};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use hwid_core::text::excerpt;
+use crate::names::last_words;
 
-/// What it prints, or why it failed.
-pub(super) fn output(command: &mut Command, input: &str) -> Result<String, String> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let about = |error: std::io::Error| match error.kind() {
-        ErrorKind::NotFound => format!("{program} is not installed, or not on PATH"),
-        _ => format!("{program}: {error}"),
-    };
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(about)?;
-    if let Some(mut stdin) = child.stdin.take() {
-        // A tool that has already failed takes no input, and says why below.
-        let _ = stdin.write_all(input.as_bytes());
+/// For a request about one job.
+pub(super) const SHORT_WAIT: Duration = Duration::from_secs(30);
+/// For a list of all nodes, which may also have the user log in.
+pub(super) const LONG_WAIT: Duration = Duration::from_secs(300);
+
+/// One run of a command.
+pub(super) struct Call<'a> {
+    pub input: &'a str,
+    pub timeout: Duration,
+    pub is_stopped: &'a dyn Fn() -> bool,
+}
+
+impl Call<'_> {
+    /// With no input. It is not cut short when the work is stopped.
+    pub(super) const BRIEF: Call<'static> =
+        Call { input: "", timeout: SHORT_WAIT, is_stopped: &|| false };
+
+    /// What `command` prints, or why it failed.
+    pub(super) fn output(&self, command: &mut Command) -> Result<String, String> {
+        let program = command.get_program().to_string_lossy().into_owned();
+        let (status, stdout, stderr) = self.run(command).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => format!("{program} is not installed, or not on PATH"),
+            _ => format!("{program}: {error}"),
+        })?;
+        if !status.success() {
+            return Err(format!(
+                "{program} failed: {}",
+                last_words(&stderr).unwrap_or(status.to_string())
+            ));
+        }
+        Ok(stdout)
     }
-    let output = child.wait_with_output().map_err(about)?;
-    if !output.status.success() {
-        let said = last_words(&String::from_utf8_lossy(&output.stderr));
-        return Err(format!("{program} failed: {}", said.unwrap_or(output.status.to_string())));
+
+    /// Its streams are files, which unlike pipes can neither fill up nor be held open by its children.
+    fn run(&self, command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
+        let temporary = || tempfile::tempfile().map_err(io::Error::other);
+        let (mut stdin, stdout, stderr) = (temporary()?, temporary()?, temporary()?);
+        stdin.write_all(self.input.as_bytes())?;
+        stdin.rewind()?;
+        let mut child =
+            command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+        let deadline = Instant::now() + self.timeout;
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok((status, text_of(stdout)?, text_of(stderr)?));
+            }
+            if Instant::now() >= deadline || (self.is_stopped)() {
+                child.kill()?;
+                child.wait()?;
+                return Err(io::Error::other(format!(
+                    "no answer within {} s",
+                    self.timeout.as_secs()
+                )));
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn text_of(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Keeps the terminal's Ctrl-C from `command`. It could otherwise die between making a job and
@@ -34,26 +82,18 @@ pub(super) fn shield(command: &mut Command) -> &mut Command {
     command
 }
 
-/// The last few lines of a program's complaints, as one. `None` if it said nothing.
-pub(crate) fn last_words(stderr: &str) -> Option<String> {
-    const MOST_LINES: usize = 3;
-    let mut lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    lines.dedup();
-    let last = &lines[lines.len().saturating_sub(MOST_LINES)..];
-    (!last.is_empty()).then(|| excerpt(&last.join("; "), 600))
-}
-
 /// `command` as it would be typed into a shell.
 pub(super) fn spell(command: &Command) -> String {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
-    let quote = |word: &str| {
-        // The library would also quote every `--name=value`, which makes a plan hard to read.
-        let is_bare = |c: char| c.is_ascii_alphanumeric() || "-_=:.,/+".contains(c);
-        match word.chars().all(is_bare) && !word.is_empty() {
-            true => word.to_owned(),
-            false => shlex::try_quote(word).unwrap_or_default().into_owned(),
-        }
-    };
-    hwid_core::text::printable(&words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
+    let words: Vec<_> = words.map(|word| quote(&word.to_string_lossy())).collect();
+    hwid_core::text::printable(&words.join(" "))
+}
+
+fn quote(word: &str) -> String {
+    // The library would also quote every `--name=value`, which makes a plan hard to read.
+    let is_bare = |c: char| c.is_ascii_alphanumeric() || "-_=:.,/+".contains(c);
+    if !word.is_empty() && word.chars().all(is_bare) {
+        return word.into();
+    }
+    shlex::try_quote(word).unwrap_or_default().into_owned()
 }

@@ -8,7 +8,6 @@ use hwid_core::{Digest, TopologyHash, text};
 use serde::{Deserialize, Serialize};
 use tuner_cache::{Bundle, CacheError, Record, TunerProgramKey};
 
-use super::Packed;
 use crate::{FleetError, Kind, files};
 
 const MAX_LEDGER_BYTES: u64 = 64 << 20;
@@ -38,6 +37,12 @@ struct Slot {
     max_invocations: u32,
 }
 
+/// A spec's whole result: what it depends on, and where it was tuned.
+pub(super) struct Finished<'a> {
+    pub input: Digest,
+    pub node: &'a str,
+}
+
 pub(super) struct Kept {
     pub node: String,
     pub records: Vec<Record>,
@@ -64,10 +69,9 @@ impl Store {
     }
 
     /// What an earlier tuning of the same input left, if all of it is still in the bundle.
-    pub(super) fn finished(&self, kind: &Kind, spec: &Packed) -> Option<Kept> {
+    pub(super) fn finished(&self, kind: &Kind, spec: &str, input: Digest) -> Option<Kept> {
         let (bundle, ledger) = &*self.contents();
-        let entry =
-            ledger.iter().find(|entry| entry.is_for(kind, spec) && entry.input == spec.input)?;
+        let entry = ledger.iter().find(|entry| entry.is_for(kind, spec) && entry.input == input)?;
         let find = |slot: &Slot| {
             let is_it = |record: &&Record| *record.key() == slot.key && Slot::of(record) == *slot;
             bundle.records().find(is_it).cloned()
@@ -76,14 +80,13 @@ impl Store {
         Some(Kept { node: entry.node.clone(), records })
     }
 
-    /// Adds `records` to the bundle. If they are whole, the spec then counts as finished on this kind.
+    /// Adds `records` to the bundle. The spec then counts as `finished` on this kind, or else as not.
     pub(super) fn save(
         &self,
         kind: &Kind,
-        spec: &Packed,
-        node: &str,
+        spec: &str,
         records: &[Record],
-        is_whole: bool,
+        finished: Option<Finished>,
     ) -> Result<(), FleetError> {
         let (bundle, ledger) = &mut *self.contents();
         let slots: Vec<_> = records.iter().map(Slot::of).collect();
@@ -101,12 +104,12 @@ impl Store {
         *ledger = read_ledger(&self.ledger_path);
         let len_before = ledger.len();
         ledger.retain(|entry| !entry.is_for(kind, spec));
-        if is_whole {
-            let (model, path) = (kind.model.clone(), spec.path.clone());
+        if let Some(Finished { input, node }) = finished {
+            let model = kind.model.clone();
             ledger.push(Entry {
                 model,
-                spec: path,
-                input: spec.input,
+                spec: spec.into(),
+                input,
                 node: node.into(),
                 records: slots,
             });
@@ -124,8 +127,8 @@ impl Store {
 }
 
 impl Entry {
-    fn is_for(&self, kind: &Kind, spec: &Packed) -> bool {
-        self.model == kind.model && self.spec == spec.path
+    fn is_for(&self, kind: &Kind, spec: &str) -> bool {
+        self.model == kind.model && self.spec == spec
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) enum FleetCommand {
     Tune(FleetTuneArgs),
     /// Run a command once on each kind, and bring back the files that it writes
     #[command(
-        after_help = "Example:\n  hwid fleet run --on slurm --output results -- hwid bench gemm.toml --output bench.json\n  hwid gate --baselines baselines --replay results/h200/machine.json results/h200/files/bench.json\n\nExit status: 0 if nothing is missing, 1 if a kind failed or is unreached, 2 error."
+        after_help = "Example:\n  hwid fleet run --on slurm --output results --force -- hwid bench gemm.toml --output bench.json\n  hwid gate --baselines baselines --replay results/h200/machine.json results/h200/files/bench.json\n\nExit status: 0 if nothing is missing, 1 if a kind failed or is unreached, 2 error."
     )]
     Run(RunArgs),
     /// Serve one job on a node
@@ -99,7 +99,7 @@ impl SearchArgs {
 
 #[derive(Args)]
 pub(crate) struct RunArgs {
-    /// The program and its arguments; a file that one of them names travels with the job
+    /// The program and its arguments; a file that one of them names by a relative path travels with the job
     #[arg(value_name = "COMMAND", last = true, required = true)]
     pub command: Vec<String>,
     /// The folder in which each kind gets a folder of results
@@ -146,8 +146,8 @@ pub(crate) struct ClusterArgs {
     /// Print what would be submitted, and submit nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Leave out these nodes
-    #[arg(long, value_name = "NODES", value_delimiter = ',')]
+    /// Leave out these nodes, such as n1,gpu[03-07]; a kind with no others is skipped
+    #[arg(long, value_name = "NODES")]
     pub exclude: Vec<String>,
     /// The most jobs that are queued or running at once
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -182,6 +182,9 @@ pub(crate) struct SlurmArgs {
     /// One more argument for srun, as in --srun-arg=--mem=16G; may be repeated
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     pub srun_arg: Vec<String>,
+    /// Start nodes that Slurm has powered down, which on a cloud rents them
+    #[arg(long)]
+    pub wake_nodes: bool,
 }
 
 #[derive(Args, Default, PartialEq)]

@@ -20,7 +20,7 @@ pub(crate) fn survey(survey: &Survey) -> String {
         vec![kind.model.clone(), kind.nodes.len().to_string(), or_dash(drivers), nodes]
     });
     let mut parts = vec![if survey.kinds.is_empty() {
-        "No node has a GPU that works.".into()
+        "No kind was found.".into()
     } else {
         table(&["kind", "nodes", "drivers", "names"], rows)
     }];
@@ -74,7 +74,7 @@ pub(crate) fn tuning(rows: &[TuneRow], bundle: &Path) -> String {
     match missing {
         0 => format!("{table}\n\n{bundle} has the records of every row."),
         _ => format!(
-            "{table}\n\n{bundle} lacks {}. Run this again to do only what is missing.",
+            "{table}\n\n{bundle} lacks {}. Run this again, without --force, to do only what is missing.",
             count(missing, "row")
         ),
     }
@@ -89,6 +89,9 @@ fn winners(records: &[Record]) -> String {
         }
         _ => count(records.len(), "problem"),
     };
+    if let Some(record) = records.iter().find(|record| record.target().is_software()) {
+        result += &format!(", on the software device {}", record.target().name);
+    }
     if records.iter().any(|record| record.provisional) {
         result += ", provisional";
     }

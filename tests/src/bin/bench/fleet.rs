@@ -57,7 +57,7 @@ fn slurm_listing() -> String {
         for partition in ["main*", "long"] {
             let kind = number % 8;
             listing += &format!(
-                "gpu{number:05}|{partition}|up|mixed|gpu:type{kind}:8(S:0-1)|ib,nvlink|none\n"
+                "gpu{number:05}|{partition}|up|2:00:00|mixed|gpu:type{kind}:8(S:0-1)|ib,nvlink|none\n"
             );
         }
     }

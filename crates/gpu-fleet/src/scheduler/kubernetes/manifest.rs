@@ -8,12 +8,17 @@ use crate::scheduler::Submission;
 
 pub(super) const CONTAINER: &str = "hwid";
 
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+
 /// Each node is a term of the pod's affinity, and a manifest is limited to about 1 MiB.
 const MOST_NODES: usize = 1000;
 
-/// The container waits for the job's script to end, which makes the file that this names. So the GPU
+/// The container ends when the job's script does, or after five minutes if that never starts. So the GPU
 /// is freed soon even if the client has died. A shell that is process 1 ignores TERM unless it traps it.
-const WAIT: &str = r#"trap 'exit 1' TERM; until [ -e "$HWID_FLEET_DONE" ]; do sleep 1; done"#;
+const WAIT: &str = r#"trap 'exit 1' TERM; waited=0; until [ -e "$HWID_FLEET_DONE" ]; do sleep 1; waited=$((waited + 1)); [ $waited -lt 300 ] || [ -e "$HWID_FLEET_DONE.not-yet" ] || exit 1; done"#;
+
+/// Goes before the job's script. GKE mounts NVIDIA's driver where only NVIDIA's own images look for it.
+pub(super) const ON_ENTERING: &str = r#": >"$HWID_FLEET_DONE.not-yet"; export PATH="$PATH:/usr/local/nvidia/bin" LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64""#;
 
 /// What the pods of all jobs have in common.
 pub(super) fn pod(image: &str) -> Value {
@@ -53,7 +58,15 @@ pub(super) fn read_patched(json: &str) -> Result<Value, String> {
     let Some(own) = containers.into_iter().flatten().find(|each| each["name"] == CONTAINER) else {
         return Err(format!("the pod must keep its container `{CONTAINER}`"));
     };
+    if containers.into_iter().flatten().any(|container| container["image"].is_null()) {
+        return Err(format!(
+            "it adds a container with no image; the job's own is named `{CONTAINER}`"
+        ));
+    }
     let affinity = &pod["spec"]["affinity"];
+    if !affinity["nodeAffinity"][REQUIRED].is_null() || !pod["spec"]["nodeName"].is_null() {
+        return Err("hwid chooses each pod's nodes itself, so narrow them with --selector".into());
+    }
     let (resources, limits) = (&own["resources"], &own["resources"]["limits"]);
     let maps = [&pod["metadata"], resources, limits, affinity, &affinity["nodeAffinity"]];
     if !maps.iter().all(|map| map.is_object() || map.is_null()) {
@@ -75,8 +88,7 @@ pub(super) fn job(pod: &Value, job: &Submission) -> Value {
     }
     let is_node = |name| json!({ "matchFields": [{ "key": "metadata.name", "operator": "In", "values": [name] }] });
     let terms: Vec<_> = places.iter().map(|place| is_node(&place.node)).collect();
-    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
-        json!({ "nodeSelectorTerms": terms });
+    spec["affinity"]["nodeAffinity"][REQUIRED] = json!({ "nodeSelectorTerms": terms });
 
     let mut tolerations = spec["tolerations"].as_array().cloned().unwrap_or_default();
     let taints: BTreeSet<_> = places.iter().flat_map(|place| &place.taints).collect();

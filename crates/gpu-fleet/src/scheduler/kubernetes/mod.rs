@@ -17,6 +17,7 @@ use hwid_core::text::printable;
 use pods::PodState;
 use serde_json::Value;
 
+use super::tool::Call;
 use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
 use crate::FleetError;
 use crate::job::Setback;
@@ -47,8 +48,15 @@ impl Kubernetes {
     /// The `image` needs `sh`, a C library that `hwid` runs with, and the loader of each API that a
     /// kernel uses.
     pub fn new(image: impl Into<String>) -> Self {
-        let (namespace, context, selector, tolerated, pod_patch, pod) = Default::default();
-        Self { image: image.into(), namespace, context, selector, tolerated, pod_patch, pod }
+        Self {
+            image: image.into(),
+            namespace: None,
+            context: None,
+            selector: None,
+            tolerated: Vec::new(),
+            pod_patch: None,
+            pod: OnceLock::new(),
+        }
     }
 
     /// The namespace of the jobs.
@@ -85,8 +93,8 @@ impl Kubernetes {
         kubectl
     }
 
-    fn request(&self, args: &[&str], input: &str) -> Result<String, String> {
-        tool::output(tool::shield(self.kubectl().args(args)), input)
+    fn request(&self, args: &[&str], call: &Call) -> Result<String, String> {
+        call.output(tool::shield(self.kubectl().args(args)))
     }
 
     fn pod(&self) -> Result<&Value, FleetError> {
@@ -97,22 +105,39 @@ impl Kubernetes {
             patch
                 .args(["patch", "--local", "--filename=-", "--output=json", "--patch-file"])
                 .arg(file);
-            let patched = tool::output(&mut patch, &pod.to_string())
+            let patched = Call { input: &pod.to_string(), ..Call::BRIEF }
+                .output(&mut patch)
                 .map_err(|error| FleetError::file(file, error))?;
             manifest::read_patched(&patched).map_err(|error| FleetError::file(file, error))
         };
         self.pod.get_or_init(make).as_ref().map_err(Clone::clone)
     }
 
-    fn pod_state(&self, job_name: &str) -> Result<PodState, String> {
+    /// A request that fails counts as waiting, since the next one may not fail.
+    fn pod_state(&self, job_name: &str, call: &Call) -> PodState {
         let selector = format!("--selector=job-name={job_name}");
-        pods::state(&self.request(&["get", "pods", &selector, "--output=json"], "")?)
+        let listing = self.request(&["get", "pods", &selector, "--output=json"], call);
+        listing.and_then(|listing| pods::state(&listing)).unwrap_or_else(PodState::Waiting)
+    }
+
+    /// If a quota or a policy refuses a job's pod, only an event of the job tells of that.
+    fn last_event(&self, job_name: &str, call: &Call) -> Option<String> {
+        let selector = format!("--field-selector=involvedObject.name={job_name}");
+        let messages = r#"--output=jsonpath={range .items[*]}{.message}{"\n"}{end}"#;
+        let events = self.request(&["get", "events", &selector, messages], call).ok()?;
+        events.lines().next_back().map(String::from)
     }
 
     fn exec(&self, job: &Submission, pod: &str) -> Command {
         let mut exec = self.kubectl();
         exec.args(["exec", "--stdin", "--container", manifest::CONTAINER, pod, "--"]);
-        exec.args(["sh", "-c", job.script, "sh", job.argument]);
+        exec.args([
+            "sh",
+            "-c",
+            &format!("{}; {}", manifest::ON_ENTERING, job.script),
+            "sh",
+            job.argument,
+        ]);
         tool::shield(&mut exec);
         exec
     }
@@ -123,20 +148,30 @@ impl Scheduler for Kubernetes {
         SchedulerKind::Kubernetes
     }
 
-    fn places(&self) -> Result<Vec<Place>, FleetError> {
+    fn places(&self, is_stopped: &dyn Fn() -> bool) -> Result<Vec<Place>, FleetError> {
         self.pod()?;
         // This one stays in the foreground, where a plugin can ask the user to log in.
         let mut get = self.kubectl();
         get.args(["get", "nodes", "--output=json"]);
         get.args(self.selector.as_ref().map(|selector| format!("--selector={selector}")));
-        let listing = tool::output(&mut get, "").map_err(FleetError::scheduler)?;
+        let call = Call { input: "", timeout: tool::LONG_WAIT, is_stopped };
+        let listing = call.output(&mut get).map_err(FleetError::scheduler)?;
         let places = nodes::places(&listing, &self.tolerated).map_err(FleetError::scheduler)?;
+        if let (true, Some(selector)) = (places.is_empty(), &self.selector) {
+            return Err(FleetError::scheduler(format!(
+                "no node with a GPU has the labels {selector}"
+            )));
+        }
         if places.is_empty() {
             return Err(FleetError::scheduler(
                 "kubectl has no node with a resource such as nvidia.com/gpu; is a device plugin running?",
             ));
         }
         Ok(places)
+    }
+
+    fn environment(&self) -> String {
+        self.pod().map(Value::to_string).unwrap_or_default()
     }
 
     fn describe(&self, job: &Submission) -> String {
@@ -149,18 +184,28 @@ impl Scheduler for Kubernetes {
     fn launch(&self, job: &Submission, patience: &Patience) -> Result<Launch, NoLaunch> {
         let pod = self.pod().map_err(|error| Setback::Unreached(error.to_string()))?;
         let manifest = manifest::job(pod, job).to_string();
-        self.request(&["create", "--filename=-"], &manifest).map_err(Setback::Unreached)?;
+        let create = Call { input: &manifest, ..Call::BRIEF };
+        self.request(&["create", "--filename=-"], &create).map_err(Setback::Unreached)?;
 
+        let poll = Call { is_stopped: patience.is_stopped, ..Call::BRIEF };
         let mut pause = FIRST_POLL;
         loop {
-            // A request that fails is made again, and is the reason if the deadline passes.
-            match self.pod_state(&job.name).unwrap_or_else(PodState::Waiting) {
+            match self.pod_state(&job.name, &poll) {
                 PodState::Running { pod, node } => {
                     let command = self.exec(job, &format!("pod/{pod}"));
                     return Ok(Launch { command, node: Some(node), _file: None });
                 }
                 PodState::Over(no_launch) => return Err(no_launch),
-                PodState::Missing | PodState::Waiting(_) => {}
+                PodState::Missing => {
+                    // A quota may have room later, whereas a policy will refuse the pod for ever.
+                    let is_final = |event: &String| {
+                        event.contains("forbidden") && !event.contains("exceeded quota")
+                    };
+                    if let Some(refusal) = self.last_event(&job.name, &poll).filter(is_final) {
+                        return Err(Setback::Unreached(refusal).into());
+                    }
+                }
+                PodState::Waiting(_) => {}
             }
             let next_poll = Instant::now() + pause;
             pause = (pause * 3 / 2).min(SLOWEST_POLL);
@@ -177,24 +222,22 @@ impl Scheduler for Kubernetes {
     }
 
     fn why_waiting(&self, job_name: &str) -> String {
-        match self.pod_state(job_name).unwrap_or_else(PodState::Waiting) {
+        match self.pod_state(job_name, &Call::BRIEF) {
             PodState::Waiting(reason) => reason,
             PodState::Over(no_launch) => no_launch.setback.reason(),
             PodState::Running { .. } => "its pod runs, but `kubectl exec` does not answer".into(),
-            // A quota or a policy refuses the pod, and only an event of the job tells of that.
             PodState::Missing => {
-                let selector = format!("--field-selector=involvedObject.name={job_name}");
-                let messages = "--output=jsonpath={range .items[*]}{.message}{\"\\n\"}{end}";
-                let events = self.request(&["get", "events", &selector, messages], "");
-                let said = events.ok().and_then(|text| text.lines().next_back().map(String::from));
-                said.unwrap_or("the job has no pod".into())
+                self.last_event(job_name, &Call::BRIEF).unwrap_or("the job has no pod".into())
             }
         }
     }
 
     fn remove(&self, job_name: &str, _: bool) -> Result<(), String> {
         // A pod on a node that is lost is never seen to go, so that is not awaited.
-        self.request(&["delete", "job", job_name, "--ignore-not-found", "--wait=false"], "")
-            .map(drop)
+        self.request(
+            &["delete", "job", job_name, "--ignore-not-found", "--wait=false"],
+            &Call::BRIEF,
+        )
+        .map(drop)
     }
 }

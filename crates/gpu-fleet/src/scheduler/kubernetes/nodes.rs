@@ -75,15 +75,16 @@ pub(super) fn places(listing: &str, tolerated: &[String]) -> Result<Vec<Place>, 
         .map_err(|error| format!("kubectl's list of nodes is unreadable: {error}"))?;
     let mut places = Vec::new();
     for node in &list.items {
-        let gpus =
-            node.status.capacity.iter().filter(|(name, count)| is_gpu(name) && *count != "0");
-        for (resource, _) in gpus {
+        for resource in node.gpu_resources() {
+            let defect = node.defect(resource);
+            let obstacle = node.obstacle(tolerated);
             places.push(Place {
                 node: node.metadata.name.clone(),
-                resource: resource.clone(),
+                resource: resource.into(),
                 label: node.label(resource),
                 taints: node.barring_taints().map(|taint| taint.key.clone()).collect(),
-                obstacle: node.obstacle(resource, tolerated),
+                is_broken: obstacle.is_none() && defect.is_some(),
+                obstacle: obstacle.or(defect),
                 ..Place::default()
             });
         }
@@ -105,10 +106,39 @@ fn is_gpu(resource: &str) -> bool {
 }
 
 impl Node {
-    fn label(&self, resource: &str) -> String {
-        match PRODUCT_LABELS.iter().find_map(|key| self.metadata.labels.get(*key)) {
-            Some(product) => format!("{resource} ({product})"),
-            None => resource.into(),
+    /// A resource stays listed at 0 when its device plugin fails, and also when its cards are sliced.
+    fn gpu_resources(&self) -> Vec<&str> {
+        let listed = || self.status.capacity.iter().filter(|(name, _)| is_gpu(name));
+        let mut resources: Vec<_> =
+            listed().filter(|(_, count)| *count != "0").map(|(name, _)| name.as_str()).collect();
+        if resources.is_empty() {
+            let by_label = self
+                .metadata
+                .labels
+                .contains_key("nvidia.com/gpu.product")
+                .then_some("nvidia.com/gpu");
+            resources.extend(listed().next().map(|(name, _)| name.as_str()).or(by_label));
+        }
+        resources
+    }
+
+    fn label(&self, resource: &str) -> Option<String> {
+        let product = PRODUCT_LABELS.iter().find_map(|key| self.metadata.labels.get(*key))?;
+        Some(format!("{resource} ({product})"))
+    }
+
+    fn defect(&self, resource: &str) -> Option<String> {
+        let count = |counts: &BTreeMap<String, String>| {
+            counts.get(resource).map_or("0", String::as_str).to_owned()
+        };
+        match (count(&self.status.allocatable), count(&self.status.capacity)) {
+            (healthy, _) if healthy == "0" => {
+                Some(format!("its device plugin offers no {resource}"))
+            }
+            (healthy, all) if healthy != all => {
+                Some(format!("its device plugin finds only {healthy} of {all} {resource} healthy"))
+            }
+            _ => None,
         }
     }
 
@@ -116,7 +146,7 @@ impl Node {
         self.spec.taints.iter().filter(|taint| taint.effect != "PreferNoSchedule")
     }
 
-    fn obstacle(&self, resource: &str, tolerated: &[String]) -> Option<String> {
+    fn obstacle(&self, tolerated: &[String]) -> Option<String> {
         if !names::is_plain(&self.metadata.name) {
             return Some("its name cannot be given to kubectl safely".into());
         }
@@ -135,8 +165,7 @@ impl Node {
                 "it has the taint {key}; if you may use it, add --tolerate {key}"
             ));
         }
-        let is_on_offer = self.status.allocatable.get(resource).is_some_and(|count| count != "0");
-        (!is_on_offer).then(|| format!("its device plugin has no healthy {resource}"))
+        None
     }
 }
 
@@ -168,7 +197,7 @@ mod tests {
         let places = places_of(&node(resources, json!({})), &[]);
         let resources: Vec<_> = places.iter().map(|place| place.resource.as_str()).collect();
         assert_eq!(resources, ["amd.com/cpx_nps4", "gpu.intel.com/xe", "nvidia.com/mig-1g.10gb"]);
-        assert_eq!(places[2].label, "nvidia.com/mig-1g.10gb (Tesla-T4)");
+        assert_eq!(places[2].label.as_deref(), Some("nvidia.com/mig-1g.10gb (Tesla-T4)"));
     }
 
     #[test]
@@ -190,8 +219,13 @@ mod tests {
     fn a_node_that_takes_no_pod_has_the_reason() {
         let mut node = node(json!({ "nvidia.com/gpu": "8" }), json!({}));
         let obstacle = |node: &Value| places_of(node, &[]).remove(0).obstacle.unwrap();
-        node["status"]["allocatable"]["nvidia.com/gpu"] = "0".into();
-        assert_eq!(obstacle(&node), "its device plugin has no healthy nvidia.com/gpu");
+        node["status"]["allocatable"]["nvidia.com/gpu"] = "5".into();
+        assert_eq!(obstacle(&node), "its device plugin finds only 5 of 8 nvidia.com/gpu healthy");
+        for resources in [json!({ "nvidia.com/gpu": "0" }), json!({})] {
+            node["status"] = json!({ "capacity": resources, "allocatable": resources });
+            assert_eq!(obstacle(&node), "its device plugin offers no nvidia.com/gpu");
+            assert!(places_of(&node, &[])[0].is_broken);
+        }
         node["spec"]["unschedulable"] = true.into();
         assert_eq!(obstacle(&node), "cordoned");
         node["status"]["conditions"] =

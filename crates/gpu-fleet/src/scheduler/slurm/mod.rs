@@ -8,8 +8,10 @@ use std::process::Command;
 
 use tempfile::NamedTempFile;
 
+use super::tool::Call;
 use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
 use crate::job::Setback;
+use crate::names::last_words;
 use crate::{FleetError, node_list};
 
 /// Linux allows 128 KiB in one argument, so a longer list of nodes goes into a file.
@@ -22,6 +24,24 @@ const GPU_VARIABLES: [&str; 5] = [
     "HIP_VISIBLE_DEVICES",
     "GPU_DEVICE_ORDINAL",
     "ZE_AFFINITY_MASK",
+];
+
+/// Variables of these families choose a driver or a compiler, or give it options.
+const DRIVER_FAMILIES: &[&str] = &[
+    "AMD_",
+    "CLOVER_",
+    "CUDA_",
+    "HSA_",
+    "HWID_NVRTC",
+    "IGC_",
+    "LD_LIBRARY_PATH",
+    "MESA_",
+    "OCL_",
+    "POCL_",
+    "RADV_",
+    "RUSTICL_",
+    "VK_",
+    "WGPU_",
 ];
 
 /// Variables of these families change what Slurm's commands do or print. Inside a job, they would
@@ -47,11 +67,12 @@ pub struct Slurm {
     partition: Option<String>,
     account: Option<String>,
     srun_args: Vec<String>,
+    wakes_nodes: bool,
 }
 
 impl Slurm {
     /// Every node with a GPU. Each is reached through the default partition if that has it, and else
-    /// through the first that does.
+    /// through the first that does and that lets the user in.
     pub fn new() -> Self {
         Self::default()
     }
@@ -73,18 +94,25 @@ impl Slurm {
         self
     }
 
+    /// Whether a job may power up a node that Slurm has powered down. On a cloud, that rents it.
+    pub fn wake_nodes(self, wakes_nodes: bool) -> Self {
+        Self { wakes_nodes, ..self }
+    }
+
     /// `placement` is the option that keeps the job to its nodes.
     fn srun(&self, job: &Submission, placement: Option<String>) -> Command {
         let place = job.places[0];
         let mut srun = command("srun");
         srun.arg(format!("--job-name={}", job.name));
-        srun.args(place.partitions.first().map(|partition| format!("--partition={partition}")));
+        srun.args(job.partition.map(|partition| format!("--partition={partition}")));
         srun.args(self.account.as_ref().map(|account| format!("--account={account}")));
         srun.args(placement);
         if !place.resource.is_empty() {
             srun.arg(format!("--gres={}:1", place.resource));
         }
-        srun.arg(format!("--time={}", job.time_limit.as_secs().div_ceil(60)));
+        srun.arg(format!("--time={}", job.time_limit.as_secs().div_ceil(60).max(1)));
+        // If this process is killed, srun gives up on a job that is still queued.
+        srun.arg(format!("--immediate={}", job.queue_timeout.as_secs() + 60));
         // The caller's folder may not exist on the node.
         srun.args(["--nodes=1", "--ntasks=1", "--chdir=/", "--quiet"]).args(&self.srun_args);
         srun.args(["/bin/sh", "-c", job.script, "sh", job.argument]);
@@ -100,12 +128,13 @@ impl Scheduler for Slurm {
         SchedulerKind::Slurm
     }
 
-    fn places(&self) -> Result<Vec<Place>, FleetError> {
+    fn places(&self, is_stopped: &dyn Fn() -> bool) -> Result<Vec<Place>, FleetError> {
         let mut sinfo = command("sinfo");
         sinfo.args(["--noheader", "--Node", "--format", nodes::FORMAT]);
         sinfo.args(self.partition.as_ref().map(|partition| format!("--partition={partition}")));
-        let listing = tool::output(&mut sinfo, "").map_err(FleetError::scheduler)?;
-        let places = nodes::places(&listing, self.partition.is_some());
+        let call = Call { input: "", timeout: tool::LONG_WAIT, is_stopped };
+        let listing = call.output(&mut sinfo).map_err(FleetError::scheduler)?;
+        let places = nodes::places(&listing, self);
         match &self.partition {
             _ if !places.is_empty() => Ok(places),
             Some(name) => {
@@ -115,6 +144,20 @@ impl Scheduler for Slurm {
                 "sinfo has no node with a GPU among its resources; name the partition of those that have one",
             )),
         }
+    }
+
+    /// A job inherits this process's variables. Most are of no account, and some differ at every login.
+    fn environment(&self) -> String {
+        let mut settings = Vec::new();
+        for (name, value) in std::env::vars_os() {
+            let name = name.to_string_lossy();
+            let is_a_driver_s = DRIVER_FAMILIES.iter().any(|family| name.starts_with(family));
+            if is_a_driver_s && !GPU_VARIABLES.contains(&&*name) {
+                settings.push(format!("{name}={}", value.to_string_lossy()));
+            }
+        }
+        settings.sort();
+        settings.join("\n")
     }
 
     fn describe(&self, job: &Submission) -> String {
@@ -135,9 +178,9 @@ impl Scheduler for Slurm {
 
     fn why_waiting(&self, job_name: &str) -> String {
         let mut squeue = command("squeue");
-        squeue.args(["--noheader", "--format=%r"]).arg(format!("--name={job_name}"));
-        match tool::output(tool::shield(&mut squeue), "") {
-            Ok(reason) => tool::last_words(&reason).unwrap_or("squeue does not list it".into()),
+        squeue.args(["--all", "--noheader", "--format=%r"]).arg(format!("--name={job_name}"));
+        match Call::BRIEF.output(tool::shield(&mut squeue)) {
+            Ok(reason) => last_words(&reason).unwrap_or("squeue does not list it".into()),
             Err(error) => error,
         }
     }
@@ -148,7 +191,7 @@ impl Scheduler for Slurm {
         }
         let mut scancel = command("scancel");
         scancel.arg("--quiet").arg(format!("--name={job_name}"));
-        tool::output(tool::shield(&mut scancel), "").map(drop)
+        Call::BRIEF.output(tool::shield(&mut scancel)).map(drop)
     }
 }
 
@@ -181,7 +224,7 @@ fn other_nodes<'a>(job: &Submission<'a>) -> Vec<&'a str> {
     let could_serve = |place: &&Place| {
         let has_resource = place.resource == wanted.resource || wanted.resource == nodes::ANY_GPU;
         let has_partition =
-            wanted.partitions.first().is_none_or(|own| place.partitions.contains(own));
+            job.partition.is_none_or(|name| place.partitions.iter().any(|own| own.name == name));
         has_resource && has_partition && crate::names::is_plain(&place.node)
     };
     let nodes = job.listed.iter().filter(could_serve).map(|place| place.node.as_str());

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use gpu_fleet::{Fleet, Hwid, Kubernetes, Progress, Slurm};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -30,16 +30,13 @@ pub(super) fn fleet(args: &ClusterArgs, output: Output) -> Result<Fleet> {
         Scheduler::Kubernetes => {
             ensure!(
                 args.slurm == SlurmArgs::default(),
-                "--partition, --account and --srun-arg are for --on slurm"
+                "--partition, --account, --srun-arg and --wake-nodes are for --on slurm"
             );
             Fleet::on_kubernetes(kubernetes(&args.kubernetes)?, hwid)
         }
     };
-    for node in &args.exclude {
-        if node.contains(['[', ']']) {
-            bail!("--exclude takes whole names, and no ranges such as n[1-4]");
-        }
-        fleet = fleet.exclude(node);
+    for nodes in &args.exclude {
+        fleet = fleet.exclude(nodes)?;
     }
     if let Some(timeout) = args.queue_timeout {
         fleet = fleet.queue_timeout(timeout);
@@ -49,7 +46,7 @@ pub(super) fn fleet(args: &ClusterArgs, output: Output) -> Result<Fleet> {
 }
 
 fn slurm(args: &SlurmArgs) -> Slurm {
-    let mut slurm = Slurm::new();
+    let mut slurm = Slurm::new().wake_nodes(args.wake_nodes);
     if let Some(partition) = &args.partition {
         slurm = slurm.partition(partition);
     }
@@ -89,12 +86,19 @@ fn stop_on_signal() -> Result<Arc<AtomicBool>> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, flag.clone())?;
     }
-    // Under nohup, whose output is no terminal, the work must go on after a hang-up.
     #[cfg(unix)]
-    if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+    if !is_under_nohup() {
         signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone())?;
     }
     Ok(flag)
+}
+
+/// nohup starts a program with the hang-up ignored, and the work must then go on after one.
+#[cfg(unix)]
+fn is_under_nohup() -> bool {
+    // A child inherits that, and this one lives only if it has.
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", "kill -HUP $$"]).status().is_ok_and(|status| status.success())
 }
 
 fn progress_notes(output: Output) -> impl Fn(&Progress) + Send + Sync {

@@ -6,8 +6,7 @@ mod specs;
 use std::time::Duration;
 
 use anyhow::Result;
-use gpu_fleet::{Ending, Fleet, Run, Status, Survey, Tuning};
-use serde::Serialize;
+use gpu_fleet::{Ending, Fleet, Planned, Run, Status, Survey, Tuning};
 
 use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
 use crate::output::{Exit, Output, inert_json};
@@ -15,7 +14,6 @@ use crate::{files, render};
 
 /// A node that is busy with other jobs can need far longer for a probe than a desktop does.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-const LEAST_TIME_LIMIT: Duration = Duration::from_secs(3600);
 
 pub(super) fn run(command: &FleetCommand, output: Output) -> Result<Exit> {
     match command {
@@ -41,7 +39,10 @@ fn survey(args: &SurveyArgs, output: Output) -> Result<Exit> {
     }
     let survey = fleet.survey()?;
     output.result(&survey, || render::fleet::survey(&survey))?;
-    if let Some(path) = &args.output {
+    if let Some(path) = args.output.as_ref().filter(|path| survey.kinds.is_empty() && path.exists())
+    {
+        output.note(&format!("note: no kind was found, so {} is left as it was", path.display()));
+    } else if let Some(path) = &args.output {
         let json = inert_json(&serde_json::to_string_pretty(&survey)?) + "\n";
         files::replace("--output", path, json.as_bytes())?;
     }
@@ -64,7 +65,7 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
 
     // Building and verifying can take about as long again as the search.
     let budget = args.search.budget.unwrap_or(Duration::from_secs(30));
-    let enough = budget.saturating_mul(2).saturating_mul(searches).max(LEAST_TIME_LIMIT);
+    let enough = budget.saturating_mul(2).saturating_mul(searches).max(Fleet::DEFAULT_TIME_LIMIT);
     let fleet =
         cluster::fleet(&args.cluster, output)?.time_limit(args.work.time_limit.unwrap_or(enough));
     let Some(survey) = survey_for(&fleet, &args.work, &args.cluster, output)? else {
@@ -98,7 +99,7 @@ fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
     run.check()?;
 
     let fleet = cluster::fleet(&args.cluster, output)?
-        .time_limit(args.work.time_limit.unwrap_or(LEAST_TIME_LIMIT));
+        .time_limit(args.work.time_limit.unwrap_or(Fleet::DEFAULT_TIME_LIMIT));
     let Some(survey) = survey_for(&fleet, &args.work, &args.cluster, output)? else {
         return print_plan(fleet.plan_survey()?, output);
     };
@@ -107,6 +108,12 @@ fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
     }
     let rows = fleet.run(&survey, &run)?;
     output.result(&rows, || render::fleet::run(&rows))?;
+    let has_failed = rows.iter().any(|row| row.ending.status == Status::Failed);
+    if let Some(word) = specs::first_left_behind(&args.command, &args.send).filter(|_| has_failed) {
+        output.note(&format!(
+            "note: {word} did not travel; a file does by a relative path, and a folder by --send"
+        ));
+    }
     Ok(conclude(rows.iter().map(|row| &row.ending), output))
 }
 
@@ -138,13 +145,9 @@ fn survey_for(
     Ok(Some(survey))
 }
 
-fn print_plan(jobs: Vec<String>, output: Output) -> Result<Exit> {
-    #[derive(Serialize)]
-    struct Plan {
-        jobs: Vec<String>,
-    }
-    let plan = Plan { jobs };
-    output.result(&plan, || plan.jobs.join("\n\n"))?;
+fn print_plan(plan: Vec<Planned>, output: Output) -> Result<Exit> {
+    output
+        .result(&plan, || plan.iter().map(Planned::to_string).collect::<Vec<_>>().join("\n\n"))?;
     Ok(Exit::Success)
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gpu_fleet::{SpecFiles, Vendor};
+use gpu_fleet::{SpecFiles, Vendor, relative_path};
 use tuner_spec::{Language, Sweep};
 
 use crate::files;
@@ -25,7 +25,7 @@ impl LoadedSpec {
 
 /// A spec that is malformed is refused here, before it costs a job.
 pub(super) fn load(path: &Path) -> Result<LoadedSpec> {
-    let path = SpecFiles::relative(path)?;
+    let path = relative_path(path)?;
     let sweep = Sweep::load(&path)?;
     // Every problem of a sweep has the same files.
     let spec = sweep.spec(sweep.problems().first().context("a sweep has no problem")?)?;
@@ -41,7 +41,7 @@ pub(super) fn load(path: &Path) -> Result<LoadedSpec> {
 pub(super) fn files_to_send(command: &[String], sent: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for path in sent {
-        paths.push(SpecFiles::relative(path)?);
+        paths.push(relative_path(path)?);
     }
     for (position, word) in command.iter().enumerate() {
         let value = word.strip_prefix('-').and_then(|flag| flag.split_once('='));
@@ -61,4 +61,14 @@ pub(super) fn files_to_send(command: &[String], sent: &[PathBuf]) -> Result<Vec<
         }
     }
     Ok([paths, of_specs].concat())
+}
+
+/// An argument that names something here which the node may lack.
+pub(super) fn first_left_behind<'a>(command: &'a [String], sent: &[PathBuf]) -> Option<&'a String> {
+    let is_left_behind = |word: &&String| {
+        let path = Path::new(word);
+        let is_sent = sent.iter().any(|folder| path.starts_with(folder));
+        (path.is_absolute() && path.is_file()) || (path.is_relative() && path.is_dir() && !is_sent)
+    };
+    command.iter().skip(1).find(is_left_behind)
 }

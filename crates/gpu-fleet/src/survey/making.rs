@@ -1,0 +1,117 @@
+//! Makes a survey, with one job for each node and type of GPU.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use gpu_probe::Inventory;
+
+use super::{FORMAT_VERSION, NodeTrouble, Survey};
+use crate::job::{Order, Session, Setback, Wanted};
+use crate::kind::{self, Found};
+use crate::scheduler::Place;
+use crate::{Fleet, FleetError, KindPlace, Planned, Progress};
+
+/// Enough to send the binary, and for a slow driver to answer.
+const TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
+/// Busy nodes share one deadline, or hundreds of them would take hours. Each still gets this long.
+const LEAST_WAIT: Duration = Duration::from_secs(30);
+
+enum Finding {
+    Works(KindPlace, Found),
+    Broken(NodeTrouble),
+    Unreached(NodeTrouble),
+}
+
+impl Fleet {
+    /// Probes each node, and each type of GPU that the scheduler lists on it.
+    ///
+    /// # Errors
+    ///
+    /// If the scheduler cannot list its nodes or has none with a GPU, or if this is stopped.
+    pub fn survey(&self) -> Result<Survey, FleetError> {
+        let session = Session::open(self)?;
+        let places = session.places();
+        let (start, done) = (Instant::now(), AtomicUsize::new(0));
+        let findings = self.side_by_side(&places, |place| {
+            let finding = self.look_at(place, &session, start.elapsed());
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            self.report(Progress::Surveyed { done, total: places.len() });
+            Ok(finding)
+        })?;
+
+        let (mut working, mut broken, mut unreached) = (Vec::new(), Vec::new(), Vec::new());
+        for finding in findings {
+            match finding {
+                Finding::Works(place, found) => working.push((place, found)),
+                Finding::Broken(trouble) => broken.push(trouble),
+                Finding::Unreached(trouble) => unreached.push(trouble),
+            }
+        }
+        let (scheduler, kinds) = (self.scheduler.kind(), kind::group(working));
+        Ok(Survey { version: FORMAT_VERSION, scheduler, kinds, broken, unreached })
+    }
+
+    /// What [`Self::survey`] would submit. It only lists the nodes.
+    ///
+    /// # Errors
+    ///
+    /// If the scheduler cannot list its nodes, or has none with a GPU.
+    pub fn plan_survey(&self) -> Result<Vec<Planned>, FleetError> {
+        let session = Session::open(self)?;
+        let plan = |place| session.plan(&self.survey_order(place, Duration::ZERO), "a probe");
+        Ok(session.places().iter().map(plan).collect())
+    }
+
+    fn look_at(&self, place: &Place, session: &Session, elapsed: Duration) -> Finding {
+        let mut model = None;
+        let attempts = session.attempt(&self.survey_order(place, elapsed), |job| {
+            let inventory = job.probe()?;
+            model = only_model(&inventory);
+            Found::of(&inventory, self.allows_software).map_err(Setback::NodeFault)
+        });
+        let Place { node, resource, label, .. } = place.clone();
+        let setback = match attempts.result {
+            Ok(found) => {
+                let (partition, driver) = (attempts.partition, found.driver.clone());
+                return Finding::Works(
+                    KindPlace { node, resource, partition, label, driver },
+                    found,
+                );
+            }
+            Err(setback) => setback,
+        };
+        let trouble = NodeTrouble { name: node, resource, label, model, reason: setback.reason() };
+        if place.is_broken || matches!(setback, Setback::NodeFault(_) | Setback::Failed(_)) {
+            Finding::Broken(trouble)
+        } else {
+            Finding::Unreached(trouble)
+        }
+    }
+
+    /// `elapsed` is how long the survey has taken so far.
+    fn survey_order<'a>(&self, place: &'a Place, elapsed: Duration) -> Order<'a> {
+        let mut queue_timeout = self.queue_timeout;
+        if place.is_busy {
+            let left = queue_timeout.saturating_sub(Duration::from_secs(elapsed.as_secs()));
+            queue_timeout = left.max(LEAST_WAIT).min(queue_timeout);
+        }
+        Order {
+            subject: &place.node,
+            places: vec![Wanted { node: &place.node, resource: &place.resource, partition: None }],
+            queue_timeout,
+            time_limit: TIME_LIMIT,
+            is_announced: false,
+        }
+    }
+}
+
+/// The model of a node's cards, if they are whole and all alike. One that is lost may have no name.
+fn only_model(inventory: &Inventory) -> Option<String> {
+    if inventory.gpus.iter().any(|gpu| !gpu.partitions.is_empty()) {
+        return None;
+    }
+    let mut models: BTreeSet<_> =
+        inventory.gpus.iter().filter_map(|gpu| gpu.model.clone()).collect();
+    models.pop_first().filter(|_| models.is_empty())
+}
