@@ -58,8 +58,12 @@ fn check_is_allowed(target: Option<&Target>) -> Result<(), String> {
 pub(crate) fn with_helpers(mut probe: Probe, drivers: &[&str]) -> Result<Probe> {
     let program =
         std::env::current_exe().context("cannot find this program, to run it as a helper")?;
-    for name in drivers {
-        probe = probe.helper(name, &program, ["helper", name]);
+    for &name in drivers {
+        probe = if name == "cuda" && hwid_cuda::is_driver_absent() {
+            probe.targets(name, hwid_cuda::survey)
+        } else {
+            probe.helper(name, &program, ["helper", name])
+        };
     }
     Ok(probe)
 }

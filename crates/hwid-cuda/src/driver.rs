@@ -84,6 +84,29 @@ impl Driver {
     }
 }
 
+/// Whether it is certain that this machine has no driver's library. Finding that out loads nothing.
+///
+/// If so, [`survey`](crate::survey) is safe to call in any process, which saves starting another. Only
+/// glibc can tell, so elsewhere this is always `false`.
+pub fn is_driver_absent() -> bool {
+    #[cfg(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ))]
+    {
+        use libloading::os::unix::{Library, RTLD_LAZY};
+        const RTLD_NOLOAD: std::ffi::c_int = 4;
+        // SAFETY: with this flag nothing is loaded, so no code of the library runs.
+        let result = unsafe { Library::open(Some(LIBRARY), RTLD_LAZY | RTLD_NOLOAD) };
+        // glibc has a message for a library that it cannot find, and none for one that it has found.
+        if matches!(result, Err(libloading::Error::DlOpen { .. })) {
+            return true;
+        }
+    }
+    false
+}
+
 fn no_driver(fault: &str) -> Error {
     let message = format!(
         "NVIDIA's driver was not found, as {LIBRARY} {fault}; install it, or start the container \

@@ -41,6 +41,7 @@ mod version;
 
 pub use context::Context;
 pub use device::{Device, devices, survey};
+pub use driver::is_driver_absent;
 pub use error::{Error, ErrorKind};
 pub use gate::Gate;
 pub use info::DeviceInfo;

@@ -29,6 +29,10 @@ fn a_driver_that_refuses_or_a_prohibited_card_meets_no_requirement() {
     let ran = scratch.run("require --root root --min-cc 7.0");
     assert!(ran.code == Some(1) && ran.stdout.contains("prohibited"), "{}", ran.stdout);
 
+    // This would end the probe itself if the driver were loaded into its process.
+    scratch.set("STAND_IN_QUIRK", "crash");
+    assert!(source(&scratch.json("probe --root root"), "cuda").starts_with("failed: crashed"));
+
     scratch.set("STAND_IN_QUIRK", "mismatch");
     scratch.pci_card("0000:0a:00.0", "0x10de", "0x2331", "nvidia");
     let inventory = scratch.json("probe --root root");

@@ -42,6 +42,14 @@ pub(crate) struct Cli {
 
 impl Cli {
     pub(crate) fn read() -> Self {
+        // A probe starts several helpers, and to build the whole parser is most of what some of them do.
+        let words: Vec<_> = std::env::args_os().skip(1).collect();
+        if let [command, source] = &words[..]
+            && command == "helper"
+            && let Ok(source) = DriverSource::from_str(&source.to_string_lossy(), false)
+        {
+            return Self { command: Command::Helper { source }, global: Global::default() };
+        }
         let Arguments { command, probe, global } = Arguments::parse();
         if command.is_some() && probe != ProbeArgs::default() {
             definition()
@@ -59,7 +67,7 @@ pub(crate) fn definition() -> clap::Command {
     Arguments::command()
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Global {
     /// Print the result as JSON
     #[arg(long, global = true)]

@@ -156,6 +156,7 @@ CUresult cuInit(unsigned flags) {
     REQUIRE(flags == 0, INVALID_VALUE);
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (visible && strcmp(visible, "0") != 0) return CUDA_ERROR_NO_DEVICE;
+    if (has_quirk("crash")) abort();
     if (has_quirk("stub")) return CUDA_ERROR_STUB_LIBRARY;
     if (has_quirk("mismatch")) return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
     is_initialized = true;
