@@ -78,12 +78,14 @@ impl AdapterIdentity {
 #[non_exhaustive]
 pub struct AdapterConstraints {
     /// The largest workgroup along x, y and z, such as `[1024, 1024, 64]`.
+    #[doc(alias = "block size", alias = "local size")]
     pub max_workgroup_size: [u32; 3],
     /// The largest product of a workgroup's axes, such as `1024`.
     pub max_invocations_per_workgroup: u32,
     /// The most workgroups along one axis of a dispatch, such as `65535`.
     pub max_workgroups_per_dimension: u32,
     /// The smallest subgroup, such as `32`. Always 4 on Metal. `None` if unreported.
+    #[doc(alias = "warp size", alias = "wavefront size")]
     pub subgroup_min_size: Option<u32>,
     /// The largest subgroup, such as `64`. Always 64 on Metal. `None` if unreported.
     pub subgroup_max_size: Option<u32>,

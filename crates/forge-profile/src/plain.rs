@@ -64,8 +64,11 @@ impl PlainAdapter<'_> {
     pub fn target(&self) -> Target {
         let backend = under_wgpu(self.backend, self.name);
         let mut adapter = AdapterIdentity::new(self.name, self.device_type, backend);
-        (adapter.vendor, adapter.device) = (self.vendor, self.device);
-        (adapter.driver, adapter.driver_info) = (self.driver.into(), self.driver_info.into());
+        adapter.vendor = self.vendor;
+        adapter.device = self.device;
+        adapter.driver = self.driver.into();
+        adapter.driver_info = self.driver_info.into();
+
         let limits =
             WorkgroupLimits::new(self.max_workgroup_size, self.max_invocations_per_workgroup)
                 .with_max_groups(self.max_workgroups_per_dimension);

@@ -5,6 +5,7 @@ use crate::{AdapterConstraints, AdapterIdentity, DeviceType, ForgeError};
 
 /// What a compute kernel needs to know of an adapter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(alias = "AdapterInfo", alias = "device limits")]
 pub struct HardwareProfile {
     /// Its name, ids and driver.
     pub adapter: AdapterIdentity,
@@ -16,6 +17,7 @@ pub struct HardwareProfile {
     /// Whether it has wgpu's `TIMESTAMP_QUERY` feature, and so a clock of its own.
     pub supports_timestamp_query: bool,
     /// Bytes of `var<workgroup>` memory that an entry point may use, such as `32768`.
+    #[doc(alias = "shared memory", alias = "local memory")]
     pub max_compute_workgroup_storage_size: u32,
     /// Bytes in the largest storage binding, such as `134217728`.
     pub max_storage_buffer_binding_size: u64,
@@ -45,6 +47,7 @@ impl HardwareProfile {
     /// # Errors
     ///
     /// [`ForgeError::MemoryClass`] if `memory_class` is neither of its two spellings.
+    #[doc(alias = "fingerprint")]
     pub fn topology_hash(&self) -> Result<String, ForgeError> {
         Ok(self.target()?.topology_hash.to_string())
     }

@@ -35,13 +35,15 @@ pub fn survey(adapters: &[wgpu::Adapter]) -> Survey {
     let mut survey = Survey::from(adapters.iter().map(target).collect::<Vec<_>>());
     if adapters.is_empty() {
         let names: Vec<_> = backends().iter_names().map(|(name, _)| name.to_lowercase()).collect();
-        survey.detail = Some(match names.is_empty() {
-            true => "no wgpu back end is compiled in and allowed by WGPU_BACKEND".into(),
-            false => format!(
-                "no adapter on {}; install the GPU's driver, or mesa-vulkan-drivers for the CPU",
-                names.join(" or ")
-            ),
-        });
+        let detail = if names.is_empty() {
+            "no wgpu back end is compiled in and allowed by WGPU_BACKEND".into()
+        } else {
+            let names = names.join(" or ");
+            format!(
+                "no adapter on {names}; install the GPU's driver, or mesa-vulkan-drivers for the CPU"
+            )
+        };
+        survey.detail = Some(detail);
     }
     survey
 }
@@ -102,7 +104,11 @@ fn identity(info: wgpu::AdapterInfo) -> AdapterIdentity {
             wgpu::DeviceType::Other => DeviceType::Other,
         },
         backend,
-        pci_address: info.device_pci_bus_id.parse().ok().filter(|_| backend == Api::Vulkan),
+        pci_address: if backend == Api::Vulkan {
+            info.device_pci_bus_id.parse().ok()
+        } else {
+            None
+        },
         name: info.name,
         vendor: info.vendor,
         device: info.device,

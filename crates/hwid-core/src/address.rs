@@ -8,6 +8,7 @@ use crate::ParseError;
 ///
 /// Parses either case, NVML's eight-digit domain, and lspci's form without a domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(alias = "BDF", alias = "bus id")]
 pub struct PciAddress {
     /// Usually 0; `0xf` on a GB10.
     pub domain: u32,
@@ -55,7 +56,10 @@ pub struct Uuid(u128);
 impl Uuid {
     /// `None` if every byte is zero.
     pub fn from_bytes(bytes: [u8; 16]) -> Option<Self> {
-        Some(Self(u128::from_be_bytes(bytes))).filter(|uuid| uuid.0 != 0)
+        match u128::from_be_bytes(bytes) {
+            0 => None,
+            number => Some(Self(number)),
+        }
     }
 }
 
@@ -72,11 +76,10 @@ impl FromStr for Uuid {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let bare = text.strip_prefix("GPU-").or(text.strip_prefix("MIG-")).unwrap_or(text);
         let hex = bare.replace('-', "");
-        u128::from_str_radix(&hex, 16)
-            .ok()
-            .filter(|_| hex.len() == 32)
-            .and_then(|number| Self::from_bytes(number.to_be_bytes()))
-            .ok_or_else(|| ParseError::new(text, "a UUID other than zero"))
+        match u128::from_str_radix(&hex, 16) {
+            Ok(number @ 1..) if hex.len() == 32 => Ok(Self(number)),
+            _ => Err(ParseError::new(text, "a UUID other than zero")),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::{MemoryClass, ParseError, naming, pci};
 /// The order only sorts lists: it does not say that code for one runs on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[doc(alias = "architecture", alias = "gfx", alias = "ISA")]
 pub enum Arch {
     /// An NVIDIA compute capability as `major * 10 + minor`. `Sm(90)` displays as `sm_90`.
     Sm(u32),

@@ -10,6 +10,7 @@ use crate::{Params, WorkgroupSize};
 ///
 /// It displays as `BX=16 BY=8 (16×8×1)`, less whichever part it lacks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[doc(alias = "config", alias = "launch configuration")]
 pub struct Configuration {
     /// The size to launch with. It is [`WorkgroupSize::ONE`] for work that has no workgroups, such
     /// as a loop on the CPU.
@@ -56,6 +57,7 @@ impl fmt::Display for Configuration {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
+#[doc(alias = "NDRange", alias = "global size", alias = "grid", alias = "problem_size")]
 pub struct Launch {
     /// The work items to cover. It is empty if `groups` is given, or if nothing is dispatched.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -72,11 +72,11 @@ impl FromStr for Digest {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         // One spelling only, because digests name files.
-        blake3::Hash::from_hex(text)
-            .ok()
-            .filter(|_| !text.bytes().any(|byte| byte.is_ascii_uppercase()))
-            .map(|hash| Self(hash.into()))
-            .ok_or_else(|| ParseError::new(text, "64 lower-case hex digits"))
+        let is_lower_case = !text.bytes().any(|byte| byte.is_ascii_uppercase());
+        match blake3::Hash::from_hex(text) {
+            Ok(hash) if is_lower_case => Ok(Self(hash.into())),
+            _ => Err(ParseError::new(text, "64 lower-case hex digits")),
+        }
     }
 }
 
@@ -85,6 +85,7 @@ crate::serde_as_text!(Digest);
 /// Names one kind of device through one API. Tuning records are filed under it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
+#[doc(alias = "device fingerprint", alias = "device hash")]
 pub struct TopologyHash(Digest);
 
 impl TopologyHash {

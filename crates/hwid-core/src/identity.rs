@@ -22,6 +22,7 @@ pub enum DeviceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[doc(alias = "VRAM", alias = "UMA", alias = "integrated")]
 pub enum MemoryClass {
     /// On the card.
     Discrete,
@@ -113,6 +114,7 @@ fn knows_better(by_id: &str, by_name: &str, vendor: Option<Vendor>) -> bool {
 /// A scheduler's label, which has no spaces, gets no model if it has a word that no model has.
 ///
 /// Text of more than 512 bytes is no device name, and is [`DeviceKind::Unknown`].
+#[doc(alias = "normalize", alias = "SKU")]
 pub fn identify(name: &str) -> Identity {
     match name.parse::<PciId>() {
         Ok(id) => id.identity(),

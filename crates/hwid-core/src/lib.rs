@@ -30,6 +30,7 @@ mod hash;
 mod identity;
 pub mod ids;
 mod machine;
+mod macros;
 mod naming;
 mod params;
 mod pci;
@@ -52,35 +53,3 @@ pub use survey::{RuntimeAnswer, Survey, TargetFacts};
 pub use target::{Api, Target, TargetKind, matching_targets, select_target};
 pub use vendor::Vendor;
 pub use workgroup::{WorkgroupLimits, WorkgroupSize};
-
-/// Stores a type as the text of its `Display` and `FromStr`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! serde_as_text {
-    ($type:ty) => {
-        impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(text: D) -> Result<Self, D::Error> {
-                String::deserialize(text)?.parse().map_err(serde::de::Error::custom)
-            }
-        }
-    };
-}
-
-/// Displays an enum in its serialized spelling, so that each spelling is written once.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! display_as_serialized {
-    ($($type:ty),+) => {$(
-        impl ::std::fmt::Display for $type {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                ::serde::Serialize::serialize(self, f)
-            }
-        }
-    )+};
-}

@@ -39,9 +39,18 @@ impl Machine {
     pub fn keys(&self) -> Vec<String> {
         // A GPU known only by its PCI id has its class in its model.
         let class = self.model.as_deref().and_then(ids::hardware_id_from_gpu_name);
-        let gate_key = class.map_or_else(|| ids::gate_key(&self.gpu), Into::into);
-        let fallback = Some(gate_key).filter(|key| !self.is_slice && key != "unknown");
-        let mut keys: Vec<_> = self.model.iter().cloned().chain(fallback).collect();
+        let gate_key = match class {
+            Some(class) => class.into(),
+            None => ids::gate_key(&self.gpu),
+        };
+
+        let mut keys = Vec::new();
+        if let Some(model) = &self.model {
+            keys.push(model.clone());
+        }
+        if !self.is_slice && gate_key != "unknown" {
+            keys.push(gate_key);
+        }
         keys.dedup();
         keys
     }

@@ -139,6 +139,7 @@ impl From<usize> for ParamValue {
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
+#[doc(alias = "tune_params", alias = "knobs")]
 pub struct Params(BTreeMap<String, ParamValue>);
 
 impl Params {

@@ -144,18 +144,22 @@ pub fn select_target(targets: &[Target], selector: Option<&str>) -> Option<usize
 
 /// The positions of all targets that `selector` matches, from the one that [`select_target`] gives.
 pub fn matching_targets(targets: &[Target], selector: Option<&str>) -> Vec<usize> {
-    let matches = |index: usize, target: &Target| match selector {
-        None => true,
-        Some(text) => match (text.parse::<usize>(), text.parse::<PciAddress>()) {
-            (Ok(wanted), _) if wanted < 100 => wanted == index,
-            (_, Ok(address)) => target.pci_address == Some(address),
-            _ => !text.is_empty() && target.name.to_lowercase().contains(&text.to_lowercase()),
-        },
-    };
-    let mut matching: Vec<_> =
-        (0..targets.len()).filter(|&index| matches(index, &targets[index])).collect();
+    let mut matching: Vec<usize> = (0..targets.len()).collect();
+    if let Some(selector) = selector {
+        matching.retain(|&index| is_selected(selector, index, &targets[index]));
+    }
     matching.sort_by_key(|&index| (targets[index].kind, targets[index].api));
     matching
+}
+
+fn is_selected(selector: &str, index: usize, target: &Target) -> bool {
+    if let Ok(wanted @ ..100) = selector.parse::<usize>() {
+        return wanted == index;
+    }
+    if let Ok(address) = selector.parse::<PciAddress>() {
+        return target.pci_address == Some(address);
+    }
+    !selector.is_empty() && target.name.to_lowercase().contains(&selector.to_lowercase())
 }
 
 #[cfg(test)]

@@ -1,13 +1,12 @@
 //! Rules for text that comes from devices, tools and users.
-// The hidden functions are shared by the hwid crates, and are no API for others.
-
+//!
+//! The other hwid crates read their files and write their messages with these functions.
 use std::io::{self, Read};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// `reader` as UTF-8. UTF-16 is known by its byte-order mark.
 #[cfg(feature = "utf16")]
-#[doc(hidden)]
 pub fn decoded(reader: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -17,7 +16,6 @@ pub fn decoded(reader: impl Read) -> impl Read {
 
 /// `reader` itself, since only the feature `utf16` decodes anything.
 #[cfg(not(feature = "utf16"))]
-#[doc(hidden)]
 pub fn decoded(reader: impl Read) -> impl Read {
     reader
 }
@@ -28,7 +26,6 @@ pub fn decoded(reader: impl Read) -> impl Read {
 ///
 /// The reader's own, or [`io::ErrorKind::FileTooLarge`] as soon as the limit is passed, or
 /// [`io::ErrorKind::InvalidData`] for another encoding.
-#[doc(hidden)]
 pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
     String::from_utf8(read_bytes(reader, limit)?).map_err(|error| {
         let text = String::from_utf8_lossy(error.as_bytes());
@@ -44,14 +41,14 @@ pub fn read(reader: impl Read, limit: u64) -> io::Result<String> {
 /// # Errors
 ///
 /// The reader's own, or [`io::ErrorKind::FileTooLarge`] as soon as the limit is passed.
-#[doc(hidden)]
 pub fn read_source(reader: impl Read, limit: u64) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&read_bytes(reader, limit)?).into_owned())
 }
 
 fn read_bytes(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
-    if decoded(reader).take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
+    decoded(reader).take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
         let message = format!("larger than the limit of {limit} bytes");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
@@ -67,7 +64,6 @@ fn read_bytes(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 /// let message = hwid_core::text::locate("a = 1\nb = ?", Some(10), "no value");
 /// assert_eq!(message, "line 2, column 5: no value");
 /// ```
-#[doc(hidden)]
 pub fn locate(text: &str, offset: Option<usize>, message: &str) -> String {
     let message = excerpt(&message.trim().replace('\n', "; "), 500);
     let Some(before) = offset.and_then(|offset| text.get(..offset)) else { return message };
@@ -94,13 +90,11 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Whether [`printable`] escapes `c`.
-#[doc(hidden)]
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The first `limit` characters of `text`, made [`printable`], with `…` if there were more.
-#[doc(hidden)]
 pub fn excerpt(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => printable(&text[..end]) + "…",
@@ -109,7 +103,6 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 }
 
 /// The words of compiler options: split at white space, except within double quotes.
-#[doc(hidden)]
 pub fn options(options: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
     let words = options.split(move |c: char| {
@@ -120,13 +113,13 @@ pub fn options(options: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A URL less its user and password, for messages that end up in CI logs. Other text is unchanged.
-#[doc(hidden)]
 pub fn without_credentials(url: &str) -> String {
-    match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
+    if let Some((scheme, rest)) = url.split_once("://")
+        && let Some((_, host)) = rest.rsplit_once('@')
     {
-        Some((scheme, host)) => format!("{scheme}://{host}"),
-        None => url.into(),
+        return format!("{scheme}://{host}");
     }
+    url.into()
 }
 
 /// A size in GiB, or in a smaller binary unit below one GiB.
@@ -134,18 +127,19 @@ pub fn without_credentials(url: &str) -> String {
 /// ```
 /// assert_eq!(hwid_core::text::memory(81559 << 20), "79.6 GiB");
 /// ```
-#[doc(hidden)]
 pub fn memory(bytes: u64) -> String {
+    const KIB: u64 = 1 << 10;
+    const MIB: u64 = 1 << 20;
+    const GIB: u64 = 1 << 30;
     match bytes {
-        ..0x400 => format!("{bytes} bytes"),
-        0x400..0x10_0000 => format!("{} KiB", bytes >> 10),
-        0x10_0000..0x4000_0000 => format!("{} MiB", bytes >> 20),
-        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+        ..KIB => format!("{bytes} bytes"),
+        KIB..MIB => format!("{} KiB", bytes / KIB),
+        MIB..GIB => format!("{} MiB", bytes / MIB),
+        GIB.. => format!("{:.1} GiB", bytes as f64 / GIB as f64),
     }
 }
 
-/// `1 GPU`, or `2 GPUs`.
-#[doc(hidden)]
+/// A number and its noun, such as `1 GPU` or `2 GPUs`. The plural only adds an `s`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -175,8 +169,11 @@ pub fn without_versions(name: &str) -> String {
             }
             after_software = is_software || word == "Vulkan";
         }
-        depth =
-            (depth + usize::from(piece.ends_with('('))).saturating_sub(piece.ends_with(')').into());
+        if piece.ends_with('(') {
+            depth += 1;
+        } else if piece.ends_with(')') {
+            depth = depth.saturating_sub(1);
+        }
     }
     kept.join(" ")
 }

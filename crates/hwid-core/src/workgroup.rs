@@ -9,11 +9,16 @@ use crate::ParseError;
 /// Displays as `16×16×1`, and is stored as three numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "[u32; 3]", into = "[u32; 3]")]
+#[doc(alias = "block size", alias = "blockDim", alias = "local size", alias = "local_work_size")]
+#[doc(alias = "threadgroup size", alias = "numthreads")]
 pub struct WorkgroupSize([u32; 3]);
 
 impl WorkgroupSize {
     /// The most invocations that a size may have. Devices stop at a few thousand.
     pub const MAX_INVOCATIONS: u64 = 1 << 20;
+
+    /// What expressions, specs and tables of trials call the three axes.
+    pub const AXIS_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
 
     /// A single invocation.
     pub const ONE: Self = Self([1; 3]);
@@ -44,6 +49,7 @@ impl WorkgroupSize {
     }
 
     /// How many workgroups along each axis cover `items`: the arguments of a dispatch.
+    #[doc(alias = "grid size", alias = "gridDim")]
     pub fn groups(self, items: [u32; 3]) -> [u32; 3] {
         std::array::from_fn(|axis| items[axis].div_ceil(self.0[axis]))
     }
@@ -89,6 +95,7 @@ pub struct WorkgroupLimits {
     pub max_groups: u32,
     /// The most bytes of workgroup memory, such as `16384`. `u32::MAX` if unlimited or unknown.
     #[serde(default = "unlimited")]
+    #[doc(alias = "shared memory", alias = "local memory", alias = "LDS")]
     pub max_memory: u32,
     /// Lower bounds than `max_groups` for single axes, as CUDA has for y and z. See [`Self::max_grid`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -138,11 +145,12 @@ impl WorkgroupLimits {
 
     /// The limit that a dispatch of so many workgroups is past, if any.
     pub fn exceeded_by_groups(&self, groups: [u32; 3]) -> Option<u32> {
-        self.max_grid()
-            .into_iter()
-            .zip(groups)
-            .find(|(most, count)| count > most)
-            .map(|(most, _)| most)
+        for (count, limit) in groups.into_iter().zip(self.max_grid()) {
+            if count > limit {
+                return Some(limit);
+            }
+        }
+        None
     }
 
     /// Bounds the bytes of workgroup memory.

@@ -32,6 +32,7 @@ pub struct OpenCLDevice {
     /// `CL_DEVICE_MAX_COMPUTE_UNITS`: SMs, CUs or CPU threads, such as `72`.
     pub compute_units: u32,
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZE` in work items, such as `1024`. A kernel's may be lower.
+    #[doc(alias = "local size", alias = "block size")]
     pub max_work_group_size: usize,
     /// `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`, such as `3`.
     pub max_work_item_dimensions: u32,
@@ -39,8 +40,10 @@ pub struct OpenCLDevice {
     /// `[1024, 1024, 64]`.
     pub max_work_item_sizes: Vec<usize>,
     /// `CL_DEVICE_GLOBAL_MEM_SIZE` in bytes, such as `17163091968`.
+    #[doc(alias = "VRAM")]
     pub global_memory_size: u64,
     /// `CL_DEVICE_LOCAL_MEM_SIZE` in bytes for each work-group, such as `65536`.
+    #[doc(alias = "shared memory")]
     pub local_memory_size: u64,
     /// `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE` in bytes, such as `65536`.
     pub max_constant_buffer_size: u64,

@@ -34,6 +34,7 @@ pub use platform::{Platform, Platforms};
 /// This loads every installed driver into the process, where a broken one can hang or crash. The
 /// `hwid` binary calls it in a child process for that reason.
 #[cfg(feature = "opencl")]
+#[doc(alias = "clinfo", alias = "clGetPlatformIDs")]
 pub fn platforms() -> Platforms {
     opencl3_012::enumerate().0
 }

@@ -65,7 +65,9 @@ pub fn enumerate() -> (Platforms, Vec<Device>) {
             "the OpenCL loader has no {lacking}; install the GPU's driver, or pocl-opencl-icd for the CPU"
         ));
     }
-    found.detail = (!reasons.is_empty()).then(|| reasons.join("; "));
+    if !reasons.is_empty() {
+        found.detail = Some(reasons.join("; "));
+    }
     (found, handles)
 }
 
@@ -107,12 +109,13 @@ pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError
         tidy(&handle.extensions()?).split_whitespace().map(Into::into).collect();
     let has = |wanted: &str| extensions.iter().any(|extension| extension == wanted);
     // Raw replies, because opencl3's typed helpers panic on one of an unexpected length.
-    let reply = |extension, query| has(extension).then(|| handle.get_data(query).ok()).flatten();
-    let doubles = [handle.double_fp_config().is_ok_and(|config| config != 0), has("cl_khr_fp64")];
+    let reply = |extension, query| if has(extension) { handle.get_data(query).ok() } else { None };
+    let has_double_config = handle.double_fp_config().is_ok_and(|config| config != 0);
+    let has_double_extension = has("cl_khr_fp64");
     let amd = "cl_amd_device_attribute_query";
     Ok(DeviceInfo {
         driver_version: optional(handle.driver_version()),
-        board_name: has(amd).then(|| optional(handle.board_name_amd())).flatten(),
+        board_name: if has(amd) { optional(handle.board_name_amd()) } else { None },
         vendor_id: handle.vendor_id().ok().filter(|&id| id != 0),
         pci_address: reply("cl_khr_pci_bus_info", DEVICE_PCI_BUS_INFO_KHR)
             .and_then(|bytes| khronos_address(&bytes))
@@ -120,10 +123,12 @@ pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError
         uuid: reply("cl_khr_device_uuid", DEVICE_UUID_KHR)
             .and_then(|bytes| Uuid::from_bytes(bytes.try_into().ok()?)),
         unified_memory: handle.host_unified_memory().ok(),
-        max_required_work_group_size: has(amd)
-            .then(|| handle.max_work_group_size_amd().ok())
-            .flatten(),
-        double_support_conflicts: doubles[0] != doubles[1],
+        max_required_work_group_size: if has(amd) {
+            handle.max_work_group_size_amd().ok()
+        } else {
+            None
+        },
+        double_support_conflicts: has_double_config != has_double_extension,
         device: OpenCLDevice {
             device_id,
             name: tidy(&handle.name()?),
@@ -136,7 +141,7 @@ pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError
             global_memory_size: handle.global_mem_size()?,
             local_memory_size: handle.local_mem_size()?,
             max_constant_buffer_size: handle.max_constant_buffer_size()?,
-            supports_double: doubles == [true; 2],
+            supports_double: has_double_config && has_double_extension,
             extensions,
         },
     })
@@ -151,7 +156,10 @@ pub fn driver_build_options(device: &Device) -> String {
     let platform = platform.and_then(|platform| platform.name()).unwrap_or_default();
     let mut options = Vec::new();
     for (driver, variables) in BUILD_VARIABLES {
-        for variable in variables.iter().filter(|_| platform.contains(driver)) {
+        if !platform.contains(driver) {
+            continue;
+        }
+        for variable in variables {
             let value = std::env::var_os(variable).unwrap_or_default();
             if !value.is_empty() {
                 options.push(format!("{variable}= {}", value.to_string_lossy()));
@@ -162,12 +170,15 @@ pub fn driver_build_options(device: &Device) -> String {
 }
 
 fn device_type(bits: u64) -> OpenCLDeviceType {
-    let types = [
-        (CL_DEVICE_TYPE_CPU, OpenCLDeviceType::CPU),
-        (CL_DEVICE_TYPE_GPU, OpenCLDeviceType::GPU),
-        (CL_DEVICE_TYPE_ACCELERATOR, OpenCLDeviceType::Accelerator),
-    ];
-    types.into_iter().find(|(bit, _)| bits & bit != 0).map_or(OpenCLDeviceType::Custom, |row| row.1)
+    if bits & CL_DEVICE_TYPE_CPU != 0 {
+        OpenCLDeviceType::CPU
+    } else if bits & CL_DEVICE_TYPE_GPU != 0 {
+        OpenCLDeviceType::GPU
+    } else if bits & CL_DEVICE_TYPE_ACCELERATOR != 0 {
+        OpenCLDeviceType::Accelerator
+    } else {
+        OpenCLDeviceType::Custom
+    }
 }
 
 /// Drivers pad their strings with spaces, and leave junk after a NUL.

@@ -10,6 +10,7 @@ use crate::{Job, Outcome, Session, TuneError};
 /// budget is larger than its own was or it is over an hour old.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
+#[doc(alias = "autotune", alias = "block size", alias = "local size")]
 pub struct Tuner<'a> {
     cache: &'a TunerCache,
     budget: Duration,

@@ -70,9 +70,9 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
         let is_specific = is_specific(words, name.has_any(&["series"]));
         if words.first() == Some(&"ryzen") {
             // Mesa names an unbranded integrated GPU after its processor, less the core count here.
-            words.truncate(
-                words.iter().position(|&word| word == "core").map_or(words.len(), |at| at - 1),
-            );
+            if let Some(at) = words.iter().position(|&word| word == "core") {
+                words.truncate(at - 1);
+            }
             words.push("igpu");
         }
         by_product = of_product(words).map(Arch::Gfx);
@@ -80,7 +80,9 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
         if words.iter().any(|&word| matches!(word, "igpu" | "mi300a" | "610m")) {
             identity.memory_class = Some(MemoryClass::Unified);
         }
-        identity.model = product.model().filter(|_| is_specific);
+        if is_specific {
+            identity.model = product.model();
+        }
     }
     // A stated target comes last: HSA_OVERRIDE_GFX_VERSION changes it.
     identity.arch =
@@ -94,19 +96,18 @@ fn is_instinct(word: &str) -> bool {
     matches!(split_number(word), Some(("mi", _, _)))
 }
 
+/// Whether `words` name one product, and not a family such as `Radeon R9` or `RX 6000 Series`.
 fn is_specific(words: &[&str], is_series: bool) -> bool {
+    const NAMED_WITHOUT_NUMBERS: &[&str] =
+        &["vii", "ii", "fury", "nano", "ssg", "duo", "frontier", "gh", "gl"];
     let is_family = |word: &str| {
+        let is_round = split_number(word).is_some_and(|(_, number, _)| number % 100 == 0);
         matches!(word, "r2" | "r3" | "r4" | "r5" | "r6" | "r7" | "r8" | "r9")
-            || (is_series && split_number(word).is_some_and(|(_, number, _)| number % 100 == 0))
+            || (is_series && is_round)
     };
-    words == ["rx", "vega"]
-        || words.iter().any(|&word| {
-            (has_digit(word) && !is_family(word))
-                || matches!(
-                    word,
-                    "vii" | "ii" | "fury" | "nano" | "ssg" | "duo" | "frontier" | "gh" | "gl"
-                )
-        })
+    let names_a_product =
+        |word: &&str| (has_digit(word) && !is_family(word)) || NAMED_WITHOUT_NUMBERS.contains(word);
+    words == ["rx", "vega"] || words.iter().any(names_a_product)
 }
 
 /// The chip, whose name may be one word or two: `navi31`, `Navi 31`, `STRIX_HALO`.
@@ -114,11 +115,13 @@ fn chip(name: &Name) -> Option<Arch> {
     let words: Vec<_> = name.words().collect();
     // `Radeon Vega 10` is a product, and is not built on the Vega 10 chip.
     let before_product = words.iter().take_while(|&&word| word != "radeon").count();
-    let pairs =
-        words.windows(2).enumerate().filter(|(at, pair)| pair[0] != "vega" || *at < before_product);
-    let mut spellings =
-        pairs.map(|(_, pair)| pair.concat()).chain(words.iter().map(|&word| word.into()));
-    spellings.find_map(|spelling| look_up(CHIPS, &spelling)).map(Arch::Gfx)
+    for (at, pair) in words.windows(2).enumerate() {
+        let is_product_name = pair[0] == "vega" && at >= before_product;
+        if !is_product_name && let Some(target) = look_up(CHIPS, &pair.concat()) {
+            return Some(Arch::Gfx(target));
+        }
+    }
+    words.iter().find_map(|word| look_up(CHIPS, word)).map(Arch::Gfx)
 }
 
 fn of_product(words: &[&str]) -> Option<u32> {

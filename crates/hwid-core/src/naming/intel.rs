@@ -18,7 +18,9 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
     if let Some(product) = name.product(starts, NOISE) {
         let is_specific = product.words.starts_with(&["iris", "xe"])
             || product.words.iter().any(|w| has_digit(w));
-        identity.model = product.model().filter(|_| is_specific);
+        if is_specific {
+            identity.model = product.model();
+        }
         let (generation, memory_class) = generation(&product.words);
         identity.arch = generation.map(Arch::Intel);
         identity.memory_class = memory_class;

@@ -65,7 +65,7 @@ pub(super) fn real_model(model: String) -> Option<String> {
         && pci::models().any(|listed| listed.split('-').next() == Some(product))
     {
         let has_siblings = pci::models().any(|listed| listed.starts_with(&format!("{product}-")));
-        return (!has_siblings).then(|| product.into());
+        return if has_siblings { None } else { Some(product.into()) };
     }
     has_only_known_words(&model).then_some(model)
 }

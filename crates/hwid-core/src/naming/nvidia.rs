@@ -1,7 +1,8 @@
 //! NVIDIA's product names.
 
+use super::phrases::Product;
 use super::{Name, has_digit, look_up, nvidia_arch, split_number};
-use crate::{Arch, Identity, MemoryClass, Vendor};
+use crate::{Arch, Identity, Vendor};
 
 /// Words that only NVIDIA's names have.
 const MARKS: &[&str] = &[
@@ -60,35 +61,43 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
     }
     let mut identity = Identity::gpu(Vendor::Nvidia);
     identity.is_slice = name.words().any(is_mig_profile);
-    let mut arch = None;
+    let mut by_product = None;
     if let Some(mut product) = name.product(starts_product, NOISE) {
-        let is_board = name.has_any(BOARDS);
-        let mut slice = product.words.split_off(slice_start(&product.words));
+        let slice = product.words.split_off(slice_start(&product.words));
         identity.is_slice |= !slice.is_empty();
-        // A job that shares a card in time gets all of it while it runs, and the driver says so.
-        slice.retain(|&word| word != "shared");
-        // Slurm leaves out the word.
-        if slice.first().is_some_and(|word| is_mig_profile(word)) {
-            slice.insert(0, "mig");
-        }
+        let is_board = name.has_any(BOARDS);
         arrange(&mut product.words, name.original, is_board);
-        arch = nvidia_arch::of_product(&product.words);
+        by_product = nvidia_arch::of_product(&product.words);
+
         // A chip's name alone fits all of its products.
-        let is_chip = matches!(product.words[..], [word] if nvidia_arch::of_chip(word).is_some() && arch.is_none());
+        let is_one_chip =
+            matches!(product.words[..], [word] if nvidia_arch::of_chip(word).is_some());
+        let is_only_a_chip = is_one_chip && by_product.is_none();
         let is_specific = is_board || product.words.iter().any(|&w| has_digit(w) || w == "titan");
-        identity.model = product.model().filter(|_| is_specific && !is_chip).map(|card| {
-            let card = look_up(ALIASES, &card).unwrap_or(&card);
-            [&[card], &slice[..]].concat().join("-")
-        });
+        if is_specific && !is_only_a_chip {
+            identity.model = model(&product, slice);
+        }
     }
+
     // Some chips share their names with products, so the chip only decides in lspci's form.
-    let arch = if name.is_listing { chip.or(arch) } else { arch.or(chip) };
-    identity.arch = arch.map(Arch::Sm);
-    identity.memory_class = arch.map(|arch| match nvidia_arch::is_system_on_chip(arch) {
-        true => MemoryClass::Unified,
-        false => MemoryClass::Discrete,
-    });
+    let capability = if name.is_listing { chip.or(by_product) } else { by_product.or(chip) };
+    identity.arch = capability.map(Arch::Sm);
+    identity.memory_class = identity.arch.and_then(Arch::memory_class);
     Some(identity)
+}
+
+/// The model of the card, and then the words that name a `slice` of it.
+fn model(product: &Product, mut slice: Vec<&str>) -> Option<String> {
+    // A job that shares a card in time gets all of it while it runs, and the driver says so.
+    slice.retain(|&word| word != "shared");
+    // Slurm leaves out the word `mig`.
+    if slice.first().is_some_and(|word| is_mig_profile(word)) {
+        slice.insert(0, "mig");
+    }
+    let card = product.model()?;
+    let mut words = vec![look_up(ALIASES, &card).unwrap_or(&card)];
+    words.extend(slice);
+    Some(words.join("-"))
 }
 
 fn starts_product(word: &str) -> bool {
@@ -112,13 +121,14 @@ pub(super) fn is_vgpu_profile(word: &str) -> bool {
 
 /// Where the words that name a slice of the card begin.
 fn slice_start(words: &[&str]) -> usize {
-    (0..words.len())
-        .find(|&at| {
-            matches!(words[at], "mig" | "shared")
-                || is_mig_profile(words[at])
-                || (is_vgpu_profile(words[at]) && words[..at].iter().any(|word| has_digit(word)))
-        })
-        .unwrap_or(words.len())
+    for (at, &word) in words.iter().enumerate() {
+        let follows_a_number = words[..at].iter().any(|earlier| has_digit(earlier));
+        let is_vgpu = is_vgpu_profile(word) && follows_a_number;
+        if matches!(word, "mig" | "shared") || is_mig_profile(word) || is_vgpu {
+            return at;
+        }
+    }
+    words.len()
 }
 
 /// Puts the words in the one order that all spellings share.
@@ -137,7 +147,7 @@ fn arrange(words: &mut Vec<&str>, original: &str, is_board: bool) {
         words.push("laptop");
     }
     if is_board {
-        if words.iter().any(|word| BOARDS[2..].contains(word)) {
+        if words.iter().any(|word| matches!(*word, "orin" | "xavier" | "thor")) {
             words.retain(|&word| word != "tegra");
         }
         words.insert(0, "jetson");

@@ -77,7 +77,10 @@ fn of_data_centre(word: &str) -> Option<u32> {
     // Letters after the number mark a variant of the same chip: `l40s`, `h100xm`.
     let (_, _, variant) = split_number(word)?;
     // GB10B is no variant of the GB10, but Thor's chip.
-    look_up(DATA_CENTRE, &word[..word.len() - variant.len()]).filter(|_| word != "gb10b")
+    if word == "gb10b" {
+        return None;
+    }
+    look_up(DATA_CENTRE, &word[..word.len() - variant.len()])
 }
 
 pub(super) fn of_product(words: &[&str]) -> Option<u32> {

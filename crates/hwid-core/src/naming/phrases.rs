@@ -60,8 +60,10 @@ pub(super) struct Product<'a> {
 
 impl<'a> Name<'a> {
     pub(super) fn new(original: &'a str) -> Self {
-        let lower = original.to_ascii_lowercase();
-        let text = REWRITES.iter().fold(lower, |text, (from, to)| text.replace(from, to));
+        let mut text = original.to_ascii_lowercase();
+        for (from, to) in REWRITES {
+            text = text.replace(from, to);
+        }
         let phrases: Vec<_> = text
             .split_inclusive(['(', ')', '[', ']', ',', ';'])
             .map(|piece| Phrase {
@@ -92,28 +94,40 @@ impl<'a> Name<'a> {
         noise: &[&str],
     ) -> Option<Product<'_>> {
         // In lspci's form, what stands before the brackets is the chip.
-        let mut eligible = self.phrases.iter().filter(|p| p.in_square_brackets || !self.is_listing);
-        eligible.find_map(|phrase| {
-            let rest = &phrase.words[phrase.words.iter().position(|word| starts(word))?..];
+        for phrase in self.phrases.iter().filter(|p| p.in_square_brackets || !self.is_listing) {
+            let Some(start) = phrase.words.iter().position(|word| starts(word)) else { continue };
+            let rest = &phrase.words[start..];
             // ANGLE names the vendor in a phrase of its own, before the product.
-            if rest == ["apple"] || rest == ["apple", "inc"] {
-                return None;
+            if rest != ["apple"] && rest != ["apple", "inc"] {
+                return Some(Product::new(rest, noise));
             }
-            let named = rest.iter().map(String::as_str).take_while(|word| !TRAILERS.contains(word));
-            Some(Product {
-                is_ambiguous: named.clone().any(|word| word == "/"),
-                words: named
-                    .take_while(|&word| word != "/")
-                    .filter(|w| !noise.contains(w))
-                    .collect(),
-            })
-        })
+        }
+        None
     }
 }
 
-impl Product<'_> {
+impl<'a> Product<'a> {
+    fn new(phrase: &'a [String], noise: &[&str]) -> Self {
+        let mut words = Vec::new();
+        for word in phrase.iter().map(String::as_str) {
+            if word == "/" {
+                return Self { words, is_ambiguous: true };
+            }
+            if TRAILERS.contains(&word) {
+                break;
+            }
+            if !noise.contains(&word) {
+                words.push(word);
+            }
+        }
+        Self { words, is_ambiguous: false }
+    }
+
     pub(super) fn model(&self) -> Option<String> {
-        (!self.is_ambiguous && !self.words.is_empty()).then(|| self.words.join("-"))
+        if self.is_ambiguous || self.words.is_empty() {
+            return None;
+        }
+        Some(self.words.join("-"))
     }
 }
 
@@ -127,14 +141,14 @@ fn words(piece: &str) -> Vec<String> {
     let spaced = piece.replace('/', " / ");
     let cut = spaced.split(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '/');
     cut.map(|word| word.trim_matches('.'))
-        .flat_map(unfuse)
+        .flat_map(split_fused_word)
         .filter(|w| !w.is_empty())
         .map(Into::into)
         .collect()
 }
 
 /// Parts `rtx3050ti` into its brand, number and edition.
-fn unfuse(word: &str) -> [&str; 3] {
+fn split_fused_word(word: &str) -> [&str; 3] {
     let Some((letters, _, edition)) = split_number(word) else { return [word, "", ""] };
     let brand = match letters {
         "rtx" | "rtxa" | "gtx" => 3,

@@ -26,7 +26,9 @@ pub(super) fn read(name: &Name) -> Option<Identity> {
         .words
         .retain(|word| !matches!(split_number(word), Some(("r", _, p)) if p.starts_with('p')));
     for word in &mut product.words {
-        *word = word.match_indices('.').nth(1).map_or(*word, |(at, _)| &word[..at]);
+        if let Some((second_dot, _)) = word.match_indices('.').nth(1) {
+            *word = &word[..second_dot];
+        }
     }
     if let ["apple", chip, ..] = product.words[..]
         && let Some(("m", generation, "")) = split_number(chip)

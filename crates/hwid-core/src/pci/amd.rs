@@ -161,9 +161,14 @@ pub(super) const MODELS_BY_REVISION: &[(&str, u16, &[u8])] = &[
 ];
 
 pub(super) fn model(device: u16, revision: Option<u8>) -> Option<&'static str> {
-    super::listed(MODELS, device).or_else(|| {
-        let revision = revision?;
-        let mut rows = MODELS_BY_REVISION.iter();
-        rows.find(|row| row.1 == device && row.2.contains(&revision)).map(|row| row.0)
-    })
+    if let Some(model) = super::listed(MODELS, device) {
+        return Some(model);
+    }
+    let revision = revision?;
+    for &(model, listed_device, revisions) in MODELS_BY_REVISION {
+        if listed_device == device && revisions.contains(&revision) {
+            return Some(model);
+        }
+    }
+    None
 }

@@ -61,39 +61,53 @@ impl PciId {
             return Identity::of_kind(DeviceKind::Display);
         }
         let vendor = Vendor::from_id(self.vendor.into());
-        let (arch, is_unified, model) = match vendor {
-            Some(Vendor::Nvidia) => {
-                let arch = in_range(nvidia::CHIPS, self.device);
-                (
-                    arch.map(Arch::Sm),
-                    arch.map(naming::is_system_on_chip),
-                    nvidia::model(self.device),
-                )
-            }
-            Some(Vendor::Amd) => {
-                let arch = in_range(amd::CHIPS, self.device).map(Arch::Gfx);
-                let is_apu = amd::APUS.contains(&self.device).then_some(true);
-                (arch, is_apu.or(arch.map(naming::is_apu)), amd::model(self.device, self.revision))
-            }
-            Some(Vendor::Intel) => {
-                let chip = in_range(intel::CHIPS, self.device);
-                (
-                    chip.map(|c| Arch::Intel(c.0)),
-                    chip.map(|c| c.1 == MemoryClass::Unified),
-                    intel::model(self.device),
-                )
-            }
-            _ => (None, None, None),
+        let mut identity = match vendor {
+            Some(Vendor::Nvidia) => self.nvidia_identity(),
+            Some(Vendor::Amd) => self.amd_identity(),
+            Some(Vendor::Intel) => self.intel_identity(),
+            _ => Identity::default(),
         };
+        identity.vendor = vendor;
+        // The tables give the memory class of every GPU that they know.
+        if identity.memory_class.is_some() {
+            identity.kind = DeviceKind::Gpu;
+        }
+        if let Some(model) = &identity.model {
+            identity.is_slice = model.ends_with("-vf") || model.ends_with("-mxgpu");
+        }
+        identity
+    }
+
+    fn nvidia_identity(self) -> Identity {
+        let arch = in_range(nvidia::CHIPS, self.device).map(Arch::Sm);
         Identity {
-            vendor,
-            kind: if is_unified.is_some() { DeviceKind::Gpu } else { DeviceKind::Unknown },
-            model: model.map(Into::into),
+            model: nvidia::model(self.device).map(Into::into),
             arch,
-            memory_class: is_unified
-                .map(|is| if is { MemoryClass::Unified } else { MemoryClass::Discrete }),
-            is_slice: model
-                .is_some_and(|model| model.ends_with("-vf") || model.ends_with("-mxgpu")),
+            memory_class: arch.and_then(Arch::memory_class),
+            ..Identity::default()
+        }
+    }
+
+    fn amd_identity(self) -> Identity {
+        let arch = in_range(amd::CHIPS, self.device).map(Arch::Gfx);
+        let memory_class = if amd::APUS.contains(&self.device) || arch.is_some_and(naming::is_apu) {
+            Some(MemoryClass::Unified)
+        } else if arch.is_some() {
+            Some(MemoryClass::Discrete)
+        } else {
+            None
+        };
+        let model = amd::model(self.device, self.revision).map(Into::into);
+        Identity { model, arch, memory_class, ..Identity::default() }
+    }
+
+    fn intel_identity(self) -> Identity {
+        let chip = in_range(intel::CHIPS, self.device);
+        Identity {
+            model: intel::model(self.device).map(Into::into),
+            arch: chip.map(|(generation, _)| Arch::Intel(generation)),
+            memory_class: chip.map(|(_, memory_class)| memory_class),
+            ..Identity::default()
         }
     }
 }

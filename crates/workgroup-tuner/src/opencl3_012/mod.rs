@@ -31,12 +31,11 @@ pub unsafe fn spec_job(spec: &Spec, device: &Device) -> Result<Job<'static>, Tun
 }
 
 /// Launches the spec's sizes in an order that depends on `share`, and keeps no result. That fills
-/// PoCL's cache of compiled kernels for another process that tunes.
+/// PoCL's cache of compiled kernels for another process that tunes. The last argument is not used.
 ///
 /// # Safety
 ///
 /// As for [`spec_job`].
-#[doc(hidden)]
 pub unsafe fn precompile(spec: &Spec, device: &Device, share: usize, _shares: usize) {
     // SAFETY: the caller vouches for the kernel.
     if let Ok(job) = unsafe { tuner_spec::opencl3_012::job(&spec.0, device) } {
