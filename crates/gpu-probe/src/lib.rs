@@ -33,52 +33,40 @@
 #![forbid(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod anonymize;
+// A probe gathers evidence and assembles it into an inventory, which can then be judged against
+// a requirement or summarised. Each of those has a folder.
 mod assemble;
-mod build;
-mod capability;
-mod capture;
-mod cross_check;
-mod device;
-mod disturbance;
-#[cfg(feature = "http")]
-mod fetch;
-mod gpu;
-mod hardware;
-pub mod helper;
-mod host;
+mod gather;
 mod inventory;
+mod judge;
 mod probe;
-mod require;
-mod schedule;
-mod selection;
-mod sources;
-mod version;
-mod visibility;
+mod summary;
 
-pub use build::{BuildList, BuildListError, BuildTargets, BuildTool};
-pub use capability::ComputeCapability;
-pub use capture::{Capture, CaptureError};
-pub use cross_check::Comparison;
-pub use device::{Device, Unidentified};
-pub use disturbance::{Disturbance, Throttle};
-#[cfg(feature = "http")]
-pub use fetch::{FetchError, fetch_hardware, try_fetch_hardware};
-pub use gpu::{CudaDevice, Gpu, Partition};
-pub use hardware::Hardware;
+pub use assemble::cross_check::Comparison;
+pub use gather::capture::{Capture, CaptureError};
+pub use gather::helper;
 pub use hwid_core::{Arch, Machine, MemoryClass, ParseError, PciAddress, Survey, Target, Vendor};
+pub use inventory::capability::ComputeCapability;
+pub use inventory::device::{Device, Unidentified};
+pub use inventory::disturbance::{Disturbance, Throttle};
+pub use inventory::gpu::{CudaDevice, Gpu, Partition};
+pub use inventory::selection::Selection;
+pub use inventory::version::{CudaVersion, DriverVersion};
 pub use inventory::{BlindSpot, Inventory, Source, SourceStatus};
+pub use judge::build::{BuildList, BuildListError, BuildTargets, BuildTool};
+pub use judge::require::{Assessment, Condition, Finding, ModelPattern, Requirement, Verdict};
 pub use probe::Probe;
-pub use require::{Assessment, Condition, Finding, ModelPattern, Requirement, Verdict};
-pub use selection::Selection;
-pub use version::{CudaVersion, DriverVersion};
+#[cfg(feature = "http")]
+pub use summary::fetch::{FetchError, fetch_hardware, try_fetch_hardware};
+pub use summary::hardware::Hardware;
 
 /// Parsers of tool output.
 pub mod parse {
-    pub use crate::sources::nvidia_listing::gpu_count;
+    pub use crate::gather::sources::nvidia_listing::gpu_count;
 }
 
 /// This machine's inventory, within ten seconds. [`Probe`] has the options.
+#[doc(alias = "list_gpus", alias = "enumerate", alias = "nvidia-smi", alias = "rocm-smi")]
 pub fn detect() -> Inventory {
     Probe::new().detect()
 }

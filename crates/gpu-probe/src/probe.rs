@@ -1,18 +1,18 @@
+//! The options of a probe, and the ways to run one.
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hwid_core::{Survey, Vendor};
+use hwid_core::Survey;
 
-use crate::disturbance::Activity;
-use crate::host::{Driver, Host, Live, Recorder};
-use crate::schedule::{self, Chain};
-use crate::sources::{self, Access, Kind, Report, Sighting};
-use crate::{
-    Capture, Comparison, Disturbance, Gpu, Hardware, Inventory, Source, SourceStatus, anonymize,
-    assemble, cross_check,
-};
+use crate::assemble::{self, cross_check};
+use crate::gather::activity::Activity;
+use crate::gather::host::{Driver, Host, Live, Recorder};
+use crate::gather::sources::text::to_json;
+use crate::gather::{anonymize, plans, schedule};
+use crate::{Capture, Comparison, Disturbance, Gpu, Hardware, Inventory, Source};
 
 /// Keeps a deadline within what `Instant` can hold.
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -61,7 +61,8 @@ impl Probe {
             replayed: None,
         };
         #[cfg(feature = "nvml")]
-        let probe = probe.driver("nvml", Driver::InProcess(Arc::new(sources::nvml_bridge::read)));
+        let probe = probe
+            .driver("nvml", Driver::InProcess(Arc::new(crate::gather::sources::nvml_bridge::read)));
         probe
     }
 
@@ -100,7 +101,7 @@ impl Probe {
     /// A process that has started CUDA cannot fork safely, and no longer heeds a change to
     /// `CUDA_VISIBLE_DEVICES`, so prefer a [helper](Self::helper) for that one.
     pub fn targets(self, name: &str, survey: impl Fn() -> Survey + Send + Sync + 'static) -> Self {
-        self.driver(name, Driver::InProcess(Arc::new(move || sources::to_json(&survey()))))
+        self.driver(name, Driver::InProcess(Arc::new(move || to_json(&survey()))))
     }
 
     /// Asks the source `name` through a [helper](crate::helper) process: `nvml`, or a new source of
@@ -111,13 +112,8 @@ impl Probe {
         program: impl Into<PathBuf>,
         args: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
-        self.driver(
-            name,
-            Driver::Helper {
-                program: program.into(),
-                args: args.into_iter().map(Into::into).collect(),
-            },
-        )
+        let args = args.into_iter().map(Into::into).collect();
+        self.driver(name, Driver::Helper { program: program.into(), args })
     }
 
     fn driver(mut self, name: &str, driver: Driver) -> Self {
@@ -148,10 +144,11 @@ impl Probe {
     pub fn capture(&self) -> Capture {
         self.record(|host, deadline| {
             std::thread::scope(|scope| {
-                let beside =
+                // Both run at once, so that they keep to one deadline.
+                let summary_thread =
                     std::thread::Builder::new().spawn_scoped(scope, || hardware_on(host, deadline));
                 self.detect_on(host, deadline);
-                if beside.is_err() {
+                if summary_thread.is_err() {
                     hardware_on(host, deadline);
                 }
             });
@@ -207,12 +204,7 @@ impl Probe {
     }
 
     fn cross_check_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Vec<Comparison> {
-        let tools =
-            [Kind::RocmSmi, Kind::AmdSmi, Kind::Nvml, Kind::NvidiaSmi, Kind::SystemProfiler];
-        let targets = self.target_sources().into_iter().map(Kind::of_targets);
-        let kinds = [Kind::Sysfs].into_iter().chain(tools).chain(targets);
-        let chains: Vec<_> = kinds.map(|kind| Chain::new([kind], |_| true)).collect();
-        let reports = schedule::run(host, &chains, deadline);
+        let reports = schedule::run(host, &plans::for_cross_check(self.target_sources()), deadline);
         // The inventory knows which failures are normal, such as a tool for a vendor that is absent.
         let sources = assemble::inventory(reports.clone(), &**host).sources;
         let faults = sources.iter().filter(|source| source.status.is_fault());
@@ -229,58 +221,22 @@ impl Probe {
     }
 
     fn target_sources(&self) -> Vec<String> {
-        match &self.replayed {
-            Some(capture) => capture.target_sources.clone(),
-            None => self
-                .drivers
-                .iter()
-                .map(|(name, _)| name.clone())
-                .filter(|name| name != "nvml")
-                .collect(),
+        if let Some(capture) = &self.replayed {
+            return capture.target_sources.clone();
         }
+        let names = self.drivers.iter().map(|(name, _)| name.clone());
+        names.filter(|name| name != "nvml").collect()
     }
 
     fn detect_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Inventory {
-        let alone = |kind| Chain::new([kind], |_| true);
-        let mut chains = vec![
-            Chain::new([Kind::Sysfs, Kind::RocmSmi, Kind::AmdSmi], has_amd_facts),
-            Chain::new([Kind::Nvml, Kind::NvidiaSmi], has_nvidia_facts),
-            alone(Kind::SystemProfiler),
-        ];
-        chains.extend(self.target_sources().into_iter().map(|name| alone(Kind::of_targets(name))));
-        let reports = schedule::run(host, &chains, deadline);
+        let reports = schedule::run(host, &plans::for_inventory(self.target_sources()), deadline);
         assemble::inventory(reports, &**host)
     }
 }
 
-/// nvidia-smi asks the same library, so it would lose the same GPUs. But it knows older forms of
-/// the queries, so it may have a figure that NVML did not give.
-fn has_nvidia_facts(report: &Report) -> bool {
-    let has_answered =
-        report.status == SourceStatus::Ok || report.sightings.iter().any(|gpu| gpu.name.is_some());
-    let lacks_a_figure = |gpu: &Sighting| {
-        let lacks_memory = gpu.memory_bytes.is_none() && !gpu.is_unified() && !gpu.mig_enabled;
-        lacks_memory || gpu.name.is_none() || gpu.uuid.is_none() || gpu.arch.is_none()
-    };
-    let mut working = report.sightings.iter().filter(|gpu| gpu.access == Some(Access::Granted));
-    has_answered && !working.any(lacks_a_figure)
-}
-
-fn has_amd_facts(report: &Report) -> bool {
-    let mut cards =
-        report.sightings.iter().filter(|gpu| gpu.vendor == Some(Vendor::Amd)).peekable();
-    cards.peek().is_some()
-        && cards.all(|gpu| gpu.memory_bytes.is_some() && gpu.identity().arch.is_some())
-}
-
 fn hardware_on(host: &Arc<dyn Host>, deadline: Instant) -> (Hardware, Vec<Source>) {
-    let sources = [Kind::NvidiaSmi, Kind::RocmSmi, Kind::Sysfs, Kind::AmdSmi, Kind::SystemProfiler];
-    let chain = Chain::new(sources, |report| Hardware::from_report("", report).is_some());
-    let reports = schedule::run(host, &[chain], deadline);
-    let hardware =
-        reports.iter().find_map(|(kind, report)| Hardware::from_report(kind.name(), report));
-    (
-        hardware.unwrap_or_default(),
-        reports.iter().map(|(kind, report)| assemble::source(kind, report)).collect(),
-    )
+    let reports = schedule::run(host, &plans::for_summary(), deadline);
+    let hardware = reports.iter().find_map(|(kind, report)| Hardware::from_report(kind, report));
+    let sources = reports.iter().map(|(kind, report)| assemble::source(kind, report)).collect();
+    (hardware.unwrap_or_default(), sources)
 }

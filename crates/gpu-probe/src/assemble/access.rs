@@ -2,15 +2,15 @@
 
 use hwid_core::{Api, RuntimeAnswer, Target, Vendor};
 
-use super::{Reports, answered, cuda_report};
+use super::reports::{Reports, answered, cuda_report};
 use crate::SourceStatus;
-use crate::sources::{Access, Sighting};
+use crate::gather::sources::{Access, Sighting};
 
 /// Weighs what the card's own files say against what its driver and the APIs did.
 pub(super) fn of(card: &Sighting, reports: &Reports) -> Option<Access> {
     // CUDA can still list a card that has been lost, since listing it does no work on it.
     let is_listed = card.cuda.is_some() || card.partitions.iter().any(|slice| slice.cuda.is_some());
-    if is_listed && card.breakage().is_none() {
+    if is_listed && card.why_broken().is_none() {
         return Some(Access::Granted);
     }
     let access = by_nvidia_tools(card, reports).or_else(|| by_files(card));
@@ -30,9 +30,9 @@ pub(super) fn compute_fault(card: &Sighting, reports: &Reports) -> Option<String
 /// Vulkan needs only a card's render node, whereas ROCm needs KFD too.
 fn rocm_fault(card: &Sighting) -> Option<String> {
     // Mesa's OpenCL, which needs no KFD, has the name of its driver in that of each device.
-    let is_rocm_s =
+    let is_from_rocm =
         |target: &Target| target.api == Api::OpenCL && !target.name.contains("radeonsi");
-    let has_rocm_answered = card.is_listed_by_driver || card.targets.iter().any(is_rocm_s);
+    let has_rocm_answered = card.is_listed_by_driver || card.targets.iter().any(is_from_rocm);
     if card.kernel_driver.as_deref() != Some("amdgpu") || has_rocm_answered {
         return None;
     }
@@ -47,8 +47,11 @@ fn rocm_fault(card: &Sighting) -> Option<String> {
 
 /// Why CUDA cannot use this card, if its driver said that it cannot use any.
 fn cuda_fault(card: &Sighting, reports: &Reports) -> Option<String> {
-    let report = cuda_report(reports).filter(|_| card.could_have_cuda())?;
-    (report.runtime == Some(RuntimeAnswer::DoesNotStart)).then(|| report.detail.clone())
+    let report = cuda_report(reports)?;
+    if card.could_have_cuda() && report.runtime == Some(RuntimeAnswer::DoesNotStart) {
+        return Some(report.detail.clone());
+    }
+    None
 }
 
 /// What it means that NVML and nvidia-smi leave out a card which has their driver.
@@ -62,6 +65,7 @@ fn by_nvidia_tools(card: &Sighting, reports: &Reports) -> Option<Access> {
     let faults = reports
         .iter()
         .filter(|(kind, report)| kind.vendor() == card.vendor && report.status.is_fault());
+    // A source that failed tells more than one that timed out, so it is preferred.
     let (kind, report) = faults.min_by_key(|(_, report)| report.status != SourceStatus::Failed)?;
     let reason = format!("{}: {}", kind.name(), report.detail);
     match report.status {

@@ -2,8 +2,8 @@
 
 use hwid_core::Vendor;
 
-use super::{Reports, answered, sees_all_cards, source};
-use crate::sources::Kind;
+use super::reports::{Reports, answered, sees_all_cards, source};
+use crate::gather::sources::SourceKind;
 use crate::{BlindSpot, Gpu, SourceStatus};
 
 pub(super) fn all(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
@@ -18,8 +18,8 @@ pub(super) fn all(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
 fn of_faults(reports: &Reports) -> Vec<BlindSpot> {
     let mut spots = Vec::new();
     for (kind, report) in reports.iter().filter(|(_, report)| report.status.is_fault()) {
-        let vendor = if *kind == Kind::Cuda { Some(Vendor::Nvidia) } else { kind.vendor() };
-        let is_only_a_view = matches!(kind, Kind::Cuda | Kind::Targets(_));
+        let vendor = if *kind == SourceKind::Cuda { Some(Vendor::Nvidia) } else { kind.vendor() };
+        let is_only_a_view = matches!(kind, SourceKind::Cuda | SourceKind::Targets(_));
         let is_made_up_for = vendor.is_some_and(|vendor| answered(reports, vendor))
             || (is_only_a_view && sees_all_cards(reports));
         if !is_made_up_for {
@@ -31,14 +31,14 @@ fn of_faults(reports: &Reports) -> Vec<BlindSpot> {
 
 /// gVisor, WSL, Windows and macOS have no list of cards in files, so finding none proves nothing.
 fn without_a_bus(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
-    if reports.iter().any(|(kind, report)| kind.is_tool() && report.is_ruled_out) {
+    if reports.iter().any(|(kind, report)| kind.is_tool() && report.is_forbidden) {
         let reason = "no file here lists the cards, and a passive probe asks no driver".into();
         return vec![BlindSpot { vendor: None, reason }];
     }
     let mut spots = Vec::new();
     let has_asked_for_all = reports.iter().any(|(kind, report)| match kind {
-        Kind::SystemProfiler => report.status != SourceStatus::Absent,
-        kind => matches!(kind, Kind::Targets(_)),
+        SourceKind::SystemProfiler => report.status != SourceStatus::Absent,
+        kind => matches!(kind, SourceKind::Targets(_)),
     });
     let has_no_files = reports.iter().any(|(_, report)| report.has_no_device_files);
     if gpus.is_empty() && has_no_files && !has_asked_for_all {

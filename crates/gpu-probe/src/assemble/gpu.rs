@@ -2,25 +2,18 @@
 
 use hwid_core::{Api, Identity, MemoryClass, TargetKind, Vendor, identify};
 
-use super::{Reports, access, cuda_report};
-use crate::gpu::Placing;
-use crate::host::Host;
-use crate::sources::{Access, Sighting};
-use crate::{Gpu, Partition, visibility};
+use super::reports::{Reports, cuda_report};
+use super::{access, visibility};
+use crate::gather::host::Host;
+use crate::gather::sources::{Access, Sighting};
+use crate::inventory::gpu::Placing;
+use crate::{Gpu, Partition};
 
 pub(super) fn of(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
     let name = name(&card);
     let identity = Identity::of(Some(&name), card.pci_id);
     let memory_class = memory_class(&card, &identity);
-    let is_reached = !card.targets.is_empty();
-    let (accessible, broken, note) = match access::of(&card, reports) {
-        Some(Access::Granted) => (Some(true), false, None),
-        Some(Access::Denied(reason)) => (Some(is_reached), false, Some(reason)),
-        Some(Access::Broken(reason)) => (Some(false), true, Some(reason)),
-        Some(Access::Doubtful(reason) | Access::Unproven(reason)) => (None, false, Some(reason)),
-        None => (is_reached.then_some(true), false, None),
-    };
-    let visible = if note.is_none() { Some(true) } else { accessible };
+    let Usability { accessible, visible, broken, note } = usability(&card, reports);
     let model = match identity.model {
         Some(model) if card.is_virtual && !identity.is_slice => Some(model + "-vgpu"),
         model => model,
@@ -56,16 +49,58 @@ pub(super) fn of(card: Sighting, reports: &Reports, host: &dyn Host) -> Gpu {
     Gpu { targets: card.targets, ..gpu }
 }
 
-/// The first name that tells the product, else the first at all.
-pub(crate) fn name(card: &Sighting) -> String {
-    let mut given = card.name.iter().chain(card.targets.iter().map(|target| &target.name));
-    let telling = given.clone().find(|name| identify(name).model.is_some()).cloned();
-    let from_tool = card.name.clone().filter(|_| card.is_listed_by_driver);
-    telling
-        .or(from_tool)
-        .or(card.pci_id.map(|id| id.to_string()))
-        .or(given.next().cloned())
-        .unwrap_or("unidentified GPU".into())
+/// What a card's access comes to, before any `*_VISIBLE_DEVICES` variable applies.
+#[derive(Default)]
+struct Usability {
+    accessible: Option<bool>,
+    visible: Option<bool>,
+    broken: bool,
+    note: Option<String>,
+}
+
+fn usability(card: &Sighting, reports: &Reports) -> Usability {
+    let is_reached_by_an_api = !card.targets.is_empty();
+    let mut usability = Usability::default();
+    match access::of(card, reports) {
+        Some(Access::Granted) => usability.accessible = Some(true),
+        Some(Access::Denied(reason)) => {
+            usability.accessible = Some(is_reached_by_an_api);
+            usability.note = Some(reason);
+        }
+        Some(Access::Broken(reason)) => {
+            usability.accessible = Some(false);
+            usability.broken = true;
+            usability.note = Some(reason);
+        }
+        Some(Access::Doubtful(reason) | Access::Unproven(reason)) => usability.note = Some(reason),
+        None if is_reached_by_an_api => usability.accessible = Some(true),
+        None => {}
+    }
+    // A card is taken to be visible unless something speaks against it.
+    usability.visible = if usability.note.is_none() { Some(true) } else { usability.accessible };
+    usability
+}
+
+/// The most telling name that any source has for the card.
+pub(super) fn name(card: &Sighting) -> String {
+    let mut names: Vec<&String> = card.name.iter().collect();
+    names.extend(card.targets.iter().map(|target| &target.name));
+
+    if let Some(&name) = names.iter().find(|name| identify(name).model.is_some()) {
+        return name.clone();
+    }
+    if card.is_listed_by_driver
+        && let Some(name) = &card.name
+    {
+        return name.clone();
+    }
+    if let Some(id) = card.pci_id {
+        return id.to_string();
+    }
+    match names.first() {
+        Some(&name) => name.clone(),
+        None => "unidentified GPU".into(),
+    }
 }
 
 fn memory_class(card: &Sighting, identity: &Identity) -> Option<MemoryClass> {

@@ -2,11 +2,11 @@
 
 use hwid_core::{Api, DeviceKind, MemoryClass, PciAddress, Target, TargetKind, Uuid, Vendor};
 
-use crate::sources::Sighting;
+use crate::gather::sources::Sighting;
 
 /// What can tell one GPU from another. An absent value matches nothing and contradicts nothing.
 #[derive(Clone, PartialEq)]
-struct Marks {
+struct Identifiers {
     uuid: Option<Uuid>,
     address: Option<PciAddress>,
     vendor: Option<Vendor>,
@@ -14,15 +14,12 @@ struct Marks {
     model: Option<String>,
 }
 
-impl Marks {
+impl Identifiers {
     fn of(gpu: &Sighting) -> Self {
         let identity = gpu.identity();
+        let own_uuid = gpu.uuid.as_ref().and_then(|uuid| uuid.parse().ok());
         Self {
-            uuid: gpu
-                .uuid
-                .as_ref()
-                .and_then(|uuid| uuid.parse().ok())
-                .or(gpu.targets.iter().find_map(|target| target.uuid)),
+            uuid: own_uuid.or(gpu.targets.iter().find_map(|target| target.uuid)),
             address: gpu.pci_address,
             vendor: identity.vendor,
             ids: gpu.pci_id.map(|id| (id.vendor, id.device)),
@@ -35,26 +32,40 @@ impl Marks {
         fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
             a.is_some() && b.is_some() && a != b
         }
-        let has_ids = self.ids.is_some() && other.ids.is_some();
-        differ(&self.address, &other.address)
-            || differ(&self.vendor, &other.vendor)
-            || if has_ids { self.ids != other.ids } else { differ(&self.model, &other.model) }
+        if differ(&self.address, &other.address) || differ(&self.vendor, &other.vendor) {
+            return true;
+        }
+        // The PCI ids are surer than a model, which may come from a name.
+        if self.ids.is_some() && other.ids.is_some() {
+            self.ids != other.ids
+        } else {
+            differ(&self.model, &other.model)
+        }
+    }
+
+    /// The position of the one among `known` that has the same UUID, or else the same address.
+    fn proven_match(&self, known: &[Self]) -> Option<usize> {
+        let by_uuid = known.iter().position(|old| self.uuid.is_some() && old.uuid == self.uuid);
+        let by_address =
+            known.iter().position(|old| self.address.is_some() && old.address == self.address);
+        by_uuid.or(by_address)
     }
 }
 
-/// The marks of one source's GPUs, less any identifier that two of them share.
-fn distinct_marks(gpus: &[Sighting]) -> Vec<Marks> {
-    let all: Vec<_> = gpus.iter().map(Marks::of).collect();
-    let unique = |marks: &Marks| Marks {
-        uuid: marks
-            .uuid
-            .filter(|_| all.iter().filter(|other| other.uuid == marks.uuid).count() == 1),
-        address: marks
-            .address
-            .filter(|_| all.iter().filter(|other| other.address == marks.address).count() == 1),
-        ..marks.clone()
-    };
-    all.iter().map(unique).collect()
+/// The identifiers of these GPUs. A UUID or an address that two of them share identifies neither,
+/// so it is left out.
+fn unique_identifiers(gpus: &[Sighting]) -> Vec<Identifiers> {
+    let all: Vec<_> = gpus.iter().map(Identifiers::of).collect();
+    let mut unique = all.clone();
+    for own in &mut unique {
+        if all.iter().filter(|other| other.uuid == own.uuid).count() > 1 {
+            own.uuid = None;
+        }
+        if all.iter().filter(|other| other.address == own.address).count() > 1 {
+            own.address = None;
+        }
+    }
+    unique
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,35 +77,31 @@ enum Placement {
 
 /// Places one source's GPUs, which are all different, among the `known` ones.
 fn place(incoming: &[Sighting], known: &[Sighting]) -> Vec<Placement> {
-    let (incoming, known) = (distinct_marks(incoming), distinct_marks(known));
-    let proven: Vec<_> = incoming
-        .iter()
-        .map(|new| {
-            let by_uuid = known.iter().position(|old| new.uuid.is_some() && old.uuid == new.uuid);
-            by_uuid.or(known
-                .iter()
-                .position(|old| new.address.is_some() && old.address == new.address))
-        })
-        .collect();
+    let incoming = unique_identifiers(incoming);
+    let known = unique_identifiers(known);
+    let proven: Vec<_> = incoming.iter().map(|new| new.proven_match(&known)).collect();
+
+    // Without proof, two are the same only if neither could be any other.
     let could_be = |new: usize, old: usize| {
-        proven[new].is_none()
-            && !proven.contains(&Some(old))
-            && !incoming[new].contradict(&known[old])
+        let are_both_free = proven[new].is_none() && !proven.contains(&Some(old));
+        are_both_free && !incoming[new].contradict(&known[old])
     };
-    let placement = |new: usize| {
-        let mut candidates = (0..known.len()).filter(|&old| could_be(new, old));
-        match (proven[new], candidates.next(), candidates.next()) {
-            (Some(old), ..) => Placement::Same(old),
-            (None, None, _) => Placement::New,
-            (None, Some(old), None)
-                if (0..incoming.len()).all(|rival| rival == new || !could_be(rival, old)) =>
-            {
-                Placement::Same(old)
-            }
-            _ => Placement::Ambiguous,
+    let claimants = |old: usize| (0..incoming.len()).filter(|&new| could_be(new, old)).count();
+
+    let mut placements = Vec::new();
+    for (new, proof) in proven.iter().enumerate() {
+        if let Some(old) = proof {
+            placements.push(Placement::Same(*old));
+            continue;
         }
-    };
-    (0..incoming.len()).map(placement).collect()
+        let candidates: Vec<usize> = (0..known.len()).filter(|&old| could_be(new, old)).collect();
+        placements.push(match candidates[..] {
+            [] => Placement::New,
+            [old] if claimants(old) == 1 => Placement::Same(old),
+            _ => Placement::Ambiguous,
+        });
+    }
+    placements
 }
 
 /// Merges a source's GPUs into `gpus`, and returns the position of each there.
@@ -106,7 +113,7 @@ pub(crate) fn add_sightings(
     for (placement, sighting) in place(&incoming, gpus).into_iter().zip(incoming) {
         positions.push(match placement {
             Placement::Same(at) => {
-                gpus[at].absorb(sighting);
+                gpus[at].merge(sighting);
                 Some(at)
             }
             Placement::New => {
@@ -129,7 +136,7 @@ pub(crate) fn add_cuda_cards(gpus: &mut Vec<Sighting>, cards: Vec<Sighting>) -> 
     }
     for (placement, card) in placements.into_iter().zip(cards) {
         match placement {
-            Placement::Same(at) => gpus[at].absorb_from_cuda(card),
+            Placement::Same(at) => gpus[at].merge_from_cuda(card),
             _ => gpus.push(card),
         }
     }
@@ -139,33 +146,20 @@ pub(crate) fn add_cuda_cards(gpus: &mut Vec<Sighting>, cards: Vec<Sighting>) -> 
 /// Attaches hardware targets to `gpus`, and returns those that fit none or several.
 pub(crate) fn add_targets(gpus: &mut Vec<Sighting>, targets: Vec<Target>) -> Vec<Target> {
     let mut unmatched = Vec::new();
-    let mut views: Vec<Vec<Target>> = Vec::new();
+    let mut whole_gpus = Vec::new();
     for target in targets {
         let address = true_address(&target, gpus);
-        if let Some(card) = gpus.iter_mut().find(|card| is_partition_of(&target, address, card)) {
-            card.targets.push(target);
-        } else if target.kind == TargetKind::Accelerator
-            || target.identity().kind == DeviceKind::Display
-        {
-            unmatched.push(target);
-        } else {
-            // One driver lists each GPU once, except Dozen.
-            let is_same_view = |other: &Target| {
-                (other.api, &other.driver) == (target.api, &target.driver)
-                    && target.api != Api::Dozen
-            };
-            match views.iter_mut().find(|view| is_same_view(&view[0])) {
-                Some(view) => view.push(target),
-                None => views.push(vec![target]),
-            }
+        let is_no_gpu =
+            target.kind == TargetKind::Accelerator || target.identity().kind == DeviceKind::Display;
+        match gpus.iter_mut().find(|card| is_partition_of(&target, address, card)) {
+            Some(card) => card.targets.push(target),
+            None if is_no_gpu => unmatched.push(target),
+            None => whole_gpus.push(target),
         }
     }
-    // Where no other source saw a GPU, the view with the best evidence should be the one to add it.
-    views.sort_by_key(|view| {
-        (view[0].api == Api::Dozen, view[0].pci_address.is_none(), view[0].device_id.is_none())
-    });
-    for view in views {
-        let incoming: Vec<_> = view.into_iter().map(|target| as_sighting(target, gpus)).collect();
+
+    for group in group_by_driver(whole_gpus) {
+        let incoming: Vec<_> = group.into_iter().map(|target| as_sighting(target, gpus)).collect();
         for (placement, mut sighting) in place(&incoming, gpus).into_iter().zip(incoming) {
             match placement {
                 Placement::Same(at) => gpus[at].targets.append(&mut sighting.targets),
@@ -175,6 +169,26 @@ pub(crate) fn add_targets(gpus: &mut Vec<Sighting>, targets: Vec<Target>) -> Vec
         }
     }
     unmatched
+}
+
+/// Groups of targets that are all different GPUs, because one driver lists each GPU once. Dozen is
+/// the exception, so each of its targets is a group.
+fn group_by_driver(targets: Vec<Target>) -> Vec<Vec<Target>> {
+    let mut groups: Vec<Vec<Target>> = Vec::new();
+    for target in targets {
+        let has_same_driver =
+            |other: &Target| other.api == target.api && other.driver == target.driver;
+        match groups.iter_mut().find(|group| has_same_driver(&group[0])) {
+            Some(group) if target.api != Api::Dozen => group.push(target),
+            _ => groups.push(vec![target]),
+        }
+    }
+    // Where no other source saw a GPU, the group with the best evidence should be the one to add it.
+    groups.sort_by_key(|group| {
+        let first = &group[0];
+        (first.api == Api::Dozen, first.pci_address.is_none(), first.device_id.is_none())
+    });
+    groups
 }
 
 /// ROCm's OpenCL gives every card the domain 0. Its address is that of the one card on that bus in

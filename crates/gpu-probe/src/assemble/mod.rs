@@ -1,20 +1,22 @@
-//! Turns the sources' reports into one inventory.
+//! Assembles an inventory: joins the sources' reports, and works out which GPUs a job gets.
 
 mod access;
 mod blind_spots;
+pub(crate) mod cross_check;
 mod gpu;
-pub(crate) mod join;
+mod join;
+mod reports;
+mod visibility;
 
-pub(crate) use gpu::name;
-use hwid_core::{RuntimeAnswer, Target, Vendor, text};
+use hwid_core::{RuntimeAnswer, Target, text};
+pub(crate) use reports::source;
+use reports::{Reports, cuda_report, sees_all_cards};
 
-use crate::host::Host;
-use crate::sources::{Kind, Report, Sighting};
-use crate::{Inventory, Source, SourceStatus, visibility};
+use crate::gather::host::Host;
+use crate::gather::sources::{Report, Sighting, SourceKind};
+use crate::{Inventory, SourceStatus};
 
-type Reports = [(Kind, Report)];
-
-pub(crate) fn inventory(mut reports: Vec<(Kind, Report)>, host: &dyn Host) -> Inventory {
+pub(crate) fn inventory(mut reports: Vec<(SourceKind, Report)>, host: &dyn Host) -> Inventory {
     let (mut cards, mut targets) = (Vec::new(), Vec::new());
     for (_, report) in &mut reports {
         join::add_sightings(&mut cards, report.sightings.clone());
@@ -41,39 +43,18 @@ pub(crate) fn inventory(mut reports: Vec<(Kind, Report)>, host: &dyn Host) -> In
     Inventory { gpus, software, unmatched, sources, blind_spots }
 }
 
-pub(crate) fn source(kind: &Kind, report: &Report) -> Source {
-    Source {
-        name: text::excerpt(kind.name(), 40),
-        status: report.status,
-        detail: text::excerpt(&report.detail, 600),
-    }
-}
-
-fn sees_all_cards(reports: &Reports) -> bool {
-    reports.iter().any(|(_, report)| report.sees_all_cards)
-}
-
-/// A shared system image puts vendors' tools on machines that have none of their GPUs.
+/// A shared system image puts vendors' tools on machines that have none of their GPUs. Those tools
+/// fail there, but that is no fault.
 fn excuse_missing_drivers(reports: &mut Reports, cards: &[Sighting]) {
-    let is_sure = sees_all_cards(reports);
-    for (kind, report) in reports.iter_mut().filter(|(_, report)| report.lacks_driver && is_sure) {
-        if let Some(vendor) =
-            kind.vendor().filter(|&vendor| cards.iter().all(|card| card.vendor != Some(vendor)))
-        {
-            *report = Report::ended(
-                SourceStatus::Absent,
-                format!("installed, but this machine has no {vendor} GPU"),
-            );
+    if !sees_all_cards(reports) {
+        return;
+    }
+    for (kind, report) in reports {
+        let Some(vendor) = kind.vendor() else { continue };
+        let has_its_gpu = cards.iter().any(|card| card.vendor == Some(vendor));
+        if report.lacks_driver && !has_its_gpu {
+            let detail = format!("installed, but this machine has no {vendor} GPU");
+            *report = Report::ended(SourceStatus::Absent, detail);
         }
     }
-}
-
-fn answered(reports: &Reports, vendor: Vendor) -> bool {
-    reports
-        .iter()
-        .any(|(kind, report)| kind.vendor() == Some(vendor) && report.status == SourceStatus::Ok)
-}
-
-fn cuda_report(reports: &Reports) -> Option<&Report> {
-    reports.iter().find(|(kind, _)| *kind == Kind::Cuda).map(|(_, report)| report)
 }

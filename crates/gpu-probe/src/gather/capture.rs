@@ -1,0 +1,103 @@
+//! The file that holds the evidence of one machine.
+
+use std::fmt;
+use std::fs::File;
+use std::path::Path;
+use std::str::FromStr;
+
+use hwid_core::text;
+use serde::{Deserialize, Serialize};
+
+use crate::gather::host::{Evidence, copy_first_answer};
+use crate::gather::sources::kfd;
+
+const MAX_BYTES: u64 = 32 << 20;
+const MAX_TARGET_SOURCES: usize = 16;
+
+/// A machine's raw evidence, from [`Probe::capture`](crate::Probe::capture), for
+/// [`Probe::replay`](crate::Probe::replay). It displays and parses as JSON.
+///
+/// ```
+/// use gpu_probe::{Capture, Probe};
+///
+/// let text = Probe::new().passive(true).capture().to_string();
+/// let inventory = Probe::new().replay(text.parse::<Capture>()?).detect();
+/// assert_eq!(inventory.sources[0].name, "sysfs");
+/// # Ok::<(), gpu_probe::CaptureError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Capture {
+    #[serde(rename = "hwid_capture")]
+    version: u32,
+    /// `captured`, or `synthetic` for one that was written or edited.
+    origin: String,
+    #[serde(default)]
+    pub(crate) target_sources: Vec<String>,
+    evidence: Evidence,
+}
+
+/// Why a capture cannot be read. The message has the line and column where there is one.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", text::excerpt(.0, 500))]
+pub struct CaptureError(String);
+
+impl Capture {
+    pub(crate) fn new(target_sources: Vec<String>, evidence: Evidence) -> Self {
+        Self { version: 1, origin: "captured".into(), target_sources, evidence }
+    }
+
+    /// The machine to replay. Release 0.2 asked about the render node of a card's first partition
+    /// alone, and took its answer for all of them.
+    pub(crate) fn host(&self) -> Evidence {
+        let mut evidence = self.evidence.clone();
+        for render_nodes in kfd::render_nodes_by_card(&self.evidence) {
+            copy_first_answer(&mut evidence, &render_nodes);
+        }
+        evidence
+    }
+
+    /// Reads a capture from a file.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, is past 32 MiB, is no capture, or is of a newer format.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, CaptureError> {
+        let path = path.as_ref();
+        let in_file = |cause: String| CaptureError(format!("{}: {cause}", path.display()));
+        let text = File::open(path)
+            .and_then(|file| text::read(file, MAX_BYTES))
+            .map_err(|error| in_file(error.to_string()))?;
+        text.parse().map_err(|CaptureError(cause)| in_file(cause))
+    }
+}
+
+impl FromStr for Capture {
+    type Err = CaptureError;
+
+    fn from_str(text: &str) -> Result<Self, CaptureError> {
+        #[derive(Deserialize)]
+        struct Header {
+            hwid_capture: u32,
+        }
+        let malformed = |error| CaptureError(format!("not a capture from `hwid capture`: {error}"));
+        let version = serde_json::from_str::<Header>(text).map_err(malformed)?.hwid_capture;
+        if version != 1 {
+            return Err(CaptureError(format!(
+                "written in format version {version}; this release reads version 1"
+            )));
+        }
+        let capture: Self = serde_json::from_str(text).map_err(malformed)?;
+        if capture.target_sources.len() > MAX_TARGET_SOURCES {
+            return Err(CaptureError(format!(
+                "it has more than {MAX_TARGET_SOURCES} sources of targets"
+            )));
+        }
+        Ok(capture)
+    }
+}
+
+impl fmt::Display for Capture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string_pretty(self).map_err(|_| fmt::Error)?)
+    }
+}

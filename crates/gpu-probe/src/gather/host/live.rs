@@ -1,0 +1,132 @@
+//! The machine that this process runs on.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+use std::{env, fmt};
+
+use hwid_core::text;
+
+use super::{Answer, Fault, Host, Question, Reply, process};
+use crate::gather::helper;
+
+/// Where tools are when PATH lacks them: on WSL under root, with ROCm, and on macOS under cron.
+const TOOL_FOLDERS: [&str; 3] = ["/usr/lib/wsl/lib", "/opt/rocm/bin", "/usr/sbin"];
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// How a driver library is reached.
+#[derive(Clone)]
+pub(crate) enum Driver {
+    InProcess(Arc<dyn Fn() -> String + Send + Sync>),
+    Helper { program: PathBuf, args: Vec<OsString> },
+}
+
+impl fmt::Debug for Driver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InProcess(_) => f.write_str("InProcess"),
+            Self::Helper { program, .. } => f.debug_tuple("Helper").field(program).finish(),
+        }
+    }
+}
+
+pub(crate) struct Live {
+    pub root: PathBuf,
+    pub deadline: Instant,
+    pub is_passive: bool,
+    pub loads_drivers: bool,
+    pub drivers: Vec<(String, Driver)>,
+}
+
+impl Host for Live {
+    fn ask(&self, question: Question) -> Answer {
+        match question {
+            Question::Read(path) => {
+                let file = File::open(self.rooted(path))?;
+                Ok(text::read(file, MAX_FILE_BYTES)?.into())
+            }
+            Question::List(folder) => {
+                let entries = fs::read_dir(self.rooted(folder))?.flatten();
+                let mut names: Vec<_> =
+                    entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+                names.sort_unstable();
+                Ok(names.join("\n").into())
+            }
+            Question::Open(path) => {
+                check_access(&self.rooted(path))?;
+                Ok(Reply::default())
+            }
+            Question::Variable(name) => {
+                let value = env::var_os(name).ok_or(Fault::Absent)?;
+                Ok(value.to_string_lossy().into_owned().into())
+            }
+            _ if self.is_passive => Err(Fault::Skipped("a passive probe reads files only".into())),
+            Question::Run { program, args, .. } => self.run_tool(program, args),
+            Question::Driver(name) => self.ask_driver(name),
+        }
+    }
+}
+
+impl Live {
+    fn rooted(&self, path: &str) -> PathBuf {
+        let is_rooted = ["/sys", "/proc", "/dev"].iter().any(|top| path.starts_with(top));
+        if is_rooted { self.root.join(&path[1..]) } else { path.into() }
+    }
+
+    fn run_tool(&self, program: &str, args: &[&str]) -> Answer {
+        // Looking first is far cheaper than a failed spawn, and most machines lack most tools.
+        let path = env::var_os("PATH").unwrap_or_default();
+        if let Some(tool) = find_program(program, env::split_paths(&path)) {
+            return process::run(&tool, args, self.deadline, |_| false);
+        }
+
+        let tool = find_program(program, TOOL_FOLDERS.map(PathBuf::from)).ok_or(Fault::Absent)?;
+        let mut reply = process::run(&tool, args, self.deadline, |_| false)?;
+        reply.found_at = Some(tool.display().to_string());
+        Ok(reply)
+    }
+
+    fn ask_driver(&self, name: &str) -> Answer {
+        match self.drivers.iter().find(|(known, _)| known == name).map(|(_, driver)| driver) {
+            Some(Driver::Helper { program, args }) => {
+                let output = process::run(program, args, self.deadline, helper::has_replied)?;
+                helper::extract_reply(output)
+            }
+            Some(Driver::InProcess(ask)) if self.loads_drivers => Ok(ask().into()),
+            Some(Driver::InProcess(_)) => Err(Fault::Skipped("this probe loads no driver".into())),
+            None => Err(Fault::Skipped(format!("built without the `{name}` feature"))),
+        }
+    }
+}
+
+/// A relative folder is passed over, so that no program in the working directory is run.
+fn find_program(name: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+    let mut candidates = folders.into_iter().map(|folder| folder.join(&file));
+    candidates.find(|path| path.is_absolute() && path.is_file())
+}
+
+/// Linux applies the device cgroup to `access` too, and it does not reach the driver.
+#[cfg(unix)]
+fn check_access(path: &Path) -> io::Result<()> {
+    use rustix::fs::Access;
+    Ok(rustix::fs::access(path, Access::READ_OK | Access::WRITE_OK)?)
+}
+
+#[cfg(not(unix))]
+fn check_access(path: &Path) -> io::Result<()> {
+    fs::metadata(path).map(drop)
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Self::Absent,
+            ErrorKind::PermissionDenied => Self::Denied,
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}

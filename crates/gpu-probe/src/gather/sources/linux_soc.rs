@@ -1,0 +1,156 @@
+//! GPUs in a system on a chip, which are not on PCI.
+//!
+//! They are found by their platform drivers. A container can read those, whereas Docker hides the
+//! device tree.
+
+use hwid_core::{MemoryClass, Vendor, identify};
+
+use super::text::field;
+use super::{Sighting, linux_access, linux_driver};
+use crate::gather::host::Host;
+
+const DRIVERS: &str = "/sys/bus/platform/drivers";
+const DRM: &str = "/sys/class/drm";
+
+struct Driver {
+    name: &'static str,
+    gpu: &'static str,
+    files: Files,
+}
+
+/// What a job opens to use a driver's GPU.
+enum Files {
+    OwnRenderNode,
+    /// The render node of another device, whose driver's name starts with this.
+    RenderNodeOf(&'static str),
+    AnyOf(&'static [&'static str]),
+}
+
+const JETSON_FILES: Files = Files::AnyOf(&["/dev/nvgpu/igpu0/ctrl", "/dev/nvhost-ctrl-gpu"]);
+
+const KNOWN_DRIVERS: &[Driver] = &[
+    Driver { name: "adreno", gpu: "Qualcomm Adreno", files: Files::RenderNodeOf("msm") },
+    Driver { name: "asahi", gpu: "Apple GPU", files: Files::OwnRenderNode },
+    Driver { name: "etnaviv-gpu", gpu: "Vivante GPU", files: Files::RenderNodeOf("etnaviv") },
+    Driver { name: "galcore", gpu: "Vivante GPU", files: Files::AnyOf(&["/dev/galcore"]) },
+    Driver { name: "gk20a", gpu: "NVIDIA Tegra", files: JETSON_FILES },
+    Driver { name: "kgsl-3d", gpu: "Qualcomm Adreno", files: Files::AnyOf(&["/dev/kgsl-3d0"]) },
+    Driver { name: "lima", gpu: "Arm Mali", files: Files::OwnRenderNode },
+    Driver { name: "mali", gpu: "Arm Mali", files: Files::AnyOf(&["/dev/mali0", "/dev/mali"]) },
+    Driver { name: "nvgpu", gpu: "NVIDIA Tegra", files: JETSON_FILES },
+    Driver { name: "panfrost", gpu: "Arm Mali", files: Files::OwnRenderNode },
+    Driver { name: "panthor", gpu: "Arm Mali", files: Files::OwnRenderNode },
+    Driver { name: "powervr", gpu: "PowerVR", files: Files::OwnRenderNode },
+    Driver { name: "pvrsrvkm", gpu: "PowerVR", files: Files::OwnRenderNode },
+    Driver { name: "v3d", gpu: "Broadcom V3D", files: Files::OwnRenderNode },
+];
+
+struct Jetson {
+    name: &'static str,
+    /// As the device tree names the whole chip.
+    chip: &'static str,
+    /// As it names the chip's GPU.
+    gpu: &'static str,
+    soc_id: u32,
+}
+
+/// Thor is not here, because its GPU is on PCI.
+const JETSONS: &[Jetson] = &[
+    Jetson { name: "NVIDIA Tegra X1", chip: "tegra210", gpu: "gm20b", soc_id: 0x21 },
+    Jetson { name: "NVIDIA Tegra X2", chip: "tegra186", gpu: "gp10b", soc_id: 0x18 },
+    Jetson { name: "NVIDIA Tegra Xavier", chip: "tegra194", gpu: "gv11b", soc_id: 0x19 },
+    Jetson { name: "NVIDIA Tegra Orin", chip: "tegra234", gpu: "ga10b", soc_id: 0x23 },
+];
+
+/// `drm_folders` are the folders of the DRM cards that are not on PCI.
+pub(super) fn read(host: &dyn Host, drm_folders: &[&str]) -> Vec<Sighting> {
+    let loaded = host.list(DRIVERS).unwrap_or_default();
+    let mut gpus = Vec::new();
+    for driver in KNOWN_DRIVERS {
+        let mut folders = Vec::new();
+        if loaded.iter().any(|name| name == driver.name) {
+            let own = format!("{DRIVERS}/{}", driver.name);
+            let entries = host.list(&own).unwrap_or_default();
+            folders.extend(entries.iter().map(|entry| format!("{own}/{entry}")));
+        }
+        folders.extend(drm_folders.iter().map(|&folder| folder.to_owned()));
+        // A chip has one GPU, although a driver may bind each of its cores.
+        let is_bound = |folder: &&String| driver_of(host, folder).as_deref() == Some(driver.name);
+        if let Some(folder) = folders.iter().find(is_bound) {
+            gpus.push(gpu(host, driver, folder));
+        }
+    }
+    if gpus.iter().all(|gpu| gpu.vendor != Some(Vendor::Nvidia)) {
+        gpus.extend(jetson_by_chip(host));
+    }
+    gpus
+}
+
+fn driver_of(host: &dyn Host, folder: &str) -> Option<String> {
+    field(&host.read(&format!("{folder}/uevent"))?, "DRIVER", '=').map(Into::into)
+}
+
+fn gpu(host: &dyn Host, driver: &Driver, folder: &str) -> Sighting {
+    let vendor = identify(driver.gpu).vendor;
+    let mut name = driver.gpu;
+    if vendor == Some(Vendor::Nvidia) {
+        // The uevent has the device's entries from the device tree.
+        let uevent = host.read(&format!("{folder}/uevent")).unwrap_or_default();
+        let by_gpu = JETSONS.iter().find(|jetson| uevent.contains(jetson.gpu));
+        name = by_gpu.or_else(|| jetson_by_soc_id(host)).map_or(name, |jetson| jetson.name);
+    }
+    Sighting {
+        vendor,
+        name: Some(name.into()),
+        kernel_driver: Some(driver.name.into()),
+        memory_class: Some(MemoryClass::Unified),
+        access: linux_access::of_any_file(host, &driver.files.paths(host, folder)),
+        ..Sighting::default()
+    }
+}
+
+impl Files {
+    fn paths(&self, host: &dyn Host, folder: &str) -> Vec<String> {
+        let mut paths = Vec::from_iter(linux_driver::render_node(host, folder));
+        match self {
+            Self::OwnRenderNode => {}
+            Self::RenderNodeOf(prefix) => {
+                for node in host.list(DRM).unwrap_or_default() {
+                    let driver = driver_of(host, &format!("{DRM}/{node}/device"));
+                    if node.starts_with("renderD") && driver.is_some_and(|d| d.starts_with(prefix))
+                    {
+                        paths.push(format!("/dev/dri/{node}"));
+                    }
+                }
+            }
+            Self::AnyOf(files) => paths.extend(files.iter().map(|&file| file.to_owned())),
+        }
+        paths
+    }
+}
+
+/// For a Jetson whose driver does not show among the platform's.
+fn jetson_by_chip(host: &dyn Host) -> Option<Sighting> {
+    let named = |jetson: &Jetson| Sighting {
+        vendor: Some(Vendor::Nvidia),
+        name: Some(jetson.name.into()),
+        ..Sighting::default()
+    };
+    if let Some(tree) = host.read("/sys/firmware/devicetree/base/compatible") {
+        let chips: Vec<_> =
+            tree.split('\0').filter_map(|own| own.strip_prefix("nvidia,")).collect();
+        return JETSONS.iter().find(|jetson| chips.contains(&jetson.chip)).map(named);
+    }
+    // With the device tree hidden this is a container, which may not have been given the GPU.
+    let jetson = jetson_by_soc_id(host)?;
+    let access = linux_access::of_any_file(host, &JETSON_FILES.paths(host, "/sys/devices/gpu.0"));
+    Some(Sighting { access, ..named(jetson) })
+}
+
+fn jetson_by_soc_id(host: &dyn Host) -> Option<&'static Jetson> {
+    if host.read("/sys/devices/soc0/family")? != "Tegra" {
+        return None;
+    }
+    let soc_id: u32 = host.parse("/sys/devices/soc0/soc_id")?;
+    JETSONS.iter().find(|jetson| jetson.soc_id == soc_id)
+}

@@ -1,0 +1,47 @@
+//! The devices that an API such as Vulkan or OpenCL sees.
+
+use hwid_core::{Survey, text};
+
+use super::Report;
+use crate::SourceStatus;
+use crate::gather::host::{Fault, Host, Question};
+
+pub(super) fn read(host: &dyn Host, name: &str) -> Report {
+    let mut report = ask(host, name).map_or_else(Report::from, report);
+    // One bad driver takes the whole loader down, so name the suspects.
+    let drivers = match name {
+        "opencl" => "/etc/OpenCL/vendors",
+        "wgpu" => "/usr/share/vulkan/icd.d",
+        _ => return report,
+    };
+    if report.status.is_fault()
+        && let Ok(files) = host.list(drivers)
+    {
+        report.detail +=
+            &format!("; try without each of the drivers in {drivers}: {}", files.join(", "));
+    }
+    report
+}
+
+pub(super) fn ask(host: &dyn Host, name: &str) -> Result<Survey, Fault> {
+    serde_json::from_str(&host.ask(Question::Driver(name))?.text)
+        .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))
+}
+
+pub(super) fn report(survey: Survey) -> Report {
+    let status = if survey.failed {
+        SourceStatus::Failed
+    } else if survey.targets.is_empty() {
+        SourceStatus::Absent
+    } else {
+        SourceStatus::Ok
+    };
+    let mut memory_by_target = Vec::new();
+    for (target, facts) in survey.targets.iter().zip(&survey.facts) {
+        if let Some(bytes) = facts.memory_bytes {
+            memory_by_target.push((target.clone(), bytes));
+        }
+    }
+    let detail = survey.detail.unwrap_or_else(|| text::count(survey.targets.len(), "target"));
+    Report { targets: survey.targets, memory_by_target, ..Report::ended(status, detail) }
+}

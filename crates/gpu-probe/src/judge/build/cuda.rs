@@ -1,0 +1,139 @@
+//! Where NVIDIA's machine code and PTX run.
+
+use std::fmt;
+
+use crate::judge::judgement::Judgement;
+use crate::{ComputeCapability, CudaVersion, Gpu};
+
+/// CUDA 13 gave Thor the second of these numbers, where CUDA 12 had the first.
+const THOR: [ComputeCapability; 2] = [ComputeCapability::new(10, 1), ComputeCapability::new(11, 0)];
+
+/// The first branch of the driver for each major version of CUDA.
+const FIRST_DRIVERS: [(u32, u32); 3] = [(450, 11), (525, 12), (580, 13)];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Code {
+    pub form: Form,
+    pub capability: ComputeCapability,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    Cubin,
+    Ptx,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Reach {
+    Portable,
+    Family,
+    Exact,
+}
+
+impl Reach {
+    pub(super) fn suffix(self) -> &'static str {
+        match self {
+            Self::Portable => "",
+            Self::Family => "f",
+            Self::Exact => "a",
+        }
+    }
+
+    /// Whether nvcc has such a target for `capability`.
+    pub(super) fn exists_for(self, capability: ComputeCapability) -> bool {
+        match self {
+            Self::Portable => true,
+            Self::Family => capability.major >= 10,
+            Self::Exact => capability.major >= 9,
+        }
+    }
+}
+
+impl Code {
+    pub(super) fn runs_on(self, gpu: ComputeCapability) -> bool {
+        let built = self.capability;
+        let is_tegra = |c: ComputeCapability| {
+            THOR.contains(&c) || matches!((c.major, c.minor), (3 | 6 | 7, 2) | (5, 3) | (8, 7))
+        };
+        match (self.form, self.reach) {
+            (Form::Ptx, Reach::Portable) => gpu >= built,
+            (_, Reach::Exact) => gpu == built,
+            _ if is_tegra(gpu) || is_tegra(built) => gpu == built,
+            _ => gpu.major == built.major && gpu.minor >= built.minor,
+        }
+    }
+
+    /// `90a`, as in `sm_90a`.
+    pub(super) fn number(self) -> String {
+        format!("{}{}{}", self.capability.major, self.capability.minor, self.reach.suffix())
+    }
+
+    /// The oldest driver that loads it, by the CUDA that the driver supports. `None` if any does.
+    fn oldest_driver(self, toolkit: Option<CudaVersion>) -> Option<CudaVersion> {
+        let toolkit = toolkit.max(self.first_toolkit())?;
+        match self.form {
+            Form::Ptx => Some(toolkit),
+            Form::Cubin => Some(CudaVersion::new(toolkit.major, 0)),
+        }
+    }
+
+    /// The first toolkit that could build it. `None` for targets from before CUDA 12.8, since a
+    /// driver that runs such a GPU, or a later one, is always new enough.
+    fn first_toolkit(self) -> Option<CudaVersion> {
+        match (self.capability.major, self.capability.minor) {
+            (11, 0) => Some(CudaVersion::new(13, 0)),
+            (10, 3) | (12, 1) => Some(CudaVersion::new(12, 9)),
+            _ if self.reach == Reach::Family => Some(CudaVersion::new(12, 9)),
+            (10.., _) => Some(CudaVersion::new(12, 8)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = if self.form == Form::Cubin { "sm" } else { "compute" };
+        write!(f, "{prefix}_{}", self.number())
+    }
+}
+
+/// The CUDA that a driver supports at least, by its own version, for one that does not say.
+fn least_cuda_of(gpu: &Gpu) -> Option<CudaVersion> {
+    let branch: u32 = gpu.driver.as_ref()?.split('.').next()?.parse().ok()?;
+    let (_, major) = FIRST_DRIVERS.iter().rfind(|(first, _)| *first <= branch)?;
+    Some(CudaVersion::new(*major, 0))
+}
+
+/// `None` if the GPU's compute capability is unknown.
+pub(super) fn judge(codes: &[Code], toolkit: Option<CudaVersion>, gpu: &Gpu) -> Option<Judgement> {
+    let found = gpu.compute_capability()?;
+    let numbers = if THOR.contains(&found) { &THOR[..] } else { &[found] };
+    let fits = |code: &&Code| numbers.iter().any(|&number| code.runs_on(number));
+    let easiest = |code: &&Code| (code.oldest_driver(toolkit), code.form == Form::Ptx);
+    let Some(code) = codes.iter().filter(fits).min_by_key(easiest) else {
+        return Some(Judgement::new(found, false));
+    };
+
+    let driver: Option<CudaVersion> = gpu.cuda_version.as_ref().and_then(|text| text.parse().ok());
+    Some(match (code.oldest_driver(toolkit), driver) {
+        (Some(needed), Some(driver)) if driver < needed => Judgement::new(
+            format!(
+                "{found}, but {code} needs a driver for CUDA {needed}, and this is for {driver}"
+            ),
+            false,
+        ),
+        (Some(needed), None) if toolkit.is_some() && least_cuda_of(gpu) < Some(needed) => {
+            Judgement::new(
+                format!("{found}, but it is not known whether the driver is for CUDA {needed}"),
+                None,
+            )
+        }
+        _ if code.form == Form::Ptx && toolkit.is_none() => {
+            let newest = driver.map_or("the driver".into(), |driver| format!("CUDA {driver}"));
+            let value = format!("{found}, through PTX, if the toolkit is no newer than {newest}");
+            Judgement::new(value, true)
+        }
+        _ => Judgement::new(found, true),
+    })
+}
