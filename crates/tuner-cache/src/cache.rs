@@ -1,3 +1,5 @@
+//! The cache itself, and its memory of what was looked up.
+
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -7,11 +9,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLo
 
 use hwid_core::{Digest, FieldHasher, Target, TopologyHash};
 
-use crate::query::{SlotId, slot_id};
-use crate::store::{Store, sync_folder};
+use crate::keys::query::{SlotId, slot_id};
+use crate::records::{dates, lineup};
+use crate::storage::store::{Store, sync_folder};
 use crate::{
-    Answer, Bundle, CacheError, Hint, Needs, Origin, Query, Record, TunerProgramKey, Turn, dates,
-    lineup,
+    Answer, Bundle, CacheError, Hint, Needs, Origin, Query, Record, TunerProgramKey, Turn,
 };
 
 /// A folder of records, an optional bundle behind it, and a memory of what was looked up.
@@ -19,10 +21,11 @@ use crate::{
 /// Opening reads nothing, and a look-up reads one small file, once. Share it between threads by
 /// reference or in an `Arc`.
 #[derive(Debug)]
+#[doc(alias = "autotune cache", alias = "wisdom")]
 pub struct TunerCache {
     pub(crate) store: Option<Store>,
     /// Whether a folder was wanted but the system has none for this user.
-    is_homeless: bool,
+    has_no_cache_dir: bool,
     bundle_text: Option<Cow<'static, str>>,
     bundle: OnceLock<Bundle>,
     slots: RwLock<Slots>,
@@ -35,7 +38,7 @@ type Slots = foldhash::HashMap<SlotId, Slot>;
 /// What is known of one key on one kind of device. Misses are remembered too.
 #[derive(Debug, Default)]
 pub(crate) struct Slot {
-    /// The first answer from a record, and its query's circumstances. Repeating it follows no
+    /// The first answer from a record, with the digest of its query. Repeating it follows no
     /// pointer.
     pub answer: OnceLock<(u64, Answer)>,
     pub own: Option<Arc<Record>>,
@@ -64,7 +67,7 @@ impl TunerCache {
         let chosen = std::env::var_os("HWID_CACHE_DIR").filter(|dir| !dir.is_empty());
         match chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("hwid"))) {
             Some(dir) => Self::open(dir),
-            None => Self { is_homeless: true, ..Self::in_memory() },
+            None => Self { has_no_cache_dir: true, ..Self::in_memory() },
         }
     }
 
@@ -72,7 +75,7 @@ impl TunerCache {
     pub fn in_memory() -> Self {
         Self {
             store: None,
-            is_homeless: false,
+            has_no_cache_dir: false,
             bundle_text: None,
             bundle: OnceLock::new(),
             slots: RwLock::default(),
@@ -111,16 +114,18 @@ impl TunerCache {
     pub fn find(&self, query: &Query, needs: &Needs) -> Option<(Arc<Record>, Origin)> {
         // The caller's `permits` may use this cache too, so it must not run under the lock.
         let own = self.with_slot(query, |slot| slot.own.clone());
-        let is_fresh = |record: &Arc<Record>| record.staleness(query).is_none();
-        if let Some(record) =
-            own.filter(|record| is_fresh(record) && record.is_usable(query, needs))
+        if let Some(record) = own
+            && record.staleness(query).is_none()
+            && record.is_usable(query, needs)
         {
             return Some((record, Origin::Cache));
         }
         if let Some(record) = lineup::pick(&self.own_lineup(query), query, needs) {
             return Some((record.clone(), Origin::Cache));
         }
-        Some((lineup::pick(&self.bundled_lineup(query), query, needs)?.clone(), Origin::Bundle))
+        let bundled = self.bundled_lineup(query);
+        let record = lineup::pick(&bundled, query, needs)?;
+        Some((record.clone(), Origin::Bundle))
     }
 
     /// Every record under the key and the device of `query`, in the cache and in the bundle, whether
@@ -180,7 +185,7 @@ impl TunerCache {
                 sync_folder(&folder);
                 Ok(())
             }),
-            None => self.check_home(),
+            None => self.check_has_cache_dir(),
         };
         if saved.is_err() || self.store.is_none() {
             self.change_in_memory(&record, add);
@@ -216,8 +221,8 @@ impl TunerCache {
         Turn::try_take(&store.dir.join(format!("{}-{card:.16}.lock", target.topology_hash)))
     }
 
-    pub(crate) fn check_home(&self) -> Result<(), CacheError> {
-        if self.is_homeless {
+    pub(crate) fn check_has_cache_dir(&self) -> Result<(), CacheError> {
+        if self.has_no_cache_dir {
             let cause = io::Error::new(
                 io::ErrorKind::NotFound,
                 "not set, and this user has no cache folder",
@@ -259,11 +264,8 @@ impl TunerCache {
             .and_then(|store| store.read(query.target.topology_hash, &query.key))
             .filter(|record| !self.has_refuted(record));
         // An insert since the read is newer, and stays.
-        look(
-            self.slots_mut()
-                .entry(query.ids.slot)
-                .or_insert(Slot { own: own.map(Arc::new), ..Slot::default() }),
-        )
+        let slot = Slot { own: own.map(Arc::new), ..Slot::default() };
+        look(self.slots_mut().entry(query.ids.slot).or_insert(slot))
     }
 
     pub(crate) fn own_lineup(&self, query: &Query) -> Lineup {
@@ -286,12 +288,14 @@ impl TunerCache {
 
     pub(crate) fn bundle(&self) -> &Bundle {
         self.bundle.get_or_init(|| {
-            let parsed = self.bundle_text.as_deref().map(str::parse).transpose();
-            parsed
-                .inspect_err(|error| log::warn!("ignoring the bundle: {error}"))
-                .ok()
-                .flatten()
-                .unwrap_or_default()
+            let Some(text) = &self.bundle_text else { return Bundle::default() };
+            match text.parse() {
+                Ok(bundle) => bundle,
+                Err(error) => {
+                    log::warn!("ignoring the bundle: {error}");
+                    Bundle::default()
+                }
+            }
         })
     }
 

@@ -65,58 +65,39 @@
 #![forbid(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod answer;
-mod bundle;
 mod cache;
-mod choice;
-mod dates;
 mod error;
-mod escape;
-mod explain;
-mod format;
-mod hint;
 #[cfg(feature = "host")]
 mod host;
-mod import;
-mod includes;
-mod journal;
-mod key;
-mod lex;
-mod lineup;
-mod lock;
-mod manage;
-mod objection;
-mod program;
-mod query;
-mod record;
-mod refutation;
-mod runner_up;
-mod sharing;
-mod store;
-mod stream;
-mod tunable;
+mod keys;
+mod lookup;
+mod records;
+mod storage;
+mod upkeep;
 
-pub use answer::{Answer, Origin};
-pub use bundle::Bundle;
 pub use cache::TunerCache;
-pub use choice::Choice;
 pub use error::CacheError;
-pub use explain::{Explanation, Reason};
-pub use hint::{Hint, Kinship};
 #[cfg(feature = "host")]
 pub use host::host_target;
 pub use hwid_core::{
     Api, Configuration, Digest, FieldHasher, Launch, ParamValue, Params, Target, TargetKind,
     TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
-pub use import::Imported;
-pub use includes::{included_cuda_files, included_files, inline_cuda_includes, inline_includes};
-pub use journal::{Journal, JournalEntry, JournalEvent};
-pub use key::{StaticProgramShape, TunerProgramKey};
-pub use lock::Turn;
-pub use manage::Prune;
-pub use objection::{Effort, Needs, Objection, Staleness};
-pub use program::Program;
-pub use query::Query;
-pub use record::{Coverage, Finalist, L2Cache, Record, SearchEnd, Timer};
-pub use tunable::Tunable;
+pub use keys::includes::{
+    included_cuda_files, included_files, inline_cuda_includes, inline_includes,
+};
+pub use keys::key::{StaticProgramShape, TunerProgramKey};
+pub use keys::program::Program;
+pub use keys::query::Query;
+pub use keys::tunable::Tunable;
+pub use lookup::answer::{Answer, Origin};
+pub use lookup::choice::Choice;
+pub use lookup::explain::{Explanation, Reason};
+pub use lookup::hint::{Hint, Kinship};
+pub use records::bundle::Bundle;
+pub use records::objection::{Effort, Needs, Objection, Staleness};
+pub use records::record::{Coverage, Finalist, L2Cache, Record, SearchEnd, Timer};
+pub use storage::journal::{Journal, JournalEntry, JournalEvent};
+pub use storage::lock::Turn;
+pub use upkeep::import::Imported;
+pub use upkeep::manage::Prune;

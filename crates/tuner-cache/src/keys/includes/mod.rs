@@ -1,0 +1,192 @@
+//! Puts the headers of C source into its text.
+
+mod files;
+mod outline;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub use files::{included_cuda_files, included_files};
+use hwid_core::text;
+use outline::{Guard, Include, Outline, Piece};
+
+use crate::CacheError;
+use crate::keys::lex::c::Dialect;
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_DEPTH: usize = 64;
+
+/// OpenCL C with each `#include` replaced by its file, directly or not, and each `__has_include`
+/// by its answer.
+///
+/// Give the result both to [`Program::opencl`](crate::Program::opencl) and to the compiler. An edit
+/// to a header then changes the key, and no driver's own search can build another header than the
+/// one that was hashed.
+///
+/// A file is sought beside the header that names it, then in `folders`. One that is nowhere becomes
+/// an `#error`, which counts only if it is reached.
+/// `name` is what the compiler's messages call `source`.
+///
+/// # Errors
+///
+/// If a file cannot be read or is named through a macro, or if the result is past 16 MiB or 64
+/// levels. A header with an include guard or `#pragma once` counts once towards that size.
+pub fn inline_includes(
+    source: &str,
+    name: &str,
+    folders: &[impl AsRef<Path>],
+) -> Result<String, CacheError> {
+    inline(source, name, folders, Dialect::OpenCL)
+}
+
+/// Like [`inline_includes`], for [`Program::cuda`](crate::Program::cuda). A header that is in none of
+/// these places is left for the compiler to find among its own, as `cuda_fp16.h` is.
+///
+/// # Errors
+///
+/// As for [`inline_includes`].
+pub fn inline_cuda_includes(
+    source: &str,
+    name: &str,
+    folders: &[impl AsRef<Path>],
+) -> Result<String, CacheError> {
+    inline(source, name, folders, Dialect::Cuda)
+}
+
+fn inline(
+    source: &str,
+    name: &str,
+    folders: &[impl AsRef<Path>],
+    dialect: Dialect,
+) -> Result<String, CacheError> {
+    let folders: Vec<_> = folders.iter().map(AsRef::as_ref).collect();
+    let outline = Outline::new(source, &folders, dialect)?;
+    let mut inliner = Inliner { folders, dialect, ..Inliner::default() };
+    // Stored keys are of the text in which every `#include` is written out. So repeated headers are
+    // left out only where that text is too large to have had a key.
+    let mut result = inliner.inline(&outline, name, Repeats::WrittenOut);
+    if let Err(Stop::TooLarge(_)) = result {
+        result = inliner.inline(&outline, name, Repeats::LeftOut);
+    }
+    result.map_err(|stop| match stop {
+        Stop::TooLarge(error) | Stop::Failed(error) => error,
+    })
+}
+
+/// What becomes of a guarded header that has been included already.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Repeats {
+    #[default]
+    WrittenOut,
+    LeftOut,
+}
+
+enum Stop {
+    TooLarge(CacheError),
+    Failed(CacheError),
+}
+
+#[derive(Default)]
+struct Inliner<'a> {
+    folders: Vec<&'a Path>,
+    dialect: Dialect,
+    /// Each header is read once, however often it is included.
+    headers: HashMap<PathBuf, Rc<Outline>>,
+    repeats: Repeats,
+    /// The headers that are being added, innermost last.
+    open: Vec<PathBuf>,
+    /// For the whole text and for each open branch of an `#if`, the guards that are defined there.
+    /// A header that was included in a branch which has ended may never have been compiled.
+    defined: Vec<HashSet<String>>,
+    out: String,
+}
+
+impl Inliner<'_> {
+    fn inline(&mut self, outline: &Outline, name: &str, repeats: Repeats) -> Result<String, Stop> {
+        self.repeats = repeats;
+        self.open.clear();
+        self.defined = vec![HashSet::new()];
+        self.out.clear();
+        self.add(outline, name)?;
+        Ok(std::mem::take(&mut self.out))
+    }
+
+    fn add(&mut self, outline: &Outline, name: &str) -> Result<(), Stop> {
+        if let Some(Guard::PragmaOnce(guard)) = &outline.guard {
+            self.out += &format!("#ifndef {guard}\n#define {guard}\n");
+        }
+        if let (Some(guard), Some(branch)) = (&outline.guard, self.defined.last_mut()) {
+            branch.insert(guard.name().into());
+        }
+        self.out += &format!("#line 1 {name:?}\n");
+        for piece in &outline.pieces {
+            match piece {
+                Piece::Text(text) => self.out += text,
+                Piece::Include(include) => self.include(include)?,
+                Piece::Resume { line } => self.out += &format!("\n#line {line} {name:?}\n"),
+                Piece::BranchBegins => self.defined.push(HashSet::new()),
+                Piece::BranchEnds if self.defined.len() > 1 => drop(self.defined.pop()),
+                Piece::BranchEnds => {}
+                Piece::Undefines(name) => {
+                    for branch in &mut self.defined {
+                        branch.remove(name);
+                    }
+                }
+            }
+        }
+        let has_added_guard = matches!(outline.guard, Some(Guard::PragmaOnce(_)));
+        self.out += if has_added_guard { "\n#endif\n" } else { "\n" };
+        Ok(())
+    }
+
+    fn include(&mut self, include: &Include) -> Result<(), Stop> {
+        let Include { operand, path } = include;
+        if self.open.len() > MAX_DEPTH || self.out.len() > MAX_BYTES {
+            return Err(Stop::TooLarge(refusal(operand, "makes the source too deep or too large")));
+        }
+        let Some(path) = path else {
+            self.out += &match self.dialect {
+                Dialect::OpenCL => format!("#error cannot find the header {operand}"),
+                // In angle brackets, it is not sought in the working folder.
+                Dialect::Cuda => format!("#include <{}>", outline::file_name(operand)),
+            };
+            return Ok(());
+        };
+        // A header that includes itself does so behind its guard.
+        if self.open.contains(path) {
+            return Ok(());
+        }
+        let header = self.read(path).map_err(Stop::Failed)?;
+        if self.repeats == Repeats::LeftOut
+            && let Some(guard) = header.guard.as_ref().map(Guard::name)
+            && self.defined.iter().any(|branch| branch.contains(guard))
+        {
+            // An option can switch off the header that was to include this one first.
+            self.out += &format!("#ifndef {guard}\n#error include {operand} earlier\n#endif");
+            return Ok(());
+        }
+        self.open.push(path.clone());
+        self.add(&header, outline::file_name(operand))?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Rc<Outline>, CacheError> {
+        if let Some(header) = self.headers.get(path) {
+            return Ok(header.clone());
+        }
+        let source = File::open(path)
+            .and_then(|file| text::read_source(file, MAX_BYTES as u64))
+            .map_err(CacheError::at(path))?;
+        let folders: Vec<_> = path.parent().into_iter().chain(self.folders.clone()).collect();
+        let header = Rc::new(Outline::new(&source, &folders, self.dialect)?);
+        self.headers.insert(path.into(), header.clone());
+        Ok(header)
+    }
+}
+
+fn refusal(include: &str, cause: &str) -> CacheError {
+    CacheError::Malformed(format!("the include `{}` {cause}", text::excerpt(include, 80)))
+}

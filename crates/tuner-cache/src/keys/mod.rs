@@ -1,0 +1,8 @@
+//! Names a kernel and its problem: tokens make a fingerprint, and that makes a key.
+
+pub(crate) mod includes;
+pub(crate) mod key;
+pub(crate) mod lex;
+pub(crate) mod program;
+pub(crate) mod query;
+pub(crate) mod tunable;

@@ -1,0 +1,266 @@
+//! What a look-up asks for.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use hwid_core::{Digest, FieldHasher, Target, TopologyHash, WorkgroupLimits, WorkgroupSize};
+
+use crate::keys::tunable::Signature;
+use crate::{Program, StaticProgramShape, Tunable, TunerProgramKey};
+
+/// One kernel, at one shape, on one device. Build it once: the hashing happens here.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub(crate) target: Target,
+    pub(crate) kernel: String,
+    pub(crate) fingerprint: Digest,
+    /// The shape in the key, which may be a bucket.
+    pub(crate) shape: StaticProgramShape,
+    pub(crate) signature: Signature,
+    pub(crate) key: TunerProgramKey,
+    pub(crate) ids: Ids,
+    pub(crate) checks: Option<Digest>,
+    pub(crate) rules: Option<u32>,
+    pub(crate) space: Option<Digest>,
+    pub(crate) lists_sizes: bool,
+    pub(crate) allows_hints: bool,
+    items: [u32; 3],
+    /// Whether `items` means anything. Launch expressions may give each configuration its own.
+    knows_items: bool,
+    limits: WorkgroupLimits,
+    must_divide: bool,
+}
+
+/// All that a repeated look-up reads of a query, in one cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub(crate) struct Ids {
+    pub slot: SlotId,
+    /// Stands for everything else that decides whether a record fits and is fresh.
+    pub query_digest: u64,
+}
+
+/// Stands for a device and a key in memory, and is cheaper than both to hash and compare.
+pub(crate) type SlotId = u128;
+
+pub(crate) fn slot_id(topology: TopologyHash, key: &TunerProgramKey) -> SlotId {
+    let digest =
+        FieldHasher::new("slot").bytes(topology.digest().as_bytes()).bytes(key.as_str()).finish();
+    u128::from_le_bytes(digest.as_bytes().as_chunks().0[0])
+}
+
+impl Query {
+    /// No answer will be past `limits`. Give the open device's, which may be below its adapter's.
+    pub fn new(
+        target: &Target,
+        program: &Program,
+        shape: StaticProgramShape,
+        limits: WorkgroupLimits,
+    ) -> Self {
+        let key =
+            TunerProgramKey::new(target.api, program.fingerprint(), shape, &Signature::default());
+        Self {
+            target: target.clone(),
+            kernel: program.name().into(),
+            fingerprint: program.fingerprint(),
+            shape,
+            signature: Signature::default(),
+            ids: Ids::default(),
+            key,
+            checks: None,
+            rules: None,
+            space: None,
+            lists_sizes: false,
+            allows_hints: false,
+            items: shape.items,
+            knows_items: true,
+            limits,
+            must_divide: false,
+        }
+        .with_ids()
+    }
+
+    /// A query for a kernel with named parameters. `limits` is as for [`Self::new`].
+    pub fn for_tunable(target: &Target, tunable: &Tunable, limits: WorkgroupLimits) -> Self {
+        let shape = tunable.shape.unwrap_or(StaticProgramShape::new([1; 3]));
+        let knows_items = tunable.shape.is_some();
+        if tunable.signature.param_names.is_empty() {
+            let query = Self::new(target, &tunable.program_with_signature(), shape, limits);
+            return Self { knows_items, ..query }.with_ids();
+        }
+        let query = Self::new(target, &tunable.program, shape, limits);
+        let key = TunerProgramKey::new(target.api, query.fingerprint, shape, &tunable.signature);
+        Self { key, signature: tunable.signature.clone(), knows_items, ..query }.with_ids()
+    }
+
+    fn with_ids(self) -> Self {
+        let Self {
+            target,
+            checks,
+            rules,
+            space,
+            lists_sizes,
+            items,
+            knows_items,
+            limits,
+            must_divide,
+            ..
+        } = &self;
+        let query_digest = FixedState::default().hash_one((
+            &target.name,
+            &target.driver,
+            checks,
+            rules,
+            space,
+            lists_sizes,
+            items,
+            knows_items,
+            limits,
+            must_divide,
+        ));
+        Self { ids: Ids { slot: slot_id(target.topology_hash, &self.key), query_digest }, ..self }
+    }
+
+    /// Files the answer under the [bucketed](StaticProgramShape::bucketed) shape, while still
+    /// checking it against the real one.
+    #[must_use]
+    pub fn bucketed(self) -> Self {
+        let shape = self.shape.bucketed();
+        let key = TunerProgramKey::new(self.target.api, self.fingerprint, shape, &self.signature);
+        Self { shape, key, ..self }.with_ids()
+    }
+
+    /// Accepts only sizes that divide the work items, for a kernel that does not check its bounds.
+    #[must_use]
+    pub fn unguarded(self) -> Self {
+        Self { must_divide: true, ..self }.with_ids()
+    }
+
+    /// Lets [`TunerCache::answer`](crate::TunerCache::answer) fall back on a [`Hint`](crate::Hint).
+    #[must_use]
+    pub fn with_hints(self) -> Self {
+        Self { allows_hints: true, ..self }
+    }
+
+    /// Marks a record as stale unless it was checked in the way that `checks` stands for.
+    #[must_use]
+    pub fn with_checks(self, checks: Digest) -> Self {
+        Self { checks: Some(checks), ..self }.with_ids()
+    }
+
+    /// Marks a verified record as stale unless it was verified by this version of your rules, or a
+    /// later one. Raise the version when you make your checks stricter.
+    #[must_use]
+    pub fn with_rules(self, version: u32) -> Self {
+        Self { rules: Some(version), ..self }.with_ids()
+    }
+
+    /// Marks a record as stale if it is the best of other configurations than `space` stands for.
+    #[must_use]
+    pub fn with_space(self, space: Digest) -> Self {
+        Self { space: Some(space), lists_sizes: false, ..self }.with_ids()
+    }
+
+    /// Like [`Self::with_space`], for a space whose sizes the caller lists. A record that does not
+    /// say what was searched is then stale too, unless it is from a bundle or its
+    /// [checks](Self::with_checks) match.
+    #[must_use]
+    pub fn with_listed_space(self, space: Digest) -> Self {
+        Self { space: Some(space), lists_sizes: true, ..self }.with_ids()
+    }
+
+    /// The device.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The kernel's name for people.
+    pub fn kernel(&self) -> &str {
+        &self.kernel
+    }
+
+    /// The names of the parameters in its key, in alphabetical order.
+    pub fn param_names(&self) -> impl Iterator<Item = &str> {
+        self.signature.param_names.iter().map(String::as_str)
+    }
+
+    /// The key that the answer is filed under.
+    pub fn key(&self) -> &TunerProgramKey {
+        &self.key
+    }
+
+    /// The real work items, even if the key is of a bucket. A [`Tunable`] with no shape has one.
+    pub fn items(&self) -> [u32; 3] {
+        self.items
+    }
+
+    /// What [`Self::with_checks`] gave it.
+    pub fn checks(&self) -> Option<Digest> {
+        self.checks
+    }
+
+    /// The limits that every answer keeps to.
+    pub fn limits(&self) -> WorkgroupLimits {
+        self.limits
+    }
+
+    /// Whether it accepts only sizes that divide the work items.
+    pub fn is_unguarded(&self) -> bool {
+        self.must_divide
+    }
+
+    /// Whether `size` can run this problem on this device.
+    pub fn accepts(&self, size: WorkgroupSize) -> bool {
+        self.limits.allows_dispatch(size, self.items)
+            && (0..3).all(|axis| self.suits(axis, size.get()[axis]))
+    }
+
+    /// A size near `size` that the query [accepts](Self::accepts).
+    ///
+    /// It is cut down until it is within the limits and, if it must, divides the work items. An
+    /// axis that would need too many workgroups grows instead. If the problem is too large for any
+    /// size, the result is within the limits of one workgroup, but is not accepted.
+    pub fn fit(&self, size: WorkgroupSize) -> WorkgroupSize {
+        let cut_down = self.cut_down(size);
+        if self.accepts(cut_down) {
+            return cut_down;
+        }
+        self.grown(cut_down).unwrap_or(cut_down)
+    }
+
+    fn cut_down(&self, size: WorkgroupSize) -> WorkgroupSize {
+        let size = self.limits.clamp(size);
+        let longest = |axis: usize| {
+            (1..=size.get()[axis]).rfind(|&length| self.suits(axis, length)).unwrap_or(1)
+        };
+        WorkgroupSize::new(std::array::from_fn(longest)).unwrap_or(size)
+    }
+
+    /// The smallest size that needs few enough workgroups, with each axis then raised as far
+    /// towards `wanted` as the limits allow.
+    fn grown(&self, wanted: WorkgroupSize) -> Option<WorkgroupSize> {
+        let accepted = |axes| WorkgroupSize::new(axes).filter(|&size| self.accepts(size));
+        let mut axes = [1; 3];
+        for (axis, length) in axes.iter_mut().enumerate() {
+            let shortest = self.items[axis].div_ceil(self.limits.max_grid()[axis].max(1)).max(1);
+            let longest = self.limits.max_size[axis].min(WorkgroupSize::MAX_INVOCATIONS as u32);
+            *length = (shortest..=longest).find(|&length| self.suits(axis, length))?;
+        }
+        let mut size = accepted(axes)?;
+        for axis in 0..3 {
+            // Kernels often assume a power of two, so an axis that has to grow prefers one.
+            let ceiling = wanted.get()[axis].max(size.get()[axis].next_power_of_two());
+            let with_length = |length| {
+                let mut axes = size.get();
+                axes[axis] = length;
+                accepted(axes)
+            };
+            size = (size.get()[axis]..=ceiling).rev().find_map(with_length)?;
+        }
+        Some(size)
+    }
+
+    fn suits(&self, axis: usize, length: u32) -> bool {
+        !self.must_divide || !self.knows_items || self.items[axis].is_multiple_of(length)
+    }
+}

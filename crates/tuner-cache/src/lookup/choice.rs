@@ -1,0 +1,80 @@
+//! The configuration to use now.
+
+use hwid_core::Configuration;
+use serde::{Deserialize, Serialize};
+
+use crate::{Needs, Origin, Query, Staleness, TunerCache};
+
+/// A configuration to use now, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The workgroup size and the parameters.
+    pub configuration: Configuration,
+    /// The number of workgroups that it was dispatched with. `None` for a hint or the
+    /// default, and where the record does not say.
+    pub groups: Option<[u32; 3]>,
+    /// Which of the fallbacks gave it.
+    pub origin: Origin,
+    /// What has changed since a record was measured. `None` for a fresh one, a hint or the default.
+    pub staleness: Option<Staleness>,
+    /// Whether it is the record's best finalist within the query's limits, as the winner is past them.
+    pub is_runner_up: bool,
+}
+
+impl TunerCache {
+    /// A configuration from the cache, else the bundle, else a hint if the query
+    /// [allows](Query::with_hints) one, else `default`. It never fails and never launches a kernel.
+    ///
+    /// If a record's winner is past the query's limits, its best finalist within them comes before
+    /// a hint. Without such a finalist, there is one warning through the `log` crate.
+    ///
+    /// A default with parameters is returned as it is, even past the query's limits, because its
+    /// size may be tied to them. A default that is only a size is [fitted](Query::fit).
+    #[doc(alias = "best_config", alias = "lookup")]
+    pub fn choose(&self, query: &Query, default: &Configuration) -> Choice {
+        self.choose_where(query, default, &|_| true)
+    }
+
+    /// Like [`Self::choose`], but passes over a record or hint that `permits` refuses.
+    pub fn choose_where(
+        &self,
+        query: &Query,
+        default: &Configuration,
+        permits: &dyn Fn(&Configuration) -> bool,
+    ) -> Choice {
+        let needs = Needs { permits: Some(permits), ..Needs::default() };
+        if let Some((record, origin)) = self.find(query, &needs) {
+            return Choice {
+                configuration: record.configuration(),
+                groups: record.groups,
+                origin,
+                staleness: record.staleness(query),
+                is_runner_up: false,
+            };
+        }
+        if let Some(choice) = self.runner_up(query, permits) {
+            return choice;
+        }
+        let unmeasured = |configuration, origin| Choice {
+            configuration,
+            groups: None,
+            origin,
+            staleness: None,
+            is_runner_up: false,
+        };
+        if query.allows_hints {
+            for hint in self.remembered_hints(query).iter() {
+                let configuration = hint.configuration();
+                if query.accepts(hint.size) && permits(&configuration) {
+                    return unmeasured(configuration, Origin::Hint(hint.kinship));
+                }
+            }
+        }
+        if default.params.is_empty() {
+            unmeasured(query.fit(default.workgroup_size).into(), Origin::Default)
+        } else {
+            unmeasured(default.clone(), Origin::Default)
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Answers a query from the records, without launching anything.
+
+pub(crate) mod answer;
+pub(crate) mod choice;
+pub(crate) mod explain;
+pub(crate) mod hint;
+pub(crate) mod runner_up;

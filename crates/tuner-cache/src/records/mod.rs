@@ -1,0 +1,7 @@
+//! Records, and the rules for which of them may be used.
+
+pub(crate) mod bundle;
+pub(crate) mod dates;
+pub(crate) mod lineup;
+pub(crate) mod objection;
+pub(crate) mod record;

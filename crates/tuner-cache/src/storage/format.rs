@@ -1,0 +1,295 @@
+//! The format of a record, which bundles repeat. Version 2 is version 1 with named parameters.
+
+use std::time::{Duration, SystemTime};
+
+use hwid_core::{
+    Api, Digest, Launch, Params, Target, TargetKind, TopologyHash, WorkgroupSize, text,
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::keys::tunable::Signature;
+use crate::storage::escape::escape_controls;
+use crate::{
+    CacheError, Coverage, Finalist, L2Cache, Record, StaticProgramShape, Timer, TunerProgramKey,
+};
+
+/// The newest version that this release reads.
+pub(crate) const NEWEST_VERSION: u64 = 2;
+pub(crate) const MAX_RECORD_BYTES: usize = 64 << 10;
+/// The last second that RFC 3339 can spell.
+const LATEST: Duration = Duration::from_secs(253_402_300_799);
+
+/// A record's fields as they are stored. Any field added later needs a default.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredRecord {
+    kernel: String,
+    items: [u32; 3],
+    buffer_bytes: Option<u64>,
+    device: String,
+    api: Api,
+    device_kind: TargetKind,
+    vendor_id: Option<u32>,
+    device_id: Option<u32>,
+    driver: Option<String>,
+    workgroup_size: WorkgroupSize,
+    verified: bool,
+    provisional: bool,
+    budget_ms: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    imported: bool,
+    timer: Timer,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    l2: Option<L2Cache>,
+    measured_at: String,
+    max_invocations: u32,
+    key: TunerProgramKey,
+    topology_hash: TopologyHash,
+    fingerprint: Digest,
+    checks: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rules: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    space: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    groups: Option<[u32; 3]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    coverage: Option<Coverage>,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    params: Params,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    problem: Params,
+    #[serde(default, skip_serializing_if = "Launch::is_empty")]
+    launch: Launch,
+    /// Required and written last, so that a file cut short anywhere does not parse.
+    finalists: Vec<StoredFinalist>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFinalist {
+    size: WorkgroupSize,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    params: Params,
+    median_ns: u64,
+    spread_ns: u64,
+    samples: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    groups: Option<[u32; 3]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    memory: Option<u32>,
+}
+
+impl From<Record> for StoredRecord {
+    fn from(record: Record) -> Self {
+        let finalists = record.timings().map(|(configuration, finalist)| StoredFinalist {
+            size: finalist.size,
+            params: configuration.params,
+            median_ns: finalist.median_ns,
+            spread_ns: finalist.spread_ns,
+            samples: finalist.samples,
+            groups: finalist.groups,
+            memory: finalist.memory,
+        });
+        let finalists = finalists.collect();
+        Self {
+            kernel: record.kernel,
+            items: record.shape.items,
+            buffer_bytes: record.shape.buffer_bytes,
+            device: record.target.name,
+            api: record.target.api,
+            device_kind: record.target.kind,
+            vendor_id: record.target.vendor_id,
+            device_id: record.target.device_id,
+            driver: record.target.driver,
+            workgroup_size: record.workgroup_size,
+            verified: record.verified,
+            provisional: record.provisional,
+            budget_ms: record
+                .budget
+                .map(|budget| budget.as_millis().try_into().unwrap_or(u32::MAX)),
+            imported: record.imported,
+            timer: record.timer,
+            l2: record.l2,
+            measured_at: date(record.measured_at),
+            max_invocations: record.max_invocations,
+            key: record.key,
+            topology_hash: record.target.topology_hash,
+            fingerprint: record.fingerprint,
+            checks: record.checks,
+            rules: record.rules,
+            space: record.space,
+            groups: record.groups,
+            coverage: record.coverage,
+            params: record.params,
+            problem: record.signature.problem,
+            launch: record.signature.launch,
+            finalists,
+        }
+    }
+}
+
+impl TryFrom<StoredRecord> for Record {
+    type Error = CacheError;
+
+    fn try_from(stored: StoredRecord) -> Result<Self, CacheError> {
+        let malformed =
+            |cause: &str| CacheError::Malformed(format!("record {}: {cause}", stored.key));
+        let shape = StaticProgramShape { items: stored.items, buffer_bytes: stored.buffer_bytes };
+        let signature = Signature {
+            param_names: stored.params.names().map(String::from).collect(),
+            launch: stored.launch,
+            problem: stored.problem,
+        };
+        if stored.key != TunerProgramKey::new(stored.api, stored.fingerprint, shape, &signature) {
+            return Err(malformed(match stored.key.version() {
+                1 => "its key is not that of its fingerprint and shape",
+                _ => "its key is not that of its fingerprint, parameters, launch and problem",
+            }));
+        }
+        let measured_at = humantime::parse_rfc3339(&stored.measured_at)
+            .map_err(|error| malformed(&format!("measured_at: {error}")))?;
+        let mut target =
+            Target::new(stored.api, stored.device, stored.device_kind, stored.topology_hash);
+        target.vendor_id = stored.vendor_id;
+        target.device_id = stored.device_id;
+        target.driver = stored.driver;
+        let mut finalists = Vec::with_capacity(stored.finalists.len());
+        let mut finalist_params = Vec::new();
+        for StoredFinalist { size, params, median_ns, spread_ns, samples, groups, memory } in
+            stored.finalists
+        {
+            finalists.push(Finalist { size, median_ns, spread_ns, samples, groups, memory });
+            if !stored.params.is_empty() {
+                finalist_params.push(params);
+            }
+        }
+        Ok(Self {
+            key: stored.key,
+            fingerprint: stored.fingerprint,
+            shape,
+            signature,
+            target,
+            kernel: stored.kernel,
+            workgroup_size: stored.workgroup_size,
+            params: stored.params,
+            groups: stored.groups,
+            finalists,
+            finalist_params,
+            timer: stored.timer,
+            l2: stored.l2,
+            verified: stored.verified,
+            provisional: stored.provisional,
+            budget: stored.budget_ms.map(|ms| Duration::from_millis(ms.into())),
+            checks: stored.checks,
+            rules: stored.rules,
+            space: stored.space,
+            coverage: stored.coverage,
+            max_invocations: stored.max_invocations,
+            measured_at,
+            imported: stored.imported,
+        })
+    }
+}
+
+pub(crate) fn date(time: SystemTime) -> String {
+    let age = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + age.min(LATEST)).to_string()
+}
+
+fn header(version: u64) -> String {
+    format!("version = {version}\n")
+}
+
+/// The text of a record's own file.
+pub(crate) fn file(record: &Record) -> Result<String, CacheError> {
+    let text = header(record.key.version()) + &body(record)?;
+    if text.len() > MAX_RECORD_BYTES {
+        let cause =
+            format!("record {}: a record is limited to {MAX_RECORD_BYTES} bytes", record.key);
+        return Err(CacheError::Malformed(cause));
+    }
+    Ok(text)
+}
+
+/// The text of a file of many records. `adapt` gives each as it is to be written.
+pub(crate) fn file_of_many<'a>(
+    records: impl Iterator<Item = &'a Record> + Clone,
+    adapt: impl Fn(&Record) -> Record,
+) -> Result<String, CacheError> {
+    // The lowest version that holds every record lets the most releases read the file.
+    let mut text = header(records.clone().map(|record| record.key.version()).max().unwrap_or(1));
+    for record in records {
+        text += "\n[[record]]\n";
+        text += &body(&adapt(record))?;
+    }
+    Ok(text + "\n[end]\n")
+}
+
+/// A record's lines, without the header.
+pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
+    record.check_params()?;
+    // toml would give each table a section of its own. On one line they read better, and they stay
+    // with their record in a bundle.
+    let mut stored = StoredRecord::from(record.clone());
+    let coverage = stored.coverage.take();
+    let params = std::mem::take(&mut stored.params);
+    let problem = std::mem::take(&mut stored.problem);
+    let launch = std::mem::take(&mut stored.launch);
+    let finalists = std::mem::take(&mut stored.finalists);
+
+    let mut text = toml::to_string(&stored).map_err(unwritable)?;
+    text.truncate(text.len() - "finalists = []\n".len());
+    if let Some(coverage) = coverage {
+        text += &format!("coverage = {}\n", inline(&coverage)?);
+    }
+    for (key, values) in [("params", params), ("problem", problem)] {
+        if !values.is_empty() {
+            text += &format!("{key} = {}\n", inline(&values)?);
+        }
+    }
+    if !launch.is_empty() {
+        text += &format!("launch = {}\n", inline(&launch)?);
+    }
+    text += "finalists = [";
+    for finalist in &finalists {
+        text += &format!("\n  {},", inline(finalist)?);
+    }
+    text += if finalists.is_empty() { "]\n" } else { "\n]\n" };
+    Ok(escape_controls(text))
+}
+
+/// `value` as an inline table.
+pub(crate) fn inline(value: &impl Serialize) -> Result<String, CacheError> {
+    let mut text = String::new();
+    value.serialize(toml::ser::ValueSerializer::new(&mut text)).map_err(unwritable)?;
+    Ok(text)
+}
+
+fn unwritable(error: toml::ser::Error) -> CacheError {
+    CacheError::Malformed(error.to_string())
+}
+
+/// Parses a whole file, once its version is known to be no higher than `newest`.
+pub(crate) fn parse<T: DeserializeOwned>(file: &str, newest: u64) -> Result<T, CacheError> {
+    check_version(file, newest)?;
+    toml::from_str(file).map_err(|error| {
+        CacheError::Malformed(text::locate(
+            file,
+            error.span().map(|span| span.start),
+            error.message(),
+        ))
+    })
+}
+
+/// Reads the version from its line alone, because a newer file may be anything around it.
+pub(crate) fn check_version(file: &str, newest: u64) -> Result<(), CacheError> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u64,
+    }
+    let mut lines = file.lines().filter(|line| line.contains("version"));
+    match lines.find_map(|line| toml::from_str::<Header>(line).ok()) {
+        Some(Header { version }) if version > newest => Err(CacheError::NewerVersion(version)),
+        Some(Header { version: 1.. }) => Ok(()),
+        _ => Err(CacheError::Malformed("it has no `version = 1` or `version = 2` line".into())),
+    }
+}

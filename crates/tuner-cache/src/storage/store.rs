@@ -1,0 +1,269 @@
+//! The folder of record files: `<topology hash>/<key>.toml`, and beside it the
+//! [displaced](crate::records::lineup) ones as `<key>.displaced`.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use hwid_core::TopologyHash;
+use tempfile::NamedTempFile;
+
+use crate::error::shown;
+use crate::records::lineup;
+use crate::storage::format::{self, MAX_RECORD_BYTES, StoredRecord};
+use crate::storage::sharing::share;
+use crate::storage::stream;
+use crate::{CacheError, Record, TunerProgramKey, Turn};
+
+pub(crate) const DISPLACED: &str = "displaced";
+/// A writer holds a key's lock for one write. One that holds it longer is stopped or stuck.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const TEMPORARY_SUFFIX: &str = ".tmp";
+
+#[derive(Debug)]
+pub(crate) struct Store {
+    pub dir: PathBuf,
+    warned: Mutex<HashSet<PathBuf>>,
+}
+
+impl Store {
+    pub(crate) fn new(dir: PathBuf) -> Self {
+        Self { dir, warned: Mutex::default() }
+    }
+
+    pub(crate) fn folder(&self, topology: TopologyHash) -> PathBuf {
+        self.dir.join(topology.to_string())
+    }
+
+    pub(crate) fn path(&self, topology: TopologyHash, key: &TunerProgramKey) -> PathBuf {
+        self.folder(topology).join(format!("{key}.toml"))
+    }
+
+    /// `Ok(None)` if there is no such file.
+    pub(crate) fn try_read(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+    ) -> Result<Option<Record>, CacheError> {
+        let path = self.path(topology, key);
+        let bytes = match read_start_with_retries(&path) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
+            result => result.map_err(CacheError::at(&path))?,
+        };
+        // A newer format may be larger, or not text, and must not be taken for damage.
+        format::check_version(&String::from_utf8_lossy(&bytes), key.version())?;
+        let text = hwid_core::text::read(&bytes[..], MAX_RECORD_BYTES as u64);
+        let text = text.map_err(|error| CacheError::Malformed(error.to_string()))?;
+        let record = Record::try_from(format::parse::<StoredRecord>(&text, key.version())?)?;
+        if record.key != *key || record.target.topology_hash != topology {
+            return Err(CacheError::Malformed("it belongs to another key or device".into()));
+        }
+        Ok(Some(record))
+    }
+
+    /// Takes an unusable file for a miss, with one warning.
+    pub(crate) fn read(&self, topology: TopologyHash, key: &TunerProgramKey) -> Option<Record> {
+        match self.try_read(topology, key) {
+            Ok(record) => record,
+            Err(error) => {
+                self.warn_once(&self.path(topology, key), &error);
+                None
+            }
+        }
+    }
+
+    /// The records that have been displaced from under `key`. They count only while it has a record.
+    pub(crate) fn read_displaced(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+    ) -> Vec<Record> {
+        let path = self.path(topology, key).with_extension(DISPLACED);
+        // Opening a pipe would block.
+        if !path.is_file() {
+            return Vec::new();
+        }
+        let mut records = Vec::new();
+        let file = File::open(&path).map_err(CacheError::at(&path));
+        let keep = |record| records.push(record);
+        if let Err(error) = file.and_then(|file| stream::read_records(file.take(1 << 20), keep)) {
+            self.warn_once(&path, &error);
+            return Vec::new();
+        }
+        records.retain(|record| record.key == *key && record.target.topology_hash == topology);
+        records
+    }
+
+    fn warn_once(&self, path: &Path, error: &CacheError) {
+        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into()) {
+            match error {
+                CacheError::Io { cause, .. } => {
+                    log::warn!("ignoring the record {}: {cause}", shown(path))
+                }
+                _ => log::warn!("ignoring the record {}: {error}", shown(path)),
+            }
+        }
+    }
+
+    /// Keeps other writers of this one key out, so that what was read is what gets replaced.
+    fn lock(&self, topology: TopologyHash, key: &TunerProgramKey) -> Turn {
+        Turn::take(&self.path(topology, key).with_extension("lock"), LOCK_PATIENCE)
+    }
+
+    pub(crate) fn make_folder(&self, topology: TopologyHash) -> Result<PathBuf, CacheError> {
+        let folder = self.folder(topology);
+        let is_new = !folder.is_dir();
+        if is_new {
+            fs::create_dir_all(&folder).map_err(CacheError::at(&folder))?;
+        }
+        share(&folder);
+        if is_new {
+            sync_folder(&self.dir);
+        }
+        Ok(folder)
+    }
+
+    /// Stores `record` if nothing at all is under its key, and says whether it did. That needs no
+    /// lock, which makes it quicker than [`Self::update`].
+    pub(crate) fn create(&self, record: &Record) -> Result<bool, CacheError> {
+        let path = self.path(record.target.topology_hash, &record.key);
+        if path.exists() || path.with_extension(DISPLACED).exists() {
+            return Ok(false);
+        }
+        let file = write_beside(&path, &format::file(record)?).map_err(CacheError::at(&path))?;
+        Ok(file.persist_noclobber(path).is_ok())
+    }
+
+    /// Lets `change` edit the [lineup](crate::records::lineup) of `key`, and says whether that changed it. To
+    /// add a record, the device's folder must have been made.
+    pub(crate) fn update(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+        change: impl FnOnce(&mut Vec<Record>),
+    ) -> Result<bool, CacheError> {
+        let _turn = self.lock(topology, key);
+        let first = match self.try_read(topology, key) {
+            Err(CacheError::Malformed(_)) => None,
+            result => result?,
+        };
+        let displaced = self.read_displaced(topology, key);
+        let mut before = Vec::new();
+        if let Some(first) = &first {
+            before.push(first.clone());
+            before.extend_from_slice(&displaced);
+        }
+        let mut after = before.clone();
+        change(&mut after);
+
+        let path = self.path(topology, key);
+        let new_first = after.first().filter(|&new| Some(new) != first.as_ref());
+        let text = new_first.map(format::file).transpose()?;
+        // The displaced go first, so that a crash between the two files loses no record.
+        let rest = after.get(1..).unwrap_or_default();
+        if rest != displaced {
+            let text = format::file_of_many(rest.iter(), Record::clone)?;
+            write_or_remove(&path.with_extension(DISPLACED), (!rest.is_empty()).then_some(&text))?;
+        }
+        if after.first() != first.as_ref() {
+            write_or_remove(&path, text.as_deref())?;
+        }
+        Ok(after != before)
+    }
+
+    pub(crate) fn topologies(&self) -> Result<Vec<TopologyHash>, CacheError> {
+        Ok(names(&self.dir)?.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    /// The usable and current records of every device whose keys start with `prefix`.
+    pub(crate) fn records(&self, prefix: &str) -> Result<Vec<Record>, CacheError> {
+        let mut records = Vec::new();
+        for topology in self.topologies()? {
+            let names = names(&self.folder(topology))?;
+            let wanted = names.iter().filter(|name| name.starts_with(prefix));
+            for key in wanted.filter_map(|name| name.strip_suffix(".toml")?.parse().ok()) {
+                let Some(first) = self.read(topology, &key) else { continue };
+                if names.binary_search(&format!("{key}.{DISPLACED}")).is_err() {
+                    records.push(first);
+                    continue;
+                }
+                let all = [vec![first], self.read_displaced(topology, &key)].concat();
+                records.extend(lineup::current(&all).cloned());
+            }
+        }
+        Ok(records)
+    }
+}
+
+/// Gives a file this text, or removes it.
+fn write_or_remove(path: &Path, text: Option<&str>) -> Result<(), CacheError> {
+    let done = match text {
+        Some(text) => write_beside(path, text).and_then(|file| Ok(file.persist(path).map(drop)?)),
+        None => fs::remove_file(path),
+    };
+    done.map_err(CacheError::at(path))
+}
+
+/// On NFS, a file that is replaced while it is read gives a stale handle, and a new read works.
+fn read_start_with_retries(path: &Path) -> io::Result<Vec<u8>> {
+    for _ in 0..3 {
+        match read_start(path) {
+            Err(error) if error.kind() == ErrorKind::StaleNetworkFileHandle => {}
+            result => return result,
+        }
+    }
+    read_start(path)
+}
+
+/// As much of a file as a record may be, and one byte more.
+fn read_start(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would block.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)?.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A temporary file in the folder of `path`, whose text is on the disk.
+fn write_beside(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // A random name, created exclusively, cannot collide across hosts. Opening it ourselves keeps
+    // the umask's permissions, so that other users of a shared cache can read the record.
+    let mut builder = tempfile::Builder::new();
+    let mut file = builder
+        .prefix(".")
+        .rand_bytes(20)
+        .suffix(TEMPORARY_SUFFIX)
+        .make_in(folder, |p| File::create_new(p))?;
+    share(file.path());
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// Makes renames survive a power cut. Windows and some file systems cannot, and the record is
+/// there.
+pub(crate) fn sync_folder(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+/// The sorted names in a folder, which need not exist.
+pub(crate) fn names(folder: &Path) -> Result<Vec<String>, CacheError> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        result => result.map_err(CacheError::at(folder))?,
+    };
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>().map_err(CacheError::at(folder))?;
+    names.sort_unstable();
+    Ok(names)
+}
