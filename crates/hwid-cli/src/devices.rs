@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gpu_probe::{Inventory, Probe};
 use gpu_tuner::{Disturbance, Environment, Moment};
 use hwid_core::{Api, Target};
@@ -13,6 +13,7 @@ use tuner_spec::Workers;
 
 use crate::args::DeviceArgs;
 use crate::output::Output;
+use crate::probing::with_helpers;
 
 /// Workers on the right GPU, and the environment to tune with them in.
 pub(crate) fn workers(
@@ -42,30 +43,16 @@ pub(crate) fn workers(
 /// In a job that was given a GPU, a software device means that the API's driver is missing.
 fn check_is_allowed(target: Option<&Target>) -> Result<(), String> {
     let requires_gpu = std::env::var_os("HWID_REQUIRE_GPU").is_some_and(|value| value == "1");
-    match target {
-        Some(Target { api, name, .. })
-            if requires_gpu && target.is_some_and(Target::is_software) =>
-        {
-            Err(format!(
-                "{api} has only the software device {name} here, which is refused under HWID_REQUIRE_GPU=1, or in a fleet without --allow-software"
-            ))
-        }
-        _ => Ok(()),
+    if requires_gpu
+        && let Some(target) = target
+        && target.is_software()
+    {
+        let Target { api, name, .. } = target;
+        return Err(format!(
+            "{api} has only the software device {name} here, which is refused under HWID_REQUIRE_GPU=1, or in a fleet without --allow-software"
+        ));
     }
-}
-
-/// Has `probe` run each of these drivers in a process of its own.
-pub(crate) fn with_helpers(mut probe: Probe, drivers: &[&str]) -> Result<Probe> {
-    let program =
-        std::env::current_exe().context("cannot find this program, to run it as a helper")?;
-    for &name in drivers {
-        probe = if name == "cuda" && hwid_cuda::is_driver_absent() {
-            probe.targets(name, hwid_cuda::survey)
-        } else {
-            probe.helper(name, &program, ["helper", name])
-        };
-    }
-    Ok(probe)
+    Ok(())
 }
 
 #[derive(Debug)]
@@ -95,12 +82,11 @@ impl Machine {
         let inventory = known.get_or_insert_with(|| self.detect(targets));
         let selection = inventory.select_target(targets, selector);
         let selection = selection.map_err(|error| format!("{error}; name one with --device"))?;
-        if let Some(note) =
-            selection.as_ref().and_then(|own| own.note.as_ref()).filter(|_| is_first)
-        {
+        let Some(selection) = selection else { return Ok(None) };
+        if is_first && let Some(note) = &selection.note {
             output.note(&format!("note: {note}"));
         }
-        Ok(selection.map(|selection| selection.index))
+        Ok(Some(selection.index))
     }
 
     fn detect(&self, targets: &[Target]) -> Inventory {
@@ -128,13 +114,16 @@ impl Environment for Machine {
 
     fn disturbances(&self, target: &Target, moment: Moment) -> Vec<Disturbance> {
         let mut inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
-        let own = inventories.iter_mut().find(|(targets, _)| targets.contains(target));
-        let inventory =
-            own.map(|(targets, known)| known.get_or_insert_with(|| self.detect(targets)));
-        let Some(gpu) = inventory.and_then(|inventory| inventory.gpu_of(target)) else {
+        let Some((targets, known)) =
+            inventories.iter_mut().find(|(targets, _)| targets.contains(target))
+        else {
             return Vec::new();
         };
-        let own_contexts = u32::from(moment == Moment::AfterSearch);
+        let inventory = known.get_or_insert_with(|| self.detect(targets));
+        let Some(gpu) = inventory.gpu_of(target) else { return Vec::new() };
+
+        // After a search, the worker still has the GPU open.
+        let own_contexts = if moment == Moment::AfterSearch { 1 } else { 0 };
         let convert = |seen: gpu_probe::Disturbance| match seen {
             gpu_probe::Disturbance::Throttled(_) => Disturbance::Throttled(seen.to_string()),
             _ => Disturbance::OtherProgram(seen.to_string()),

@@ -53,11 +53,8 @@ impl Output {
         value: &impl Serialize,
         text: impl FnOnce() -> String,
     ) -> Result<()> {
-        self.line(&if self.is_json {
-            inert_json(&serde_json::to_string_pretty(value)?)
-        } else {
-            text()
-        })
+        let text = if self.is_json { to_json(value)? } else { text() };
+        self.line(&text)
     }
 
     /// Prints text that is already safe for a terminal.
@@ -101,6 +98,11 @@ impl Output {
             self.note(&format!("note: {} is a software device that runs on the CPU", target.name));
         }
     }
+}
+
+/// Indented JSON that is safe for a terminal.
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+    Ok(inert_json(&serde_json::to_string_pretty(value)?))
 }
 
 /// JSON escapes only the first 32 control characters, and a terminal obeys more than those.

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use super::{Limits, ProbeArgs, Strategy, seconds};
+use super::kernels::{Limits, Strategy};
+use super::machine::ProbeArgs;
+use super::values::{duration, seconds};
 
 #[derive(Subcommand)]
 pub(crate) enum FleetCommand {
@@ -90,10 +92,13 @@ impl SearchArgs {
             ("limits", self.limits.and_then(name)),
             ("timeout", self.timeout.map(in_seconds)),
         ];
-        values
-            .into_iter()
-            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)))
-            .collect()
+        let mut flags = Vec::new();
+        for (flag, value) in values {
+            if let Some(value) = value {
+                flags.push(format!("--{flag}={value}"));
+            }
+        }
+        flags
     }
 }
 
@@ -208,9 +213,4 @@ pub(crate) struct KubernetesArgs {
     /// YAML or JSON to merge into each pod, such as a runtime class or pull secrets
     #[arg(long, value_name = "FILE")]
     pub pod_patch: Option<PathBuf>,
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let with_unit = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
-    with_unit.or(seconds(text).ok()).ok_or("expected seconds above 0, or a time such as 10m or 2h")
 }

@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use gpu_probe::{BuildList, BuildListError, BuildTool, Vendor};
 use serde::Serialize;
 
-use super::machine::configure;
 use crate::args::ArchArgs;
 use crate::output::Output;
+use crate::probing::configure;
 
 #[derive(Serialize)]
 struct Answer {

@@ -1,18 +1,19 @@
 //! `bench`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use gpu_tuner::{Timer, Timing, Tuner};
-use hwid_core::{Api, Params, Target, WorkgroupSize};
+use hwid_core::{Api, Params, WorkgroupSize};
 use perf_gate::Measurement;
 use serde::Serialize;
 use tuner_cache::TunerCache;
 use tuner_spec::{Sweep, Workers};
 
 use crate::args::BenchArgs;
+use crate::notes::Notes;
 use crate::output::{self, Exit, Output};
 use crate::{devices, files, render};
 
@@ -43,12 +44,8 @@ struct Bench<'a> {
     args: &'a BenchArgs,
     tuner: Tuner<&'a TunerCache>,
     workers: Workers,
-    output: Output,
-    /// Each device, note and error is told of once.
-    devices: HashSet<Target>,
-    told: HashSet<String>,
+    notes: Notes,
     elements: Vec<Element>,
-    has_failed: bool,
 }
 
 pub(super) fn run(args: &BenchArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
@@ -64,7 +61,7 @@ pub(super) fn run(args: &BenchArgs, cache: &TunerCache, output: Output) -> Resul
     }
 
     // The file is written even after a failure, or the gate would pass on an earlier run's results.
-    let json = output::inert_json(&serde_json::to_string_pretty(&bench.elements)?);
+    let json = output::to_json(&bench.elements)?;
     if let Some(path) = &args.output {
         files::replace("--output", path, format!("{json}\n").as_bytes())?;
     }
@@ -73,7 +70,7 @@ pub(super) fn run(args: &BenchArgs, cache: &TunerCache, output: Output) -> Resul
     } else if !bench.elements.is_empty() {
         output.line(&table(&bench.elements))?;
     }
-    Ok(if bench.has_failed { Exit::Error } else { Exit::Success })
+    Ok(if bench.notes.has_errors() { Exit::Error } else { Exit::Success })
 }
 
 impl<'a> Bench<'a> {
@@ -89,48 +86,37 @@ impl<'a> Bench<'a> {
             args,
             tuner: Tuner::new(cache).environment(Arc::clone(&environment)),
             workers: workers.limits(args.limits.get()),
-            output,
-            devices: HashSet::new(),
-            told: HashSet::new(),
+            notes: Notes::new(output),
             elements: Vec::new(),
-            has_failed: false,
         })
     }
 
     fn time_spec(&mut self, path: &Path) {
         let sweep = match Sweep::load(path) {
             Ok(sweep) => sweep,
-            Err(error) => return self.fail("", &error.into()),
+            Err(error) => return self.notes.error(None, &error.into()),
         };
         for problem in sweep.problems() {
             if let Err(error) = self.time_problem(&sweep, problem, name_of(path, problem)) {
                 let is_swept = !sweep.swept().is_empty();
-                self.fail(
-                    &if is_swept { format!("at {problem}: ") } else { String::new() },
-                    &error,
-                );
+                self.notes.error(is_swept.then_some(problem), &error);
             }
         }
     }
 
     fn time_problem(&mut self, sweep: &Sweep, problem: &Params, name: String) -> Result<()> {
         let spec = self.workers.spec(sweep, problem)?;
-        for note in spec.notes() {
-            self.tell(sweep.name(), &note);
-        }
+        self.notes.about(sweep.name(), &spec.notes());
         let job = self.workers.job(&spec)?;
         let target = job.query().target().clone();
-        if self.devices.insert(target.clone()) {
-            self.output.note_software(&target);
-        }
+        self.notes.device(&target);
 
         let timing = self.tuner.measure(job, self.args.time.unwrap_or(Timing::USUAL_TIME))?;
         if !timing.is_tuned {
-            self.tell(&name, "no winner is stored for this device, so the default was timed");
+            let note = "no winner is stored for this device, so the default was timed";
+            self.notes.about(&name, &[note]);
         }
-        for note in &timing.notes {
-            self.tell(sweep.name(), note);
-        }
+        self.notes.about(sweep.name(), &timing.notes);
         self.elements.push(Element {
             measurement: Measurement::new(name, timing.median_ns / 1000.0, "us")
                 .with_stddev(timing.spread_ns / 1000.0),
@@ -148,20 +134,6 @@ impl<'a> Bench<'a> {
             },
         });
         Ok(())
-    }
-
-    fn tell(&mut self, subject: &str, note: &str) {
-        let line = format!("note: {subject}: {note}");
-        if self.told.insert(line.clone()) {
-            self.output.note(&line);
-        }
-    }
-
-    fn fail(&mut self, place: &str, error: &anyhow::Error) {
-        self.has_failed = true;
-        if self.told.insert(output::describe(error)) {
-            self.output.error(place, error);
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use hwid_core::text::{count, printable};
-use serde_json::json;
+use serde::Serialize;
 use tuner_cache::{Bundle, CacheError, Record, TunerCache};
 
 use crate::args::ExportArgs;
@@ -14,6 +14,19 @@ use crate::output::Output;
 
 /// A warning names so many kernels.
 const MOST_NAMED: usize = 5;
+
+/// The JSON of an export to stdout.
+#[derive(Serialize)]
+struct Printed<'a> {
+    bundle: &'a str,
+}
+
+/// The JSON of an export to a file.
+#[derive(Serialize)]
+struct Written<'a> {
+    output: &'a str,
+    records: usize,
+}
 
 pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> Result<()> {
     let bundle: Bundle = select(args, cache.records()?)?.into_iter().collect();
@@ -25,14 +38,14 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
         if total == 0 {
             output.note("warning: the bundle has no records");
         }
-        return output.result(&json!({ "bundle": text }), || text.trim_end().into());
+        return output.result(&Printed { bundle: &text }, || text.trim_end().into());
     };
 
     let shown = printable(&path.to_string_lossy());
     ensure!(total > 0, "there is no record to export, so {shown} was not written");
     files::check_replaceable("--output", path, "whole bundle", || Bundle::load(path).is_ok())?;
     files::replace("--output", path, text.as_bytes())?;
-    output.result(&json!({ "output": shown, "records": total }), || {
+    output.result(&Written { output: &shown, records: total }, || {
         format!("wrote {} to {shown}", count(total, "record"))
     })
 }
@@ -47,8 +60,12 @@ fn select(args: &ExportArgs, mut records: Vec<Record>) -> Result<Vec<Record>> {
     };
     records.retain(|record| is_named(record, &args.kernel, is_of_kernel));
     records.retain(|record| is_named(record, &args.device, Record::is_of_device));
-    records.retain(|record| record.verified || !args.verified);
-    records.retain(|record| !record.provisional || !args.settled);
+    if args.verified {
+        records.retain(|record| record.verified);
+    }
+    if args.settled {
+        records.retain(|record| !record.provisional);
+    }
     Ok(records)
 }
 

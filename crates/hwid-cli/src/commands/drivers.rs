@@ -1,10 +1,10 @@
-//! `profile` and `opencl`. They load drivers, so they do their work in a child process.
+//! `profile` and `opencl`. They load drivers, so they ask them in a child process.
 
-use anyhow::{Context, Result, anyhow};
-use forge_profile::wgpu31;
-use hwid_core::Target;
+use anyhow::{Context, Result, anyhow, bail};
+use forge_profile::{HardwareProfile, wgpu31};
+use hwid_core::TopologyHash;
+use opencl_info::{DeviceInfo, Platform, Platforms};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use tuner_spec::process::{self, AwakeClock, Child, Launcher};
 
 use crate::args::{DeviceArgs, WaitArgs};
@@ -14,86 +14,126 @@ use crate::render;
 const ROLE: &str = "drivers";
 
 #[derive(Serialize, Deserialize)]
-struct Request {
-    subject: Subject,
-    /// Whether the parent's terminal wants colour.
-    has_colour: bool,
+enum Request {
+    Adapter { selector: Option<String> },
+    Platforms,
 }
 
 #[derive(Serialize, Deserialize)]
-enum Subject {
-    Profile { device: Option<String> },
-    OpenCl,
+enum Reply {
+    Adapter(Adapter),
+    Platforms(Platforms),
+    Failed(String),
 }
 
+/// The chosen wgpu adapter.
 #[derive(Serialize, Deserialize)]
-struct Description {
-    json: Value,
-    text: String,
-    /// The one device that it is about.
-    target: Option<Target>,
+struct Adapter {
+    profile: HardwareProfile,
+    index: usize,
+    adapter_count: usize,
     warning: Option<String>,
 }
 
+#[derive(Serialize)]
+struct ProfileJson<'a> {
+    profile: &'a HardwareProfile,
+    topology_hash: TopologyHash,
+}
+
+/// [`Platforms`], with the hash of each device.
+#[derive(Serialize)]
+struct PlatformsJson<'a> {
+    platforms: Vec<PlatformJson<'a>>,
+    detail: &'a Option<String>,
+    failed: bool,
+}
+
+#[derive(Serialize)]
+struct PlatformJson<'a> {
+    name: &'a Option<String>,
+    vendor: &'a Option<String>,
+    version: &'a Option<String>,
+    devices: Vec<DeviceJson<'a>>,
+    problems: &'a [String],
+}
+
+#[derive(Serialize)]
+struct DeviceJson<'a> {
+    #[serde(flatten)]
+    info: &'a DeviceInfo,
+    topology_hash: TopologyHash,
+}
+
+impl<'a> PlatformJson<'a> {
+    fn new(platform: &'a Platform) -> Self {
+        let Platform { name, vendor, version, devices, problems, .. } = platform;
+        let with_hash =
+            |info: &'a DeviceInfo| DeviceJson { info, topology_hash: info.topology_hash() };
+        Self { name, vendor, version, devices: devices.iter().map(with_hash).collect(), problems }
+    }
+}
+
 pub(super) fn profile(device: &DeviceArgs, wait: &WaitArgs, output: Output) -> Result<()> {
-    ask(Subject::Profile { device: device.device.clone() }, wait, output)
+    ask_and_print(&Request::Adapter { selector: device.device.clone() }, wait, output)
 }
 
 pub(super) fn opencl(wait: &WaitArgs, output: Output) -> Result<()> {
-    ask(Subject::OpenCl, wait, output)
+    ask_and_print(&Request::Platforms, wait, output)
 }
 
-fn ask(subject: Subject, wait: &WaitArgs, output: Output) -> Result<()> {
-    let request = Request { subject, has_colour: console::colors_enabled() };
+fn ask_and_print(request: &Request, wait: &WaitArgs, output: Output) -> Result<()> {
     let mut child = Child::start(&Launcher::default(), ROLE)?;
-    let reply: Result<Description, String> =
-        child.call(&request, wait.timeout(), &AwakeClock::default()).context("the worker")?;
-    let description = reply.map_err(|cause| anyhow!(cause))?;
-    if let Some(warning) = &description.warning {
+    match child.call(request, wait.timeout(), &AwakeClock::default()).context("the worker")? {
+        Reply::Adapter(adapter) => print_adapter(&adapter, output),
+        Reply::Platforms(found) => print_platforms(&found, output),
+        Reply::Failed(cause) => bail!(cause),
+    }
+}
+
+fn print_adapter(adapter: &Adapter, output: Output) -> Result<()> {
+    let Adapter { profile, index, adapter_count, warning } = adapter;
+    let target = profile.target()?;
+    if let Some(warning) = warning {
         output.note(&format!("warning: {warning}"));
     }
-    if let Some(target) = &description.target {
-        output.note_software(target);
-    }
-    output.result(&description.json, || description.text)
+    output.note_software(&target);
+    let json = ProfileJson { profile, topology_hash: target.topology_hash };
+    output.result(&json, || render::profile(profile, &target, *index, *adapter_count))
 }
 
-/// In a child that was started by [`ask`], this never returns.
+fn print_platforms(found: &Platforms, output: Output) -> Result<()> {
+    let json = PlatformsJson {
+        platforms: found.platforms.iter().map(PlatformJson::new).collect(),
+        detail: &found.detail,
+        failed: found.failed,
+    };
+    output.result(&json, || render::platforms(found))
+}
+
+/// In a child that was started by [`ask_and_print`], this never returns.
 pub(crate) fn serve_if_child() {
     process::serve(ROLE, |request: Request| {
-        console::set_colors_enabled(request.has_colour);
         process::announce("loading the drivers");
-        let description = match request.subject {
-            Subject::Profile { device } => describe_adapter(device.as_deref()),
-            Subject::OpenCl => describe_platforms(),
-        };
-        description.map_err(|error| format!("{error:#}"))
+        match request {
+            Request::Platforms => Reply::Platforms(opencl_info::platforms()),
+            Request::Adapter { selector } => match choose_adapter(selector.as_deref()) {
+                Ok(adapter) => Reply::Adapter(adapter),
+                Err(error) => Reply::Failed(format!("{error:#}")),
+            },
+        }
     });
 }
 
-fn describe_adapter(selector: Option<&str>) -> Result<Description> {
+fn choose_adapter(selector: Option<&str>) -> Result<Adapter> {
     let adapters = wgpu31::adapters();
     let survey = wgpu31::survey(&adapters);
     let index =
         tuner_spec::choose_device(&survey, "wgpu", selector).map_err(|cause| anyhow!(cause))?;
-    let profile = wgpu31::profile(&adapters[index]);
-    let target = profile.target()?;
-    Ok(Description {
-        json: json!({ "profile": profile, "topology_hash": target.topology_hash }),
-        text: render::profile(&profile, &target, index, adapters.len()),
-        target: Some(target),
-        warning: survey.detail.filter(|_| survey.failed),
+    Ok(Adapter {
+        profile: wgpu31::profile(&adapters[index]),
+        index,
+        adapter_count: adapters.len(),
+        warning: if survey.failed { survey.detail } else { None },
     })
-}
-
-fn describe_platforms() -> Result<Description> {
-    let found = opencl_info::platforms();
-    let mut json = serde_json::to_value(&found)?;
-    for (at, platform) in found.platforms.iter().enumerate() {
-        for (position, device) in platform.devices.iter().enumerate() {
-            json["platforms"][at]["devices"][position]["topology_hash"] =
-                device.topology_hash().to_string().into();
-        }
-    }
-    Ok(Description { json, text: render::platforms(&found), target: None, warning: None })
 }

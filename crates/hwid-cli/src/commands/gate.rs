@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail};
 use gpu_probe::Machine;
 use perf_gate::{Gate, GateError, Policy, Report, Results};
 
-use super::machine::configure;
 use crate::args::{Format, GateArgs};
 use crate::output::{Exit, Output};
+use crate::probing::configure;
 
 pub(super) fn run(args: &GateArgs, output: Output) -> Result<Exit> {
     let mut policy = Policy::new().strict(args.strict);

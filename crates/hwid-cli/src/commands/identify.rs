@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use hwid_core::{Identity, ids, text};
 use serde::Serialize;
 
-use crate::output::{Output, inert_json};
+use crate::output::{Output, to_json};
 use crate::render::{self, GrowingTable};
 
 const HEADER: [&str; 6] = ["name", "kind", "vendor", "model", "arch", "gate key"];
@@ -72,17 +72,19 @@ fn stream(output: Output) -> Result<()> {
             return Ok(());
         }
     }
-    let end = match (output.is_json, is_first) {
-        (true, true) => "[]\n".into(),
-        (true, false) => "\n]\n".into(),
-        (false, _) => table.lines([]),
+    let end = if !output.is_json {
+        table.lines([])
+    } else if is_first {
+        "[]\n".into()
+    } else {
+        "\n]\n".into()
     };
     output.part(&end).map(drop)
 }
 
 /// The next elements of an array that is left open.
 fn json_elements(rows: &[Row], is_first: bool) -> Result<String> {
-    let array = inert_json(&serde_json::to_string_pretty(rows)?);
+    let array = to_json(&rows)?;
     let elements = array.trim_start_matches('[').trim_end_matches(']').trim_end();
     Ok(format!("{}{elements}", if is_first { '[' } else { ',' }))
 }
@@ -106,7 +108,7 @@ impl<R: Read> Lines<R> {
                 break;
             }
         }
-        Ok(Some(batch).filter(|batch| !batch.is_empty()))
+        Ok(if batch.is_empty() { None } else { Some(batch) })
     }
 
     fn next_line(&mut self) -> Result<Option<String>> {

@@ -2,46 +2,14 @@
 
 use std::thread;
 
-use anyhow::{Result, ensure};
-use gpu_probe::{Capture, Hardware, Probe, helper};
-use hwid_core::TargetFacts;
+use anyhow::Result;
+use gpu_probe::{Hardware, Inventory};
 use serde::Serialize;
 
-use crate::args::{DriverSource, MachineArgs, ProbeArgs};
+use crate::args::{MachineArgs, ProbeArgs};
 use crate::output::{Output, inert_json};
-use crate::{devices, render, vulkan};
-
-/// A probe that runs every driver library in a process of its own.
-pub(super) fn configure(args: &ProbeArgs) -> Result<Probe> {
-    let mut probe = Probe::new().timeout(args.wait.timeout()).passive(args.passive);
-    if let Some(file) = &args.replay {
-        return Ok(probe.replay(Capture::load(file)?));
-    }
-    if let Some(root) = &args.root {
-        ensure!(root.is_dir(), "--root {}: no such folder", root.display());
-        probe = probe.root(root);
-    }
-    devices::with_helpers(probe, &["nvml", "wgpu", "opencl", "cuda"])
-}
-
-pub(super) fn helper(source: DriverSource, output: Output) -> Result<()> {
-    // The adapters outlive the reply, so that nobody waits for them to be torn down.
-    let adapters;
-    let reply = match source {
-        DriverSource::Nvml => helper::nvml_reply(),
-        DriverSource::Opencl => helper::survey_reply(&opencl_info::platforms().survey()),
-        DriverSource::Cuda => helper::survey_reply(&hwid_cuda::survey()),
-        DriverSource::Wgpu => {
-            adapters = forge_profile::wgpu31::adapters();
-            let mut survey = forge_profile::wgpu31::survey(&adapters);
-            for adapter in &adapters {
-                survey.facts.push(TargetFacts::with_memory(vulkan::memory_bytes(adapter)));
-            }
-            helper::survey_reply(&survey)
-        }
-    };
-    output.line(reply.trim_end())
-}
+use crate::probing::configure;
+use crate::render;
 
 pub(super) fn probe(args: &ProbeArgs, output: Output) -> Result<()> {
     let inventory = configure(args)?.detect();
@@ -70,20 +38,29 @@ pub(super) fn hardware(wants_key: bool, args: &MachineArgs, output: Output) -> R
     output.result(&answer, || answer.key.clone())
 }
 
-/// Notes how it differs from what the gate would make of this machine.
 fn local_hardware(wants_key: bool, args: &ProbeArgs, output: Output) -> Result<Hardware> {
     let probe = configure(args)?;
-    // Both run at once, so that they keep to one deadline.
-    let ((hardware, sources), inventory) = thread::scope(|scope| {
-        let inventory = thread::Builder::new().spawn_scoped(scope, || probe.detect());
-        (probe.hardware_and_sources(), inventory.ok().and_then(|thread| thread.join().ok()))
-    });
-    for source in sources.iter().filter(|source| hardware.is_unknown() || source.status.is_fault())
-    {
-        output.note(&format!("note: {source}"));
-    }
-    let Some(inventory) = inventory else { return Ok(hardware) };
-    for caveat in hardware.caveats(&inventory) {
+    // The summary and the inventory are taken at once, so that they keep to one deadline.
+    thread::scope(|scope| {
+        let inventory_thread = thread::Builder::new().spawn_scoped(scope, || probe.detect());
+        let (hardware, sources) = probe.hardware_and_sources();
+        for source in sources {
+            if hardware.is_unknown() || source.status.is_fault() {
+                output.note(&format!("note: {source}"));
+            }
+        }
+        if let Ok(thread) = inventory_thread
+            && let Ok(inventory) = thread.join()
+        {
+            note_differences(&hardware, &inventory, wants_key, output);
+        }
+        Ok(hardware)
+    })
+}
+
+/// Says how the summary differs from what the gate would make of this machine.
+fn note_differences(hardware: &Hardware, inventory: &Inventory, wants_key: bool, output: Output) {
+    for caveat in hardware.caveats(inventory) {
         output.note(&format!("note: {caveat}"));
     }
     let keys = inventory.machine().map(|machine| machine.keys()).unwrap_or_default();
@@ -91,8 +68,7 @@ fn local_hardware(wants_key: bool, args: &ProbeArgs, output: Output) -> Result<H
         && wants_key
         && *class == hardware.gate_key()
     {
-        output
-            .note(&format!("note: the gate records under {model}, and only falls back to {class}"));
+        let note = format!("note: the gate records under {model}, and only falls back to {class}");
+        output.note(&note);
     }
-    Ok(hardware)
 }

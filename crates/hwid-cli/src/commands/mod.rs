@@ -4,6 +4,7 @@ mod arch;
 mod bench;
 mod bundles;
 mod cache;
+mod completions;
 pub(crate) mod drivers;
 mod explain;
 mod fleet;
@@ -17,8 +18,9 @@ mod tune;
 use anyhow::Result;
 use tuner_cache::TunerCache;
 
-use crate::args::{self, CacheCommand, Cli, Command};
+use crate::args::{CacheCommand, Cli, Command};
 use crate::output::{Exit, Output};
+use crate::probing;
 
 pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     let cache = || open_cache(cli, output);
@@ -33,17 +35,12 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Hardware { key, machine } => machine::hardware(*key, machine, output),
         Command::Arch(args) => arch::run(args, output),
         Command::Capture(args) => machine::capture(args, output),
-        Command::Helper { source } => machine::helper(*source, output),
+        Command::Helper { source } => probing::answer_as_helper(*source, output),
         Command::Identify { names } => identify::run(names, output),
         Command::Profile { device, wait } => drivers::profile(device, wait, output),
         Command::Opencl(wait) => drivers::opencl(wait, output),
         Command::Cache(command) => cache::run(command, &cache(), output),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut args::definition(), "hwid", &mut script);
-            let script = String::from_utf8(script)?;
-            output.result(&serde_json::json!({ "script": script }), || script.trim_end().into())
-        }
+        Command::Completions { shell } => completions::run(*shell, output),
     }?;
     Ok(Exit::Success)
 }
@@ -52,7 +49,10 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
 fn open_cache(cli: &Cli, output: Output) -> TunerCache {
     let cache = cli.global.cache_dir.as_ref().map_or_else(TunerCache::for_user, TunerCache::open);
     let is_named = cli.global.cache_dir.is_some() || std::env::var_os("HWID_CACHE_DIR").is_some();
-    let Some(dir) = cache.dir().filter(|_| is_named) else { return cache };
+    if !is_named {
+        return cache;
+    }
+    let Some(dir) = cache.dir() else { return cache };
     let creates_it = match &cli.command {
         Command::Tune(args) if args.replay.is_some() || args.compile_for.is_some() => return cache,
         Command::Tune(_) | Command::Cache(CacheCommand::Import { .. }) => true,

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use gpu_probe::{Requirement, Verdict};
 
-use super::machine::configure;
 use crate::args::RequireArgs;
 use crate::output::{Exit, Output};
+use crate::probing::configure;
 
 pub(super) fn run(args: &RequireArgs, output: Output) -> Result<Exit> {
     let assessment = requirement(args).check(&configure(&args.probe)?.detect());

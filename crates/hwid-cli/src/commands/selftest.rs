@@ -9,10 +9,9 @@ use gpu_probe::{Capture, Comparison, Probe};
 use serde::Serialize;
 use tuner_spec::{Check, Language, Verdict};
 
-use super::machine;
 use crate::args::{ProbeArgs, SelftestArgs};
-use crate::output::{Exit, Output, inert_json};
-use crate::{devices, render};
+use crate::output::{Exit, Output, to_json};
+use crate::{devices, probing, render};
 
 /// No kernel of the self-test takes a second, but a driver may compile for much longer.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -40,29 +39,13 @@ pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
         let opened = File::options().append(true).create(true).open(path);
         file = Some(opened.with_context(|| format!("--output {}", path.display()))?);
     }
-    let probe = machine::configure(&ProbeArgs::default())?;
+    let probe = probing::configure(&ProbeArgs::default())?;
     let capture = probe.capture_every_source();
     // The replay has only anonymized ids, and so have the rows that quote it.
     let comparisons = Probe::new().replay(capture.clone()).cross_check();
     let mut checks: Vec<_> = comparisons.iter().map(as_check).collect();
 
-    let (workers, _) = devices::workers(&args.device, TIMEOUT, output)?;
-    let mut skipped = Vec::new();
-    let languages = [Language::Wgsl, Language::OpenCL, Language::Cuda];
-    for language in languages {
-        let own = tuner_spec::selftest(&workers, language);
-        if own[0].verdict == Verdict::Skipped {
-            skipped.push(own[0].detail.clone());
-        }
-        checks.extend(own);
-    }
-    if skipped.len() == languages.len() {
-        if args.device.device.is_some() {
-            bail!("{}", skipped.join("; "));
-        }
-        let detail = "no kernel could be run; install the GPU's Vulkan, OpenCL or CUDA driver";
-        checks.push(Check::new("any API", "it has a device", Verdict::Failed, detail));
-    }
+    checks.extend(check_each_api(args, output)?);
 
     let passed = checks.iter().all(|check| check.verdict != Verdict::Failed);
     let (version, os) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
@@ -72,11 +55,34 @@ pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
         for check in &mut results.checks {
             check.detail = probe.anonymize(&check.detail);
         }
-        let text = serde_json::to_string_pretty(&BugReport { selftest: results, capture })?;
-        let written = file.set_len(0).and_then(|()| writeln!(file, "{}", inert_json(&text)));
+        let text = to_json(&BugReport { selftest: results, capture })?;
+        let written = file.set_len(0).and_then(|()| writeln!(file, "{text}"));
         written.with_context(|| format!("--output {}", path.display()))?;
     }
     Ok(if passed { Exit::Success } else { Exit::No })
+}
+
+fn check_each_api(args: &SelftestArgs, output: Output) -> Result<Vec<Check>> {
+    let (workers, _) = devices::workers(&args.device, TIMEOUT, output)?;
+    let languages = [Language::Wgsl, Language::OpenCL, Language::Cuda];
+    let mut checks = Vec::new();
+    let mut reasons_to_skip = Vec::new();
+    for language in languages {
+        let own = tuner_spec::selftest(&workers, language);
+        if own[0].verdict == Verdict::Skipped {
+            reasons_to_skip.push(own[0].detail.clone());
+        }
+        checks.extend(own);
+    }
+
+    if reasons_to_skip.len() == languages.len() {
+        if args.device.device.is_some() {
+            bail!("{}", reasons_to_skip.join("; "));
+        }
+        let detail = "no kernel could be run; install the GPU's Vulkan, OpenCL or CUDA driver";
+        checks.push(Check::new("any API", "it has a device", Verdict::Failed, detail));
+    }
+    Ok(checks)
 }
 
 fn as_check(comparison: &Comparison) -> Check {

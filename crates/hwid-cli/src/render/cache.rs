@@ -4,54 +4,57 @@ use gpu_tuner::Space;
 use hwid_core::text::printable;
 use tuner_cache::{Explanation, L2Cache, Query, Record};
 
-use super::{or_dash, table, time, title};
+use super::phrases::{or_dash, title, winning_time};
+use super::table::table;
 
 /// A table for each device, each followed by a blank line.
 pub(crate) fn records(records: &[Record]) -> String {
-    let row = |record: &Record| {
-        let winner = record.configuration();
-        let timing = record.timings().find(|(finalist, _)| *finalist == winner);
-        let median = timing.map(|(_, timing)| time(timing.median_ns));
-        let problem = if record.params.is_empty() {
-            record.shape().to_string()
-        } else {
-            record.problem().to_string()
-        };
-        let flags = [
-            (!record.verified, "unverified"),
-            (record.provisional, "provisional"),
-            (record.l2 == Some(L2Cache::Cold), "cold-l2"),
-            (record.imported, "imported"),
-        ];
-        let flags: Vec<_> =
-            flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
-        let day =
-            format!("{:.10}", humantime::format_rfc3339_seconds(record.measured_at).to_string());
-        vec![
-            record.kernel.clone(),
-            problem,
-            winner.to_string(),
-            or_dash(median),
-            day,
-            flags.join(" "),
-        ]
+    let by_device = records.chunk_by(|a, b| a.target().topology_hash == b.target().topology_hash);
+    by_device.map(records_of_device).collect()
+}
+
+fn records_of_device(records: &[Record]) -> String {
+    let target = records[0].target();
+    let name = printable(&target.name);
+    let mut rows: Vec<_> = records.iter().map(row).collect();
+    rows.sort();
+    let rows = table(&["kernel", "problem", "winner", "median", "measured", ""], rows);
+    format!("{name} ({}, {:.12})\n{rows}\n\n", target.api, target.topology_hash)
+}
+
+fn row(record: &Record) -> Vec<String> {
+    let problem = if record.params.is_empty() {
+        record.shape().to_string()
+    } else {
+        record.problem().to_string()
     };
-    let section = |records: &[Record]| {
-        let target = records[0].target();
-        let mut rows: Vec<_> = records.iter().map(row).collect();
-        rows.sort();
-        let rows = table(&["kernel", "problem", "winner", "median", "measured", ""], rows);
-        format!(
-            "{} ({}, {:.12})\n{rows}\n\n",
-            printable(&target.name),
-            target.api,
-            target.topology_hash
-        )
-    };
-    records
-        .chunk_by(|a, b| a.target().topology_hash == b.target().topology_hash)
-        .map(section)
-        .collect()
+    let mut day = humantime::format_rfc3339_seconds(record.measured_at).to_string();
+    day.truncate("2026-01-31".len());
+    vec![
+        record.kernel.clone(),
+        problem,
+        record.configuration().to_string(),
+        or_dash(winning_time(record)),
+        day,
+        flags(record).join(" "),
+    ]
+}
+
+fn flags(record: &Record) -> Vec<&'static str> {
+    let mut flags = Vec::new();
+    if !record.verified {
+        flags.push("unverified");
+    }
+    if record.provisional {
+        flags.push("provisional");
+    }
+    if record.l2 == Some(L2Cache::Cold) {
+        flags.push("cold-l2");
+    }
+    if record.imported {
+        flags.push("imported");
+    }
+    flags
 }
 
 pub(crate) fn explanation(

@@ -5,13 +5,14 @@ use hwid_core::text::{count, excerpt, printable};
 use tuner_spec::cuda::{CompileReport, CompiledTrial};
 use tuner_spec::group_failures;
 
-use super::{or_dash, wide_table};
+use super::phrases::{at_problem, or_dash};
+use super::table::wide_table;
 
 const MOST_CAUSES: usize = 5;
 
 pub(crate) fn compiled(report: &CompileReport) -> String {
     let CompileReport { spec, problem, architecture, compiler, space, trials, .. } = report;
-    let problem = if problem.is_empty() { String::new() } else { format!(" at {problem}") };
+    let problem = at_problem(problem);
     let mut lines = vec![printable(&format!("{spec}{problem} for {architecture}, by {compiler}"))];
     lines.push(rows(trials));
 

@@ -7,7 +7,8 @@ use gpu_fleet::{Ending, NodeTrouble, RunRow, Survey, TuneRow, node_list};
 use hwid_core::text::{count, excerpt, printable};
 use tuner_cache::Record;
 
-use super::{or_dash, table, time};
+use super::phrases::{or_dash, winning_time};
+use super::table::table;
 
 const LONGEST_NODE_LIST: usize = 120;
 const MOST_REASONS: usize = 20;
@@ -15,9 +16,13 @@ const MOST_REASONS: usize = 20;
 /// One row for each kind, and one for each reason that nodes have in common.
 pub(crate) fn survey(survey: &Survey) -> String {
     let rows = survey.kinds.iter().map(|kind| {
-        let drivers = Some(excerpt(&kind.drivers.join(", "), 80)).filter(|list| !list.is_empty());
+        let drivers = if kind.drivers.is_empty() {
+            "-".into()
+        } else {
+            excerpt(&kind.drivers.join(", "), 80)
+        };
         let nodes = short_list(kind.nodes.iter().map(String::as_str));
-        vec![kind.model.clone(), kind.nodes.len().to_string(), or_dash(drivers), nodes]
+        vec![kind.model.clone(), kind.nodes.len().to_string(), drivers, nodes]
     });
     let mut parts = vec![if survey.kinds.is_empty() {
         "No kind was found.".into()
@@ -57,9 +62,11 @@ fn short_list<'a>(nodes: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Says which nodes a tuning or a run will not use. `None` if there are none.
 pub(crate) fn left_out(survey: &Survey) -> Option<String> {
+    if survey.is_whole() {
+        return None;
+    }
     let nodes = survey.broken.iter().chain(&survey.unreached).map(|trouble| trouble.name.as_str());
-    (!survey.is_whole())
-        .then(|| format!("the survey found these nodes broken or unreached: {}", short_list(nodes)))
+    Some(format!("the survey found these nodes broken or unreached: {}", short_list(nodes)))
 }
 
 pub(crate) fn tuning(rows: &[TuneRow], bundle: &Path) -> String {
@@ -82,11 +89,10 @@ pub(crate) fn tuning(rows: &[TuneRow], bundle: &Path) -> String {
 
 fn winners(records: &[Record]) -> String {
     let mut result = match records {
-        [only] => {
-            let median = only.timings().find(|(own, _)| *own == only.configuration());
-            let median = median.map(|(_, finalist)| format!(", {}", time(finalist.median_ns)));
-            format!("{}{}", only.configuration(), median.unwrap_or_default())
-        }
+        [only] => match winning_time(only) {
+            Some(time) => format!("{}, {time}", only.configuration()),
+            None => only.configuration().to_string(),
+        },
         _ => count(records.len(), "problem"),
     };
     if let Some(record) = records.iter().find(|record| record.target().is_software()) {

@@ -4,7 +4,8 @@ use console::style;
 use gpu_probe::{Gpu, Inventory, Partition, Target};
 use hwid_core::text::memory;
 
-use super::{or_dash, table};
+use super::phrases::or_dash;
+use super::table::table;
 
 pub(crate) fn inventory(inventory: &Inventory) -> String {
     let sections =
@@ -14,33 +15,46 @@ pub(crate) fn inventory(inventory: &Inventory) -> String {
 
 fn gpus(inventory: &Inventory) -> String {
     if inventory.gpus.is_empty() {
-        let doubt = if inventory.sources.iter().any(|source| source.status.is_fault()) {
-            Some("a source below did not work".into())
-        } else {
-            inventory.blind_spots().pop().map(|spot| spot.reason)
-        };
-        let Some(doubt) = doubt else { return "No GPU was found.".into() };
-        return style(table(&[], [vec![format!("No GPU was found, but {doubt}.")]]))
-            .yellow()
-            .to_string();
+        return no_gpu(inventory);
     }
-    let rows = inventory.gpus.iter().enumerate().flat_map(|(index, gpu)| {
-        let name = gpu.model.as_ref().filter(|_| is_nameless(gpu)).unwrap_or(&gpu.name);
-        let card = [
-            index.to_string(),
-            name.clone(),
-            or_dash(gpu.arch),
-            gpu_memory(gpu),
-            or_dash(gpu.pci_address),
-            or_dash(gpu.driver.as_ref()),
-            state(gpu).into(),
-        ];
-        let alike = gpu.partitions.chunk_by(|a, b| {
-            partitions(std::slice::from_ref(a)) == partitions(std::slice::from_ref(b))
-        });
-        [card.into()].into_iter().chain(alike.map(partitions))
-    });
+    let mut rows = Vec::new();
+    for (index, gpu) in inventory.gpus.iter().enumerate() {
+        rows.push(card_row(index, gpu));
+        // Partitions that would look the same share a row.
+        for alike in gpu.partitions.chunk_by(|a, b| partition_row(a, 1) == partition_row(b, 1)) {
+            rows.push(partition_row(&alike[0], alike.len()));
+        }
+    }
     table(&["#", "GPU", "arch", "memory", "PCI address", "driver", "state"], rows)
+}
+
+fn no_gpu(inventory: &Inventory) -> String {
+    let doubt = if inventory.sources.iter().any(|source| source.status.is_fault()) {
+        "a source below did not work".into()
+    } else if let Some(spot) = inventory.blind_spots().pop() {
+        spot.reason
+    } else {
+        return "No GPU was found.".into();
+    };
+    // A table of one cell wraps the sentence.
+    let wrapped = table(&[], [vec![format!("No GPU was found, but {doubt}.")]]);
+    style(wrapped).yellow().to_string()
+}
+
+fn card_row(index: usize, gpu: &Gpu) -> Vec<String> {
+    let name = match &gpu.model {
+        Some(model) if is_nameless(gpu) => model,
+        _ => &gpu.name,
+    };
+    vec![
+        index.to_string(),
+        name.clone(),
+        or_dash(gpu.arch),
+        gpu_memory(gpu),
+        or_dash(gpu.pci_address),
+        or_dash(gpu.driver.as_ref()),
+        state(gpu).into(),
+    ]
 }
 
 /// Sysfs may know a card only by its ids. Its model then stands in for its name.
@@ -48,20 +62,16 @@ fn is_nameless(gpu: &Gpu) -> bool {
     gpu.name.starts_with("pci:")
 }
 
-fn partitions(alike: &[Partition]) -> Vec<String> {
-    let first = &alike[0];
-    let name = format!("└ {} × {}", alike.len(), first.profile.as_deref().unwrap_or("partition"));
+fn partition_row(partition: &Partition, count: usize) -> Vec<String> {
+    let name = format!("└ {count} × {}", partition.profile.as_deref().unwrap_or("partition"));
+    let bytes = partition.memory_bytes.or(partition.cuda.and_then(|cuda| cuda.memory_bytes));
+    let state = if partition.accessible == Some(false) {
+        "no access"
+    } else {
+        visibility(partition.visible)
+    };
     let blank = String::new;
-    vec![
-        blank(),
-        name,
-        blank(),
-        or_dash(first.memory_bytes.or(first.cuda.and_then(|cuda| cuda.memory_bytes)).map(memory)),
-        blank(),
-        blank(),
-        if first.accessible == Some(false) { "no access" } else { visibility(first.visible) }
-            .into(),
-    ]
+    vec![blank(), name, blank(), or_dash(bytes.map(memory)), blank(), blank(), state.into()]
 }
 
 fn gpu_memory(gpu: &Gpu) -> String {
@@ -72,15 +82,21 @@ fn gpu_memory(gpu: &Gpu) -> String {
 }
 
 fn state(gpu: &Gpu) -> &'static str {
-    match gpu.accessible {
-        _ if gpu.broken => "BROKEN",
-        Some(false) => "no access",
-        _ => visibility(gpu.visible),
+    if gpu.broken {
+        "BROKEN"
+    } else if gpu.accessible == Some(false) {
+        "no access"
+    } else {
+        visibility(gpu.visible)
     }
 }
 
 fn visibility(visible: Option<bool>) -> &'static str {
-    visible.map_or("unknown", |is_visible| if is_visible { "visible" } else { "hidden" })
+    match visible {
+        Some(true) => "visible",
+        Some(false) => "hidden",
+        None => "unknown",
+    }
 }
 
 /// What the table has no room for, with the GPUs that each line is true of.
@@ -98,21 +114,38 @@ fn notes(inventory: &Inventory) -> String {
 }
 
 fn facts(gpu: &Gpu) -> String {
+    let mut facts = Vec::new();
+    if let Some(model) = &gpu.model
+        && !is_nameless(gpu)
+    {
+        facts.push(format!("model {model}"));
+    }
+    if let Some(version) = &gpu.cuda_version {
+        facts.push(format!("CUDA {version}"));
+    }
     let mut apis: Vec<_> = gpu.targets.iter().map(|target| target.api.to_string()).collect();
     apis.dedup();
-    // A card's own figure is in the table.
-    let offered =
-        gpu.cuda.and_then(|cuda| cuda.memory_bytes).filter(|_| gpu.memory_bytes.is_none());
-    let facts = [
-        gpu.model.as_ref().filter(|_| !is_nameless(gpu)).map(|model| format!("model {model}")),
-        gpu.cuda_version.as_ref().map(|version| format!("CUDA {version}")),
-        (!apis.is_empty()).then(|| format!("through {}", apis.join(", "))),
-        offered.map(|bytes| format!("CUDA can use {}", memory(bytes))),
-        gpu.host_memory_bytes.map(|bytes| format!("host RAM {}", memory(bytes))),
-        gpu.carve_out_bytes.map(|bytes| format!("carve-out {}", memory(bytes))),
-        gpu.gtt_bytes.map(|bytes| format!("GTT {}", memory(bytes))),
+    if !apis.is_empty() {
+        facts.push(format!("through {}", apis.join(", ")));
+    }
+
+    // A card's own figure is in the table, so CUDA's is shown only where there is none.
+    if gpu.memory_bytes.is_none()
+        && let Some(bytes) = gpu.cuda.and_then(|cuda| cuda.memory_bytes)
+    {
+        facts.push(format!("CUDA can use {}", memory(bytes)));
+    }
+    let pools = [
+        ("host RAM", gpu.host_memory_bytes),
+        ("carve-out", gpu.carve_out_bytes),
+        ("GTT", gpu.gtt_bytes),
     ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    for (label, bytes) in pools {
+        if let Some(bytes) = bytes {
+            facts.push(format!("{label} {}", memory(bytes)));
+        }
+    }
+    facts.join(" · ")
 }
 
 /// `0-2,5`

@@ -4,7 +4,7 @@ use console::style;
 use hwid_core::text::count;
 use tuner_spec::{Check, Verdict};
 
-use super::table;
+use super::table::table;
 
 pub(crate) fn selftest(checks: &[Check]) -> String {
     let row = |check: &Check| {

@@ -6,7 +6,8 @@ use hwid_core::text::{count, excerpt, printable};
 use tuner_cache::SearchEnd;
 use tuner_spec::{Report, group_failures};
 
-use super::{or_dash, table, time, wide_table};
+use super::phrases::{or_dash, time};
+use super::table::{table, wide_table};
 
 /// The winner and the default are shown beside so many of the fastest finalists.
 const MOST_ROWS: usize = 8;
@@ -43,51 +44,62 @@ pub(crate) fn outcome(
 }
 
 fn finalists(space: &Space, outcome: &Outcome) -> String {
-    let role = |trial: &Trial| {
-        let is_default = outcome.default.as_ref() == Some(&trial.configuration);
-        match (trial.configuration == outcome.configuration, is_default) {
-            (true, true) => " best, default",
-            (true, false) => " best",
-            (false, true) => " default",
-            (false, false) => "",
-        }
-    };
     let mut shown = Vec::new();
     for (rank, trial) in outcome.finalists.iter().enumerate() {
-        if rank < MOST_ROWS || !role(trial).is_empty() {
+        if rank < MOST_ROWS || !role(trial, outcome).is_empty() {
             shown.push(trial);
         }
     }
-
     let varying = space.params().filter(|(_, values)| values.len() > 1);
     let names: Vec<_> = varying.map(|(name, _)| name).collect();
+    let has_samples = outcome.from != Provenance::Replayed;
+
+    let mut header = names.clone();
+    if space.searches_size() {
+        header.push("size");
+    }
+    header.extend(["median", "spread"]);
+    if has_samples {
+        header.push("samples");
+    }
+    header.push("");
+
     let bar_width = if names.is_empty() { 36 } else { 12 };
     let slowest = shown.iter().filter_map(|trial| trial.median_ns).max().unwrap_or(1).max(1);
-    let row = |trial: &&Trial| {
+    let mut rows = Vec::new();
+    for trial in shown {
         let Configuration { workgroup_size, params } = &trial.configuration;
+        let median = trial.median_ns.unwrap_or(0);
         let mut cells: Vec<_> = names.iter().map(|name| or_dash(params.get(name))).collect();
         if space.searches_size() {
             cells.push(workgroup_size.to_string());
         }
-        let median = trial.median_ns.unwrap_or(0);
-        let spread = trial
-            .spread_ns
-            .map(|spread| format!("±{:.0}%", spread as f64 * 100.0 / median.max(1) as f64));
-        let bar = "█".repeat(median.saturating_mul(bar_width).div_ceil(slowest) as usize);
-        cells.extend([time(median), or_dash(spread)]);
-        if outcome.from != Provenance::Replayed {
+        cells.extend([time(median), or_dash(spread(trial))]);
+        if has_samples {
             cells.push(trial.samples.to_string());
         }
-        cells.push(bar + role(trial));
-        cells
-    };
+        let bar = "█".repeat(median.saturating_mul(bar_width).div_ceil(slowest) as usize);
+        cells.push(bar + role(trial, outcome));
+        rows.push(cells);
+    }
+    wide_table(&header, rows)
+}
 
-    let mut header = names.clone();
-    header.extend(space.searches_size().then_some("size"));
-    header.extend(["median", "spread"]);
-    header.extend((outcome.from != Provenance::Replayed).then_some("samples"));
-    header.push("");
-    wide_table(&header, shown.iter().map(row))
+/// What follows a finalist's bar.
+fn role(trial: &Trial, outcome: &Outcome) -> &'static str {
+    let is_best = trial.configuration == outcome.configuration;
+    let is_default = outcome.default.as_ref() == Some(&trial.configuration);
+    match (is_best, is_default) {
+        (true, true) => " best, default",
+        (true, false) => " best",
+        (false, true) => " default",
+        (false, false) => "",
+    }
+}
+
+fn spread(trial: &Trial) -> Option<String> {
+    let median = trial.median_ns.unwrap_or(0).max(1);
+    Some(format!("±{:.0}%", trial.spread_ns? as f64 * 100.0 / median as f64))
 }
 
 fn coverage(outcome: &Outcome) -> String {

@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::Result;
 use gpu_fleet::{Ending, Fleet, Planned, Run, Status, Survey, Tuning};
 
+use crate::args::DEFAULT_BUDGET;
 use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
-use crate::output::{Exit, Output, inert_json};
-use crate::{files, render};
+use crate::output::{Exit, Output, to_json};
+use crate::{files, probing, render};
 
 /// A node that is busy with other jobs can need far longer for a probe than a desktop does.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -21,7 +22,7 @@ pub(super) fn run(command: &FleetCommand, output: Output) -> Result<Exit> {
         FleetCommand::Tune(args) => tune(args, output),
         FleetCommand::Run(args) => run_command(args, output),
         FleetCommand::Agent(args) => {
-            let probe = super::machine::configure(args)?.timeout(PROBE_TIMEOUT);
+            let probe = probing::configure(args)?.timeout(PROBE_TIMEOUT);
             gpu_fleet::serve(&probe, &std::env::current_exe()?)?;
             Ok(Exit::Success)
         }
@@ -39,12 +40,13 @@ fn survey(args: &SurveyArgs, output: Output) -> Result<Exit> {
     }
     let survey = fleet.survey()?;
     output.result(&survey, || render::fleet::survey(&survey))?;
-    if let Some(path) = args.output.as_ref().filter(|path| survey.kinds.is_empty() && path.exists())
-    {
-        output.note(&format!("note: no kind was found, so {} is left as it was", path.display()));
-    } else if let Some(path) = &args.output {
-        let json = inert_json(&serde_json::to_string_pretty(&survey)?) + "\n";
-        files::replace("--output", path, json.as_bytes())?;
+    if let Some(path) = &args.output {
+        if survey.kinds.is_empty() && path.exists() {
+            let shown = path.display();
+            output.note(&format!("note: no kind was found, so {shown} is left as it was"));
+        } else {
+            files::replace("--output", path, format!("{}\n", to_json(&survey)?).as_bytes())?;
+        }
     }
     Ok(if survey.is_whole() { Exit::Success } else { Exit::No })
 }
@@ -64,7 +66,7 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
     tuning.check()?;
 
     // Building and verifying can take about as long again as the search.
-    let budget = args.search.budget.unwrap_or(Duration::from_secs(30));
+    let budget = args.search.budget.unwrap_or(DEFAULT_BUDGET);
     let enough = budget.saturating_mul(2).saturating_mul(searches).max(Fleet::DEFAULT_TIME_LIMIT);
     let fleet =
         cluster::fleet(&args.cluster, output)?.time_limit(args.work.time_limit.unwrap_or(enough));
@@ -76,12 +78,9 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
     }
     let rows = fleet.tune(&survey, &tuning)?;
     for row in &rows {
+        let model = render::or_dash(row.ending.model.as_ref());
         for note in &row.notes {
-            output.note(&format!(
-                "note: {}: {}: {note}",
-                render::or_dash(row.ending.model.as_ref()),
-                row.spec
-            ));
+            output.note(&format!("note: {model}: {}: {note}", row.spec));
         }
     }
     output.result(&rows, || render::fleet::tuning(&rows, &args.output))?;
@@ -109,7 +108,7 @@ fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
     let rows = fleet.run(&survey, &run)?;
     output.result(&rows, || render::fleet::run(&rows))?;
     let has_failed = rows.iter().any(|row| row.ending.status == Status::Failed);
-    if let Some(word) = specs::first_left_behind(&args.command, &args.send).filter(|_| has_failed) {
+    if has_failed && let Some(word) = specs::first_left_behind(&args.command, &args.send) {
         output.note(&format!(
             "note: {word} did not travel; a file does by a relative path, and a folder by --send"
         ));

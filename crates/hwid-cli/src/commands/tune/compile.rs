@@ -95,8 +95,9 @@ fn compile(
     let show = |report: &CompileReport| {
         progress.configurations = report.space as usize;
         progress.tried = report.trials.len();
-        progress.failed +=
-            usize::from(report.trials.last().is_some_and(|last| last.needs.is_none()));
+        if report.trials.last().is_some_and(|last| last.needs.is_none()) {
+            progress.failed += 1;
+        }
         progress.spent = start.elapsed();
         view.show(&progress);
         if progress.spent < options.budget {

@@ -3,7 +3,6 @@
 mod compile;
 mod search;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -16,6 +15,7 @@ use tuner_report::Page;
 use tuner_spec::{Report, Sweep};
 
 use crate::args::TuneArgs;
+use crate::notes::{self, Notes};
 use crate::output::{self, Exit, Output};
 use crate::{files, render};
 
@@ -41,7 +41,7 @@ struct Results {
     elements: Vec<Element>,
     page: Page,
     /// A fault of a spec recurs at each of its problems, and is told once.
-    errors: HashSet<String>,
+    errors: Notes,
     has_printed: bool,
 }
 
@@ -51,43 +51,46 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
     }
     check_result_files(args)?;
     let mut searcher = Searcher::new(args, cache, output)?;
-    let (elements, page, errors) = Default::default();
-    let mut results = Results { output, elements, page, errors, has_printed: false };
+    let mut results = Results::new(output);
     for path in &args.specs {
-        let sweep = match Sweep::load(path) {
-            Ok(sweep) => sweep,
-            Err(error) => {
-                results.add_failure(path, None, &error.into());
-                continue;
-            }
-        };
-        let mut reports = Vec::new();
-        for problem in sweep.problems() {
-            match searcher.search(&sweep, problem) {
-                Ok(tuned) => reports.push(results.add(&tuned)?),
-                Err(error) => {
-                    results.add_failure(
-                        path,
-                        (!sweep.swept().is_empty()).then_some(problem),
-                        &error,
-                    );
+        match Sweep::load(path) {
+            Ok(sweep) => {
+                tune_each_problem(path, &sweep, &mut searcher, &mut results)?;
+                if let Some(file) = &args.trials {
+                    results.note_result(searcher.write_trials(file, &sweep));
                 }
             }
-        }
-        if reports.len() > 1 {
-            results.print(&render::sweep(sweep.name(), &reports))?;
-        }
-        if let Some(file) = &args.trials {
-            results.note_result(searcher.write_trials(file, &sweep));
+            Err(error) => results.add_failure(path, None, &error.into()),
         }
     }
+
     if let Some(file) = &args.report {
         results.note_result(files::replace("--report", file, results.page.to_html().as_bytes()));
     }
     if output.is_json {
         output.result(&results.elements, String::new)?;
     }
-    Ok(if results.errors.is_empty() { Exit::Success } else { Exit::Error })
+    Ok(if results.errors.has_errors() { Exit::Error } else { Exit::Success })
+}
+
+fn tune_each_problem(
+    path: &Path,
+    sweep: &Sweep,
+    searcher: &mut Searcher,
+    results: &mut Results,
+) -> Result<()> {
+    let is_swept = !sweep.swept().is_empty();
+    let mut reports = Vec::new();
+    for problem in sweep.problems() {
+        match searcher.search(sweep, problem) {
+            Ok(tuned) => reports.push(results.add(&tuned)?),
+            Err(error) => results.add_failure(path, is_swept.then_some(problem), &error),
+        }
+    }
+    if reports.len() > 1 {
+        results.print(&render::sweep(sweep.name(), &reports))?;
+    }
+    Ok(())
 }
 
 fn check_result_files(args: &TuneArgs) -> Result<()> {
@@ -120,6 +123,16 @@ fn check_result_files(args: &TuneArgs) -> Result<()> {
 }
 
 impl Results {
+    fn new(output: Output) -> Self {
+        Self {
+            output,
+            elements: Vec::new(),
+            page: Page::default(),
+            errors: Notes::new(output),
+            has_printed: false,
+        }
+    }
+
     fn add(&mut self, tuned: &Tuned) -> Result<Report> {
         let Tuned { outline, target, outcome, .. } = tuned;
         let report = Report::new(outline, target.as_ref(), outcome);
@@ -134,11 +147,8 @@ impl Results {
 
     fn add_failure(&mut self, spec: &Path, problem: Option<&Params>, error: &anyhow::Error) {
         let message = output::describe(error);
-        let place = problem.map(|problem| format!("at {problem}: ")).unwrap_or_default();
-        if self.errors.insert(message.clone()) {
-            self.output.error(&place, error);
-        }
-        self.page.add_error(&format!("{place}{message}"));
+        self.errors.error(problem, error);
+        self.page.add_error(&format!("{}{message}", notes::place(problem)));
         let spec = spec.to_string_lossy().into();
         let error_kind = error.downcast_ref().map(gpu_tuner::Error::kind);
         self.elements.push(Element::Failed {
@@ -152,8 +162,7 @@ impl Results {
     /// A file that cannot be written is an error, but the results are still printed.
     fn note_result(&mut self, result: Result<()>) {
         if let Err(error) = result {
-            self.output.error("", &error);
-            self.errors.insert(error.to_string());
+            self.errors.error(None, &error);
         }
     }
 
@@ -162,7 +171,8 @@ impl Results {
         if self.output.is_json {
             return Ok(());
         }
-        let separator = if std::mem::replace(&mut self.has_printed, true) { "\n" } else { "" };
+        let separator = if self.has_printed { "\n" } else { "" };
+        self.has_printed = true;
         self.output.line(&format!("{separator}{text}"))
     }
 }

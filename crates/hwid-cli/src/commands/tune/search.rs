@@ -1,6 +1,5 @@
 //! One search of `tune`: a spec at one problem, measured or replayed.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use tuner_cache::TunerCache;
 use tuner_spec::{Outline, Replay, Sweep, Workers};
 
 use crate::args::TuneArgs;
+use crate::notes::Notes;
 use crate::output::Output;
 use crate::progress::ProgressView;
 use crate::{devices, files, render};
@@ -34,9 +34,7 @@ pub(super) struct Searcher<'a> {
     workers: Workers,
     environment: Arc<dyn Environment>,
     output: Output,
-    /// Each device and each note is told of once.
-    devices: HashSet<Target>,
-    notes: HashSet<String>,
+    notes: Notes,
     /// For `--trials`, those of each search.
     trials: Vec<(Space, Vec<Trial>)>,
 }
@@ -46,8 +44,8 @@ impl<'a> Searcher<'a> {
         let timeout = args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT);
         let (workers, environment) = devices::workers(&args.device, timeout, output)?;
         let workers = workers.limits(args.limits.get());
-        let (devices, notes, trials) = Default::default();
-        Ok(Self { args, cache, workers, environment, output, devices, notes, trials })
+        let notes = Notes::new(output);
+        Ok(Self { args, cache, workers, environment, output, notes, trials: Vec::new() })
     }
 
     pub(super) fn search(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
@@ -82,24 +80,13 @@ impl<'a> Searcher<'a> {
         self.args.trials.is_some() || self.args.report.is_some()
     }
 
-    fn tell(&mut self, spec: &str, notes: &[String]) {
-        for note in notes {
-            let line = format!("note: {spec}: {note}");
-            if self.notes.insert(line.clone()) {
-                self.output.note(&line);
-            }
-        }
-    }
-
     fn measure(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
         let spec = self.workers.spec(sweep, problem)?;
         // These may explain an error, so they come before one can.
-        self.tell(sweep.name(), &spec.notes());
+        self.notes.about(sweep.name(), &spec.notes());
         let job = self.workers.job(&spec)?;
         let target = job.query().target().clone();
-        if self.devices.insert(target.clone()) {
-            self.output.note_software(&target);
-        }
+        self.notes.device(&target);
         let title = render::title(job.query(), job.space());
 
         let tuner = Tuner::with_options(self.cache, self.args.options())
@@ -109,13 +96,15 @@ impl<'a> Searcher<'a> {
         let result = session.finish(|progress| view.show(progress));
         drop(view);
         let outcome = result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
-        self.tell(sweep.name(), &outcome.notes);
+        self.notes.about(sweep.name(), &outcome.notes);
         if let Some(reason) = &outcome.not_saved {
             self.output.note(&format!("warning: the answer was not saved: {reason}"));
         }
 
         let mut with_trials = self.needs_trials().then(|| outcome.clone());
-        if let Some(cached) = with_trials.as_mut().filter(|each| each.from == Provenance::Cache) {
+        if let Some(cached) = &mut with_trials
+            && cached.from == Provenance::Cache
+        {
             let past = tuner.past_trials(session.job())?;
             if past.is_empty() {
                 self.output
@@ -137,8 +126,7 @@ impl<'a> Searcher<'a> {
             ));
         }
         let outcome = replay.run(&self.args.options(), &[])?;
-        let problem = outline.space().problem();
-        let problem = if problem.is_empty() { String::new() } else { format!(" at {problem}") };
+        let problem = render::at_problem(outline.space().problem());
         let title = printable(&format!("{}{problem} replayed from {shown}", outline.name()));
         let with_trials = self.needs_trials().then(|| outcome.clone());
         Ok(Tuned { outline, target: None, standard: None, title, outcome, with_trials })

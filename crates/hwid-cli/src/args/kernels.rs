@@ -1,0 +1,137 @@
+//! The flags of the commands that run kernels.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::values::seconds;
+
+pub(crate) const DEFAULT_BUDGET: Duration = Duration::from_secs(30);
+
+#[derive(Args)]
+pub(crate) struct DeviceArgs {
+    /// An index, a PCI address or part of a name [default: the best GPU]
+    #[arg(long, value_name = "SEL")]
+    pub device: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct LimitsArgs {
+    /// The limits to keep to
+    #[arg(long, value_enum, default_value_t = Limits::Adapter)]
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Limits {
+    /// All that the device can do
+    Adapter,
+    /// Those of a wgpu device that asks for no more, as most applications have
+    Webgpu,
+}
+
+impl LimitsArgs {
+    pub(crate) fn get(&self) -> tuner_spec::Limits {
+        match self.limits {
+            Limits::Adapter => tuner_spec::Limits::Adapter,
+            Limits::Webgpu => tuner_spec::Limits::WebGpu,
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct TuneArgs {
+    /// TOML files that each describe a kernel and its data
+    #[arg(value_name = "SPEC", required = true)]
+    pub specs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub limits: LimitsArgs,
+    /// The most seconds to search for on each spec and problem, once its kernel is built [default: 30]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub budget: Option<Duration>,
+    /// The most configurations to try [default: as many as the budget allows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub evaluations: Option<u32>,
+    /// How to choose the next configuration
+    #[arg(long, value_enum, default_value_t = Strategy::Model)]
+    pub strategy: Strategy,
+    /// The seed of the strategy's random choices
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Measure even if there is a good record, and ignore the journal
+    #[arg(long)]
+    pub force: bool,
+    /// Take one build or launch that lasts this many seconds for a hang [default: 60]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Write every trial to this file as CSV
+    #[arg(long, value_name = "FILE")]
+    pub trials: Option<PathBuf>,
+    /// Draw the results as one self-contained page
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Take times from this CSV, Kernel Tuner cache or T4 result, with no device and no cache
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "limits"])]
+    pub replay: Option<PathBuf>,
+    /// Only compile a CUDA spec, such as for sm_90, and list registers, spills and shared memory; needs no GPU
+    #[arg(long, value_name = "ARCH", conflicts_with_all = ["device", "limits", "replay", "trials", "report"])]
+    pub compile_for: Option<tuner_spec::cuda::Architecture>,
+}
+
+impl TuneArgs {
+    pub(crate) fn options(&self) -> gpu_tuner::Options {
+        let mut options = gpu_tuner::Options::default();
+        options.budget = self.budget.unwrap_or(DEFAULT_BUDGET);
+        options.evaluations = self.evaluations.map(|limit| limit as usize);
+        options.strategy = match self.strategy {
+            Strategy::Model => gpu_tuner::Strategy::Model,
+            Strategy::Exhaustive => gpu_tuner::Strategy::Exhaustive,
+            Strategy::Random => gpu_tuner::Strategy::Random,
+        };
+        options.seed = self.seed;
+        options.force = self.force;
+        options
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Strategy {
+    /// Learn from each trial; a small space is simply tried in full
+    Model,
+    /// Try every configuration in order
+    Exhaustive,
+    /// Try configurations at random
+    Random,
+}
+
+#[derive(Args)]
+pub(crate) struct BenchArgs {
+    /// TOML files that each describe a kernel and its data
+    #[arg(value_name = "SPEC", required = true)]
+    pub specs: Vec<PathBuf>,
+    /// Write the results to this file, and print a table [default: print the results as JSON]
+    #[arg(long, value_name = "FILE.json")]
+    pub output: Option<PathBuf>,
+    /// The seconds to take samples for, on each spec and problem [default: 1]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub time: Option<Duration>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub limits: LimitsArgs,
+    /// Take one build or launch that lasts this many seconds for a hang [default: 60]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub(crate) struct SelftestArgs {
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    /// Also write the results and the machine's evidence, anonymized, to this file
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}

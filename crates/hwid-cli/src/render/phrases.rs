@@ -1,0 +1,40 @@
+//! Values as several commands print them.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use gpu_tuner::Space;
+use hwid_core::Params;
+use hwid_core::text::printable;
+use tuner_cache::{Query, Record, StaticProgramShape};
+
+pub(crate) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+pub(crate) fn time(nanoseconds: u64) -> String {
+    format!("{:.2?}", Duration::from_nanos(nanoseconds))
+}
+
+/// Names a kernel, its problem and its device.
+pub(crate) fn title(query: &Query, space: &Space) -> String {
+    let problem = match space.fixed_size() {
+        _ if !space.problem().is_empty() => at_problem(space.problem()),
+        Some(size) => format!(" over {}", StaticProgramShape::new(size)),
+        None => String::new(),
+    };
+    let target = query.target();
+    printable(&format!("{}{problem} on {} ({})", query.kernel(), target.name, target.api))
+}
+
+/// Such as ` at M=512`, to follow a kernel's name. It is empty if the problem has no figures.
+pub(crate) fn at_problem(problem: &Params) -> String {
+    if problem.is_empty() { String::new() } else { format!(" at {problem}") }
+}
+
+/// The median time of a record's winner. `None` if the record has no timings.
+pub(super) fn winning_time(record: &Record) -> Option<String> {
+    let winner = record.configuration();
+    let (_, timing) = record.timings().find(|(finalist, _)| *finalist == winner)?;
+    Some(time(timing.median_ns))
+}
