@@ -42,30 +42,17 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     let _outside = sh.push_dir(scratch.path());
 
     for library in alone::libraries() {
-        let runs_kernels = matches!(library, "workgroup-tuner" | "tuner-spec");
-        let features = if runs_kernels { r#", features = ["opencl"]"# } else { "" };
-        let manifest = format!(
-            "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n\n[dependencies]\n{library} = {{ git = \"{url}\"{features} }}\n{}\n",
-            other_dependencies(library)
-        );
-        sh.write_file(format!("{library}/Cargo.toml"), manifest)?;
-        sh.write_file(
-            format!("{library}/src/main.rs"),
-            sh.read_file(root.join(format!("xtask/users/{library}.rs")))?,
-        )?;
-        let kernels = root.join("crates/workgroup-tuner/kernels");
-        cmd!(sh, "cargo run --quiet --manifest-path {library}/Cargo.toml -- {kernels}").run()?;
+        use_from_git(sh, library, &url, &root)?;
     }
 
     let mut patches = Vec::new();
     for name in alone::libraries().chain(["hwid-cli"]) {
         let archive = target.join(format!("package/{name}-{version}.crate"));
         cmd!(sh, "tar -xzf {archive}").run()?;
-        let unpacked = scratch.path().join(format!("{name}-{version}"));
-        patches.extend(
-            (name != "hwid-cli")
-                .then(|| format!("--config=patch.crates-io.{name}.path='{}'", unpacked.display())),
-        );
+        if name != "hwid-cli" {
+            let unpacked = scratch.path().join(format!("{name}-{version}"));
+            patches.push(format!("--config=patch.crates-io.{name}.path='{}'", unpacked.display()));
+        }
     }
     let kernels = scratch.path().join(format!("workgroup-tuner-{version}/kernels"));
     install_and_tune(sh, "from-git", &["--git".into(), url, "hwid-cli".into()], &kernels)?;
@@ -77,6 +64,21 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         &[&["--path".into(), unpacked], &patches[..]].concat(),
         &kernels,
     )
+}
+
+/// Builds and runs a program that depends on `library` alone. `root` is the checkout.
+fn use_from_git(sh: &Shell, library: &str, url: &str, root: &Path) -> Result<()> {
+    let runs_kernels = matches!(library, "workgroup-tuner" | "tuner-spec");
+    let features = if runs_kernels { r#", features = ["opencl"]"# } else { "" };
+    let manifest = format!(
+        "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n\n[dependencies]\n{library} = {{ git = \"{url}\"{features} }}\n{}\n",
+        other_dependencies(library)
+    );
+    let program = sh.read_file(root.join(format!("xtask/users/{library}.rs")))?;
+    sh.write_file(format!("{library}/Cargo.toml"), manifest)?;
+    sh.write_file(format!("{library}/src/main.rs"), program)?;
+    let kernels = root.join("crates/workgroup-tuner/kernels");
+    Ok(cmd!(sh, "cargo run --quiet --manifest-path {library}/Cargo.toml -- {kernels}").run()?)
 }
 
 /// crates.io has an unrelated `gpu-probe`, which only the exact version keeps out.

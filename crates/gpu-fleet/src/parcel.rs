@@ -80,7 +80,8 @@ impl Parcel {
     pub(crate) fn remote_path(&self, path: &Path) -> Result<String, FleetError> {
         let text = path.to_str().ok_or_else(|| FleetError::file(path, "its name is not UTF-8"))?;
         let mut depth = self.working_folder.len();
-        for part in path.components().filter(|_| path.is_relative()) {
+        let relative_part = if path.is_relative() { path } else { Path::new("") };
+        for part in relative_part.components() {
             match part {
                 Component::ParentDir if depth == 0 => {
                     return Err(FleetError::file(path, "it has more `..` than there are folders"));

@@ -206,7 +206,8 @@ pub fn tunable(program: Program, space: &Space) -> Tunable {
     // Where only the size is searched over fixed work items, the shape tells the whole launch. It
     // also tells those figures of the problem that are the axes of `size`, unless `per_item`
     // has rounded them.
-    let shape = space.fixed_invocations().filter(|_| !space.has_params() && space.searches_size());
+    let searches_only_size = space.searches_size() && !space.has_params();
+    let shape = if searches_only_size { space.fixed_invocations() } else { None };
     tunable = match shape {
         Some(items) => tunable.with_shape(StaticProgramShape::new(items)),
         None => tunable.with_launch(launch.clone()),

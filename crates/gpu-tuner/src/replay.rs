@@ -37,7 +37,7 @@ impl Recorded {
     }
 
     fn time(&self) -> Option<f64> {
-        self.time_ms.filter(|_| self.status == Status::Ok)
+        if self.status == Status::Ok { self.time_ms } else { None }
     }
 
     fn trial(&self, configuration: Configuration) -> Trial {

@@ -53,7 +53,8 @@ impl Default for Options {
 /// was measured here over an hour ago. A bundle's record is never searched again for its age.
 #[derive(Clone, Debug)]
 #[must_use]
-#[doc(alias = "autotune")]
+#[doc(alias = "autotune", alias = "autotuner", alias = "tune_kernel")]
+#[doc(alias = "block size", alias = "local size", alias = "tile size")]
 pub struct Tuner<C = TunerCache> {
     cache: C,
     pub(crate) options: Options,

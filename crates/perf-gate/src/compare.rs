@@ -129,7 +129,8 @@ impl Judge {
                 && let Some(own_noise) = noise_of_baseline(result, entry)
                 && self.is_every_run_worse(result, own_noise, ratio, grows_when_worse)
             {
-                (comparison.verdict, comparison.runs_needed) = (Verdict::Regressed, None);
+                comparison.verdict = Verdict::Regressed;
+                comparison.runs_needed = None;
                 self.allow_for_noise(&mut comparison, own_noise, ratio, grows_when_worse);
             }
         }

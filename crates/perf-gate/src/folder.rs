@@ -83,7 +83,8 @@ impl Folder {
                 );
                 return Err(GateError::Hardware(about(&self.path(own_key), cause)));
             }
-            let doubt = machine.model.as_ref().and_then(|_| doubt_about(own_key, &baseline));
+            let doubt =
+                if machine.model.is_some() { doubt_about(own_key, &baseline) } else { None };
             return Ok(Found { doubt, ..Found::at(own_key, Some(baseline)) });
         }
 
@@ -121,20 +122,26 @@ impl Folder {
 
 /// The machine whose own file this is. `None` for a file that serves a class.
 fn owner<'a>(key: &str, baseline: &'a Baseline) -> Option<&'a Machine> {
-    let recorder = baseline.machine().filter(|_| !baseline.is_shared)?;
+    let recorder = unshared_recorder(baseline)?;
     is_first_key(key, recorder).then_some(recorder)
 }
 
 /// Release 0.2 let another product overwrite the file of a product whose model is its class. Such a
 /// file looks just like one that was recorded for the whole class on purpose.
 fn doubt_about(key: &str, baseline: &Baseline) -> Option<String> {
-    let recorder = baseline.machine().filter(|_| !baseline.is_shared)?;
+    let recorder = unshared_recorder(baseline)?;
     let model = recorder.model.as_ref().filter(|&model| model != key)?;
-    recorder.keys().iter().any(|own| own == key).then(|| {
-        format!(
-            "{key}.toml was recorded on another product; rename it to {model}.toml, or put `shared = true` at its top if it is for the whole class"
-        )
-    })
+    if !recorder.keys().iter().any(|own| own == key) {
+        return None;
+    }
+    Some(format!(
+        "{key}.toml was recorded on another product; rename it to {model}.toml, or put `shared = true` at its top if it is for the whole class"
+    ))
+}
+
+/// The machine that recorded a file, unless the user has said that the file is for a whole class.
+fn unshared_recorder(baseline: &Baseline) -> Option<&Machine> {
+    if baseline.is_shared { None } else { baseline.machine() }
 }
 
 /// Whether `machine` writes this key when nobody names one.

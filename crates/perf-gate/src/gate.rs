@@ -16,6 +16,7 @@ use crate::{GateError, Policy, Report, Results, Verdict, compare, notes, update}
 /// another product's own file.
 #[derive(Clone, Debug)]
 #[must_use]
+#[doc(alias = "regression", alias = "continuous benchmarking")]
 pub struct Gate {
     folder: Folder,
     machine: Machine,

@@ -75,7 +75,7 @@ impl Measurement {
     /// States the standard deviation of its samples, in its own unit.
     #[must_use]
     pub fn with_stddev(self, stddev: impl Into<Option<f64>>) -> Self {
-        let stddev = stddev.into().filter(|_| self.value != 0.0);
+        let stddev = if self.value == 0.0 { None } else { stddev.into() };
         Self { relative_stddev: stddev.map(|stddev| stddev / self.value.abs()), ..self }
     }
 

@@ -115,7 +115,10 @@ fn on_copies(results: &Results) -> Option<String> {
     let is_time = |own: &&Measurement| Unit::new(&own.unit).convert(1.0, &Unit::new("s")).is_some();
     let mut times = results.measurements().iter().filter(is_time).peekable();
     let are_copies = times.peek().is_some() && times.all(|own| own.relative_stddev == Some(0.0));
-    are_copies.then(|| "every run has exactly the same times; are they copies of one run?".into())
+    if !are_copies {
+        return None;
+    }
+    Some("every run has exactly the same times; are they copies of one run?".into())
 }
 
 /// `values` are in the unit of `first`.

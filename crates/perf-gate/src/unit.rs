@@ -68,7 +68,10 @@ impl Unit {
 
     /// `None` if the units are of different kinds.
     pub(crate) fn convert(&self, value: f64, to: &Self) -> Option<f64> {
-        (self.kind == to.kind).then(|| value * (self.scale / to.scale))
+        if self.kind != to.kind {
+            return None;
+        }
+        Some(value * (self.scale / to.scale))
     }
 
     /// Times and sizes should fall, and rates rise. `None` for anything else.

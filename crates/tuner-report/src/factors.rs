@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hwid_core::{ParamValue, Params, WorkgroupSize};
 use tuner_spec::{Report, ReportedTrial};
 
-const SIZE_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
+const SIZE_NAMES: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
 
 /// A parameter, or an axis of the size where that is searched.
 pub(crate) struct Factor {
@@ -28,7 +28,8 @@ impl Factor {
             all.iter().any(|&(params, size)| *sizes.entry(params).or_insert(size) != size);
 
         let params = report.params.names().map(|name| (name, None));
-        let axes = (0..3).filter(|_| is_size_searched).map(|axis| (SIZE_NAMES[axis], Some(axis)));
+        let searched_axes = if is_size_searched { 0..3 } else { 0..0 };
+        let axes = searched_axes.map(|axis| (SIZE_NAMES[axis], Some(axis)));
         let mut factors = Vec::new();
         for (name, axis) in params.chain(axes) {
             let mut factor = Self { name: name.into(), values: Vec::new(), axis };

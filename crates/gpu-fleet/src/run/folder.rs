@@ -174,7 +174,8 @@ impl Arrivals {
         if chunk.is_first {
             let is_expected = [STDOUT_FILE, STDERR_FILE].contains(&name.as_str())
                 || name.strip_prefix(FILES_FOLDER).is_some_and(|rest| rest.starts_with('/'));
-            let Some(path) = files::inside(&self.folder(), name).filter(|_| is_expected) else {
+            let path = if is_expected { files::inside(&self.folder(), name) } else { None };
+            let Some(path) = path else {
                 return Err(Setback::Failed(format!(
                     "the job sent a file with the unsafe name `{name}`"
                 )));
@@ -184,8 +185,12 @@ impl Arrivals {
             self.open_file = Some(file.map_err(cannot_write)?);
             self.names.push(name.clone());
         }
-        let file = self.open_file.as_mut().filter(|_| self.names.last() == Some(name));
-        file.ok_or_else(Setback::out_of_turn)?.write_all(&chunk.bytes).map_err(cannot_write)
+        match &mut self.open_file {
+            Some(file) if self.names.last() == Some(name) => {
+                file.write_all(&chunk.bytes).map_err(cannot_write)
+            }
+            _ => Err(Setback::out_of_turn()),
+        }
     }
 
     /// The gate goes by this capture, so it must replay as the expected kind.

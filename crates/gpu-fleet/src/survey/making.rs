@@ -113,5 +113,5 @@ fn only_model(inventory: &Inventory) -> Option<String> {
     }
     let mut models: BTreeSet<_> =
         inventory.gpus.iter().filter_map(|gpu| gpu.model.clone()).collect();
-    models.pop_first().filter(|_| models.is_empty())
+    if models.len() == 1 { models.pop_first() } else { None }
 }

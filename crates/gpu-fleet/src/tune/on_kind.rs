@@ -68,8 +68,11 @@ impl KindTuning<'_> {
             };
             let is_of_another =
                 |vendor: &Vendor| kind.is_software || kind.vendor.is_some_and(|own| own != *vendor);
-            let kept =
-                self.store.finished(kind, &spec.path, input).filter(|_| !self.tuning.is_forced);
+            let kept = if self.tuning.is_forced {
+                None
+            } else {
+                self.store.finished(kind, &spec.path, input)
+            };
             if let Some(vendor) = spec.vendor.filter(is_of_another) {
                 task.ending = Some(Ending::skipped(kind, format!("it runs only on {vendor} GPUs")));
             } else if let Some(kept) = kept {
@@ -111,8 +114,10 @@ impl KindTuning<'_> {
 
     /// Gives each of `tasks` an ending.
     pub(super) fn run(&self, tasks: &mut [Task]) {
-        let order = Order::for_kind(self.kind, self.fleet);
-        let Some(order) = order.filter(|_| tasks.iter().any(Task::is_open)) else { return };
+        if !tasks.iter().any(Task::is_open) {
+            return;
+        }
+        let Some(order) = Order::for_kind(self.kind, self.fleet) else { return };
         let attempts = self.session.attempt(&order, |job| self.in_job(job, tasks));
         let last = Ending::after(self.kind, &attempts);
         for task in tasks.iter_mut().filter(|task| task.is_open()) {
@@ -156,7 +161,8 @@ impl KindTuning<'_> {
             Setback::NodeFault(format!("the job's records are unreadable: {error}"))
         })?;
         let wrong_device = bundle.records().find_map(|record| self.objection(record, inventory));
-        task.device_error = wrong_device.or(tuned.error.clone().filter(|_| tuned.is_device_error));
+        let reported = if tuned.is_device_error { tuned.error.clone() } else { None };
+        task.device_error = wrong_device.or(reported);
         if task.device_error.is_some() {
             return Ok(());
         }
@@ -191,7 +197,9 @@ impl KindTuning<'_> {
         let is_acceptable = is_of_own_model
             || inventory.unmatched.iter().any(is_its_view)
             || (target.is_software() && self.fleet.allows_software);
-        (!is_acceptable)
-            .then(|| format!("it was tuned on {}, and not on the {}", target.name, self.kind.model))
+        if is_acceptable {
+            return None;
+        }
+        Some(format!("it was tuned on {}, and not on the {}", target.name, self.kind.model))
     }
 }

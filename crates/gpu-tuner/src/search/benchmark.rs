@@ -62,7 +62,10 @@ pub(crate) fn measure<R: Runner>(
     let elapsed = || tuner.environment.elapsed();
     if let Err(failure) = sample(&mut job.runner, &mut meter, &mut attempt, time, &elapsed) {
         let is_proven = plan.setup.standard != Standard::Undeclared || was_voted_on;
-        if let Some(record) = record.filter(|_| failure.is_wrong_result() && is_proven) {
+        if let Some(record) = record
+            && failure.is_wrong_result()
+            && is_proven
+        {
             tuner.refute(record);
         }
         return Err(failed(job, record, &attempt.configuration, failure));

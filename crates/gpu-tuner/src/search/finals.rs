@@ -208,7 +208,9 @@ impl Finals {
                 }
                 repeats = repeats.min(meter.most_repeats(own.time().unwrap_or_default()));
             }
-            if let Some(fastest) = field.fastest_launched().filter(|_| meter.is_cold()) {
+            if meter.is_cold()
+                && let Some(fastest) = field.fastest_launched()
+            {
                 return meter.warm_device(runner, fastest).map(|()| Event::Nothing);
             }
             let attempt = position.map(|position| &mut field.attempts[position]);

@@ -100,7 +100,7 @@ impl Meter {
         let Some(warmth) = &mut self.warmth else { return Ok(()) };
         match reading {
             Some((time, busy)) => {
-                let usual_time = attempt.time().filter(|_| !attempt.is_reused);
+                let usual_time = if attempt.is_reused { None } else { attempt.time() };
                 warmth.add(time, busy, usual_time);
             }
             None => warmth.give_up(),

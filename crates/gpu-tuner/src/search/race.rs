@@ -50,7 +50,10 @@ pub(super) struct Entrant {
 impl Entrant {
     pub(super) fn of(field: &Field, position: usize) -> Self {
         let attempt = &field.attempts[position];
-        let explored = attempt.time().filter(|_| !attempt.is_reused).unwrap_or(f64::INFINITY);
+        let explored = match attempt.time() {
+            Some(time) if !attempt.is_reused => time,
+            _ => f64::INFINITY,
+        };
         let configuration = &attempt.configuration;
         let bare_size = configuration.params.is_empty().then_some(configuration.workgroup_size);
         Self { attempt: Some(position), bare_size, explored, ..Self::automatic() }
@@ -188,7 +191,10 @@ impl Race {
     /// Whether the winner's own times scatter more than those of an undisturbed GPU do. It may then
     /// have won by luck.
     pub(super) fn is_erratic(&self) -> bool {
-        let Some(winner) = self.winner().filter(|_| self.precision.is_strict) else { return false };
+        if !self.precision.is_strict {
+            return false;
+        }
+        let Some(winner) = self.winner() else { return false };
         let samples = &self.entrants[winner].samples;
         stats::spread(samples) > ERRATIC * stats::median(samples)
     }

@@ -104,4 +104,39 @@ mod tests {
         let LogRatio { estimate, margin } = LogRatio::between(&slower, &rival);
         assert!((estimate.exp() - 1.5).abs() < 1e-9 && margin < 1e-9);
     }
+
+    #[test]
+    fn the_median_of_an_even_count_is_between_the_middle_two() {
+        assert_eq!(median(&[4.0, 1.0, 2.0, 10.0]), 3.0);
+        assert!(median(&[]).is_nan());
+    }
+
+    #[test]
+    fn the_ratio_is_yuen_s_trimmed_mean_with_its_standard_error() {
+        let samples = [-5.0, 0.1, 0.2, 0.3, 9.0].map(f64::exp);
+        let LogRatio { estimate, margin } = LogRatio::between(&samples, &[1.0; 5]);
+        // The outer two count as 0.1 and 0.3, so the squares add up to 0.04. Three are kept.
+        let standard_error = (0.04f64 / (3.0 * 2.0)).sqrt();
+        assert!((estimate - 0.2).abs() < 1e-9);
+        assert!((margin - 3.5 * standard_error).abs() < 1e-9);
+    }
+
+    #[test]
+    fn one_pair_leaves_a_factor_of_two_in_doubt() {
+        assert_eq!(LogRatio::between(&[3.0], &[1.0, 1.0]).margin, 2f64.ln());
+    }
+
+    #[test]
+    fn with_many_rounds_interference_in_most_of_them_does_not_count() {
+        let disturbed = [1.0, 4.0, 4.0].repeat(PAIRS);
+        assert_eq!(LogRatio::between(&disturbed, &[1.0; ROBUST_ROUNDS]).estimate, 0.0);
+    }
+
+    #[test]
+    fn bad_luck_is_likelier_on_a_noisy_machine_and_with_fewer_samples() {
+        let quiet = Interference::of([&[1.0, 1.01, 1.02][..]].into_iter());
+        let noisy = Interference::of([&[1.0, 2.0, 3.0][..]].into_iter());
+        assert_eq!((quiet.chance(1.5, 1), noisy.chance(1.5, 1)), (0.125, 0.625));
+        assert_eq!(noisy.chance(1.5, 2), 0.625 * 0.625);
+    }
 }

@@ -34,7 +34,7 @@ pub(super) fn read(text: &str) -> Result<Option<Reading>, String> {
     if log.is_in_libtest {
         return Err("it ends before libtest's `test result:`, so the run was cut short".into());
     }
-    Ok((!log.measurements.is_empty()).then(|| log.finish()))
+    Ok(if log.measurements.is_empty() { None } else { Some(log.finish()) })
 }
 
 #[derive(Default)]

@@ -17,7 +17,8 @@ pub(super) fn read(benchmarks: &[Value]) -> Result<Vec<Measurement>, String> {
         let stats = &benchmark["stats"];
         // One pause of the garbage collector moves the mean and the deviation, but not these.
         let robust_stddev = stats["iqr"].as_f64().map(|range| range / INTERQUARTILE_RANGE);
-        let stddev = robust_stddev.or(stats["stddev"].as_f64()).filter(|_| stats["rounds"] != 1);
+        let stddev =
+            if stats["rounds"] == 1 { None } else { robust_stddev.or(stats["stddev"].as_f64()) };
         let time = figure(stats.get("median").unwrap_or(&stats["mean"]));
         measurements.push(Measurement::new(name, time, "s").with_stddev(stddev));
     }

@@ -12,7 +12,7 @@ use super::tree::Node;
 use crate::{SpaceError, SpaceErrorKind, limits};
 
 /// The names of the workgroup's axes. Their slots follow those of the parameters.
-pub(crate) const SIZE_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
+pub(crate) const SIZE_NAMES: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
 
 /// Constants that use each other are copied in, so the result needs bounds of its own. One
 /// expression within the stated limits never reaches them.

@@ -315,7 +315,9 @@ impl<D: Device> Backend for CBackend<D> {
         let silent = |cause| Failure::Fatal(format!("the device does not answer: {cause}"));
         let mut setup = open.device.setup(kernel).map_err(silent)?;
         setup.notes.extend_from_slice(&self.notes);
-        if let Some(position) = arguments.unguarded_output().filter(|_| spec.verifies) {
+        if spec.verifies
+            && let Some(position) = arguments.unguarded_output()
+        {
             setup.notes.push(format!(
                 "argument {} leaves no room on the device to catch writes out of its bounds",
                 position + 1

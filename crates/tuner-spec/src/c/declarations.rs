@@ -145,7 +145,10 @@ impl Declarations {
 
     fn is_assigned(&self, at: usize) -> bool {
         let [bracket, rest @ ..] = &self.tokens[at + 1..] else { return false };
-        let Some(end) = end_of(rest, ["[", "]"], "]").filter(|_| bracket == "[") else {
+        if bracket != "[" {
+            return false;
+        }
+        let Some(end) = end_of(rest, ["[", "]"], "]") else {
             return false;
         };
         match &rest[end + 1..] {

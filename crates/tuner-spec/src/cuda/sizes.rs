@@ -32,9 +32,10 @@ pub(super) fn common(spec: &Spec) -> Vec<WorkgroupSize> {
     let mut sizes = Vec::new();
     for &height in heights {
         for threads in [32, 64, 128, 256, 512, 1024] {
-            sizes.extend(
-                WorkgroupSize::new([threads / height, height, 1]).filter(|_| threads / height >= 8),
-            );
+            let width = threads / height;
+            if width >= 8 {
+                sizes.extend(WorkgroupSize::new([width, height, 1]));
+            }
         }
     }
     sizes

@@ -59,7 +59,10 @@ pub(crate) unsafe fn prepare(
         local: info.device.local_memory_size,
     };
     faults.extend(c::check_memory(spec, capacity).err());
-    let Some(recipes) = recipes.filter(|_| faults.is_empty()) else { return Err(faults) };
+    let recipes = match recipes {
+        Some(recipes) if faults.is_empty() => recipes,
+        _ => return Err(faults),
+    };
 
     // A winner has to launch in the user's own program, so the attribute is not added for them.
     let (mut limits, mut notes) = (info.limits_with_required_size(), Vec::new());

@@ -62,7 +62,7 @@ fn parameter(kernel: &Kernel, index: u32) -> Parameter {
         space,
         is_const: qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0,
         // An atomic is often used for the bits of another type.
-        element: built_in(base).filter(|_| !base.starts_with("atomic_")),
+        element: if base.starts_with("atomic_") { None } else { built_in(base) },
         bytes: None,
         is_image: base.starts_with("image") || base == "sampler_t",
         declared,

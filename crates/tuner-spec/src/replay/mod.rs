@@ -19,7 +19,7 @@ use tuner_space::Grid;
 use crate::Outline;
 
 /// The columns of a CSV that hold a searched size.
-pub(crate) const SIZE_COLUMNS: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
+pub(crate) const SIZE_COLUMNS: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
 /// The columns of a CSV that follow those of the configuration.
 pub(crate) const RESULT_COLUMNS: [&str; 4] = ["time_ms", "status", "compile_ms", "std_ms"];
 const MAX_BYTES: u64 = 512 << 20;
@@ -67,9 +67,12 @@ impl Replay {
         let name = path.display().to_string();
         let is_packed =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-        let text = File::open(path).and_then(|file| match is_packed {
-            true => text::read(MultiGzDecoder::new(file), MAX_BYTES),
-            false => text::read(file, MAX_BYTES),
+        let text = File::open(path).and_then(|file| {
+            if is_packed {
+                text::read(MultiGzDecoder::new(file), MAX_BYTES)
+            } else {
+                text::read(file, MAX_BYTES)
+            }
         });
         let text = text.map_err(|error| Error::caused_by(ErrorKind::Input, &name, error))?;
         Self::parse(outline, &text, &name)

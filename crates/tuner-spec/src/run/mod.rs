@@ -15,7 +15,7 @@ pub(crate) use steps::obstacle;
 use tuner_cache::Timer;
 pub(crate) use verify::{RUNNING_THE_REFERENCE, Verifier};
 
-use crate::spec::RULES;
+use crate::spec::{Digests, RULES};
 use crate::{Limits, Spec};
 
 /// The contents of each argument that the kernel can write. `None` for the others.
@@ -180,19 +180,7 @@ impl Spec {
             }));
         }
 
-        let mut digests = self.digests().map_err(|cause| self.error(cause))?;
-        if facts.wanted_limits == Limits::WebGpu {
-            // What failed to build within these limits may build within others.
-            let mut hasher = FieldHasher::new("hwid/conditions/webgpu");
-            digests.conditions = hasher.bytes(digests.conditions.as_bytes()).finish();
-        }
-        if let Some(compiler) = &facts.compiler {
-            // Another compiler makes other code, as another driver does.
-            for digest in [&mut digests.checks, &mut digests.conditions] {
-                let mut hasher = FieldHasher::new("hwid/compiler/v1");
-                *digest = hasher.bytes(digest.as_bytes()).bytes(compiler).finish();
-            }
-        }
+        let digests = self.digests_on(facts)?;
         let is_default_made_up = !space.declares_default()
             && space.preferred_size().is_some_and(|size| Some(size) != facts.declared_size);
         let runner = SpecRunner {
@@ -225,10 +213,31 @@ impl Spec {
         Ok(job)
     }
 
+    /// The spec's digests, and what they depend on where it runs.
+    fn digests_on(&self, facts: &Facts) -> Result<Digests, Error> {
+        let mut digests = self.digests().map_err(|cause| self.error(cause))?;
+        if facts.wanted_limits == Limits::WebGpu {
+            // What failed to build within these limits may build within others.
+            let mut hasher = FieldHasher::new("hwid/conditions/webgpu");
+            digests.conditions = hasher.bytes(digests.conditions.as_bytes()).finish();
+        }
+        if let Some(compiler) = &facts.compiler {
+            // Another compiler makes other code, as another driver does.
+            for digest in [&mut digests.checks, &mut digests.conditions] {
+                let mut hasher = FieldHasher::new("hwid/compiler/v1");
+                *digest = hasher.bytes(digest.as_bytes()).bytes(compiler).finish();
+            }
+        }
+        Ok(digests)
+    }
+
     /// For an unguarded kernel, the largest factor of the source's own size that divides the work
     /// items.
     fn made_to_divide(&self, size: WorkgroupSize, axes: [Axis; 3]) -> Option<WorkgroupSize> {
-        let Some(items) = self.space().fixed_invocations().filter(|_| !self.is_guarded) else {
+        if self.is_guarded {
+            return Some(size);
+        }
+        let Some(items) = self.space().fixed_invocations() else {
             return Some(size);
         };
         WorkgroupSize::new(std::array::from_fn(|axis| {

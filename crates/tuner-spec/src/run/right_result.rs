@@ -30,10 +30,10 @@ impl RightResult {
         let mut has_added_a_change = false;
         for (index, bytes) in outputs.into_iter().enumerate() {
             let argument = &spec.arguments[index];
-            let Some(bytes) = bytes.filter(|_| argument.is_compared() && self.0[index].is_none())
-            else {
+            let Some(bytes) = bytes else { continue };
+            if !argument.is_compared() || self.0[index].is_some() {
                 continue;
-            };
+            }
             let initial = backend.initial_contents(index)?;
             let expected =
                 Expected::new(comparison(spec, argument, roles[index].makeup), &initial, bytes);
@@ -133,7 +133,7 @@ impl RightResult {
                 Some(_) => return None,
             }
         }
-        value.filter(|_| has_input)
+        if has_input { value } else { None }
     }
 }
 

@@ -29,7 +29,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use argument::{Argument, Contents};
-pub(crate) use checks::RULES;
+pub(crate) use checks::{Digests, RULES};
 use constants::Constant;
 pub(crate) use constants::{Setting, as_code};
 pub(crate) use gpu_tuner::compare::Element;

@@ -12,7 +12,7 @@ use super::steps::ENTRY;
 use super::{Sweep, sweep};
 
 const MAX_CANDIDATES: usize = 256;
-const SIZE_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
+const SIZE_NAMES: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
 
 /// The parameters, restrictions and launch of a spec, without its kernel or its data.
 ///

@@ -104,8 +104,11 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     }
     let size_defines = problems.note(size_defines(document, &raw, language));
 
-    let (Some(source), Some(steps), Some((build_options, options)), Some(size_defines), true) =
-        (source, steps, options, size_defines, problems.is_empty())
+    if !problems.is_empty() {
+        return Err(problems.into_error(&name));
+    }
+    let (Some(source), Some(steps), Some((build_options, options)), Some(size_defines)) =
+        (source, steps, options, size_defines)
     else {
         return Err(problems.into_error(&name));
     };
@@ -125,7 +128,18 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         build_options,
         arguments,
     };
-    for (name, cause) in mentions::find_idle_names(&spec) {
+    note_names_without_effect(document, &raw, &spec, &mut problems);
+    Ok((spec, problems))
+}
+
+/// A name that nothing uses is usually a misspelling, or a key under the wrong table.
+fn note_names_without_effect(
+    document: Document,
+    raw: &RawSpec,
+    spec: &Spec,
+    problems: &mut Problems,
+) {
+    for (name, cause) in mentions::find_idle_names(spec) {
         let written = raw.params.get(name).unwrap_or_else(|| &raw.constants[name]);
         problems.0.push(document.error_at(written, cause));
     }
@@ -145,7 +159,6 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
             problems.0.push(document.error_at(written, cause));
         }
     }
-    Ok((spec, problems))
 }
 
 fn source(

@@ -34,8 +34,14 @@ impl Log {
     pub(super) fn first_entry(&self, contents: &[u8]) -> Option<(ResourceBinding, u32)> {
         let words: Vec<_> =
             contents.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        let mut entries = self.variables.iter().zip(words.as_chunks().0);
-        entries.find_map(|(binding, &[flag, index])| Some((binding.filter(|_| flag != 0)?, index)))
+        for (binding, &[flag, index]) in self.variables.iter().zip(words.as_chunks().0) {
+            if flag != 0
+                && let Some(binding) = *binding
+            {
+                return Some((binding, index));
+            }
+        }
+        None
     }
 }
 

@@ -133,7 +133,9 @@ impl Kernels {
         }
         let sizing = shader.sizing(|name| space.params().any(|(param, _)| param == name));
         let sizing = faults.note(Depth::Sizing, "", sizing)?;
-        if let Some(size) = sizing.declared.filter(|_| shader.has_literal_size()) {
+        if let Some(size) = sizing.declared
+            && shader.has_literal_size()
+        {
             self.literal_sizes.push((shader.entry_name().into(), size));
         }
         for (known, own) in self.size_overrides.iter_mut().zip(shader.size_overrides()) {

@@ -102,7 +102,9 @@ impl Resources {
                     "its values differ between configurations, so its binding must be read-only";
                 return Err(format!("argument {}: {cause}", index + 1));
             }
-            if let Some(&slot) = slots.first().filter(|_| is_written || argument.is_buffer()) {
+            if let Some(&slot) = slots.first()
+                && (is_written || argument.is_buffer())
+            {
                 created.push((create(gpu, argument, &slots)?, slot, is_written));
             }
         }
@@ -142,7 +144,10 @@ impl Resources {
                 .push(gpu.scoped(|| self.bound(gpu, spec, slot, &built.plan.arguments)).flatten()?);
         }
         let group = |index: u32| {
-            let mut entries = Vec::from_iter(extra.clone().filter(|_| index == 0));
+            let mut entries = Vec::new();
+            if index == 0 {
+                entries.extend(extra.clone());
+            }
             for (slot, bound) in slots.iter().zip(&bound).filter(|(slot, _)| slot.group == index) {
                 let resource = match bound {
                     Bound::Buffer(buffer, size) => BindingResource::Buffer(wgpu::BufferBinding {
@@ -189,7 +194,7 @@ impl Resources {
             (Some(Resource::Buffer(buffer)), _) => {
                 // This makes `arrayLength` the length that the spec gives this configuration.
                 let own_len = NonZeroU64::new(argument.bytes().next_multiple_of(4));
-                Ok(Bound::Buffer(buffer.clone(), own_len.filter(|_| !argument.is_fixed())))
+                Ok(Bound::Buffer(buffer.clone(), if argument.is_fixed() { None } else { own_len }))
             }
             _ => {
                 let buffer = allocate(gpu, slot.bytes);

@@ -124,7 +124,8 @@ impl Remote {
         if self.upcoming.is_empty() {
             self.precompilers = None;
         }
-        let _pause = self.precompilers.as_ref().filter(|_| !is_first).map(Precompilers::pause);
+        let _pause =
+            if is_first { None } else { self.precompilers.as_ref().map(Precompilers::pause) };
 
         let request = Request::Time { configuration: configuration.cloned(), repeats, timer };
         let suspensions = self.workers.clock.suspensions();
@@ -240,7 +241,9 @@ impl Runner for Remote {
 
 impl Drop for Remote {
     fn drop(&mut self) {
-        if let Some(child) = self.child.take().filter(|_| !self.has_begun) {
+        if let Some(child) = self.child.take()
+            && !self.has_begun
+        {
             self.workers.keep_idle(self.spec.language(), child);
         }
     }

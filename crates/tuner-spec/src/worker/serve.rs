@@ -154,7 +154,7 @@ impl Worker {
         let kind = survey.targets[index].topology_hash;
         let ordinal =
             survey.targets[..index].iter().filter(|each| each.topology_hash == kind).count();
-        let warning = survey.detail.clone().filter(|_| survey.failed);
+        let warning = if survey.failed { survey.detail.clone() } else { None };
         Answer::Opened(Opened { facts, ordinal, warning })
     }
 
