@@ -22,6 +22,7 @@ fn the_sources_disagree_only_on_machines_that_have_a_fault() {
         !found.is_empty()
     });
     let expected = [
+        "h100-where-cuda-does-not-start",
         "nvidia-hung",
         "nvidia-lost-gpu",
         "nvidia-lost-gpu-without-nvml",
