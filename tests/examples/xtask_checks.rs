@@ -1,4 +1,4 @@
-//! The xtask of docs/ci-checks.md.
+//! The xtask of docs/guide/ci-checks.md.
 #![allow(clippy::print_stdout)]
 
 use std::process::ExitCode;

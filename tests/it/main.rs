@@ -18,10 +18,12 @@ mod gate;
 mod http;
 mod inventory;
 mod kernels;
+mod manual;
 #[cfg(target_os = "linux")]
 mod nvml;
 #[cfg(target_os = "linux")]
 mod opencl_quirks;
+mod overrides;
 mod params;
 mod probe;
 mod released;

@@ -13,7 +13,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo build --quiet --package hwid-cli").run()?;
     let (root, target, outside) = (sh.current_dir(), crate::target_dir(sh)?, sh.create_temp_dir()?);
     let (hwid, example) = (target.join("debug/hwid"), root.join("examples/soften"));
-    let tutorial = sh.read_file("docs/tutorial.md")?;
+    let tutorial = sh.read_file("docs/guide/tutorial.md")?;
     ensure!(
         tutorial.contains(&sh.read_file(example.join("soften.toml"))?),
         "the tutorial's spec is not the example's"

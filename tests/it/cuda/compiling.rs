@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{copy_bundled, real_nvrtc};
+use crate::manual::page::Page;
 use crate::support::{Scratch, statuses_by};
 
 fn with_spec(source: &str, keys: &str) -> Scratch {
@@ -186,4 +187,14 @@ fn the_usual_names_of_the_hosts_headers_are_there() {
     let ran = with_spec("#include <mma.h>\n__global__ void k() {}", "size = [1]")
         .run("tune k.toml --compile-for sm_90");
     assert!(ran.stderr.contains("nvidia-cuda-nvcc-cu12"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "needs `cargo xtask nvrtc`"]
+fn the_guide_s_spec_compiles_as_is_shown() {
+    let (page, mut scratch) = (Page::read("docs/guide/cuda.md"), Scratch::bare());
+    scratch.set("HWID_NVRTC", real_nvrtc(12));
+    page.save(&["scale.cu", "scale.toml"], &scratch);
+    let (command, shown) = page.blocks_of("console").next().unwrap().split_once('\n').unwrap();
+    assert_eq!(scratch.run(command.trim_start_matches("$ hwid ")).stdout, shown);
 }

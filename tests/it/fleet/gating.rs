@@ -81,10 +81,3 @@ fn real_output_of_criterion_and_hyperfine_is_read() {
     assert_eq!(read("hyperfine-1.15.json"), ["short nap 2.211e-2 s", "sleep 0.01 1.210e-2 s"]);
     assert_eq!(read("hyperfine-2.0.json"), ["nap 2.214e-2 s", "sleep 0.01 1.205e-2 s"]);
 }
-
-#[test]
-fn the_manual_shows_the_example_that_is_compiled() {
-    let read = |path| std::fs::read_to_string(in_repository(path)).unwrap();
-    let example = read("tests/examples/xtask_checks.rs");
-    assert!(read("docs/ci-checks.md").contains(&example[example.find("use ").unwrap()..]));
-}

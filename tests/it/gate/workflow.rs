@@ -15,7 +15,7 @@ const SPEC: &str = "source = 'k.cl'\nsize = [2048]\ncandidates = [32, 64]
 
 /// The script of the step whose name starts with `name`.
 fn script(name: &str) -> String {
-    let page = fs::read_to_string(in_repository("docs/gate.md")).unwrap();
+    let page = fs::read_to_string(in_repository("docs/guide/gate.md")).unwrap();
     let (_, from_step) = page.split_once(&format!("- name: {name}")).unwrap();
     let (_, from_script) = from_step.split_once("run: |\n").unwrap();
     from_script.split_once("\n\n").unwrap().0.to_owned()

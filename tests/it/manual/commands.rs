@@ -1,0 +1,109 @@
+//! The commands that the pages show.
+
+use std::fs;
+use std::process::Command;
+
+use forge_profile::wgpu31;
+use tuner_cache::{Origin, TunerCache, WorkgroupLimits};
+use tuner_spec::Spec;
+use workspace_tests::in_repository;
+
+use super::page::Page;
+use crate::support::{Ran, Scratch};
+
+/// Runs `script` in bash. The machine may have no GPU, so the gate is given a key.
+fn run_script(scratch: &Scratch, script: &str) -> Ran {
+    let hwid = r#"hwid() { if [ "$1" = gate ]; then "$HWID" "$@" --hardware cpu; else "$HWID" "$@"; fi; }"#;
+    let mut bash = Command::new("bash");
+    bash.args(["-e", "-c", &format!("{hwid}\n{script}")]).current_dir(scratch.path(""));
+    Ran::of(bash.env("HWID", workspace_tests::hwid()).env("HWID_CACHE_DIR", scratch.path("cache")))
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn the_readme_tunes_ships_and_gates_a_kernel() {
+    let (readme, scratch) = (Page::read("README.md"), Scratch::new());
+    readme.save(&["scale.wgsl", "scale.toml"], &scratch);
+    let steps: Vec<_> = readme.blocks_of("sh").filter(|step| !step.contains("cargo ")).collect();
+    let [tune, export, record, check] = steps[..] else { panic!("{steps:?}") };
+    for step in [tune, export, record] {
+        let ran = run_script(&scratch, step);
+        assert_eq!(ran.code, Some(0), "{step}{}", ran.stderr);
+    }
+
+    // CI starts with an empty cache. Its verdict depends on the machine's load, so any will do.
+    fs::remove_dir_all(scratch.path("cache")).unwrap();
+    let ran = run_script(&scratch, check);
+    assert!(matches!(ran.code, Some(0 | 1)), "{}", ran.stderr);
+    assert!(ran.stdout.contains("winner") && ran.stdout.contains("noise margin"), "{}", ran.stdout);
+
+    let shader = ("scale.wgsl", readme.file("scale.wgsl"));
+    let spec = Spec::parse(readme.file("scale.toml"), "scale.toml", &[shader]).unwrap();
+    let bundle = fs::read_to_string(scratch.path("tuned.toml")).unwrap();
+    let cache = TunerCache::in_memory().with_bundle(bundle);
+    let is_in_bundle = |adapter: &wgpu::Adapter| {
+        let choice = spec.choose(&cache, &wgpu31::target(adapter), WorkgroupLimits::WEBGPU);
+        choice.unwrap().origin == Origin::Bundle
+    };
+    assert!(wgpu31::adapters().iter().any(is_in_bundle));
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn the_guide_tunes_its_spec_and_replays_the_trials() {
+    let (page, scratch) = (Page::read("docs/guide/tuning.md"), Scratch::new());
+    page.save(&["scale.cl", "scale.toml"], &scratch);
+    let ran = run_script(&scratch, &page.blocks_of("sh").collect::<String>());
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    assert!(ran.stdout.contains("verified against"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("replayed from scale.csv"), "{}", ran.stdout);
+}
+
+#[test]
+fn commands_that_need_no_hardware_print_what_is_shown() {
+    let scratch = Scratch::new();
+    let mut checked = 0;
+    for page in Page::all() {
+        for block in page.blocks_of("console") {
+            let (command, shown) = block.split_once('\n').unwrap();
+            if !command.contains("--replay tests/") && !command.contains("hwid identify") {
+                continue;
+            }
+            let tests = format!(" '{}'/", in_repository("tests").display());
+            let ran = run_script(&scratch, &command.replace("$ ", "").replace(" tests/", &tests));
+            let start = shown.trim_end().trim_end_matches('…');
+            assert!(ran.stdout.starts_with(start), "{command}\n{}{}", ran.stdout, ran.stderr);
+            checked += 1;
+        }
+    }
+    assert!(checked >= 3);
+}
+
+#[test]
+fn every_flag_in_a_command_exists() {
+    let scratch = Scratch::bare();
+    for page in Page::all() {
+        let blocks =
+            ["sh", "console", "yaml"].map(|language| page.blocks_of(language).collect::<String>());
+        for line in blocks.concat().replace("\\\n", " ").lines() {
+            for call in line.split("hwid ").skip(1) {
+                check_flags(&scratch, call);
+            }
+        }
+    }
+}
+
+/// `call` is the rest of a line after `hwid`.
+fn check_flags(scratch: &Scratch, call: &str) {
+    let own_part = call.split([';', '|', ')']).next().unwrap();
+    let words: Vec<_> = own_part.split_whitespace().take_while(|word| *word != "--").collect();
+    let flags: Vec<_> = words.iter().filter(|word| word.starts_with("--")).collect();
+    if flags.is_empty() || words[0].starts_with('-') {
+        return;
+    }
+    let depth = if matches!(words[0], "cache" | "fleet") { 2 } else { 1 };
+    let help = scratch.run(&format!("{} --help", words[..depth].join(" "))).stdout;
+    for flag in flags {
+        assert!(help.split_whitespace().any(|word| word == *flag), "{flag} in `hwid {call}`");
+    }
+}
