@@ -67,7 +67,7 @@ fn inline(
     // Stored keys are of the text in which every `#include` is written out. So repeated headers are
     // left out only where that text is too large to have had a key.
     let mut result = inliner.inline(&outline, name, Repeats::WrittenOut);
-    if let Err(Stop::TooLarge(_)) = result {
+    if matches!(result, Err(Stop::TooLarge(_))) && inliner.has_read_a_guarded_header() {
         result = inliner.inline(&outline, name, Repeats::LeftOut);
     }
     result.map_err(|stop| match stop {
@@ -95,8 +95,9 @@ struct Inliner<'a> {
     /// Each header is read once, however often it is included.
     headers: HashMap<PathBuf, Rc<Outline>>,
     repeats: Repeats,
-    /// The headers that are being added, innermost last.
-    open: Vec<PathBuf>,
+    /// The headers that are being added, innermost last. They are compared by identity, because
+    /// comparing paths would take most of the time where headers are included very often.
+    open: Vec<Rc<Outline>>,
     /// For the whole text and for each open branch of an `#if`, the guards that are defined there.
     /// A header that was included in a branch which has ended may never have been compiled.
     defined: Vec<HashSet<String>>,
@@ -154,11 +155,11 @@ impl Inliner<'_> {
             };
             return Ok(());
         };
+        let header = self.read(path).map_err(Stop::Failed)?;
         // A header that includes itself does so behind its guard.
-        if self.open.contains(path) {
+        if self.open.iter().any(|open| Rc::ptr_eq(open, &header)) {
             return Ok(());
         }
-        let header = self.read(path).map_err(Stop::Failed)?;
         if self.repeats == Repeats::LeftOut
             && let Some(guard) = header.guard.as_ref().map(Guard::name)
             && self.defined.iter().any(|branch| branch.contains(guard))
@@ -167,10 +168,14 @@ impl Inliner<'_> {
             self.out += &format!("#ifndef {guard}\n#error include {operand} earlier\n#endif");
             return Ok(());
         }
-        self.open.push(path.clone());
+        self.open.push(header.clone());
         self.add(&header, outline::file_name(operand))?;
         self.open.pop();
         Ok(())
+    }
+
+    fn has_read_a_guarded_header(&self) -> bool {
+        self.headers.values().any(|header| header.guard.is_some())
     }
 
     fn read(&mut self, path: &Path) -> Result<Rc<Outline>, CacheError> {
