@@ -231,7 +231,12 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         if search.distrusts_standard() {
             self.refute(|record| record.was_verified_as(&self.job.query));
         }
-        self.store(search, self.tuner.options.budget).inspect_err(|_| search.discard_journal())
+        let result = self.store(search, self.tuner.options.budget);
+        match &result {
+            Ok(outcome) => search.note_reported_times(&outcome.trials),
+            Err(_) => search.discard_journal(),
+        }
+        result
     }
 
     fn refute_after_failed_set_up(&self, error: &Error) {

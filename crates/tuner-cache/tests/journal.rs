@@ -58,6 +58,7 @@ fn every_event() -> Vec<JournalEvent> {
         JournalEvent::Failed { detail: detail() },
         JournalEvent::Crashed { detail: detail() },
         JournalEvent::TimedOut { after_ms: 60_000 },
+        JournalEvent::Reported { time_ns: 398_000 },
     ]
 }
 

@@ -104,6 +104,16 @@ impl History {
         self.append(&attempt.configuration, event);
     }
 
+    /// Notes the time that the outcome gives for `attempt`, so that an answer from the cache can
+    /// show the same. A later search ranks by the trial's own time, as it does for its new trials.
+    pub(super) fn note_reported(&mut self, attempt: &Attempt, reported: &Trial) {
+        if let (Some(of_trial), Some(time_ns)) = (attempt.time(), reported.median_ns)
+            && time_ns != of_trial.round() as u64
+        {
+            self.append(&attempt.configuration, JournalEvent::Reported { time_ns });
+        }
+    }
+
     fn abandon(&mut self) {
         if let Some(configuration) = self.under_way.take() {
             self.append(&configuration, JournalEvent::Abandoned);
@@ -141,6 +151,7 @@ impl History {
             match entry.event {
                 JournalEvent::Began => story.deaths += 1,
                 JournalEvent::Abandoned => story.deaths = 0,
+                JournalEvent::Reported { .. } => {}
                 result => *story = Story { deaths: 0, result: Some(result) },
             }
         }
@@ -189,7 +200,9 @@ fn attempt(index: usize, configuration: Configuration, result: JournalEvent) -> 
     attempt.is_reused = true;
     attempt.failed_to_build = matches!(result, JournalEvent::NotBuilt { .. });
     attempt.failure = Some(match result {
-        JournalEvent::Timed { time_ns } | JournalEvent::Agreed { time_ns, .. } => {
+        JournalEvent::Timed { time_ns }
+        | JournalEvent::Agreed { time_ns, .. }
+        | JournalEvent::Reported { time_ns } => {
             attempt.samples.push(time_ns.max(1) as f64);
             return Some(attempt);
         }

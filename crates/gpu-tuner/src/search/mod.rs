@@ -41,7 +41,7 @@ pub(crate) use preparation::Preparation;
 pub(crate) use proposals::Proposals;
 use tuner_cache::{Configuration, SearchEnd, TunerCache};
 
-use crate::{Disturbance, Environment, Error, ErrorKind, Failure, Job, Runner, Tuner};
+use crate::{Disturbance, Environment, Error, ErrorKind, Failure, Job, Runner, Trial, Tuner};
 
 /// No spread or gain is claimed from fewer samples than this.
 pub(crate) const FEWEST_SAMPLES: usize = 3;
@@ -128,6 +128,13 @@ impl Search {
 
     pub(crate) fn has_journal(&self) -> bool {
         self.history.is_kept()
+    }
+
+    /// `trials` are those of this search's outcome, which has one for each attempt.
+    pub(crate) fn note_reported_times(&mut self, trials: &[Trial]) {
+        for (attempt, trial) in self.field.attempts.iter().zip(trials) {
+            self.history.note_reported(attempt, trial);
+        }
     }
 
     /// If nothing worked, the cause may lie outside the kernel, so the next search starts afresh.

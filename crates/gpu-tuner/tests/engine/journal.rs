@@ -65,6 +65,23 @@ fn a_widened_space_tries_only_what_is_new() {
 }
 
 #[test]
+fn an_answer_from_the_cache_shows_the_times_that_its_search_did() {
+    let ((_dir, cache), mut device) = (on_disk(), Device::new());
+    device.noise = 0.2;
+    let tuner = device.tuner(&cache);
+    let measured = tuner.tune(device.job(space(4, 3))).unwrap();
+    let mut cached = tuner.tune(device.job(space(4, 3))).unwrap();
+    assert_eq!(cached.from, Provenance::Cache);
+    assert!(cached.finalists.len() < measured.finalists.len());
+
+    cached.add_past_trials(tuner.past_trials(&device.job(space(4, 3))).unwrap());
+    let times = |outcome: &Outcome| -> Vec<_> {
+        outcome.trials.iter().map(|trial| (point(&trial.configuration), trial.median_ns)).collect()
+    };
+    assert_eq!(times(&cached), times(&measured));
+}
+
+#[test]
 fn forcing_another_driver_and_other_data_each_start_afresh() {
     let ((_dir, cache), mut device) = (on_disk(), Device::new());
     device.tuner(&cache).tune(device.job(space(3, 3))).unwrap();

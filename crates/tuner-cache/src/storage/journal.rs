@@ -37,7 +37,7 @@ pub struct JournalEntry {
     pub configuration: Configuration,
 }
 
-/// What a [`JournalEntry`] tells. Every event but `Began` ends a trial.
+/// What a [`JournalEntry`] tells. Every event but `Began` and `Reported` ends a trial.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -89,6 +89,11 @@ pub enum JournalEvent {
     TimedOut {
         /// How long it was waited for, in milliseconds.
         after_ms: u64,
+    },
+    /// The search has ended, and gave another time for it than its trial did, from more samples.
+    Reported {
+        /// The median time of one launch in nanoseconds.
+        time_ns: u64,
     },
 }
 
