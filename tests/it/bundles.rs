@@ -50,6 +50,17 @@ fn an_export_is_filtered_and_warns_of_what_should_not_ship() {
 }
 
 #[test]
+fn an_export_does_not_lose_the_results_of_another_machine() {
+    let (scratch, _) = with_imported(sample());
+    scratch.json("cache prune --device llvmpipe");
+    scratch.refuses("cache export --output in.toml", &["in.toml", "llvmpipe", "cache import"]);
+    assert_eq!(fs::read_to_string(scratch.path("in.toml")).unwrap(), sample());
+
+    scratch.json("cache import in.toml");
+    assert_eq!(scratch.json("cache export --output in.toml")["records"], 2);
+}
+
+#[test]
 fn what_powershell_writes_is_the_same_bundle() {
     let text = format!("\u{feff}{}", sample().replace('\n', "\r\n"));
     for bytes in [u16::to_le_bytes, u16::to_be_bytes] {

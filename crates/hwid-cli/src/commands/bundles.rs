@@ -1,9 +1,10 @@
 //! `cache export` and `cache import`.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use hwid_core::TopologyHash;
 use hwid_core::text::{count, printable};
 use serde::Serialize;
 use tuner_cache::{Bundle, CacheError, Record, TunerCache};
@@ -29,7 +30,9 @@ struct Written<'a> {
 }
 
 pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> Result<()> {
-    let bundle: Bundle = select(args, cache.records()?)?.into_iter().collect();
+    let stored = cache.records()?;
+    let known_devices = stored.iter().map(|record| record.target().topology_hash).collect();
+    let bundle: Bundle = select(args, stored)?.into_iter().collect();
     let total = bundle.records().len();
     warn_of(&bundle, "provisional", "--settled", |record| record.provisional, output);
     warn_of(&bundle, "unverified", "--verified", |record| !record.verified, output);
@@ -43,11 +46,32 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
 
     let shown = printable(&path.to_string_lossy());
     ensure!(total > 0, "there is no record to export, so {shown} was not written");
-    files::check_replaceable("--output", path, "whole bundle", || Bundle::load(path).is_ok())?;
+    check_nothing_is_lost(path, &known_devices)?;
     files::replace("--output", path, text.as_bytes())?;
     output.result(&Written { output: &shown, records: total }, || {
         format!("wrote {} to {shown}", count(total, "record"))
     })
+}
+
+/// Refuses to replace a file that is no bundle, or one with results of a device that the cache has
+/// none of. Those may exist nowhere else, and cannot be measured again here.
+fn check_nothing_is_lost(path: &Path, known_devices: &HashSet<TopologyHash>) -> Result<()> {
+    let mut old = Bundle::default();
+    files::check_replaceable("--output", path, "whole bundle", || {
+        let Ok(loaded) = Bundle::load(path) else { return false };
+        old = loaded;
+        true
+    })?;
+    let is_lost = |record: &&Record| !known_devices.contains(&record.target().topology_hash);
+    if let Some(lost) = old.records().find(is_lost) {
+        bail!(
+            "--output {}: it has results for {}, which the cache lacks; keep them with `hwid cache \
+             import` of that file, or delete it",
+            path.display(),
+            printable(&lost.target().name)
+        );
+    }
+    Ok(())
 }
 
 /// A name that matches nothing is an error, or a misspelling would ship a bundle that lacks it.
