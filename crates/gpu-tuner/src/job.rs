@@ -146,7 +146,9 @@ impl<R: Runner> Job<R> {
             ));
         }
         if (self.query.is_unguarded() && !dispatch.is_exact) || !self.query.accepts(size) {
-            return Some("it does not divide the work items, and the kernel is not guarded".into());
+            let cause = "it does not divide the work items; if the kernel checks its bounds, say \
+                         `guarded = true` in its spec";
+            return Some(cause.into());
         }
         if !self.supports_size(setup, size) {
             let cause =

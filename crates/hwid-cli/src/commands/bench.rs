@@ -113,7 +113,8 @@ impl<'a> Bench<'a> {
 
         let timing = self.tuner.measure(job, self.args.time.unwrap_or(Timing::USUAL_TIME))?;
         if !timing.is_tuned {
-            let note = "no winner is stored for this device, so the default was timed";
+            let note = "no winner is stored for this kernel on this device, so the default was timed; \
+                        `hwid cache explain` with the spec says why";
             self.notes.about(&name, &[note]);
         }
         self.notes.about(sweep.name(), &timing.notes);

@@ -70,7 +70,10 @@ fn machine(args: &GateArgs) -> Result<Machine> {
     }
     match configure(probe)?.detect().machine() {
         Err(_) if args.hardware.is_some() => Ok(Machine::default()),
-        found => found.context("no key to file the results under; give one with --hardware"),
+        found => found.context(
+            "no key to file the results under; give one with --hardware, such as `cpu` if \
+             this machine is meant to have no GPU",
+        ),
     }
 }
 

@@ -66,6 +66,7 @@ fn finalists(space: &Space, outcome: &Outcome) -> String {
 
     let bar_width = if names.is_empty() { 36 } else { 12 };
     let slowest = shown.iter().filter_map(|trial| trial.median_ns).max().unwrap_or(1).max(1);
+    let hidden = outcome.finalists.len() - shown.len();
     let mut rows = Vec::new();
     for trial in shown {
         let Configuration { workgroup_size, params } = &trial.configuration;
@@ -82,7 +83,24 @@ fn finalists(space: &Space, outcome: &Outcome) -> String {
         cells.push(bar + role(trial, outcome));
         rows.push(cells);
     }
-    wide_table(&header, rows)
+    let mut lines = vec![wide_table(&header, rows)];
+    if hidden > 0 {
+        lines.push(format!("… and {}", count(hidden, "slower finalist")));
+    }
+    let winner = outcome.finalists.iter().find(|each| each.configuration == outcome.configuration);
+    let lowest = outcome.finalists.iter().filter_map(|each| each.median_ns).min();
+    if is_shown_as_slower(winner.and_then(|winner| winner.median_ns), lowest) {
+        lines.push(
+            "the first row has a lower median than the best, but was not clearly faster".into(),
+        );
+    }
+    lines.join("\n")
+}
+
+/// Whether a reader of the table sees that `median` is above `other`.
+fn is_shown_as_slower(median: Option<u64>, other: Option<u64>) -> bool {
+    let (Some(median), Some(other)) = (median, other) else { return false };
+    median > other && time(median) != time(other)
 }
 
 /// What follows a finalist's bar.
@@ -254,4 +272,17 @@ fn method(outcome: &Outcome, standard: Option<&str>) -> Option<String> {
     let cache = if outcome.l2 == Some(L2Cache::Cold) { " with a cold L2 cache" } else { "" };
     let Outcome { from, launches, timer, .. } = outcome;
     Some(format!("{from} with {launches} launches on the {timer} clock{cache}, and {verified}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_difference_that_the_table_shows_is_explained() {
+        assert!(is_shown_as_slower(Some(1_470_000), Some(1_360_000)));
+        assert!(!is_shown_as_slower(Some(1_360_001), Some(1_360_000)));
+        assert!(!is_shown_as_slower(Some(1_360_000), Some(1_360_000)));
+        assert!(!is_shown_as_slower(None, Some(1_360_000)));
+    }
 }

@@ -51,7 +51,7 @@ fn notes_on_kernels(entries: &[Value], measurements: &[Measurement]) -> Vec<Stri
         notes.push(format!("{names} ran on a software device, and not on a GPU"));
     }
     if let Some(names) = names_where(|extra| extra["tuned"] == false) {
-        notes.push(format!("{names} had no stored winner, so the default was timed"));
+        notes.push(format!("{names} had no stored winner, so the default was timed; an edited kernel needs tuning again"));
     }
     if let Some(names) = names_where(|extra| extra["verified"] == false) {
         notes.push(format!("the output of {names} was not verified"));
