@@ -79,19 +79,23 @@ impl Parcel {
     /// `path` as the node spells it.
     pub(crate) fn remote_path(&self, path: &Path) -> Result<String, FleetError> {
         let text = path.to_str().ok_or_else(|| FleetError::file(path, "its name is not UTF-8"))?;
+        if path.is_relative() && self.leads_above_the_root(path) {
+            return Err(FleetError::file(path, "it has more `..` than there are folders"));
+        }
+        Ok(text.replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
+    fn leads_above_the_root(&self, relative_path: &Path) -> bool {
         let mut depth = self.working_folder.len();
-        let relative_part = if path.is_relative() { path } else { Path::new("") };
-        for part in relative_part.components() {
+        for part in relative_path.components() {
             match part {
-                Component::ParentDir if depth == 0 => {
-                    return Err(FleetError::file(path, "it has more `..` than there are folders"));
-                }
+                Component::ParentDir if depth == 0 => return true,
                 Component::ParentDir => depth -= 1,
                 Component::Normal(_) => depth += 1,
                 _ => {}
             }
         }
-        Ok(text.replace(std::path::MAIN_SEPARATOR, "/"))
+        false
     }
 
     pub(crate) fn remove_under(&mut self, folder: &Path) {

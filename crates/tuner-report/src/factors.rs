@@ -5,8 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use hwid_core::{ParamValue, Params, WorkgroupSize};
 use tuner_spec::{Report, ReportedTrial};
 
-const SIZE_NAMES: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
-
 /// A parameter, or an axis of the size where that is searched.
 pub(crate) struct Factor {
     pub name: String,
@@ -22,16 +20,15 @@ impl Factor {
         let trials = report.trials.iter().map(|trial| (&trial.params, trial.workgroup_size));
         let all: Vec<_> =
             trials.chain(report.candidates.iter().map(|each| (&each.params, each.size))).collect();
-        // A size that the parameters decide says nothing that they do not.
-        let mut sizes = BTreeMap::new();
-        let is_size_searched =
-            all.iter().any(|&(params, size)| *sizes.entry(params).or_insert(size) != size);
 
-        let params = report.params.names().map(|name| (name, None));
-        let searched_axes = if is_size_searched { 0..3 } else { 0..0 };
-        let axes = searched_axes.map(|axis| (SIZE_NAMES[axis], Some(axis)));
+        let mut varied: Vec<_> = report.params.names().map(|name| (name, None)).collect();
+        if is_size_searched(&all) {
+            for (axis, name) in WorkgroupSize::AXIS_NAMES.into_iter().enumerate() {
+                varied.push((name, Some(axis)));
+            }
+        }
         let mut factors = Vec::new();
-        for (name, axis) in params.chain(axes) {
+        for (name, axis) in varied {
             let mut factor = Self { name: name.into(), values: Vec::new(), axis };
             let values: BTreeSet<_> =
                 all.iter().filter_map(|&(params, size)| factor.value_in(params, size)).collect();
@@ -63,6 +60,19 @@ impl Factor {
         let value = self.value_in(&trial.params, trial.workgroup_size)?;
         self.values.iter().position(|listed| *listed == value)
     }
+}
+
+/// Whether the same parameters were tried at two sizes. A size that the parameters decide says
+/// nothing that they do not.
+fn is_size_searched(tried: &[(&Params, Option<WorkgroupSize>)]) -> bool {
+    let mut sizes = BTreeMap::new();
+    for &(params, size) in tried {
+        let earlier = sizes.insert(params, size);
+        if earlier.is_some_and(|earlier| earlier != size) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The trials that have a time, each with that in nanoseconds.

@@ -55,8 +55,10 @@ fn summary(report: &Report) -> Markup {
                 Some(_) => (tile("no gain".into(), "over the default")),
                 None => {}
             }
-            @if let Some(space) = report.space.filter(|_| !report.trials.is_empty()) {
-                (tile(format!("{} of {space}", report.trials.len()), "configurations tried"))
+            @if !report.trials.is_empty() {
+                @if let Some(space) = report.space {
+                    (tile(format!("{} of {space}", report.trials.len()), "configurations tried"))
+                }
             }
         }
         @for note in &report.notes { p.note { (printable(note)) } }

@@ -47,35 +47,18 @@ fn values_of<'a>(reports: &'a [Report], name: &str) -> Vec<&'a ParamValue> {
 
 /// The figure with the most values goes along x, and each combination of the others gets a curve.
 fn curves(reports: &[Report]) -> Markup {
-    let swept: Vec<_> =
-        reports[0].problem.names().filter(|name| values_of(reports, name).len() > 1).collect();
+    let mut swept: Vec<_> = reports[0].problem.names().collect();
+    swept.retain(|name| values_of(reports, name).len() > 1);
     let Some(&along) = swept.iter().max_by_key(|name| values_of(reports, name).len()) else {
         return html! {};
     };
-    let values = values_of(reports, along);
-    let are_numbers = values.iter().all(|value| value.as_f64().is_some_and(|number| number > 0.0));
-    let unit = rates(&reports[0]).next().map(|(_, unit)| unit);
+    swept.retain(|&name| name != along);
+    let axes = Axes::new(reports, along);
 
-    let point_of = |report: &Report| {
-        let value = report.problem.get(along)?;
-        let x = if are_numbers {
-            value.as_f64()?
-        } else {
-            values.iter().position(|each| *each == value)? as f64
-        };
-        let y =
-            if unit.is_some() { rates(report).next()?.0 } else { report.median_ns?.max(1) as f64 };
-        Some((x, y))
-    };
     let mut curves: Vec<Curve> = Vec::new();
     for report in reports {
-        let mut others = Params::new();
-        for (name, value) in
-            report.problem.iter().filter(|(name, _)| *name != along && swept.contains(name))
-        {
-            others = others.with(name, value.clone());
-        }
-        let (name, Some(point)) = (others.to_string(), point_of(report)) else { continue };
+        let Some(point) = axes.point_of(report) else { continue };
+        let name = name_of_curve(report, &swept);
         match curves.iter_mut().find(|curve| curve.name == name) {
             Some(curve) => curve.points.push(point),
             None => curves.push(Curve { name, points: vec![point] }),
@@ -84,15 +67,67 @@ fn curves(reports: &[Report]) -> Markup {
     for curve in &mut curves {
         curve.points.sort_by(|a, b| a.0.total_cmp(&b.0));
     }
-    let categories: Vec<_> = values.iter().map(ToString::to_string).collect();
-    let categories = (!are_numbers).then_some(&categories[..]);
     html! {
         @for some in curves.chunks(MOST_CURVES) {
             figure {
                 h3 { "The sweep" }
                 figcaption { "Each point is the winner at that problem." }
-                (charts::sweep(along, categories, unit, some))
+                (charts::sweep(along, axes.categories().as_deref(), axes.unit, some))
             }
         }
+    }
+}
+
+/// The values that `report` has for the figures that tell the curves apart.
+fn name_of_curve(report: &Report, figures: &[&str]) -> String {
+    let mut values = Params::new();
+    for (name, value) in report.problem.iter() {
+        if figures.contains(&name) {
+            values = values.with(name, value.clone());
+        }
+    }
+    values.to_string()
+}
+
+/// What a sweep's chart has along x and y.
+struct Axes<'a> {
+    /// The figure along x.
+    figure: &'a str,
+    values: Vec<&'a ParamValue>,
+    /// Whether x is the value itself. Otherwise it is the value's position among the others.
+    is_numeric: bool,
+    /// The unit of the rate along y. Without one, y is the time.
+    unit: Option<&'static str>,
+}
+
+impl<'a> Axes<'a> {
+    fn new(reports: &'a [Report], figure: &'a str) -> Self {
+        let values = values_of(reports, figure);
+        let is_numeric =
+            values.iter().all(|value| value.as_f64().is_some_and(|number| number > 0.0));
+        let unit = rates(&reports[0]).next().map(|(_, unit)| unit);
+        Self { figure, values, is_numeric, unit }
+    }
+
+    fn point_of(&self, report: &Report) -> Option<(f64, f64)> {
+        let value = report.problem.get(self.figure)?;
+        let x = if self.is_numeric {
+            value.as_f64()?
+        } else {
+            self.values.iter().position(|each| *each == value)? as f64
+        };
+        let y = match self.unit {
+            Some(_) => rates(report).next()?.0,
+            None => report.median_ns?.max(1) as f64,
+        };
+        Some((x, y))
+    }
+
+    /// The labels along x, unless that is numeric.
+    fn categories(&self) -> Option<Vec<String>> {
+        if self.is_numeric {
+            return None;
+        }
+        Some(self.values.iter().map(ToString::to_string).collect())
     }
 }

@@ -35,22 +35,35 @@ fn without_a_bus(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
         let reason = "no file here lists the cards, and a passive probe asks no driver".into();
         return vec![BlindSpot { vendor: None, reason }];
     }
-    let mut spots = Vec::new();
+    let mut spots = of_apis_not_asked(reports, gpus);
+    spots.extend(of_unexplained_files(reports, gpus));
+    spots
+}
+
+/// NVIDIA's driver always comes with NVML, but the other vendors' need have no tool.
+fn of_apis_not_asked(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
     let has_asked_for_all = reports.iter().any(|(kind, report)| match kind {
         SourceKind::SystemProfiler => report.status != SourceStatus::Absent,
         kind => matches!(kind, SourceKind::Targets(_)),
     });
     let has_no_files = reports.iter().any(|(_, report)| report.has_no_device_files);
-    if gpus.is_empty() && has_no_files && !has_asked_for_all {
-        // NVIDIA's driver always comes with NVML, but the other vendors' need have no tool.
-        for vendor in
-            [Vendor::Amd, Vendor::Intel].into_iter().filter(|&own| !answered(reports, own))
-        {
+    if !gpus.is_empty() || !has_no_files || has_asked_for_all {
+        return Vec::new();
+    }
+    let mut spots = Vec::new();
+    for vendor in [Vendor::Amd, Vendor::Intel] {
+        if !answered(reports, vendor) {
             let reason =
                 format!("only wgpu or OpenCL can find {vendor} GPUs here, and neither was asked");
             spots.push(BlindSpot { vendor: Some(vendor), reason });
         }
     }
+    spots
+}
+
+/// The files that only a machine with a GPU has, where no such GPU was found.
+fn of_unexplained_files(reports: &Reports, gpus: &[Gpu]) -> Vec<BlindSpot> {
+    let mut spots = Vec::new();
     for &(vendor, file) in reports.iter().flat_map(|(_, report)| &report.signs_of_gpus) {
         let is_explained = gpus.iter().any(|gpu| vendor.is_none() || gpu.vendor == vendor)
             || vendor.is_some_and(|vendor| answered(reports, vendor));

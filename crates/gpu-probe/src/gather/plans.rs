@@ -47,6 +47,7 @@ pub(crate) fn for_cross_check(target_sources: Vec<String>) -> Vec<Arc<Chain>> {
     sources.into_iter().map(Chain::of_one).collect()
 }
 
+/// A summary needs a name for its GPU, or PCI ids to stand for one.
 fn names_a_gpu(report: &Report) -> bool {
     report.sightings.iter().any(|gpu| gpu.name.is_some() || gpu.pci_id.is_some())
 }

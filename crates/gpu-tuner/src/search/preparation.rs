@@ -149,10 +149,10 @@ impl Preparation {
         let grid = match self.grid {
             Some(grid) if !chooses_sizes => grid,
             _ => {
-                let defaults =
-                    self.failed_defaults.iter().map(|(failed, _)| failed).chain(&default);
-                let known = defaults.chain(hints.iter().take(MOST_HINTED_SIZES));
-                let mut sizes: Vec<_> = known.map(|known| known.workgroup_size).collect();
+                let mut sizes = Vec::new();
+                sizes.extend(self.failed_defaults.iter().map(|(failed, _)| failed.workgroup_size));
+                sizes.extend(default.iter().map(|default| default.workgroup_size));
+                sizes.extend(hints.iter().take(MOST_HINTED_SIZES).map(|hint| hint.workgroup_size));
                 sizes.extend(sizes::generate(job, &setup));
                 enumerate(job, &sizes)?
             }
@@ -161,7 +161,9 @@ impl Preparation {
         let incumbent = old.map(Record::configuration).filter(|winner| hints.contains(winner));
         let mut failed_defaults = Vec::new();
         for (configuration, failure) in self.failed_defaults {
-            failed_defaults.extend(grid.index_of(&configuration).map(|index| (index, failure)));
+            if let Some(index) = grid.index_of(&configuration) {
+                failed_defaults.push((index, failure));
+            }
         }
         Ok(Plan {
             default: default.and_then(|default| grid.index_of(&default)),

@@ -217,28 +217,50 @@ impl Race {
             if is_default && rounds < REPORTED_ROUNDS {
                 continue;
             }
-            let (ratio, slowdown) = (self.ratio(at, leader), self.slowdown(at, leader));
-            // One that was fast while exploring has probably just been unlucky since.
-            let explored =
-                self.entrants[at].explored / stats::fastest(&self.entrants[leader].samples);
-            // Every sample so far may have been slowed by another program, so count only half of
-            // the slowdown, on a log scale.
-            let is_hopeless = rounds >= 2
-                && slowdown.min(explored).min(ratio.estimate.exp()) > CLEAR_LOSS
-                && interference.chance(slowdown.sqrt(), rounds) < RISK;
-            let threshold = if is_default { WORTHWHILE } else { TIE };
-            let is_beaten = rounds >= MIN_ROUNDS
-                && ratio.estimate - CAUTION * ratio.margin > threshold
-                && (slowdown * CLEAR_LOSS > 1.0 || rounds >= ROBUST_ROUNDS);
+            let has_lost = self.is_hopeless(at, leader, rounds, &interference)
+                || self.is_beaten(at, leader, rounds);
             // A default that is dropped gets no more samples, so the gain must be shown by then.
             let may_drop = !is_default || self.shows_gain(leader, at);
-            if (is_hopeless || is_beaten) && may_drop {
+            if has_lost && may_drop {
                 self.entrants[at].state = State::Dropped;
                 if is_default {
-                    self.gain_at_drop = Some(ratio);
+                    self.gain_at_drop = Some(self.ratio(at, leader));
                 }
             }
         }
+    }
+
+    /// Whether `at` is so far behind `leader` that a few rounds are enough to tell.
+    fn is_hopeless(
+        &self,
+        at: usize,
+        leader: usize,
+        rounds: usize,
+        interference: &Interference,
+    ) -> bool {
+        if rounds < 2 {
+            return false;
+        }
+        let at_its_best = self.slowdown(at, leader);
+        let round_by_round = self.ratio(at, leader).estimate.exp();
+        // One that was fast while exploring has probably just been unlucky since.
+        let while_exploring =
+            self.entrants[at].explored / stats::fastest(&self.entrants[leader].samples);
+        let least_slowdown = at_its_best.min(while_exploring).min(round_by_round);
+        // Every sample so far may have been slowed by another program, so only half of the
+        // slowdown counts, on a log scale.
+        least_slowdown > CLEAR_LOSS && interference.chance(at_its_best.sqrt(), rounds) < RISK
+    }
+
+    /// Whether many rounds show that `at` is behind `leader`, if only by a little.
+    fn is_beaten(&self, at: usize, leader: usize, rounds: usize) -> bool {
+        let threshold = if self.default == Some(at) { WORTHWHILE } else { TIE };
+        let LogRatio { estimate, margin } = self.ratio(at, leader);
+        let trails = estimate - CAUTION * margin > threshold;
+        // One that is far faster at its best may trail only under load, so it gets more rounds.
+        let is_far_faster_at_its_best = self.slowdown(at, leader) <= 1.0 / CLEAR_LOSS;
+        let rounds_needed = if is_far_faster_at_its_best { ROBUST_ROUNDS } else { MIN_ROUNDS };
+        trails && rounds >= rounds_needed
     }
 
     /// `None` without a winner and a default.

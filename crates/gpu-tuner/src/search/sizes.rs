@@ -25,22 +25,33 @@ pub(super) fn generate<R: Runner>(job: &Job<R>, setup: &Setup) -> Vec<WorkgroupS
     let mut sizes = Vec::new();
     for &x in &xs {
         for &y in &ys {
-            let within =
-                zs.iter().take_while(|&&z| u64::from(x * y) * u64::from(z) <= max_invocations);
-            sizes.extend(within.filter_map(|&z| WorkgroupSize::new([x, y, z])));
+            for &z in &zs {
+                // The lengths rise, so the rest are too large as well.
+                if u64::from(x * y) * u64::from(z) > max_invocations {
+                    break;
+                }
+                sizes.extend(WorkgroupSize::new([x, y, z]));
+            }
         }
     }
     sizes.retain(|&size| job.allows_size(setup, size));
 
-    // A workgroup far below a subgroup only wastes lanes, unless there is little else.
     let subgroup = u64::from(setup.subgroup_size.unwrap_or(32).max(1));
-    let largest = sizes.iter().map(|size| size.invocations()).max().unwrap_or(0);
-    sizes.retain(|size| size.invocations() >= subgroup.min(16).min(largest / 16));
+    let fewest = fewest_invocations_worth_trying(&sizes, subgroup);
+    sizes.retain(|size| size.invocations() >= fewest);
     sizes.sort_by(|&a, &b| {
         unlikeliness(a, dimensions, subgroup).total_cmp(&unlikeliness(b, dimensions, subgroup))
     });
     sizes.truncate(if dimensions == 1 { MOST_IN_ONE_DIMENSION } else { MOST });
     sizes
+}
+
+/// A workgroup far below a subgroup only wastes lanes. Where even the largest of `sizes` is small,
+/// the bound comes down with it, so that several are left to choose from.
+fn fewest_invocations_worth_trying(sizes: &[WorkgroupSize], subgroup: u64) -> u64 {
+    let usual = subgroup.min(16);
+    let largest = sizes.iter().map(|size| size.invocations()).max().unwrap_or(0);
+    usual.min(largest / 16)
 }
 
 /// The most invocations that each axis can need. An axis whose length is not known beforehand is

@@ -7,8 +7,6 @@ use clap::{Args, ValueEnum};
 
 use super::values::seconds;
 
-pub(crate) const DEFAULT_BUDGET: Duration = Duration::from_secs(30);
-
 #[derive(Args)]
 pub(crate) struct DeviceArgs {
     /// An index, a PCI address or part of a name [default: the best GPU]
@@ -84,7 +82,7 @@ pub(crate) struct TuneArgs {
 impl TuneArgs {
     pub(crate) fn options(&self) -> gpu_tuner::Options {
         let mut options = gpu_tuner::Options::default();
-        options.budget = self.budget.unwrap_or(DEFAULT_BUDGET);
+        options.budget = self.budget.unwrap_or(options.budget);
         options.evaluations = self.evaluations.map(|limit| limit as usize);
         options.strategy = match self.strategy {
             Strategy::Model => gpu_tuner::Strategy::Model,

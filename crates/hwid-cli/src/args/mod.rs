@@ -13,7 +13,7 @@ pub(crate) use cache::{CacheCommand, ExplainArgs, ExportArgs, PruneArgs};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 pub(crate) use gate::{Format, GateArgs};
-pub(crate) use kernels::{BenchArgs, DEFAULT_BUDGET, DeviceArgs, SelftestArgs, TuneArgs};
+pub(crate) use kernels::{BenchArgs, DeviceArgs, SelftestArgs, TuneArgs};
 pub(crate) use machine::{ArchArgs, DriverSource, MachineArgs, ProbeArgs, RequireArgs, WaitArgs};
 
 const EXAMPLES: &str = "Examples:

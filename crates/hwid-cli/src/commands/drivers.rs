@@ -137,3 +137,20 @@ fn choose_adapter(selector: Option<&str>) -> Result<Adapter> {
         warning: if survey.failed { survey.detail } else { None },
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::to_value;
+
+    use super::*;
+
+    /// The compiler cannot tell of a new field, because the types are not exhaustive.
+    #[test]
+    fn the_json_of_platforms_has_every_field_of_the_library() {
+        let platform = Platform::default();
+        assert_eq!(to_value(PlatformJson::new(&platform)).unwrap(), to_value(&platform).unwrap());
+
+        let ours = PlatformsJson { platforms: Vec::new(), detail: &None, failed: false };
+        assert_eq!(to_value(ours).unwrap(), to_value(Platforms::default()).unwrap());
+    }
+}

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::nvidia::{is_mig_profile, is_vgpu_profile};
 use super::{has_digit, split_number};
 use crate::pci;
 
@@ -84,22 +85,28 @@ fn has_only_known_words(model: &str) -> bool {
         listed.filter(|word| !is_number(word)).chain(OTHER_WORDS.split(' ')).collect()
     });
     let product_number = model.split('-').position(has_digit);
-    let is_size_or_profile = |word: &str| {
-        super::nvidia::is_mig_profile(word) || super::nvidia::is_vgpu_profile(word) || is_size(word)
-    };
-    // Some of NVIDIA's names have the code of their board, as in `A100-PG509-200`.
-    let is_board_code = |word: &str| matches!(split_number(word), Some(("pg", _, "")));
-    let has_board_code = model.split('-').any(is_board_code);
-    let has_profile = model.split('-').any(super::nvidia::is_mig_profile);
-    // A vGPU on a MIG slice has the number of its parts before its profile: `a100-1-5c`.
-    let ends_as_vgpu = model.rsplit('-').next().is_some_and(super::nvidia::is_vgpu_profile);
     model.split('-').enumerate().all(|(at, word)| {
         Some(at) == product_number
             || KNOWN.contains(word)
-            || is_size_or_profile(word)
-            || (has_profile && PROFILE_SUFFIXES.contains(&word))
-            || is_board_code(word)
-            || (has_board_code && word.parse::<u16>().is_ok())
-            || (ends_as_vgpu && word.parse::<u8>().is_ok())
+            || is_size(word)
+            || is_part_of_a_profile(word, model)
+            || is_part_of_a_board_code(word, model)
     })
+}
+
+fn is_part_of_a_profile(word: &str, model: &str) -> bool {
+    if is_mig_profile(word) || is_vgpu_profile(word) {
+        return true;
+    }
+    if PROFILE_SUFFIXES.contains(&word) && model.split('-').any(is_mig_profile) {
+        return true;
+    }
+    // A vGPU on a MIG slice has the number of its parts before its profile: `a100-1-5c`.
+    word.parse::<u8>().is_ok() && model.rsplit('-').next().is_some_and(is_vgpu_profile)
+}
+
+/// Some of NVIDIA's names have the code of their board, as in `A100-PG509-200`.
+fn is_part_of_a_board_code(word: &str, model: &str) -> bool {
+    let starts_a_code = |word: &str| matches!(split_number(word), Some(("pg", _, "")));
+    starts_a_code(word) || (word.parse::<u16>().is_ok() && model.split('-').any(starts_a_code))
 }

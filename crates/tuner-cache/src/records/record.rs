@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use hwid_core::text::printable;
-use hwid_core::{Configuration, Digest, Launch, Params, Target, WorkgroupSize};
+use hwid_core::{Configuration, Digest, Launch, Params, Target, TopologyHash, WorkgroupSize};
 use serde::{Deserialize, Serialize};
 
 use crate::keys::tunable::Signature;
@@ -234,7 +234,7 @@ impl Record {
     /// Whether its device's name contains `text` in any case, or its topology hash starts with it,
     /// if that is at least eight digits.
     pub fn is_of_device(&self, text: &str) -> bool {
-        crate::upkeep::manage::names_device(text, &self.target.name, self.target.topology_hash)
+        names_device(text, &self.target.name, self.target.topology_hash)
     }
 
     /// Refuses a record whose parameters are not those that its key names.
@@ -249,4 +249,11 @@ impl Record {
             printable(&wanted.join(", "))
         )))
     }
+}
+
+/// The rule of [`Record::is_of_device`], which journals follow too.
+pub(crate) fn names_device(text: &str, device: &str, topology: TopologyHash) -> bool {
+    let text = text.to_lowercase();
+    device.to_lowercase().contains(&text)
+        || (text.len() >= 8 && topology.to_string().starts_with(&text))
 }

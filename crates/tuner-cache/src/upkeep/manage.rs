@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use hwid_core::TopologyHash;
 
 use crate::records::dates;
+use crate::records::record::names_device;
 use crate::storage::journal::{self, Header};
 use crate::storage::store::{self, DISPLACED, Store, TEMPORARY_SUFFIX};
 use crate::upkeep::refutation;
@@ -57,12 +58,6 @@ impl Prune {
         self.device.as_ref().is_none_or(|text| names_device(text, device, topology))
             && self.older_than.is_none_or(|limit| date.elapsed().is_ok_and(|age| age > limit))
     }
-}
-
-pub(crate) fn names_device(text: &str, device: &str, topology: TopologyHash) -> bool {
-    let text = text.to_lowercase();
-    device.to_lowercase().contains(&text)
-        || (text.len() >= 8 && topology.to_string().starts_with(&text))
 }
 
 impl TunerCache {

@@ -53,6 +53,30 @@ impl Problems {
     }
 }
 
+/// Each is `None` if it could not be read, and the reference's also if there is no reference.
+#[derive(Default)]
+struct Sources {
+    tuned: Option<Source>,
+    reference: Option<Source>,
+}
+
+impl Sources {
+    /// A reference that names no file of its own is in `file` too.
+    fn read(
+        raw: &RawSpec,
+        file: &Spanned<String>,
+        mut read: impl FnMut(&Spanned<String>) -> Option<Source>,
+    ) -> Self {
+        let tuned = read(file);
+        let Some(table) = &raw.reference else { return Self { tuned, reference: None } };
+        let reference = match &table.get_ref().source {
+            Some(own_file) => read(own_file),
+            None => tuned.clone(),
+        };
+        Self { tuned, reference }
+    }
+}
+
 /// The spec, and those of its problems that do not keep its kernel from being read.
 pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     let (name, text) = (snapshot.name.clone(), snapshot.text.clone());
@@ -68,21 +92,14 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     // A fault in the source goes first, since mending it may change all else.
     let mut problems = Problems::default();
     let options = problems.note(build_options(document, &raw, language));
-    let problem = snapshot.problem.clone();
-    let mut read = |file: &Spanned<String>, problems: &mut Problems| {
-        let (_, options) = options.as_ref()?;
-        problems.note(source(document, &mut snapshot, file, language, options))
-    };
-    let source = read(file, &mut problems);
-    let mut reference_source = None;
-    if let Some(own) = raw.reference.as_ref().map(Spanned::get_ref) {
-        reference_source = match &own.source {
-            Some(file) => read(file, &mut problems),
-            None => source.clone(),
-        };
+    let mut sources = Sources::default();
+    if let Some((_, options)) = &options {
+        sources = Sources::read(&raw, file, |file| {
+            problems.note(source(document, &mut snapshot, file, language, options))
+        });
     }
 
-    let Some(mut outline) = problems.note(Outline::new(document, &raw, &problem)) else {
+    let Some(mut outline) = problems.note(Outline::new(document, &raw, &snapshot.problem)) else {
         return Err(problems.into_error(&name));
     };
     let space = &mut outline.space;
@@ -99,7 +116,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
             .extend(problems.note(argument(document, &raw, index, language, space, &snapshot)));
     }
     let mut reference = None;
-    if let (Some(table), Some(source), Some(_)) = (&raw.reference, reference_source, &steps) {
+    if let (Some(table), Some(source), Some(_)) = (&raw.reference, sources.reference, &steps) {
         reference = problems.note(Reference::new(document, &raw, table, source, space, &names));
     }
     let size_defines = problems.note(size_defines(document, &raw, language));
@@ -108,7 +125,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         return Err(problems.into_error(&name));
     }
     let (Some(source), Some(steps), Some((build_options, options)), Some(size_defines)) =
-        (source, steps, options, size_defines)
+        (sources.tuned, steps, options, size_defines)
     else {
         return Err(problems.into_error(&name));
     };

@@ -9,6 +9,8 @@ use super::Spec;
 use super::tokens::{self, Tokens};
 
 const GROUP_IDS: [&str; 3] = ["get_group_id", "workgroup_id", "blockIdx"];
+const GROUP_SIZES: [&str; 5] =
+    ["get_local_size", "blockDim", "block_size_x", "block_size_y", "block_size_z"];
 /// A kernel that reads any of these follows the launch that it is given.
 const ADAPTIVE: [&str; 7] = [
     "gridDim",
@@ -73,21 +75,8 @@ impl Spec {
         if !has_any(&GROUP_IDS) || has_any(&ADAPTIVE) {
             return false;
         }
-        let (mut ids, mut sizes) = (
-            Names::from(GROUP_IDS),
-            Names::from([
-                "get_local_size",
-                "blockDim",
-                "block_size_x",
-                "block_size_y",
-                "block_size_z",
-            ]),
-        );
-        sizes.extend(self.space().params().map(|(name, _)| name));
-        sizes.extend(self.size_defines.iter().map(String::as_str));
-        let varying =
-            self.constants.iter().filter(|each| each.formula().is_some_and(|own| !own.is_fixed()));
-        sizes.extend(varying.map(|constant| constant.name.as_str()));
+        let mut ids = Names::from(GROUP_IDS);
+        let mut sizes = self.names_of_tuned_values();
         for (at, token) in code.iter().enumerate() {
             match token.as_str() {
                 // The parameter's name follows `@builtin(workgroup_id)`.
@@ -103,13 +92,30 @@ impl Spec {
         add_derived_names(&mut sizes, &statements);
 
         // A tiled kernel multiplies its id by the size of its tile, and so does follow the size.
-        let is_operator =
-            |token: &String| matches!(&**token, "+" | "-" | "," | "=" | "[" | "]" | "<");
-        let mut terms = statements.iter().flat_map(|statement| statement.split(is_operator));
-        !terms.any(|term| {
-            term.iter().any(|token| token == "*") && mentions(term, &ids) && mentions(term, &sizes)
-        })
+        !statements.iter().any(|statement| has_product_of(statement, &ids, &sizes))
     }
+
+    /// The names whose values can differ from one configuration to the next.
+    fn names_of_tuned_values(&self) -> Names<'_> {
+        let mut names = Names::from(GROUP_SIZES);
+        names.extend(self.space().params().map(|(name, _)| name));
+        names.extend(self.size_defines.iter().map(String::as_str));
+        for constant in &self.constants {
+            if constant.formula().is_some_and(|formula| !formula.is_fixed()) {
+                names.insert(&constant.name);
+            }
+        }
+        names
+    }
+}
+
+/// Whether some term of `statement` multiplies one of `left` by one of `right`.
+fn has_product_of(statement: Tokens, left: &Names, right: &Names) -> bool {
+    let ends_a_term = |token: &String| matches!(&**token, "+" | "-" | "," | "=" | "[" | "]" | "<");
+    statement.split(ends_a_term).any(|term| {
+        let is_product = term.iter().any(|token| token == "*");
+        is_product && mentions(term, left) && mentions(term, right)
+    })
 }
 
 fn mentions(expression: Tokens, names: &Names) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use gpu_tuner::{Error, ErrorKind, Failure, Options, Status};
+use gpu_tuner::{Error, Failure, Options, Status};
 use hwid_core::Configuration;
 
 use super::protocol::{Answer, ROLE, Request};
-use super::{Workers, lost};
+use super::{Workers, lost, why_not_opened};
 use crate::cuda::{Architecture, CompileReport, Needs, configurations_to_compile};
 use crate::process::{Child, ChildError};
 use crate::{Language, Spec};
@@ -77,12 +77,7 @@ impl Workers {
         let request = Request::OpenCompiler { spec: (*spec.snapshot).clone(), architecture };
         match self.call(&mut child, &request).map_err(|error| lost(spec, error))? {
             Ok(Answer::Compiler(name)) => Ok((child, name)),
-            Ok(Answer::NoCompiler(cause)) => {
-                Err(Error::new(ErrorKind::Compiler, spec.outline().name(), cause))
-            }
-            Ok(Answer::Refused(causes)) => Err(spec.errors(&causes)),
-            Ok(_) => Err(spec.error("the worker did not open it")),
-            Err(failure) => Err(spec.error(failure)),
+            other => Err(why_not_opened(spec, other)),
         }
     }
 

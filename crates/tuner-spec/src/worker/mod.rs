@@ -12,7 +12,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use gpu_tuner::{Environment, Error, ErrorKind, Job};
+use gpu_tuner::{Environment, Error, ErrorKind, Failure, Job};
 use hwid_core::{Params, Survey, Target};
 use protocol::{Answer, Opened, ROLE, Reply, Request};
 pub(crate) use remote::Remote;
@@ -200,20 +200,24 @@ impl Workers {
         };
         match self.call(child, &request).map_err(|error| lost(spec, error))? {
             Ok(Answer::Opened(opened)) => Ok(opened),
-            Ok(Answer::NoDevice(cause)) => {
-                Err(Error::new(ErrorKind::Device, spec.outline().name(), cause))
-            }
-            Ok(Answer::NoCompiler(cause)) => {
-                Err(Error::new(ErrorKind::Compiler, spec.outline().name(), cause))
-            }
-            Ok(Answer::Refused(causes)) => Err(spec.errors(&causes)),
-            Ok(_) => Err(spec.error("the worker did not open it")),
-            Err(failure) => Err(spec.error(failure)),
+            other => Err(why_not_opened(spec, other)),
         }
     }
 
     fn keep_idle(&self, language: Language, child: Child) {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).insert(language, child);
+    }
+}
+
+/// `answer` is what a worker said in place of opening a device or a compiler for `spec`.
+fn why_not_opened(spec: &Spec, answer: Result<Answer, Failure>) -> Error {
+    let name = spec.outline().name();
+    match answer {
+        Ok(Answer::NoDevice(cause)) => Error::new(ErrorKind::Device, name, cause),
+        Ok(Answer::NoCompiler(cause)) => Error::new(ErrorKind::Compiler, name, cause),
+        Ok(Answer::Refused(causes)) => spec.errors(&causes),
+        Ok(_) => spec.error("the worker did not open it"),
+        Err(failure) => spec.error(failure),
     }
 }
 

@@ -11,7 +11,8 @@ pub(super) fn add(gpu: &mut Gpu, host: &dyn Host) {
     let has_sramecc = gpu
         .arch
         .is_some_and(|arch| matches!(arch, Arch::Gfx(0x906..=0x908)) || is_mi200_or_later(arch));
-    gpu.sramecc = by_opencl(gpu, "sramecc").or(gpu.sramecc.filter(|_| has_sramecc));
+    let by_driver = if has_sramecc { gpu.sramecc } else { None };
+    gpu.sramecc = by_opencl(gpu, "sramecc").or(by_driver);
 }
 
 fn is_mi200_or_later(arch: Arch) -> bool {

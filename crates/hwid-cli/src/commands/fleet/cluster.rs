@@ -86,6 +86,7 @@ fn stop_on_signal() -> Result<Arc<AtomicBool>> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, flag.clone())?;
     }
+
     #[cfg(unix)]
     if !is_under_nohup() {
         signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone())?;

@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::Result;
 use gpu_fleet::{Ending, Fleet, Planned, Run, Status, Survey, Tuning};
 
-use crate::args::DEFAULT_BUDGET;
 use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
 use crate::output::{Exit, Output, to_json};
 use crate::{files, probing, render};
@@ -66,7 +65,7 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
     tuning.check()?;
 
     // Building and verifying can take about as long again as the search.
-    let budget = args.search.budget.unwrap_or(DEFAULT_BUDGET);
+    let budget = args.search.budget.unwrap_or(gpu_tuner::Options::default().budget);
     let enough = budget.saturating_mul(2).saturating_mul(searches).max(Fleet::DEFAULT_TIME_LIMIT);
     let fleet =
         cluster::fleet(&args.cluster, output)?.time_limit(args.work.time_limit.unwrap_or(enough));
