@@ -22,8 +22,6 @@ const BUNDLE: &str = include_str!("../tuned.toml");
 const FRAME: Duration = Duration::from_micros(16_667);
 const FRAMES_ONCE_TUNED: u32 = 60;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
-
 struct App {
     adapter: wgpu::Adapter,
     device: wgpu::Device,
@@ -32,7 +30,7 @@ struct App {
     extent: [u32; 2],
 }
 
-fn main() -> Outcome {
+fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["tune", bundle] => App::new()?.tune_ahead(bundle),
@@ -43,7 +41,7 @@ fn main() -> Outcome {
 }
 
 impl App {
-    fn new() -> Outcome<Self> {
+    fn new() -> Result<Self, Box<dyn Error>> {
         let instance = wgpu::Instance::default();
         let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
         // Like most applications, it asks for no more than the default limits.
@@ -54,7 +52,7 @@ impl App {
     }
 
     /// The spec gives it the key that `hwid tune soften.toml` has.
-    fn job(&self) -> Outcome<Job<PassRunner<'_, Filter>>> {
+    fn job(&self) -> Result<Job<PassRunner<'_, Filter>>, Box<dyn Error>> {
         // The tuner gets pictures of its own, which stay the same while the frames go on.
         let pictures = Pictures::new(&self.device, self.extent);
         pictures.draw(&self.queue, 0);
@@ -72,7 +70,7 @@ impl App {
         Ok(self.spec.job_with(&wgpu30::target(&self.adapter), limits, runner)?)
     }
 
-    fn tune_ahead(&self, path: &str) -> Outcome {
+    fn tune_ahead(&self, path: &str) -> Result<(), Box<dyn Error>> {
         let mut bundle = if fs::exists(path)? { Bundle::load(path)? } else { Bundle::default() };
         let cache = TunerCache::in_memory();
         let outcome = Tuner::new(&cache).tune(self.job()?)?;
@@ -82,7 +80,7 @@ impl App {
         Ok(())
     }
 
-    fn play(&self, path: &str) -> Outcome {
+    fn play(&self, path: &str) -> Result<(), Box<dyn Error>> {
         let cache = TunerCache::for_user().with_bundle(BUNDLE);
         let mut tuning = Tuner::new(cache).start(self.job()?);
         let default = self.spec.default_configuration()?;
@@ -130,7 +128,7 @@ impl App {
         self.save(&gpu.read_resource(&(&pictures.output).into())?, path)
     }
 
-    fn save(&self, pixels: &[u8], path: &str) -> Outcome {
+    fn save(&self, pixels: &[u8], path: &str) -> Result<(), Box<dyn Error>> {
         let mut encoder = png::Encoder::new(File::create(path)?, self.extent[0], self.extent[1]);
         encoder.set_color(png::ColorType::Rgba);
         let mut writer = encoder.write_header()?;

@@ -30,6 +30,7 @@ fn run_step(scratch: &Scratch, name: &str) -> Output {
         .env("HWID", workspace_tests::hwid())
         .env("HWID_CACHE_DIR", scratch.path("cache"))
         .env("GITHUB_STEP_SUMMARY", scratch.path("summary.md"))
+        .env("LIMITS", "webgpu")
         .env("RUNS", "2")
         .output()
         .unwrap()

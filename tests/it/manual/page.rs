@@ -51,7 +51,7 @@ impl Page {
     }
 
     pub(crate) fn all() -> Vec<Self> {
-        let mut paths = files_in(&["docs", "crates"], "md");
+        let mut paths = files_in(&["docs", "crates", "examples"], "md");
         paths.push("README.md".into());
         paths.iter().map(Self::read).collect()
     }

@@ -13,7 +13,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for adapter in wgpu31::adapters() {
         let target = wgpu31::target(&adapter);
         let choice = spec.choose(&cache, &target, WorkgroupLimits::WEBGPU)?;
-        println!("{}: {} from {:?}", target.name, choice.configuration, choice.origin);
+        println!("{} on {}", target.name, target.api);
+        println!("  {} from {:?}", choice.configuration, choice.origin);
     }
     Ok(())
 }
