@@ -33,6 +33,9 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
     let stored = cache.records()?;
     let known_devices = stored.iter().map(|record| record.target().topology_hash).collect();
     let bundle: Bundle = select(args, stored)?.into_iter().collect();
+    if let Some(path) = &args.output {
+        check_nothing_is_lost(path, &known_devices)?;
+    }
     let total = bundle.records().len();
     warn_of(&bundle, "provisional", "--settled", |record| record.provisional, output);
     warn_of(&bundle, "unverified", "--verified", |record| !record.verified, output);
@@ -46,7 +49,6 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
 
     let shown = printable(&path.to_string_lossy());
     ensure!(total > 0, "there is no record to export, so {shown} was not written");
-    check_nothing_is_lost(path, &known_devices)?;
     files::replace("--output", path, text.as_bytes())?;
     output.result(&Written { output: &shown, records: total }, || {
         format!("wrote {} to {shown}", count(total, "record"))
