@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use workspace_tests::in_repository;
 
-use crate::support::Scratch;
+use crate::support::{Ran, Scratch};
 
 /// It has a settled record of saxpy on lavapipe, and a provisional one of a stencil on PoCL.
 fn sample() -> String {
@@ -53,7 +53,9 @@ fn an_export_is_filtered_and_warns_of_what_should_not_ship() {
 fn an_export_does_not_lose_the_results_of_another_machine() {
     let (scratch, _) = with_imported(sample());
     scratch.json("cache prune --device llvmpipe");
-    scratch.refuses("cache export --output in.toml", &["in.toml", "llvmpipe", "cache import"]);
+    let Ran { code, stderr, .. } = scratch.run("cache export --output in.toml");
+    assert_eq!((code, stderr.lines().count()), (Some(2), 1), "{stderr}");
+    assert!(stderr.contains("llvmpipe") && stderr.contains("cache import"), "{stderr}");
     assert_eq!(fs::read_to_string(scratch.path("in.toml")).unwrap(), sample());
 
     scratch.json("cache import in.toml");
