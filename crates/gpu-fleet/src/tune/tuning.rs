@@ -83,8 +83,9 @@ pub(super) struct Packed {
 }
 
 impl Tuning {
-    /// Checks that the files can be read and the bundle written, as [`Fleet::tune`] does first. Call it
-    /// before a survey, so that a mistake costs no job.
+    /// Checks that the files can be read and the bundle written, as
+    /// [`Fleet::tune`](crate::Fleet::tune) does first. Call it before a survey, so that a mistake
+    /// costs no job.
     ///
     /// # Errors
     ///
