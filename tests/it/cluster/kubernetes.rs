@@ -1,8 +1,9 @@
 //! Each node has one GPU. The T4's node, `small1`, has the taint that marks GPU nodes.
 
 use super::{
-    Login, another_node_takes_over, from_a_survey_to_a_gate, in_cluster,
-    no_job_outlives_its_client, pull_the_plug, shell, wait_until,
+    Login, a_client_under_nohup_outlives_its_terminal, another_node_takes_over,
+    from_a_survey_to_a_gate, in_cluster, no_job_outlives_its_client, pull_the_plug, shell,
+    wait_until,
 };
 use crate::support::rows_of;
 
@@ -75,6 +76,12 @@ fn a_job_that_cannot_start_is_unreached_with_the_reason_of_kubernetes() {
 #[ignore = "needs `cargo xtask cluster kubernetes`"]
 fn ctrl_c_or_the_death_of_the_client_leaves_no_pod() {
     no_job_outlives_its_client(&on_the_pair(), PODS);
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster kubernetes`"]
+fn a_hang_up_does_not_stop_a_client_under_nohup() {
+    a_client_under_nohup_outlives_its_terminal(&on_the_pair());
 }
 
 /// The tests run in the order of their names, and no node comes back from this one.

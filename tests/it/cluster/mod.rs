@@ -74,7 +74,14 @@ impl Login {
 
     /// `script` is a command for `sh -c`, in which `$NODE` is the node's name.
     fn start(&self, words: &str, script: Option<&str>) -> Running {
-        let mut command = self.scratch.command(&format!("fleet {words} {}", self.options));
+        // If the tests were started with nohup, the client would inherit an ignored hang-up.
+        self.start_through(&["env", "--default-signal=HUP"], words, script)
+    }
+
+    /// `launcher` is a command, such as `nohup`, that sets something up and then becomes hwid.
+    fn start_through(&self, launcher: &[&str], words: &str, script: Option<&str>) -> Running {
+        let arguments = format!("fleet {words} {}", self.options);
+        let mut command = self.scratch.command_through(launcher, &arguments);
         if let Some(script) = script {
             command.args([
                 "--",
@@ -183,4 +190,12 @@ fn no_job_outlives_its_client(login: &Login, jobs: &str) {
         wait_until("no job is left", || shell(jobs).is_empty());
         wait_until("no command is left", || shell("pgrep -xf 'sleep 600' || true").is_empty());
     }
+}
+
+fn a_client_under_nohup_outlives_its_terminal(login: &Login) {
+    let mut running = login.start_through(&["nohup"], "run", Some("sleep 3"));
+    running.next_node();
+    running.signal("HUP");
+    let (code, rows) = running.finish();
+    assert_eq!((code, rows_of(&rows, &["status", "attempts"])), (Some(0), vec!["done 1".into()]));
 }

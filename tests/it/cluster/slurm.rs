@@ -3,8 +3,8 @@
 use std::process::{Command, Stdio};
 
 use super::{
-    Login, another_node_takes_over, from_a_survey_to_a_gate, no_job_outlives_its_client,
-    pull_the_plug, shell, wait_until,
+    Login, a_client_under_nohup_outlives_its_terminal, another_node_takes_over,
+    from_a_survey_to_a_gate, no_job_outlives_its_client, pull_the_plug, shell, wait_until,
 };
 use crate::support::rows_of;
 
@@ -139,4 +139,10 @@ fn ctrl_c_or_the_death_of_the_client_leaves_no_job() {
     assert_eq!(queued.finish().0, Some(2));
     assert_eq!(shell("squeue --noheader --format=%j"), "other");
     release(other);
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster slurm`"]
+fn a_hang_up_does_not_stop_a_client_under_nohup() {
+    a_client_under_nohup_outlives_its_terminal(&login("pair").surveyed());
 }

@@ -141,7 +141,18 @@ impl Scratch {
 
     /// `arguments` are split at spaces.
     pub(crate) fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(workspace_tests::hwid());
+        self.with_arguments(Command::new(workspace_tests::hwid()), arguments)
+    }
+
+    /// The same as `command`, with the words of `launcher` in front.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn command_through(&self, launcher: &[&str], arguments: &str) -> Command {
+        let mut command = Command::new(launcher[0]);
+        command.args(&launcher[1..]).arg(workspace_tests::hwid());
+        self.with_arguments(command, arguments)
+    }
+
+    fn with_arguments(&self, mut command: Command, arguments: &str) -> Command {
         command
             .args(arguments.split(' '))
             .current_dir(&self.dir)
