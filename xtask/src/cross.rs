@@ -19,13 +19,17 @@ pub(crate) fn targets(sh: &Shell) -> Result<()> {
         let rustc = (!installed.contains(target))
             .then(|| from_conda(sh, version, Some(&standard_library), &remedy))
             .transpose()?;
-        // Checking links nothing, so the C in blake3 and aws-lc, which would need a cross compiler,
-        // is skipped.
+        // Checking links nothing, so the C in dependencies, which would need a cross compiler, is
+        // not built.
+        let stand_in = sh.current_dir().join("xtask/src/no-c-tools");
+        let _compiler = sh.push_env(format!("CC_{target}"), &stand_in);
+        let _archiver = sh.push_env(format!("AR_{target}"), &stand_in);
+        // blake3 and aws-lc want an assembler too. The first is told to use only Rust, and the
+        // build script of the second is not run.
+        let _pure = sh.push_env("CARGO_FEATURE_PURE", "1");
         let links = links_of(sh, "aws-lc-sys")?.context("aws-lc-sys is no dependency")?;
         let skips = ["include=''".into(), format!("rustc-cfg=['{}']", target.replace('-', "_"))]
             .map(|key| format!("--config=target.{target}.{links}.{key}"));
-        let _pure = sh.push_env("CARGO_FEATURE_PURE", "1");
-        let _no_neon = sh.push_env("CARGO_FEATURE_NO_NEON", "1");
         check(sh, rustc, &[&["--target".into(), target.into()], skips.as_slice()].concat())?;
     }
     Ok(())

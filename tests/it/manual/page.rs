@@ -7,8 +7,6 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use walkdir::WalkDir;
 use workspace_tests::in_repository;
 
-use crate::support::Scratch;
-
 #[derive(Default)]
 pub(crate) struct Page {
     pub path: PathBuf,
@@ -66,12 +64,6 @@ impl Page {
         let starts = [format!("// {name}\n"), format!("# {name}\n")];
         let is_the_file = |block: &&Block| starts.iter().any(|start| block.text.starts_with(start));
         &self.blocks.iter().find(is_the_file).expect("the page shows that file").text
-    }
-
-    pub(crate) fn save(&self, names: &[&str], scratch: &Scratch) {
-        for name in names {
-            scratch.write(name, self.file(name));
-        }
     }
 }
 
