@@ -1,7 +1,7 @@
 use gpu_tuner::{FnRunner, Job, Program, Space, Tuner, TunerCache};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let space = Space::builder().param("STEP", [1, 7]).build()?;
+    let space = Space::builder().param("STEP", [1, 7]).default_value("STEP", 1).build()?;
     let runner = FnRunner::new(|configuration| {
         (0..1000).step_by(configuration.params.integer("STEP").unwrap()).count()
     });
