@@ -78,6 +78,10 @@ pub fn locate(text: &str, offset: Option<usize>, message: &str) -> String {
 /// assert_eq!(hwid_core::text::printable("GPU\x1b[2J\n"), r"GPU\u{1b}[2J\n");
 /// ```
 pub fn printable(text: &str) -> String {
+    // Nearly all text is plain ASCII, which is far quicker to copy whole.
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if is_unprintable(c) {

@@ -98,7 +98,7 @@ pub(super) fn job(pod: &Value, job: &Submission) -> Value {
     let deadline = (job.queue_timeout + job.time_limit).as_secs();
     spec["activeDeadlineSeconds"] = deadline.into();
 
-    json!({
+    let mut manifest = json!({
         "apiVersion": "batch/v1",
         "kind": "Job",
         "metadata": { "name": job.name, "labels": metadata["labels"] },
@@ -106,7 +106,10 @@ pub(super) fn job(pod: &Value, job: &Submission) -> Value {
             "backoffLimit": 0,
             "activeDeadlineSeconds": deadline,
             "ttlSecondsAfterFinished": 60,
-            "template": { "metadata": metadata, "spec": spec },
+            "template": { "metadata": metadata },
         },
-    })
+    });
+    // `json!` would copy the spec, which is most of the manifest.
+    manifest["spec"]["template"]["spec"] = spec;
+    manifest
 }

@@ -7,17 +7,6 @@ use serde::Deserialize;
 use crate::names;
 use crate::scheduler::Place;
 
-/// The labels in which vendors' operators and clouds name a node's GPU.
-const PRODUCT_LABELS: [&str; 7] = [
-    "nvidia.com/gpu.product",
-    "amd.com/gpu.product-name",
-    "beta.amd.com/gpu.product-name",
-    "gpu.intel.com/product",
-    "cloud.google.com/gke-accelerator",
-    "k8s.amazonaws.com/accelerator",
-    "node.kubernetes.io/instance-type",
-];
-
 #[derive(Deserialize)]
 struct List {
     items: Vec<Node>,
@@ -35,7 +24,35 @@ struct Node {
 #[serde(default)]
 struct Metadata {
     name: String,
-    labels: BTreeMap<String, String>,
+    labels: ProductLabels,
+}
+
+/// The labels in which vendors' operators and clouds name a node's GPU. A node has dozens of other
+/// labels, and keeping those would slow the reading of a large cluster.
+#[derive(Default, Deserialize)]
+struct ProductLabels {
+    #[serde(rename = "nvidia.com/gpu.product")]
+    nvidia: Option<String>,
+    #[serde(rename = "amd.com/gpu.product-name")]
+    amd: Option<String>,
+    #[serde(rename = "beta.amd.com/gpu.product-name")]
+    amd_beta: Option<String>,
+    #[serde(rename = "gpu.intel.com/product")]
+    intel: Option<String>,
+    #[serde(rename = "cloud.google.com/gke-accelerator")]
+    google: Option<String>,
+    #[serde(rename = "k8s.amazonaws.com/accelerator")]
+    amazon: Option<String>,
+    #[serde(rename = "node.kubernetes.io/instance-type")]
+    instance_type: Option<String>,
+}
+
+impl ProductLabels {
+    /// A vendor's name for the card is more exact than a cloud's.
+    fn most_exact(&self) -> Option<&String> {
+        let Self { nvidia, amd, amd_beta, intel, google, amazon, instance_type } = self;
+        [nvidia, amd, amd_beta, intel, google, amazon, instance_type].into_iter().flatten().next()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -112,18 +129,14 @@ impl Node {
         let mut resources: Vec<_> =
             listed().filter(|(_, count)| *count != "0").map(|(name, _)| name.as_str()).collect();
         if resources.is_empty() {
-            let by_label = self
-                .metadata
-                .labels
-                .contains_key("nvidia.com/gpu.product")
-                .then_some("nvidia.com/gpu");
+            let by_label = self.metadata.labels.nvidia.is_some().then_some("nvidia.com/gpu");
             resources.extend(listed().next().map(|(name, _)| name.as_str()).or(by_label));
         }
         resources
     }
 
     fn label(&self, resource: &str) -> Option<String> {
-        let product = PRODUCT_LABELS.iter().find_map(|key| self.metadata.labels.get(*key))?;
+        let product = self.metadata.labels.most_exact()?;
         Some(format!("{resource} ({product})"))
     }
 
@@ -198,6 +211,18 @@ mod tests {
         let resources: Vec<_> = places.iter().map(|place| place.resource.as_str()).collect();
         assert_eq!(resources, ["amd.com/cpx_nps4", "gpu.intel.com/xe", "nvidia.com/mig-1g.10gb"]);
         assert_eq!(places[2].label.as_deref(), Some("nvidia.com/mig-1g.10gb (Tesla-T4)"));
+    }
+
+    #[test]
+    fn a_vendor_s_label_comes_before_a_cloud_s() {
+        let mut node = node(json!({ "nvidia.com/gpu": "1" }), json!({}));
+        let label = |node: &Value| places_of(node, &[]).remove(0).label;
+        node["metadata"]["labels"] = json!({ "team": "ml" });
+        assert_eq!(label(&node), None);
+        node["metadata"]["labels"]["node.kubernetes.io/instance-type"] = "g4dn.xlarge".into();
+        assert_eq!(label(&node).unwrap(), "nvidia.com/gpu (g4dn.xlarge)");
+        node["metadata"]["labels"]["nvidia.com/gpu.product"] = "Tesla-T4".into();
+        assert_eq!(label(&node).unwrap(), "nvidia.com/gpu (Tesla-T4)");
     }
 
     #[test]
