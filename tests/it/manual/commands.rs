@@ -19,17 +19,11 @@ fn run_script(scratch: &Scratch, script: &str) -> Ran {
     Ran::of(bash.env("HWID", workspace_tests::hwid()).env("HWID_CACHE_DIR", scratch.path("cache")))
 }
 
-fn save_files(page: &Page, names: &[&str], scratch: &Scratch) {
-    for name in names {
-        scratch.write(name, page.file(name));
-    }
-}
-
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn the_readme_tunes_ships_and_gates_a_kernel() {
     let (readme, scratch) = (Page::read("README.md"), Scratch::new());
-    save_files(&readme, &["scale.wgsl", "scale.toml"], &scratch);
+    readme.save(&["scale.wgsl", "scale.toml"], &scratch);
     let steps: Vec<_> = readme.blocks_of("sh").filter(|step| !step.contains("cargo ")).collect();
     let [tune, export, record, check] = steps[..] else { panic!("{steps:?}") };
     for step in [tune, export, record] {
@@ -58,7 +52,7 @@ fn the_readme_tunes_ships_and_gates_a_kernel() {
 #[ignore = "needs an OpenCL driver"]
 fn the_guide_tunes_its_spec_and_replays_the_trials() {
     let (page, scratch) = (Page::read("docs/guide/tuning.md"), Scratch::new());
-    save_files(&page, &["scale.cl", "scale.toml"], &scratch);
+    page.save(&["scale.cl", "scale.toml"], &scratch);
     let ran = run_script(&scratch, &page.blocks_of("sh").collect::<String>());
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     assert!(ran.stdout.contains("verified against"), "{}", ran.stdout);

@@ -65,6 +65,13 @@ impl Page {
         let is_the_file = |block: &&Block| starts.iter().any(|start| block.text.starts_with(start));
         &self.blocks.iter().find(is_the_file).expect("the page shows that file").text
     }
+
+    #[cfg(unix)]
+    pub(crate) fn save(&self, names: &[&str], scratch: &crate::support::Scratch) {
+        for name in names {
+            scratch.write(name, self.file(name));
+        }
+    }
 }
 
 pub(super) fn files_in(folders: &[&str], extension: &str) -> Vec<PathBuf> {
