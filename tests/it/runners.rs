@@ -1,18 +1,25 @@
 //! The runners on a caller's own device, queue and kernel.
 
-use std::cell::RefCell;
 use std::ptr;
+use std::sync::Mutex;
 
+use gpu_tuner::{
+    Configuration, ErrorKind, Launch, Program, Space, Status, Timer, Tuner, TunerCache,
+    WorkgroupSize, opencl3_012, wgpu31,
+};
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
-use workgroup_tuner::cache::{Program, StaticProgramShape, Timer, TunerCache, WorkgroupSize};
-use workgroup_tuner::{Job, Status, Tuner, opencl3_012, wgpu31};
 
 fn size(x: u32, y: u32) -> WorkgroupSize {
     WorkgroupSize::new([x, y, 1]).unwrap()
+}
+
+fn status_of(outcome: &gpu_tuner::Outcome, size: WorkgroupSize) -> Status {
+    let mut trials = outcome.trials.iter().chain(&outcome.untried);
+    trials.find(|trial| trial.configuration.workgroup_size == size).unwrap().status
 }
 
 #[test]
@@ -40,7 +47,8 @@ fn a_texture_on_a_device_with_default_limits_and_no_timestamps() {
             @compute @workgroup_size({x}, {y}) fn main(@builtin(global_invocation_id) id: vec3u) {{ {body} }}"
         )
     };
-    let build = |size| {
+    let build = |configuration: &Configuration| {
+        let size = configuration.workgroup_size;
         let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: None,
             source: wgpu::ShaderSource::Wgsl(source(size).into()),
@@ -64,30 +72,30 @@ fn a_texture_on_a_device_with_default_limits_and_no_timestamps() {
         (
             pipeline,
             device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
+            size.groups([64, 64, 1]),
         )
     };
     let runner =
-        wgpu31::PassRunner::new(&device, &queue, build, |pass, (pipeline, group), size| {
-            let [x, y, z] = size.groups([64, 64, 1]);
+        wgpu31::PassRunner::new(&device, &queue, build, |pass, (pipeline, group, [x, y, z])| {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, group, &[]);
-            pass.dispatch_workgroups(x, y, z);
+            pass.dispatch_workgroups(*x, *y, *z);
         });
-    let query = wgpu31::query(
-        &adapter,
-        &device,
-        &Program::wgsl(&source(size(8, 8)), "main"),
-        StaticProgramShape::new([64, 64, 1]),
-    );
-    let job = Job::new(query, runner).with_candidates([size(4, 4), size(8, 8), size(32, 32)]);
-    let outcome = Tuner::new(&TunerCache::in_memory()).tune(job).unwrap();
+    let program = Program::wgsl(&source(size(8, 8)), "main");
+    let space = Space::builder().launch(Launch::over([64, 64])).build().unwrap();
+    let job = wgpu31::job(&adapter, &device, program, space, runner).with_sizes([
+        size(4, 4),
+        size(8, 8),
+        size(32, 32),
+    ]);
+    let outcome = Tuner::new(TunerCache::in_memory()).tune(job.unverified()).unwrap();
     assert_eq!(
-        (outcome.workgroup_size, outcome.timer, outcome.verified),
+        (outcome.configuration.workgroup_size, outcome.timer, outcome.verified),
         (size(8, 8), Timer::Wall, false)
     );
     assert_eq!(
-        outcome.candidates.iter().map(|candidate| candidate.status).collect::<Vec<_>>(),
-        [Status::Ok, Status::Failed, Status::Failed]
+        [size(4, 4), size(32, 32)].map(|size| status_of(&outcome, size)),
+        [Status::Failed; 2]
     );
 }
 
@@ -101,39 +109,36 @@ fn an_in_place_kernel_on_a_queue_without_profiling() {
     let queue = CommandQueue::create_default(&context, 0).unwrap();
     let program =
         opencl3::program::Program::create_and_build_from_source(&context, SOURCE, "").unwrap();
-    let kernel = Kernel::create(&program, "k").unwrap();
+    let space = Space::builder().launch(Launch::over([256])).build().unwrap();
     // SAFETY: the buffer, every copy and the launch all have 256 elements, and every copy blocks.
     let outcome = unsafe {
-        let data = RefCell::new(
-            Buffer::<i32>::create(&context, CL_MEM_READ_WRITE, 256, ptr::null_mut()).unwrap(),
-        );
-        kernel.set_arg(0, &data.borrow().get()).unwrap();
-        let runner = opencl3_012::KernelRunner::new(&queue, &kernel, [256, 1, 1])
-            .with_reset(|| {
-                queue
-                    .enqueue_write_buffer(&mut data.borrow_mut(), CL_BLOCKING, 0, &[6; 256], &[])
-                    .map(drop)
-                    .map_err(String::from)
+        let buffer = Buffer::<i32>::create(&context, CL_MEM_READ_WRITE, 256, ptr::null_mut());
+        let data = Mutex::new(buffer.unwrap());
+        let build = |_: &Configuration| {
+            let kernel = Kernel::create(&program, "k")?;
+            kernel.set_arg(0, &data.lock().unwrap().get())?;
+            Ok(kernel)
+        };
+        let runner = opencl3_012::KernelRunner::new(&queue, &space, build)
+            .with_reset(|queue| {
+                let data = &mut data.lock().unwrap();
+                queue.enqueue_write_buffer(data, CL_BLOCKING, 0, &[6; 256], &[])?;
+                Ok(())
             })
-            .with_verify(|| {
-                let mut found = [0; 256];
-                queue.enqueue_read_buffer(&data.borrow(), CL_BLOCKING, 0, &mut found, &[])?;
+            .with_verify(|queue| {
+                let (data, mut found) = (&data.lock().unwrap(), [0; 256]);
+                queue.enqueue_read_buffer(data, CL_BLOCKING, 0, &mut found, &[])?;
                 if found == [7; 256] { Ok(()) } else { Err("not all sevens".into()) }
             });
-        let query = opencl3_012::query(
-            &device,
-            &Program::opencl(SOURCE, "k"),
-            StaticProgramShape::new([256, 1, 1]),
-        )
-        .unwrap();
-        let job = Job::new(query.unguarded(), runner).with_candidates([size(32, 1), size(16, 1)]);
-        Tuner::new(&TunerCache::in_memory()).tune(job).unwrap()
+        let job = opencl3_012::job(&device, Program::opencl(SOURCE, "k"), space, runner).unwrap();
+        let job = job.unguarded().with_sizes([size(32, 1), size(16, 1)]);
+        Tuner::new(TunerCache::in_memory()).tune(job).unwrap()
     };
     assert_eq!(
-        (outcome.workgroup_size, outcome.timer, outcome.verified),
+        (outcome.configuration.workgroup_size, outcome.timer, outcome.verified),
         (size(16, 1), Timer::Wall, true)
     );
-    assert_eq!(outcome.candidates[1].status, Status::WrongResult);
+    assert_eq!(status_of(&outcome, size(32, 1)), Status::WrongResult);
 }
 
 #[test]
@@ -141,7 +146,6 @@ fn an_in_place_kernel_on_a_queue_without_profiling() {
 #[allow(unsafe_code, deprecated)]
 fn a_kernel_of_ones_own_is_built_for_each_configuration() {
     use gpu_tuner::opencl3_012::{KernelRunner, job};
-    use gpu_tuner::{Configuration, Launch, Space};
 
     const SOURCE: &str = "kernel void k(global int *y) { for (int n = 0; n < min(EACH, 2); n++) y[get_global_id(0) * EACH + n] += 1; }";
     let device = opencl3_012::enumerate().1[0];
@@ -152,7 +156,7 @@ fn a_kernel_of_ones_own_is_built_for_each_configuration() {
     // SAFETY: the buffer, every copy and every launch have 256 elements, and every copy blocks.
     let outcome = unsafe {
         let buffer = Buffer::<i32>::create(&context, CL_MEM_READ_WRITE, 256, ptr::null_mut());
-        let data = std::sync::Mutex::new(buffer.unwrap());
+        let data = Mutex::new(buffer.unwrap());
         let build = |configuration: &Configuration| {
             let options = format!("-D {}", configuration.params);
             let program = opencl3::program::Program::create_and_build_from_source(
@@ -185,7 +189,7 @@ fn a_kernel_of_ones_own_is_built_for_each_configuration() {
                 if found == [7; 256] { Ok(()) } else { Err("not all sevens".into()) }
             });
         let job = job(&device, Program::opencl(SOURCE, "k"), space, runner).unwrap();
-        gpu_tuner::Tuner::new(TunerCache::in_memory()).tune(job.unguarded()).unwrap()
+        Tuner::new(TunerCache::in_memory()).tune(job.unguarded()).unwrap()
     };
     let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status.to_string()).collect();
     assert_eq!(statuses, ["wrong-result", "ok", "failed"]);
@@ -196,7 +200,6 @@ fn a_kernel_of_ones_own_is_built_for_each_configuration() {
 #[ignore = "needs a Vulkan driver"]
 fn a_pass_of_ones_own_is_built_for_each_configuration() {
     use gpu_tuner::wgpu31::{PassRunner, job};
-    use gpu_tuner::{Configuration, Launch, Space};
 
     let adapter = wgpu31::adapters().remove(0);
     let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
@@ -243,7 +246,7 @@ fn a_pass_of_ones_own_is_built_for_each_configuration() {
     let builder = Space::builder().param("TERM", ["6", "3 + 4", "not WGSL"]);
     let space = builder.launch(Launch::of_groups([1]).with_workgroup([1])).build().unwrap();
     let job = job(&adapter, &device, Program::opaque("", "k"), space, runner);
-    let outcome = gpu_tuner::Tuner::new(TunerCache::in_memory()).tune(job).unwrap();
+    let outcome = Tuner::new(TunerCache::in_memory()).tune(job).unwrap();
     let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status.to_string()).collect();
     assert_eq!(statuses, ["wrong-result", "ok", "failed"]);
 }
@@ -252,7 +255,6 @@ fn a_pass_of_ones_own_is_built_for_each_configuration() {
 #[ignore = "needs a Vulkan driver"]
 fn a_lost_device_is_an_error_and_no_verdict_on_later_configurations() {
     use gpu_tuner::wgpu31::{PassRunner, job};
-    use gpu_tuner::{Configuration, ErrorKind, Launch, Space, Tuner};
 
     let adapter = wgpu31::adapters().remove(0);
     let folder = tempfile::tempdir().unwrap();

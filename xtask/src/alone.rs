@@ -120,13 +120,6 @@ const RULES: &[Rule] = &[
         is_lean: false,
     },
     Rule {
-        name: "workgroup-tuner",
-        always: &["hwid-core", "tuner-cache", "gpu-tuner"],
-        by_default: &[],
-        opt_in: &["tuner-spec", "forge-profile", "wgpu", "opencl-info", "opencl3"],
-        is_lean: false,
-    },
-    Rule {
         name: "gpu-fleet",
         always: &[
             "hwid-core",
@@ -190,7 +183,7 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
         check_weight(sh, rule)?;
     }
     cmd!(sh, "cargo clippy --quiet --package hwid-cli -- -D warnings").run()?;
-    for name in ["gpu-tuner", "tuner-spec", "workgroup-tuner"] {
+    for name in ["gpu-tuner", "tuner-spec"] {
         for feature in ["wgpu", "opencl"] {
             cmd!(sh, "cargo clippy --quiet --package {name} --features {feature} -- -D warnings")
                 .run()?;

@@ -12,7 +12,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     install::ensure(sh, &[install::VULKAN])?;
     cmd!(sh, "cargo build --quiet --package hwid-cli").run()?;
     let (root, target, outside) = (sh.current_dir(), crate::target_dir(sh)?, sh.create_temp_dir()?);
-    let (hwid, example) = (target.join("debug/hwid"), root.join("examples/soften"));
+    let (hwid, example) = (target.join("debug/hwid"), root.join("tests/examples/soften"));
     let tutorial = sh.read_file("docs/guide/tutorial.md")?;
     ensure!(
         tutorial.contains(&sh.read_file(example.join("soften.toml"))?),
@@ -23,7 +23,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         sh.write_file(file, sh.read_file(example.join(file))?)?;
     }
     let crates = root.join("crates").display().to_string().replace('\\', "/");
-    let manifest = sh.read_file(example.join("Cargo.toml"))?.replace("../../crates", &crates);
+    let manifest = sh.read_file(example.join("Cargo.toml"))?.replace("../../../crates", &crates);
     sh.write_file("Cargo.toml", manifest)?;
     sh.copy_file(root.join("Cargo.lock"), "Cargo.lock")?;
     let _target = sh.push_env("CARGO_TARGET_DIR", target.join("outside"));

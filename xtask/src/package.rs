@@ -54,7 +54,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
             patches.push(format!("--config=patch.crates-io.{name}.path='{}'", unpacked.display()));
         }
     }
-    let kernels = scratch.path().join(format!("workgroup-tuner-{version}/kernels"));
+    let kernels = scratch.path().join(format!("tuner-spec-{version}/kernels/size-only"));
     install_and_tune(sh, "from-git", &["--git".into(), url, "hwid-cli".into()], &kernels)?;
     let unpacked = format!("hwid-cli-{version}");
     check_gpu_probe_is_ours(sh, &unpacked, &version, &patches)?;
@@ -68,7 +68,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
 
 /// Builds and runs a program that depends on `library` alone. `root` is the checkout.
 fn use_from_git(sh: &Shell, library: &str, url: &str, root: &Path) -> Result<()> {
-    let runs_kernels = matches!(library, "workgroup-tuner" | "tuner-spec");
+    let runs_kernels = library == "tuner-spec";
     let features = if runs_kernels { r#", features = ["opencl"]"# } else { "" };
     let manifest = format!(
         "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n\n[dependencies]\n{library} = {{ git = \"{url}\"{features} }}\n{}\n",
@@ -77,8 +77,7 @@ fn use_from_git(sh: &Shell, library: &str, url: &str, root: &Path) -> Result<()>
     let program = sh.read_file(root.join(format!("xtask/users/{library}.rs")))?;
     sh.write_file(format!("{library}/Cargo.toml"), manifest)?;
     sh.write_file(format!("{library}/src/main.rs"), program)?;
-    let kernels = root.join("crates/workgroup-tuner/kernels");
-    Ok(cmd!(sh, "cargo run --quiet --manifest-path {library}/Cargo.toml -- {kernels}").run()?)
+    Ok(cmd!(sh, "cargo run --quiet --manifest-path {library}/Cargo.toml").run()?)
 }
 
 /// crates.io has an unrelated `gpu-probe`, which only the exact version keeps out.

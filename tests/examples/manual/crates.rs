@@ -120,12 +120,3 @@ fn of_tuner_spec() -> Outcome {
     let best = Tuner::new(TunerCache::for_user()).tune(job)?.configuration;
     Ok(())
 }
-
-fn of_workgroup_tuner(adapter: wgpu::Adapter) -> Outcome {
-    use workgroup_tuner::cache::TunerCache;
-    use workgroup_tuner::{Spec, Tuner, wgpu31};
-
-    let job = wgpu31::spec_job(&Spec::load("saxpy.toml")?, &adapter)?;
-    let size = Tuner::new(&TunerCache::for_user()).tune(job)?.workgroup_size;
-    Ok(())
-}

@@ -2,6 +2,7 @@
 //! test checks that the manual shows them as they are here.
 #![allow(dead_code, unused_variables, clippy::print_stdout)]
 
+mod changelog;
 mod crates;
 mod given;
 mod pages;

@@ -26,7 +26,7 @@ fn details(answer: &Value) -> String {
 fn every_bundled_kernel_tunes_and_verifies() {
     let scratch = StandIn::new();
     let specs = copy_bundled(&scratch).join(" ");
-    scratch.edit("tuner-spec/gemm-cu.toml", "n = 1024", "n = 128");
+    scratch.edit("kernels/gemm-cu.toml", "n = 1024", "n = 128");
     let command = format!("tune {specs} --evaluations 4 --strategy random --budget 4");
     for answer in scratch.json(&command).as_array().unwrap() {
         let mut trials = answer["trials"].as_array().unwrap().iter();

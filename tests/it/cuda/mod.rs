@@ -31,9 +31,10 @@ fn real_nvrtc(major: u32) -> PathBuf {
 /// Copies in the bundled kernels, and returns the names of the specs for CUDA.
 fn copy_bundled(scratch: &Scratch) -> Vec<String> {
     let mut specs = Vec::new();
-    for folder in ["crates/tuner-spec/kernels", "crates/workgroup-tuner/kernels"] {
-        let own = folder.split('/').nth(1).unwrap();
-        for file in fs::read_dir(in_repository(folder)).unwrap().flatten() {
+    for folder in ["crates/tuner-spec/kernels", "crates/tuner-spec/kernels/size-only"] {
+        let own = folder.rsplit('/').next().unwrap();
+        let entries = fs::read_dir(in_repository(folder)).unwrap().flatten();
+        for file in entries.filter(|entry| entry.path().is_file()) {
             let name = format!("{own}/{}", file.file_name().to_string_lossy());
             scratch.write(&name, fs::read(file.path()).unwrap());
             specs.extend(Some(name).filter(|name| name.ends_with("-cu.toml")));

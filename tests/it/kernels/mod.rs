@@ -16,7 +16,8 @@ use crate::support::Scratch;
 /// A scratch machine with the bundled specs and their kernels.
 fn with_bundled() -> Scratch {
     let scratch = Scratch::new();
-    for file in fs::read_dir(in_repository("crates/tuner-spec/kernels")).unwrap().flatten() {
+    let entries = fs::read_dir(in_repository("crates/tuner-spec/kernels")).unwrap().flatten();
+    for file in entries.filter(|entry| entry.path().is_file()) {
         fs::copy(file.path(), scratch.path(&file.file_name().to_string_lossy())).unwrap();
     }
     scratch

@@ -49,7 +49,7 @@ impl Page {
     }
 
     pub(crate) fn all() -> Vec<Self> {
-        let mut paths = files_in(&["docs", "crates", "examples"], "md");
+        let mut paths = files_in(&["docs", "crates", "tests/examples"], "md");
         paths.push("README.md".into());
         paths.iter().map(Self::read).collect()
     }

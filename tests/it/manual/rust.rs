@@ -13,12 +13,12 @@ fn without_layout(code: &str) -> String {
 
 #[test]
 fn every_block_of_rust_is_an_excerpt_of_an_example() {
-    let folders = ["examples", "tests/examples", "crates/gpu-probe/examples"];
+    let folders = ["tests/examples", "crates/gpu-probe/examples"];
     let mut examples = Vec::new();
     for file in files_in(&folders, "rs") {
         examples.push(without_layout(&fs::read_to_string(file).unwrap()));
     }
-    for page in Page::all() {
+    for page in Page::all().into_iter().chain([Page::read("CHANGELOG.md")]) {
         for block in page.blocks_of("rust") {
             let is_compiled = examples.iter().any(|code| code.contains(&without_layout(block)));
             assert!(is_compiled, "no example has this block of {}:\n{block}", page.path.display());

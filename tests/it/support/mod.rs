@@ -128,8 +128,11 @@ impl Scratch {
     /// Copies a bundled kernel and its spec in.
     pub(crate) fn kernel(&self, name: &str, language: &str) {
         for file in [format!("{name}.{language}"), format!("{name}-{language}.toml")] {
-            fs::copy(in_repository("crates/workgroup-tuner/kernels").join(&file), self.path(&file))
-                .unwrap();
+            fs::copy(
+                in_repository("crates/tuner-spec/kernels/size-only").join(&file),
+                self.path(&file),
+            )
+            .unwrap();
         }
     }
 

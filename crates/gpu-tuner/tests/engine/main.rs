@@ -7,5 +7,6 @@ mod measuring;
 mod records;
 mod search;
 mod simulation;
+mod sizes;
 mod timing;
 mod trust;

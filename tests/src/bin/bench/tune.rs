@@ -30,7 +30,7 @@ struct Kernel {
 impl Kernel {
     fn new(name: &str, candidates: Option<&str>) -> Result<Self> {
         let (dir, bundled) =
-            (tempfile::tempdir()?, in_repository("crates/workgroup-tuner/kernels"));
+            (tempfile::tempdir()?, in_repository("crates/tuner-spec/kernels/size-only"));
         fs::copy(bundled.join(format!("{name}.cl")), dir.path().join(format!("{name}.cl")))?;
         let (spec, listed) = (
             dir.path().join("spec.toml"),

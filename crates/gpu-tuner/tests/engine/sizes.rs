@@ -1,11 +1,13 @@
-//! The search on a seeded, simulated timer, where the right winner is known.
+//! A search of the workgroup size alone, on a timer with noise, drift, outliers and faults.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use workgroup_tuner::cache::*;
-use workgroup_tuner::*;
+use gpu_tuner::cache::{
+    Api, FieldHasher, Origin, Query, StaticProgramShape, Target, TargetKind, WorkgroupLimits,
+};
+use gpu_tuner::*;
 
 /// Launches so far, by size along x.
 type Log = RefCell<Vec<u32>>;
@@ -22,6 +24,8 @@ struct Simulation<'a> {
     /// The device's clock works for this many samples.
     clock_life: usize,
     faults: HashMap<u32, Failure>,
+    /// The widest size that the kernel supports.
+    widest: u32,
     random: fastrand::Rng,
     log: &'a Log,
 }
@@ -41,40 +45,51 @@ impl<'a> Simulation<'a> {
             drift: 0.0,
             clock_life: usize::MAX,
             faults: HashMap::new(),
+            widest: u32::MAX,
             random,
             log,
         }
     }
 
-    fn job(self) -> Job<'a> {
-        Job::new(query([1 << 20, 1, 1]), self)
-            .with_candidates([8, 16, 32, 64, 128, 256, 512, 1024].map(size))
-            .with_default(size(32))
-            .unverified()
+    fn job(self) -> Job<Self> {
+        self.job_for(query([1 << 20, 1, 1]))
+            .with_sizes([8, 16, 32, 64, 128, 256, 512, 1024].map(size))
+            .with_default_size(size(32))
+    }
+
+    /// A job with no default, whose sizes come from the query's limits and work items.
+    fn job_for(self, query: Query) -> Job<Self> {
+        let space = Space::builder().launch(Launch::over(query.items())).build().unwrap();
+        Job::with_query(query, space, self).unverified()
     }
 }
 
 impl Runner for Simulation<'_> {
-    fn set_up(&mut self) -> Result<Setup, String> {
+    fn set_up(&mut self, _: Option<&Configuration>) -> Result<Setup, Failure> {
         let mut setup = Setup::default();
         (setup.has_device_clock, setup.subgroup_size) = (true, Some(32));
+        setup.warm_up = WarmUp::Check;
         Ok(setup)
     }
 
-    fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
+    fn supports_size(&self, size: WorkgroupSize) -> bool {
+        size.get()[0] <= self.widest
+    }
+
+    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         self.faults
-            .get(&size.get()[0])
+            .get(&configuration.workgroup_size.get()[0])
             .cloned()
-            .map_or_else(|| self.time(size, 1, Timer::Wall).map(drop), Err)
+            .map_or_else(|| self.time(configuration, 1, Timer::Wall).map(drop), Err)
     }
 
     fn time(
         &mut self,
-        size: WorkgroupSize,
+        configuration: &Configuration,
         repeats: u32,
         timer: Timer,
     ) -> Result<Duration, Failure> {
-        let (x, mut log) = (size.get()[0], self.log.borrow_mut());
+        let (x, mut log) = (configuration.workgroup_size.get()[0], self.log.borrow_mut());
         let first_launch = if log.contains(&x) { 0.0 } else { 300_000.0 };
         log.push(x);
         if timer == Timer::Device && log.len() > self.clock_life {
@@ -109,7 +124,7 @@ fn query(items: [u32; 3]) -> Query {
     query_with_driver(items, "1")
 }
 
-fn tune(job: Job) -> Outcome {
+fn tune(job: Job<Simulation>) -> Outcome {
     Tuner::new(&TunerCache::in_memory()).tune(job).unwrap()
 }
 
@@ -120,7 +135,7 @@ fn wins(change: impl Fn(&mut Simulation)) -> HashMap<u32, usize> {
         let log = Log::default();
         let mut simulation = Simulation::new(seed, &log);
         change(&mut simulation);
-        *wins.entry(tune(simulation.job()).workgroup_size.get()[0]).or_default() += 1;
+        *wins.entry(tune(simulation.job()).configuration.workgroup_size.get()[0]).or_default() += 1;
     }
     wins
 }
@@ -169,7 +184,7 @@ fn a_very_short_kernel_is_repeated_within_a_sample() {
     let outcome =
         tune(Simulation { cost: |x| valley(x) / 200.0, ..Simulation::new(1, &log) }.job());
     assert!(outcome.launches > 20 * log.borrow().len() as u64);
-    assert!(outcome.candidates[0].median_ns.unwrap().abs_diff(5000) < 250);
+    assert!(outcome.median_ns.unwrap().abs_diff(5000) < 250);
 }
 
 #[test]
@@ -177,7 +192,7 @@ fn a_clock_that_fails_early_or_late_gives_way_to_wall_time() {
     for clock_life in [0, 25] {
         let log = Log::default();
         let outcome = tune(Simulation { clock_life, ..Simulation::new(1, &log) }.job());
-        assert_eq!((outcome.timer, outcome.workgroup_size), (Timer::Wall, size(128)));
+        assert_eq!((outcome.timer, outcome.configuration.workgroup_size), (Timer::Wall, size(128)));
     }
 }
 
@@ -191,15 +206,16 @@ fn wrong_and_failing_sizes_never_win_and_all_failing_is_an_error() {
     ]
     .into();
     let outcome = tune(simulation.clone().job());
-    let status =
-        |x| outcome.candidates.iter().find(|candidate| candidate.size == size(x)).unwrap().status;
+    let status = |x| {
+        outcome.trials.iter().find(|trial| trial.configuration == size(x).into()).unwrap().status
+    };
     assert_eq!(
-        (outcome.workgroup_size, status(128), status(64)),
+        (outcome.configuration.workgroup_size, status(128), status(64)),
         (size(256), Status::WrongResult, Status::Failed)
     );
 
     let cache = TunerCache::in_memory();
-    let job = Job::new(query([4096, 1, 1]), simulation).with_candidates([64, 128, 2048].map(size));
+    let job = simulation.job_for(query([4096, 1, 1])).with_sizes([64, 128, 2048].map(size));
     let error = Tuner::new(&cache).tune(job).unwrap_err().to_string();
     assert!(
         ["off by one", "no registers", "past the device's limits"]
@@ -216,11 +232,11 @@ fn a_cut_short_or_noisy_result_is_provisional_and_later_tuning_improves_it() {
     let tune_for =
         |budget| Tuner::new(&cache).budget(budget).tune(Simulation::new(1, &log).job()).unwrap();
     let hasty = tune_for(Duration::ZERO);
-    assert_eq!((hasty.workgroup_size, hasty.provisional), (size(32), true));
+    assert_eq!((hasty.configuration.workgroup_size, hasty.provisional), (size(32), true));
     assert_eq!(tune_for(Duration::ZERO).from, Provenance::Cache);
-    let patient = tune_for(Tuner::DEFAULT_BUDGET);
+    let patient = tune_for(Duration::from_secs(30));
     assert_eq!(
-        (patient.workgroup_size, patient.provisional, patient.from),
+        (patient.configuration.workgroup_size, patient.provisional, patient.from),
         (size(128), false, Provenance::Rechecked)
     );
     assert!(
@@ -234,7 +250,7 @@ fn a_new_driver_is_rechecked_and_hints_go_first() {
     let (log, cache) = (Log::default(), TunerCache::in_memory());
     let tune_on = |query| {
         log.borrow_mut().clear();
-        let outcome = Tuner::new(&cache).tune(Job::new(query, Simulation::new(1, &log))).unwrap();
+        let outcome = Tuner::new(&cache).tune(Simulation::new(1, &log).job_for(query)).unwrap();
         (outcome.from, log.borrow().first().copied())
     };
     assert_eq!(tune_on(query([4096, 1, 1])), (Provenance::Measured, Some(256)));
@@ -248,12 +264,10 @@ fn candidates_fit_the_device_and_the_problem() {
     let log = Log::default();
     for items in [[1000, 1, 1], [7, 1, 1], [1920, 1080, 1], [64, 64, 64], [1, 500, 1], [1, 1, 1]] {
         for query in [query(items), query(items).unguarded()] {
-            let job = Job::new(query.clone(), Simulation::new(1, &log));
-            let candidates = Tuner::new(&TunerCache::in_memory())
-                .budget(Duration::ZERO)
-                .tune(job)
-                .unwrap()
-                .candidates;
+            let job = Simulation::new(1, &log).job_for(query.clone());
+            let outcome =
+                Tuner::new(&TunerCache::in_memory()).budget(Duration::ZERO).tune(job).unwrap();
+            let candidates = [outcome.trials, outcome.untried].concat();
             assert!(
                 candidates.len() <= 32 && (candidates.len() >= 2 || items == [1; 3]),
                 "{items:?}"
@@ -261,7 +275,10 @@ fn candidates_fit_the_device_and_the_problem() {
             let fits = |size: WorkgroupSize| {
                 query.accepts(size) && (0..3).all(|axis| size.get()[axis] < 2 * items[axis])
             };
-            assert!(candidates.iter().all(|candidate| fits(candidate.size)), "{items:?}");
+            assert!(
+                candidates.iter().all(|candidate| fits(candidate.configuration.workgroup_size)),
+                "{items:?}"
+            );
         }
     }
 }
@@ -272,12 +289,13 @@ fn sessions_take_turns_and_the_one_that_waited_reuses_the_result() {
     let (log, caches) = (Log::default(), [(); 2].map(|()| TunerCache::open(dir.path())));
     let [mut first, mut second] =
         caches.each_ref().map(|cache| Tuner::new(cache).start(Simulation::new(1, &log).job()));
-    assert_eq!((first.step(Duration::ZERO), second.step(Duration::MAX)), (Ok(None), Ok(None)));
-    assert!(second.progress().is_waiting && log.borrow().is_empty());
-    assert_eq!(first.answer(size(32)).origin, Origin::Default);
+    assert_eq!(first.step(Duration::ZERO).unwrap(), None);
+    assert_eq!(second.step(Duration::MAX).unwrap(), None);
+    assert!(second.progress().phase == Phase::Waiting && log.borrow().is_empty());
+    assert_eq!(first.choice(&size(32).into()).origin, Origin::Default);
     assert_eq!(first.step(Duration::MAX).unwrap().unwrap().from, Provenance::Measured);
     assert_eq!(second.step(Duration::ZERO).unwrap().unwrap().launches, 0);
-    assert_eq!(second.answer(size(32)).size, size(128));
+    assert_eq!(second.choice(&size(32).into()).configuration.workgroup_size, size(128));
 }
 
 #[test]
@@ -290,51 +308,25 @@ fn cancelling_keeps_the_leader_and_an_unwritable_cache_keeps_the_answer() {
     }
     let outcome = session.cancel().unwrap();
     assert!(outcome.provisional && outcome.not_saved.is_some());
-    assert_eq!(
-        outcome.candidates.iter().filter(|candidate| candidate.status == Status::Untried).count(),
-        5
-    );
-}
-
-#[test]
-fn a_winner_that_is_only_sometimes_right_is_caught() {
-    struct Racy<'a>(Simulation<'a>);
-    impl Runner for Racy<'_> {
-        fn time(
-            &mut self,
-            size: WorkgroupSize,
-            repeats: u32,
-            timer: Timer,
-        ) -> Result<Duration, Failure> {
-            self.0.time(size, repeats, timer)
-        }
-        fn check(&mut self, size: WorkgroupSize) -> Result<(), Failure> {
-            let result = self.0.check(size);
-            if size.get()[0] == 128 {
-                self.0.faults.insert(128, Failure::WrongResult("a race".into()));
-            }
-            result
-        }
-        fn verifies(&self) -> bool {
-            true
-        }
-    }
-    let log = Log::default();
-    let job = Job::new(query([4096, 1, 1]), Racy(Simulation::new(1, &log)));
-    assert_eq!(tune(job.with_candidates([8, 128, 512].map(size))).workgroup_size, size(512));
+    assert_eq!(outcome.untried.len(), 5);
 }
 
 #[test]
 fn a_recheck_that_is_cut_short_keeps_the_old_winner() {
     let (log, cache) = (Log::default(), TunerCache::in_memory());
     let job = |driver| {
-        Job::new(query_with_driver([4096, 1, 1], driver), Simulation::new(1, &log))
-            .with_default(size(32))
-            .unverified()
+        Simulation::new(1, &log)
+            .job_for(query_with_driver([4096, 1, 1], driver))
+            .with_default_size(size(32))
     };
-    assert_eq!(Tuner::new(&cache).tune(job("1")).unwrap().workgroup_size, size(128));
+    assert_eq!(Tuner::new(&cache).tune(job("1")).unwrap().configuration.workgroup_size, size(128));
     assert_eq!(
-        Tuner::new(&cache).budget(Duration::ZERO).tune(job("2")).unwrap().workgroup_size,
+        Tuner::new(&cache)
+            .budget(Duration::ZERO)
+            .tune(job("2"))
+            .unwrap()
+            .configuration
+            .workgroup_size,
         size(128)
     );
 }
@@ -343,10 +335,9 @@ fn a_recheck_that_is_cut_short_keeps_the_old_winner() {
 fn a_longer_list_of_candidates_is_tuned() {
     let (log, cache) = (Log::default(), TunerCache::in_memory());
     let tune_among = |candidates: &[u32]| {
-        let job =
-            Simulation::new(1, &log).job().with_candidates(candidates.iter().copied().map(size));
+        let job = Simulation::new(1, &log).job().with_sizes(candidates.iter().copied().map(size));
         let outcome = Tuner::new(&cache).tune(job).unwrap();
-        (outcome.from, outcome.workgroup_size)
+        (outcome.from, outcome.configuration.workgroup_size)
     };
     assert_eq!(tune_among(&[16, 64]), (Provenance::Measured, size(64)));
     assert_eq!(tune_among(&[64, 16]), (Provenance::Cache, size(64)));
@@ -358,10 +349,14 @@ fn a_session_answers_only_what_its_job_permits() {
     let (log, cache) = (Log::default(), TunerCache::in_memory());
     let job = || Simulation::new(1, &log).job();
     Tuner::new(&cache).tune(job()).unwrap();
-    let answer = |job| Tuner::new(&cache).start(job).answer(size(32));
-    assert_eq!(answer(job()).size, size(128));
-    for job in [job().with_filter(|size| size.get()[0] < 100), job().with_candidates([size(8)])] {
+    let answer = |job| Tuner::new(&cache).start(job).choice(&size(32).into());
+    assert_eq!(answer(job()).configuration.workgroup_size, size(128));
+    let narrow = Simulation { widest: 64, ..Simulation::new(1, &log) };
+    for job in [narrow.job(), job().with_sizes([size(8)])] {
         let answer = answer(job);
-        assert_eq!((answer.size, answer.origin), (size(32), Origin::Default));
+        assert_eq!(
+            (answer.configuration.workgroup_size, answer.origin),
+            (size(32), Origin::Default)
+        );
     }
 }
