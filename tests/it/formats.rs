@@ -3,9 +3,10 @@
 use std::fs;
 
 use perf_gate::{Gate, Machine, Measurement, Results};
+use tuner_cache::internal::{self, JournalEvent};
 use tuner_cache::{
-    Api, Bundle, FieldHasher, JournalEvent, Miss, Program, Query, Target, TargetKind, Timer,
-    Tunable, TunerCache, WorkgroupLimits,
+    Api, Bundle, FieldHasher, Miss, Program, Query, Target, TargetKind, Timer, Tunable, TunerCache,
+    WorkgroupLimits,
 };
 use tuner_spec::Spec;
 use workspace_tests::in_repository;
@@ -158,7 +159,7 @@ fn a_journal() {
         let query = Query::for_tunable(record.target(), &tunable, WorkgroupLimits::NONE);
         let conditions = text.split("conditions = \"").nth(1).unwrap()[..64].parse().ok();
         let cache = TunerCache::open(scratch.path(""));
-        let (_, entries) = cache.open_journal(&query, conditions).unwrap().unwrap();
+        let (_, entries) = internal::open_journal(&cache, &query, conditions).unwrap().unwrap();
         assert_eq!(entries.len(), text.lines().count() - 1);
     }
 }
@@ -174,7 +175,7 @@ fn a_journal_of_a_disturbed_search() {
     scratch.write(&format!("{hash}/{}.journal", query.key()), text.unwrap());
 
     let cache = TunerCache::open(scratch.path(""));
-    let (_, entries) = cache.open_journal(&query, None).unwrap().unwrap();
+    let (_, entries) = internal::open_journal(&cache, &query, None).unwrap().unwrap();
     assert_eq!(entries[1].event, JournalEvent::Disturbed { time_ns: 2000 });
 }
 
@@ -190,13 +191,14 @@ fn displaced_records_of_a_kernel_with_steps_and_their_bundle() {
 
     let spec = Spec::load(samples.join("reduce.toml")).unwrap();
     let query = |limits| spec.query(records[0].target(), limits).unwrap();
-    assert_eq!(cache.get_all(&query(WorkgroupLimits::NONE)).len(), 3);
+    assert_eq!(internal::all_records(&cache, &query(WorkgroupLimits::NONE)).len(), 3);
     assert_eq!(records.len(), 3, "one is of other checks");
     for record in &records {
         assert!(record.was_verified && record.l2.is_some() && record.rules == Some(2));
         assert!(record.finalists.iter().all(|each| each.groups.is_some() && each.memory.is_some()));
     }
-    let within_default_limits = cache.get(&query(WorkgroupLimits::WEBGPU)).unwrap();
+    let within_default_limits =
+        internal::best_record(&cache, &query(WorkgroupLimits::WEBGPU)).unwrap();
     assert_eq!(within_default_limits.max_invocations, 256);
 
     let choose = |spec: &Spec| {
@@ -221,7 +223,7 @@ fn a_record_from_cuda_and_its_bundle() {
     let [record] = &cache.records().unwrap()[..] else { panic!("there is one record") };
     let spec = Spec::load(samples.join("saxpy-cu.toml")).unwrap();
     let query = spec.query(record.target(), WorkgroupLimits::NONE).unwrap();
-    assert_eq!(cache.get(&query).as_deref(), Some(record));
+    assert_eq!(internal::best_record(&cache, &query).as_deref(), Some(record));
     assert!(
         record.was_verified && record.params.is_empty() && record.key().as_str().starts_with("v2-")
     );
@@ -259,11 +261,11 @@ fn records_that_name_their_inputs_with_a_mark_and_their_bundle() {
         let spec = Spec::load(samples.join(name)).unwrap();
         spec.query(records[0].target(), WorkgroupLimits::NONE).unwrap()
     };
-    let [from_file, random] =
-        ["file.toml", "random.toml"].map(|name| cache.get(&query(name)).unwrap());
+    let [from_file, random] = ["file.toml", "random.toml"]
+        .map(|name| internal::best_record(&cache, &query(name)).unwrap());
     assert!(from_file.verified && from_file.restricted && !from_file.refuted && random.refuted);
     assert_eq!(from_file.search.as_deref(), Some("random, seed 3"));
     assert_ne!(from_file.inputs(), random.inputs());
-    assert_eq!(cache.get(&query("contradicting.toml")), None);
+    assert_eq!(internal::best_record(&cache, &query("contradicting.toml")), None);
     assert!(records.iter().any(|record| record.was_verified));
 }

@@ -5,6 +5,7 @@ use std::fs;
 use forge_profile::{DeviceType, PlainAdapter};
 use hwid_core::{Api, FieldHasher, Target, TargetKind, Uuid};
 use opencl_info::{DeviceInfo, OpenCLDevice, OpenCLDeviceType};
+use tuner_cache::internal;
 use tuner_cache::{
     Bundle, CacheError, Origin, Program, Query, Record, StaticProgramShape, TunerCache,
     WorkgroupLimits, WorkgroupSize,
@@ -77,7 +78,7 @@ fn it_does_not_answer_on_another_amd_card() {
             amd(GENERIC, "gfx950", 128),
             amd(GENERIC, "gfx942", 256),
         ] {
-            assert_eq!(cache.get(&query(&other, 4096)), None, "{}", other.name);
+            assert_eq!(internal::best_record(&cache, &query(&other, 4096)), None, "{}", other.name);
         }
     }
 }
@@ -104,7 +105,7 @@ fn adapters_that_tell_nothing_share_no_record_hint_or_journal() {
         for items in [4096, 8192] {
             let query = query(&browser, items).with_hints();
             assert_eq!(cache.answer(&query, DEFAULT).origin, Origin::Default);
-            assert!(cache.open_journal(&query, None).unwrap().is_none());
+            assert!(internal::open_journal(&cache, &query, None).unwrap().is_none());
         }
     }
 }
@@ -138,10 +139,10 @@ fn one_card_has_one_turn_whichever_api_reaches_it() {
     ];
     for (card, views) in cards.iter().enumerate() {
         for holder in views {
-            let _turn = cache.try_turn(holder).unwrap();
+            let _turn = internal::try_turn(&cache, holder, 0).unwrap();
             for (other_card, others) in cards.iter().enumerate() {
                 for other in others {
-                    let is_free = cache.try_turn(other).is_some();
+                    let is_free = internal::try_turn(&cache, other, 0).is_some();
                     assert_eq!(is_free, card != other_card, "{holder:?} and {other:?}");
                 }
             }
@@ -154,7 +155,8 @@ fn one_card_has_one_turn_whichever_api_reaches_it() {
 fn slices_have_turns_of_their_own_and_keep_out_the_whole_card() {
     let dir = tempfile::tempdir().unwrap();
     let cache = TunerCache::open(dir.path());
-    let turn = |api, uuid| cache.try_turn(&view(api, "NVIDIA H100 PCIe", "01:00.0", uuid));
+    let turn =
+        |api, uuid| internal::try_turn(&cache, &view(api, "NVIDIA H100 PCIe", "01:00.0", uuid), 0);
     let (first, second) = (turn(Api::Cuda, 1).unwrap(), turn(Api::Cuda, 2).unwrap());
     drop(first);
     assert!(turn(Api::Vulkan, 0).is_none() && !cache.is_foreign_folder());

@@ -1,8 +1,9 @@
 use std::fmt;
 
 use hwid_core::Digest;
+use tuner_cache::internal::Inputs;
 use tuner_cache::{
-    Configuration, Inputs, Program, Query, StaticProgramShape, Target, Tunable, WorkgroupLimits,
+    Configuration, Program, Query, StaticProgramShape, Target, Tunable, WorkgroupLimits,
     WorkgroupSize,
 };
 use tuner_space::Space;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hwid_core::text::printable;
-use tuner_cache::{Choice, Configuration, Origin, Record, SearchEnd, TunerCache, Turn};
+use tuner_cache::internal::{self, Turn};
+use tuner_cache::{Choice, Configuration, Origin, Record, SearchEnd, TunerCache};
 
 use crate::search::{Preparation, Search};
 use crate::tuner::{SLEEP_WHILE_WAITING, TURN_PATIENCE};
@@ -130,7 +131,10 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     /// this session's own winner once the search is over.
     pub fn choice(&self, default: &Configuration) -> Choice {
         let permits = |configuration: &Configuration| self.job.permits(configuration);
-        let mut choice = self.tuner.cache().choose_where(&self.job.query, default, &permits);
+        let (cache, query) = (self.tuner.cache(), &self.job.query);
+        let mut choice = cache
+            .look_up(query, permits)
+            .unwrap_or_else(|reason| Choice::of_default(query, default.clone(), reason));
         if let Some(record) = &self.unshared {
             (choice.configuration, choice.groups) = (record.configuration(), record.groups);
             (choice.origin, choice.reason) = (Origin::Cache, None);
@@ -188,13 +192,13 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         if !job.may_replace_default() {
             return Stage::Over(Box::new(keep_default(job)));
         }
-        self.turn = tuner.cache().try_nth_turn(job.query.target(), job.ordinal);
+        self.turn = internal::try_turn(tuner.cache(), job.query.target(), job.ordinal);
         let waited = tuner.environment.elapsed().saturating_sub(waiting_since);
         if self.turn.is_none() && waited < TURN_PATIENCE {
             return Stage::Waiting(waiting_since);
         }
         // Whoever had the turn may have tuned this very job.
-        self.old = tuner.cache().reload(&job.query);
+        self.old = internal::reload(tuner.cache(), &job.query);
         match tuner.trusted_record(job) {
             Some(record) => answered(&record),
             None => Stage::SettingUp(None),
@@ -279,7 +283,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
     /// The records that may be this job's, in the cache and in the bundle. Those of other inputs
     /// are none of its business.
     fn records(&self) -> impl Iterator<Item = Arc<Record>> {
-        let all = self.tuner.cache().get_all(&self.job.query).into_iter();
+        let all = internal::all_records(self.tuner.cache(), &self.job.query).into_iter();
         all.filter(|record| record.may_be_for(&self.job.query))
     }
 
@@ -307,7 +311,7 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
             let has_passed = |trial: &Trial| trial.verified && trial.configuration == winner;
             if outcome.trials.iter().any(has_passed)
                 && !has_wrong_answer(&record, search)
-                && let Err(error) = self.tuner.cache().reinstate(&record)
+                && let Err(error) = internal::reinstate(self.tuner.cache(), &record)
             {
                 log::warn!("the record whose winner is {winner} passes, but stays marked: {error}");
             }
@@ -328,7 +332,8 @@ impl<R: Runner, C: Borrow<TunerCache>> Session<R, C> {
         record.restricted = self.job.space.has_restrictions();
         let cache = self.tuner.cache();
         outcome.not_saved = cache.insert(record).err().map(|error| error.to_string());
-        if let Some(best) = cache.get(&self.job.query).map(|best| best.configuration())
+        if let Some(best) =
+            internal::best_record(cache, &self.job.query).map(|best| best.configuration())
             && best != outcome.configuration
             && self.job.permits(&best)
         {

@@ -2,7 +2,8 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tuner_cache::{CacheError, Effort, Explanation, Needs, Query, Record, TunerCache, Turn};
+use tuner_cache::internal::{self, Demands, Effort, Turn};
+use tuner_cache::{CacheError, Explanation, Query, Record, TunerCache};
 use tuner_space::Strategy;
 
 use crate::{
@@ -149,7 +150,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     ///
     /// If the space is at fault, the runner cannot be set up, no configuration works, or most
     /// disagree with a reference that nobody declared. No record is then written, and an old one
-    /// that the search has shown wrong is [refuted](TunerCache::refute). Failing to save a record is
+    /// that the search has shown wrong is refuted. Failing to save a record is
     /// no error: see [`Outcome::not_saved`].
     pub fn tune<R: Runner>(&self, job: Job<R>) -> Result<Outcome, Error> {
         self.borrowed().start(job).finish(|_| {})
@@ -170,24 +171,23 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// # Errors
     ///
     /// If the runner cannot be set up, or the configuration fails or gives a wrong result. A winner
-    /// that is shown wrong is [refuted](TunerCache::refute).
+    /// that is shown wrong is refuted.
     #[doc(alias = "bench", alias = "benchmark")]
     pub fn measure<R: Runner>(&self, mut job: Job<R>, time: Duration) -> Result<Timing, Error> {
         let _turn = self.wait_for_turn(&job);
-        self.cache().reload(&job.query);
+        internal::reload(self.cache(), &job.query);
         // What a new search would get is no reason to time another record than a program uses.
-        let found = self.with_needs(&job, |needs| {
-            let mut of_a_program = Needs::default();
-            of_a_program.permits = needs.permits;
-            self.cache().find(&job.query, &of_a_program)
+        let record = self.with_demands(&job, |demands| {
+            let mut of_a_program = Demands::default();
+            of_a_program.permits = demands.permits;
+            internal::find(self.cache(), &job.query, &of_a_program)
         });
-        let record = found.map(|(record, _)| record);
         crate::search::measure(self, &mut job, record.as_deref(), time)
     }
 
     /// Whether `job` needs a search, as the cache stands.
     pub fn would_measure<R: Runner>(&self, job: &Job<R>) -> bool {
-        self.cache().reload(&job.query);
+        internal::reload(self.cache(), &job.query);
         self.trusted_record(job).is_none()
     }
 
@@ -197,7 +197,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     ///
     /// If the cache's folders cannot be listed.
     pub fn explain<R: Runner>(&self, job: &Job<R>) -> Result<Explanation, CacheError> {
-        self.with_needs(job, |needs| self.cache().explain_for(&job.query, needs))
+        self.with_demands(job, |demands| internal::explain(self.cache(), &job.query, demands))
     }
 
     /// The trials that earlier searches of `job` left in its journal, in the order first tried.
@@ -215,9 +215,9 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         if self.options.force {
             return None;
         }
-        self.with_needs(job, |needs| {
-            let (record, _) = self.cache().find(&job.query, needs)?;
-            record.objections(&job.query, needs).next().is_none().then_some(record)
+        self.with_demands(job, |demands| {
+            let record = internal::find(self.cache(), &job.query, demands)?;
+            record.objections(&job.query, demands).next().is_none().then_some(record)
         })
     }
 
@@ -233,7 +233,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// Withholds a record that a check of `query` contradicts, and tells the user.
     pub(crate) fn refute(&self, record: &Record, query: &Query) {
         let subject = format!("the record whose winner is {}", record.configuration());
-        match self.cache().refute(record, query) {
+        match internal::refute(self.cache(), record, query) {
             Ok(()) => {
                 log::warn!("{subject} fails these checks, and is withheld until a tuning passes")
             }
@@ -244,7 +244,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     fn wait_for_turn<R: Runner>(&self, job: &Job<R>) -> Option<Turn> {
         let start = Instant::now();
         loop {
-            let turn = self.cache().try_nth_turn(job.query.target(), job.ordinal);
+            let turn = internal::try_turn(self.cache(), job.query.target(), job.ordinal);
             if turn.is_some() || start.elapsed() >= TURN_PATIENCE {
                 return turn;
             }
@@ -252,18 +252,18 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         }
     }
 
-    fn with_needs<R: Runner, T>(&self, job: &Job<R>, look: impl FnOnce(&Needs) -> T) -> T {
+    fn with_demands<R: Runner, T>(&self, job: &Job<R>, look: impl FnOnce(&Demands) -> T) -> T {
         let permits = |configuration: &_| job.permits(configuration);
         let Options { budget, evaluations, .. } = self.options;
         let search = self.options.insists_on_strategy.then(|| self.options.search());
-        let mut needs = Needs::default();
-        needs.search = search.as_deref();
-        needs.verified = job.runner.verifies();
-        needs.permits = Some(&permits);
+        let mut demands = Demands::default();
+        demands.search = search.as_deref();
+        demands.verified = job.runner.verifies();
+        demands.permits = Some(&permits);
         let mut effort = Effort::new(budget, evaluations, self.environment.date());
         effort.timeout = job.runner.timeout();
-        needs.effort = Some(effort);
-        look(&needs)
+        demands.effort = Some(effort);
+        look(&demands)
     }
 
     fn borrowed(&self) -> Tuner<&TunerCache> {

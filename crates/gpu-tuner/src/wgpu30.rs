@@ -8,7 +8,7 @@
 //! # use ::wgpu30 as wgpu;
 //! # fn pipeline_for(_: &Configuration) -> wgpu::ComputePipeline { unimplemented!() }
 //! # fn tune(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue,
-//! #     bindings: &wgpu::BindGroup, output: &wgpu::Buffer, program: Program,
+//! #     bindings: &wgpu::BindGroup, output: &wgpu::Buffer, program:
 //! #     space: Space) -> Result<(), Error> {
 //! let runner = wgpu30::PassRunner::new(
 //!     device,

@@ -7,7 +7,7 @@
 //! # use gpu_tuner::*;
 //! # fn pipeline_for(_: &Configuration) -> wgpu::ComputePipeline { unimplemented!() }
 //! # fn tune(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue,
-//! #     bindings: &wgpu::BindGroup, output: &wgpu::Buffer, program: Program,
+//! #     bindings: &wgpu::BindGroup, output: &wgpu::Buffer, program:
 //! #     space: Space) -> Result<(), Error> {
 //! let runner = wgpu31::PassRunner::new(
 //!     device,

@@ -24,7 +24,7 @@ pub(crate) struct Destination {
 
 /// What a flag writes.
 #[derive(Clone, Copy)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     Trials,
     Report,
     Benchmarks,
@@ -35,7 +35,7 @@ pub(crate) enum Kind {
 
 /// What a command reads.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Inputs<'a> {
+pub(crate) struct InputFiles<'a> {
     /// Their sources, headers and data count too.
     pub specs: &'a [PathBuf],
     pub others: &'a [Option<&'a Path>],
@@ -44,7 +44,7 @@ pub(crate) struct Inputs<'a> {
 impl Destination {
     /// Finds out before any long work that `path` cannot be written, is one of the `inputs`, or
     /// holds something of another `kind`. In `--trials a.toml b.toml`, the first spec would be lost.
-    pub(crate) fn new(flag: &str, path: &Path, kind: Kind, inputs: Inputs) -> Result<Self> {
+    pub(crate) fn new(flag: &str, path: &Path, kind: FileKind, inputs: InputFiles) -> Result<Self> {
         let subject = format!("{flag} {}", path.display());
         ensure!(hwid_files::folder_of(path).is_dir(), "{subject}: its folder does not exist");
         ensure!(!path.is_dir(), "{subject}: that is a folder");
@@ -79,7 +79,7 @@ impl Destination {
     }
 }
 
-impl Inputs<'_> {
+impl InputFiles<'_> {
     fn all(&self) -> Vec<PathBuf> {
         let mut all = self.specs.to_vec();
         all.extend(self.others.iter().flatten().map(PathBuf::from));
@@ -92,7 +92,7 @@ impl Inputs<'_> {
     }
 }
 
-impl Kind {
+impl FileKind {
     fn name(self) -> &'static str {
         match self {
             Self::Trials => "table of trials",

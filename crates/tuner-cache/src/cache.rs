@@ -8,14 +8,14 @@ use std::sync::{
     Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard,
 };
 
-use hwid_core::{Digest, Target, TopologyHash};
+use hwid_core::{Digest, TopologyHash};
 
 use crate::keys::query::{MemoId, memo_id};
 use crate::lookup::hint::Relative;
 use crate::records::{dates, slot};
-use crate::storage::store::{Store, sync_folder};
+use crate::storage::store::{RecordStore, sync_folder};
 use crate::upkeep::refutation::Mark;
-use crate::{Answer, Bundle, CacheError, Needs, Query, Record, TunerProgramKey, Turn};
+use crate::{Answer, Bundle, CacheError, Query, Record, TunerProgramKey};
 
 /// A folder of records, an optional bundle behind it, and a memory of what was looked up.
 ///
@@ -24,12 +24,11 @@ use crate::{Answer, Bundle, CacheError, Needs, Query, Record, TunerProgramKey, T
 #[derive(Debug)]
 #[doc(alias = "autotune cache", alias = "wisdom")]
 pub struct TunerCache {
-    pub(crate) store: Option<Store>,
+    pub(crate) store: Option<RecordStore>,
     /// Whether a folder was wanted but the system has none for this user.
     has_no_cache_dir: bool,
     bundle_text: Option<Cow<'static, str>>,
-    /// The bundle, or what is wrong with it.
-    bundle: OnceLock<Result<Bundle, String>>,
+    bundle: OnceLock<Result<Bundle, CacheError>>,
     memos: RwLock<Memos>,
     /// It may be locked while `memos` is, but not the other way round.
     pub(crate) unsaved: Mutex<Unsaved>,
@@ -67,7 +66,7 @@ pub(crate) type Lineup = Arc<[Arc<Record>]>;
 impl TunerCache {
     /// A cache in `dir`, which is created with the first record.
     pub fn open(dir: impl Into<PathBuf>) -> Self {
-        Self { store: Some(Store::new(dir.into())), ..Self::in_memory() }
+        Self { store: Some(RecordStore::new(dir.into())), ..Self::in_memory() }
     }
 
     /// The cache that `hwid` uses: in `HWID_CACHE_DIR`, else in `hwid` under the user's cache
@@ -107,30 +106,6 @@ impl TunerCache {
         self.store.as_ref().map(|store| store.dir.as_path())
     }
 
-    /// The best record for `query` in the cache and the bundle, of those whose size the query
-    /// [accepts](Query::accepts). It is [stale](Record::staleness) only if none is fresh.
-    ///
-    /// The result is remembered, even a miss: asking again allocates nothing and makes no system
-    /// call. To see what another process has stored since, use [`Self::reload`] or
-    /// [`Self::refresh`].
-    pub fn get(&self, query: &Query) -> Option<Arc<Record>> {
-        let (record, _) = self.find(query, &Needs::default())?;
-        Some(record)
-    }
-
-    /// Every record under the key and the device of `query`, in the cache and in the bundle, whether
-    /// or not it may be used. There are several if they were tuned with other inputs, checks,
-    /// limits or drivers.
-    pub fn get_all(&self, query: &Query) -> Vec<Arc<Record>> {
-        [self.own_lineup(query), self.bundled_lineup(query)].concat()
-    }
-
-    /// Like [`Self::get`], but reads the record's file again.
-    pub fn reload(&self, query: &Query) -> Option<Arc<Record>> {
-        self.memos_mut().remove(&query.ids.memo);
-        self.get(query)
-    }
-
     /// Forgets what was looked up, so that later look-ups see other processes' records.
     pub fn refresh(&self) {
         self.memos_mut().clear();
@@ -138,7 +113,7 @@ impl TunerCache {
 
     /// Stores `record`. Once this returns `Ok`, it survives a crash.
     ///
-    /// It replaces a record of its own [slot](Record::slot) and driver, unless that one is better:
+    /// It replaces a record of its own slot and driver, unless that one is better:
     /// verified where this is not, or else settled where this is provisional. All others stay.
     ///
     /// # Errors
@@ -174,23 +149,6 @@ impl TunerCache {
         let latest = Some(Arc::new(self.marked(record)));
         self.memos_mut().insert(id, Memo { latest, ..Memo::default() });
         saved
-    }
-
-    /// The turn to tune on `target`, or `None` while another thread or process that shares this
-    /// folder has it. Where nothing can be locked, there is always a turn.
-    ///
-    /// Each card has one turn, whichever API reaches it. Cards are told apart by their UUID or PCI
-    /// address.
-    pub fn try_turn(&self, target: &Target) -> Option<Turn> {
-        self.try_nth_turn(target, 0)
-    }
-
-    /// Like [`Self::try_turn`], for an API that may give no UUID or address. `ordinal` then tells
-    /// the card from the others of its kind on this machine, counting from 0.
-    pub fn try_nth_turn(&self, target: &Target, ordinal: usize) -> Option<Turn> {
-        let Some(store) = &self.store else { return Some(Turn::UNLOCKED) };
-        let _ = std::fs::create_dir_all(&store.dir);
-        Turn::try_take_card(&store.dir, target, ordinal)
     }
 
     pub(crate) fn check_has_cache_dir(&self) -> Result<(), CacheError> {
@@ -281,18 +239,13 @@ impl TunerCache {
         self.parsed_bundle()?.as_ref().ok()
     }
 
-    pub(crate) fn bundle_error(&self) -> Option<&String> {
+    pub(crate) fn bundle_error(&self) -> Option<&CacheError> {
         self.parsed_bundle()?.as_ref().err()
     }
 
-    fn parsed_bundle(&self) -> Option<&Result<Bundle, String>> {
+    fn parsed_bundle(&self) -> Option<&Result<Bundle, CacheError>> {
         let text = self.bundle_text.as_ref()?;
-        let parse = || {
-            text.parse().map_err(|error: CacheError| {
-                log::warn!("ignoring the bundle: {error}");
-                error.to_string()
-            })
-        };
+        let parse = || text.parse().inspect_err(|error| log::warn!("ignoring the bundle: {error}"));
         Some(self.bundle.get_or_init(parse))
     }
 

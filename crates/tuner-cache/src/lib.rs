@@ -4,8 +4,8 @@
 //! acknowledged. A [`Bundle`] of records can ship inside your program. This crate knows no GPU API:
 //! `gpu-tuner` does the measuring.
 //!
-//! For a kernel with named parameters, describe it as a [`Tunable`] and let the cache
-//! [choose](TunerCache::choose):
+//! Most programs only read: they build in the bundle that was tuned for them, describe their kernel
+//! as a [`Tunable`], and let the cache [choose](TunerCache::choose).
 //!
 //! ```
 //! use tuner_cache::*;
@@ -14,6 +14,7 @@
 //! # const SHADER: &str = "";
 //! # const BUNDLE: &str = "version = 1\n[end]\n";
 //!
+//! // BUNDLE comes from include_str!, and `target` from forge-profile, opencl-info or hwid-cuda.
 //! let cache = TunerCache::in_memory().with_bundle(BUNDLE);
 //! let blur = Tunable::new(Program::wgsl(SHADER, "main"))
 //!     .with_params(["WG", "ROWS"])
@@ -25,36 +26,21 @@
 //!     params: Params::new().with("WG", 64).with("ROWS", 1),
 //! };
 //!
+//! // This never fails and never launches a kernel.
 //! let choice = cache.choose(&query, &default);
 //! assert_eq!(choice.configuration.params.integer("ROWS"), Some(1));
 //! assert_eq!((choice.origin, choice.reason), (Origin::Default, Some(Miss::Untuned)));
 //! ```
 //!
-//! Where only the workgroup size is tuned, [`TunerCache::answer`] gives just that:
+//! That is a short form of [`TunerCache::look_up`], which needs no default and lets you judge what is
+//! stored. [`TunerCache::answer`] is another, for a kernel of which only the workgroup size is tuned.
 //!
-//! ```
-//! use tuner_cache::*;
-//! # let hash = FieldHasher::new("").finish().into();
-//! # let target = Target::new(Api::Vulkan, "Example", TargetKind::Discrete, hash);
-//! # const SHADER: &str = "@compute @workgroup_size(64) fn main() {}";
-//! # const BUNDLE: &str = "version = 1\n[end]\n";
-//! const DEFAULT: WorkgroupSize = WorkgroupSize::new([64, 1, 1]).unwrap();
-//!
-//! // `target` comes from forge-profile or opencl-info, and BUNDLE from include_str!.
-//! let cache = TunerCache::in_memory().with_bundle(BUNDLE);
-//! let shape = StaticProgramShape::new([1 << 20, 1, 1]);
-//! let program = Program::wgsl(SHADER, "main");
-//! let query = Query::new(&target, &program, shape, WorkgroupLimits::WEBGPU);
-//!
-//! // This never fails and never launches a kernel.
-//! let answer = cache.answer(&query, DEFAULT);
-//! assert_eq!((answer.size, answer.origin), (DEFAULT, Origin::Default));
-//!
-//! let tuned = WorkgroupSize::new([256, 1, 1]).unwrap();
-//! cache.insert(Record::new(&query, tuned))?;
-//! assert_eq!(cache.answer(&query, DEFAULT).size, tuned);
-//! # Ok::<(), CacheError>(())
-//! ```
+//! | to | use |
+//! | --- | --- |
+//! | learn why a look-up hits or misses | [`TunerCache::explain`] |
+//! | store a result of your own | [`TunerCache::insert`] |
+//! | move records between machines | [`TunerCache::export`] and [`TunerCache::import`] |
+//! | list or remove records | [`TunerCache::records`] and [`TunerCache::prune`] |
 //!
 //! Damaged files are reported once each, as warnings through the `log` crate.
 //!
@@ -83,24 +69,35 @@ pub use hwid_core::{
     Api, Configuration, Digest, FieldHasher, Launch, ParamValue, Params, Target, TargetKind,
     TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
-pub use keys::includes::{
-    included_cuda_files, included_files, inline_cuda_includes, inline_includes,
-};
-pub use keys::inputs::Inputs;
+pub use keys::includes::{inline_cuda_includes, inline_includes};
 pub use keys::key::{StaticProgramShape, TunerProgramKey};
-#[doc(hidden)]
-pub use keys::lex::lines::{CLine, CLines};
 pub use keys::program::Program;
 pub use keys::query::Query;
 pub use keys::tunable::Tunable;
-pub use lookup::answer::{Answer, Miss, Origin};
-pub use lookup::choice::Choice;
+pub use lookup::answer::Answer;
+pub use lookup::choice::{Choice, Miss, Origin};
 pub use lookup::explain::{Explanation, Reason};
-pub use lookup::hint::{Hint, Kinship};
+pub use lookup::hint::Kinship;
 pub use records::bundle::Bundle;
-pub use records::objection::{Effort, Needs, Objection, Staleness};
+pub use records::objection::Staleness;
 pub use records::record::{Coverage, Finalist, L2Cache, Record, SearchEnd, Timer};
-pub use storage::journal::{Journal, JournalEntry, JournalEvent};
-pub use storage::lock::Turn;
 pub use upkeep::import::Imported;
 pub use upkeep::manage::Prune;
+
+/// What the other crates of hwid call. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::keys::includes::{included_cuda_files, included_files};
+    pub use crate::keys::inputs::Inputs;
+    pub use crate::keys::lex::lines::{CLine, CLines};
+    pub use crate::keys::source::{
+        cuda_entries, cuda_tokens, opencl_entries, opencl_tokens, wgsl_entries, wgsl_tokens,
+    };
+    pub use crate::lookup::explain::explain;
+    pub use crate::lookup::find::{all_records, best_record, find, reload};
+    pub use crate::lookup::hint::starting_points;
+    pub use crate::records::objection::{Demands, Effort, Objection};
+    pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, open_journal};
+    pub use crate::storage::lock::{Turn, try_turn};
+    pub use crate::upkeep::refutation::{refute, reinstate};
+}

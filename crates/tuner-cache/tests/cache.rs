@@ -60,7 +60,7 @@ fn a_record_comes_back_whole_in_another_process_s_cache() {
     let mut stored = record(&query(100), 128);
     stored.kernel = "a \"name\"\nversion = 7\n\u{1b}".into();
     cache.insert(stored.clone()).unwrap();
-    assert_eq!(*TunerCache::open(dir.path()).get(&query(100)).unwrap(), stored);
+    assert_eq!(*internal::best_record(&TunerCache::open(dir.path()), &query(100)).unwrap(), stored);
     assert_eq!(fs::read_dir(file_of(&cache, &query(100)).parent().unwrap()).unwrap().count(), 1);
 }
 
@@ -94,14 +94,17 @@ fn damage_is_a_miss_with_one_warning_and_harms_no_other_record() {
     for bytes in &damaged {
         fs::write(&path, bytes).unwrap();
         let cache = TunerCache::open(dir.path());
-        assert_eq!((cache.get(&query(1)), cache.reload(&query(1))), (None, None));
+        assert_eq!(
+            (internal::best_record(&cache, &query(1)), internal::reload(&cache, &query(1))),
+            (None, None)
+        );
         assert_eq!(cache.records().unwrap().len(), 1);
     }
     let about_path =
         WARNINGS.0.lock().unwrap().iter().filter(|w| w.contains(path.to_str().unwrap())).count();
     assert_eq!(about_path, damaged.len());
     cache.insert(record(&query(1), 32)).unwrap();
-    assert_eq!(cache.reload(&query(1)).unwrap().workgroup_size, size(32));
+    assert_eq!(internal::reload(&cache, &query(1)).unwrap().workgroup_size, size(32));
 }
 
 #[test]
@@ -112,7 +115,7 @@ fn unknown_fields_and_windows_line_ends_are_tolerated() {
     let edited =
         format!("\u{feff}{}later = 1\n[more]\nx = 1\n", fs::read_to_string(&path).unwrap());
     fs::write(&path, edited.replace('\n', "\r\n")).unwrap();
-    assert_eq!(cache.reload(&query(1)).unwrap().workgroup_size, size(128));
+    assert_eq!(internal::reload(&cache, &query(1)).unwrap().workgroup_size, size(128));
 }
 
 #[test]
@@ -131,7 +134,7 @@ fn a_newer_file_is_never_overwritten_or_pruned() {
 fn an_unwritable_cache_still_answers_and_says_why_it_did_not_save() {
     let blocker = tempfile::NamedTempFile::new().unwrap();
     let cache = TunerCache::open(blocker.path().join("cache"));
-    assert!(cache.try_turn(query(1).target()).is_some());
+    assert!(internal::try_turn(&cache, query(1).target(), 0).is_some());
     assert!(cache.insert(record(&query(1), 128)).unwrap_err().to_string().contains("cache"));
     cache.refresh();
     assert_eq!(cache.answer(&query(1), DEFAULT).size, size(128));
@@ -149,10 +152,13 @@ fn threads_lose_nothing_and_take_turns() {
         }
     });
     assert_eq!(TunerCache::open(dir.path()).records().unwrap().len(), 50);
-    let turn = cache.try_turn(&device("a")).unwrap();
-    assert!(cache.try_turn(&device("a")).is_none() && cache.try_turn(&device("b")).is_some());
+    let turn = internal::try_turn(&cache, &device("a"), 0).unwrap();
+    assert!(
+        internal::try_turn(&cache, &device("a"), 0).is_none()
+            && internal::try_turn(&cache, &device("b"), 0).is_some()
+    );
     drop(turn);
-    assert!(cache.try_turn(&device("a")).is_some());
+    assert!(internal::try_turn(&cache, &device("a"), 0).is_some());
 }
 
 #[test]
@@ -198,8 +204,8 @@ fn importing_is_idempotent_order_free_and_keeps_what_was_measured_here() {
         cache.insert(local.clone()).unwrap();
         let written = order.map(|n| cache.import(&bundles[n].parse().unwrap()).unwrap().written);
         assert_eq!((written[0], written[2]), (2, 0));
-        assert_eq!(*cache.get(&query(1)).unwrap(), local);
-        assert_eq!(cache.get(&foreign).unwrap().target(), foreign.target());
+        assert_eq!(*internal::best_record(&cache, &query(1)).unwrap(), local);
+        assert_eq!(internal::best_record(&cache, &foreign).unwrap().target(), foreign.target());
         cache.export().unwrap().to_toml().unwrap()
     });
     assert_eq!(exports[0], exports[1]);
@@ -262,5 +268,8 @@ fn pruning_goes_by_age_and_device() {
     assert_eq!(cache.prune(&by_age.clone().dry_run(true)).unwrap(), [old.clone()]);
     assert_eq!(cache.prune(&by_age).unwrap(), [old]);
     assert_eq!(cache.prune(&Prune::all().device("arc")).unwrap(), [other]);
-    assert_eq!((cache.records().unwrap().len(), cache.get(&query(1))), (1, None));
+    assert_eq!(
+        (cache.records().unwrap().len(), internal::best_record(&cache, &query(1))),
+        (1, None)
+    );
 }

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
+use tuner_cache::internal;
 use tuner_cache::{Program, StaticProgramShape, TunerProgramKey};
 
 fn wgsl(source: &str) -> String {
@@ -209,7 +210,7 @@ fn cuda_kernels_are_found_among_their_attributes() {
         __global__ static __attribute__((used)) void plain(int *y) { __device__ int no(); }
         namespace a::b { namespace { extern \"C\" { __global__ void inner() {} } } }
         const char *text = R\"(\n__global__ void quoted() {})\";";
-    assert_eq!(Program::cuda_entries(source), ["plain", "bounded", "a::b::inner"]);
+    assert_eq!(internal::cuda_entries(source), ["plain", "bounded", "a::b::inner"]);
 }
 
 proptest! {

@@ -1,5 +1,6 @@
 //! Whatever decides which text is compiled is in the text that is hashed.
 
+use tuner_cache::internal;
 use tuner_cache::{CacheError, Program, inline_includes};
 
 fn inline(source: &str, headers: &[(String, String)]) -> Result<String, CacheError> {
@@ -43,7 +44,11 @@ fn has_include_is_answered_from_the_folders_of_the_headers() {
         ("#include <lib/a.h>", "#if 1\n#endif"),
     ] {
         let inlined = inline(source, &headers).unwrap();
-        assert_eq!(Program::opencl_tokens(&inlined), Program::opencl_tokens(expected), "{source}");
+        assert_eq!(
+            internal::opencl_tokens(&inlined),
+            internal::opencl_tokens(expected),
+            "{source}"
+        );
     }
 }
 

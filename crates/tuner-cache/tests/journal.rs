@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tuner_cache::internal::JournalEvent;
 use tuner_cache::*;
 
 struct Scratch {
@@ -28,7 +29,7 @@ impl Scratch {
     fn with(events: &[JournalEvent]) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let cache = TunerCache::open(dir.path());
-        let (mut journal, _) = cache.open_journal(&query("1"), None).unwrap().unwrap();
+        let (mut journal, _) = internal::open_journal(&cache, &query("1"), None).unwrap().unwrap();
         for (n, event) in (0..).zip(events) {
             journal.append(&configuration(n), event.clone()).unwrap();
         }
@@ -36,7 +37,7 @@ impl Scratch {
     }
 
     fn events(&self, query: &Query, conditions: Option<Digest>) -> Vec<JournalEvent> {
-        let (_, entries) = self.cache.open_journal(query, conditions).unwrap().unwrap();
+        let (_, entries) = internal::open_journal(&self.cache, query, conditions).unwrap().unwrap();
         entries.into_iter().map(|entry| entry.event).collect()
     }
 
@@ -66,7 +67,8 @@ fn every_event() -> Vec<JournalEvent> {
 #[test]
 fn every_event_is_read_back() {
     let scratch = Scratch::with(&every_event());
-    let (mut journal, _) = scratch.cache.open_journal(&query("1"), None).unwrap().unwrap();
+    let (mut journal, _) =
+        internal::open_journal(&scratch.cache, &query("1"), None).unwrap().unwrap();
     let two_lines = JournalEvent::Failed { detail: "one\ntwo".into() };
     assert!(journal.append(&configuration(0), two_lines).is_err());
     drop(journal);
@@ -82,7 +84,8 @@ fn a_journal_torn_anywhere_loses_only_its_last_line() {
         let whole_lines = bytes[..length].iter().filter(|&&byte| byte == b'\n').count();
         let mut expected = every_event()[..whole_lines.saturating_sub(1)].to_vec();
 
-        let (mut journal, _) = scratch.cache.open_journal(&query("1"), None).unwrap().unwrap();
+        let (mut journal, _) =
+            internal::open_journal(&scratch.cache, &query("1"), None).unwrap().unwrap();
         journal.append(&configuration(99), JournalEvent::Began).unwrap();
         drop(journal);
         expected.push(JournalEvent::Began);
@@ -100,8 +103,9 @@ fn another_driver_or_other_data_voids_it() {
 #[test]
 fn only_one_search_holds_it() {
     let scratch = Scratch::with(&every_event());
-    let (mut journal, _) = scratch.cache.open_journal(&query("1"), None).unwrap().unwrap();
-    assert!(scratch.cache.open_journal(&query("1"), None).unwrap().is_none());
+    let (mut journal, _) =
+        internal::open_journal(&scratch.cache, &query("1"), None).unwrap().unwrap();
+    assert!(internal::open_journal(&scratch.cache, &query("1"), None).unwrap().is_none());
     scratch.cache.prune(&Prune::all()).unwrap();
     assert!(scratch.path().exists());
 
@@ -135,7 +139,7 @@ fn pruning_removes_it_with_or_without_a_record() {
 fn a_newer_journal_is_left_alone() {
     let scratch = Scratch::with(&[]);
     fs::write(scratch.path(), "{ version = 2 }\nanything").unwrap();
-    let opened = scratch.cache.open_journal(&query("1"), None);
+    let opened = internal::open_journal(&scratch.cache, &query("1"), None);
     assert!(matches!(opened, Err(CacheError::NewerVersion(2))));
     scratch.cache.prune(&Prune::all()).unwrap();
     assert_eq!(fs::read_to_string(scratch.path()).unwrap(), "{ version = 2 }\nanything");

@@ -3,6 +3,7 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
+use tuner_cache::internal::{Demands, Effort, Objection};
 use tuner_cache::*;
 
 const WIDE: WorkgroupLimits = WorkgroupLimits::new([1024; 3], 1024);
@@ -98,7 +99,7 @@ fn a_record_comes_back_whole_from_its_file_and_from_a_bundle() {
     TunerCache::open(dir.path()).insert(stored.clone()).unwrap();
 
     let reopened = TunerCache::open(dir.path());
-    assert_eq!(*reopened.get(&query(64)).unwrap(), stored);
+    assert_eq!(*internal::best_record(&reopened, &query(64)).unwrap(), stored);
 
     let shipped =
         TunerCache::in_memory().with_bundle(reopened.export().unwrap().to_toml().unwrap());
@@ -118,7 +119,7 @@ fn a_record_that_is_cut_short_or_loses_a_parameter_is_a_miss() {
     let cut_short = (0..text.len() - 1).map(|length| text[..length].to_owned());
     for damaged in cut_short.chain([text.replace(", WG = 128", "")]) {
         fs::write(&path, &damaged).unwrap();
-        assert_eq!(cache.reload(&query), None, "{damaged}");
+        assert_eq!(internal::reload(&cache, &query), None, "{damaged}");
     }
 }
 
@@ -127,7 +128,7 @@ fn a_record_without_the_parameters_of_its_query_is_refused() {
     let cache = TunerCache::in_memory();
     let error = cache.insert(Record::new(&query(1), size(8))).unwrap_err();
     assert!(error.to_string().contains("[MODE, WG]"), "{error}");
-    assert_eq!(cache.get(&query(1)), None);
+    assert_eq!(internal::best_record(&cache, &query(1)), None);
 }
 
 #[test]
@@ -165,13 +166,16 @@ fn hints_come_from_near_problems_first_and_strangers_only_start_a_search() {
         cache.insert(record(&query, x)).unwrap();
     }
 
-    let sizes = |hints: Vec<Hint>| hints.iter().map(|hint| hint.size.get()[0]).collect::<Vec<_>>();
-    assert_eq!(sizes(cache.starting_points(&query(1000))), [32, 16, 64]);
-    assert_eq!(sizes(cache.hints(&query(1000))), [32, 16]);
+    assert_eq!(internal::starting_points(&cache, &query(1000)), [32, 16, 64].map(configuration));
 
-    let not_32 = |choice: &Configuration| choice.workgroup_size != size(32);
-    let choice = cache.choose_where(&query(1000).with_hints(), &configuration(8), &not_32);
-    assert_eq!(choice.configuration, configuration(16));
+    // The winner on an unrelated device starts a search, but is no answer.
+    let hint_without = |refused: &[u32]| {
+        let permits = |each: &Configuration| !refused.contains(&each.workgroup_size.get()[0]);
+        cache.look_up(&query(1000).with_hints(), permits).map(|choice| choice.configuration)
+    };
+    assert_eq!(hint_without(&[]), Ok(configuration(32)));
+    assert_eq!(hint_without(&[32]), Ok(configuration(16)));
+    assert_eq!(hint_without(&[32, 16]), Err(Miss::Untuned));
     assert_eq!(
         cache.explain(&query(1000)).unwrap().reasons[0],
         Reason::OtherShapes(vec!["n=8".into(), "n=900".into()])
@@ -184,25 +188,25 @@ fn each_objection_is_raised_by_its_own_cause() {
     let searched = query(1).with_space(digest("a"));
     let mut stored = record(&searched, 128);
     stored.budget = Some(Duration::from_secs(10));
-    let objections = |record: &Record, query: &Query, needs: Needs| {
-        record.objections(query, &needs).collect::<Vec<_>>()
+    let objections = |record: &Record, query: &Query, demands: Demands| {
+        record.objections(query, &demands).collect::<Vec<_>>()
     };
     let effort = |seconds, evaluations, hours_later: u64| {
         let now = SystemTime::now() + Duration::from_secs(3600 * hours_later);
-        let mut needs = Needs::default();
-        needs.effort = Some(Effort::new(Duration::from_secs(seconds), evaluations, now));
-        needs
+        let mut demands = Demands::default();
+        demands.effort = Some(Effort::new(Duration::from_secs(seconds), evaluations, now));
+        demands
     };
 
     assert_eq!(objections(&stored, &searched, effort(10, None, 2)), []);
     assert_eq!(objections(&stored, &searched, effort(11, Some(50), 0)), []);
     assert_eq!(objections(&stored, &searched, effort(11, Some(51), 0)), [Objection::Unfinished]);
     assert_eq!(
-        objections(&stored, &query(1).with_space(digest("b")), Needs::default()),
+        objections(&stored, &query(1).with_space(digest("b")), Demands::default()),
         [Objection::Stale(Staleness::Space)]
     );
 
-    let mut picky = Needs::default();
+    let mut picky = Demands::default();
     picky.verified = true;
     picky.permits = Some(&|_| false);
     assert_eq!(
@@ -244,13 +248,13 @@ fn identical_cards_have_turns_of_their_own() {
         card.pci_address = address.parse().ok();
         card
     };
-    let held = cache.try_turn(&at("01:00.0")).unwrap();
-    assert!(cache.try_turn(&at("01:00.0")).is_none());
-    assert!(cache.try_turn(&at("02:00.0")).is_some());
+    let held = internal::try_turn(&cache, &at("01:00.0"), 0).unwrap();
+    assert!(internal::try_turn(&cache, &at("01:00.0"), 0).is_none());
+    assert!(internal::try_turn(&cache, &at("02:00.0"), 0).is_some());
     drop(held);
-    let _held = cache.try_turn(&at("")).unwrap();
-    assert!(cache.try_nth_turn(&at(""), 0).is_none());
-    assert!(cache.try_nth_turn(&at(""), 1).is_some());
+    let _held = internal::try_turn(&cache, &at(""), 0).unwrap();
+    assert!(internal::try_turn(&cache, &at(""), 0).is_none());
+    assert!(internal::try_turn(&cache, &at(""), 1).is_some());
 }
 
 #[cfg(feature = "host")]

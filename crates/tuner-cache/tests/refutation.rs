@@ -1,5 +1,6 @@
 //! Records that were verified by older rules, or that a later tuning has contradicted.
 
+use tuner_cache::internal::{Demands, Inputs};
 use tuner_cache::*;
 
 const DEFAULT: WorkgroupSize = WorkgroupSize::new([64, 1, 1]).unwrap();
@@ -37,13 +38,13 @@ fn a_record_of_older_rules_answers_but_is_not_verified_however_often_it_is_expor
         assert!(exported.contains("\nverified = false\nwas_verified = true"), "{exported}");
         for text in [written, exported] {
             let cache = TunerCache::in_memory().with_bundle(text);
-            let record = cache.get(&checked_by("a")).unwrap();
+            let record = internal::best_record(&cache, &checked_by("a")).unwrap();
             assert_eq!((record.verified, record.was_verified, record.rules), (false, true, rules));
             assert_eq!(record.staleness(&checked_by("a")), Some(Staleness::Rules));
 
-            let mut needs = Needs::default();
-            needs.verified = true;
-            assert_eq!(record.objections(&query(4096), &needs).next(), None, "it was shipped");
+            let mut demands = Demands::default();
+            demands.verified = true;
+            assert_eq!(record.objections(&query(4096), &demands).next(), None, "it was shipped");
         }
     }
 }
@@ -60,19 +61,23 @@ fn a_refuted_record_is_withheld_from_whoever_may_have_contradicted_it_until_it_i
         };
         let counts = || {
             let exported = cache.export().unwrap().records().len();
-            (cache.records().unwrap().len(), exported, cache.hints(&query(8192)).len())
+            (
+                cache.records().unwrap().len(),
+                exported,
+                internal::starting_points(&cache, &query(8192)).len(),
+            )
         };
         assert_eq!((reasons(), counts()), ([None; 3], (1, 1, 1)));
 
-        cache.refute(&record, &checked_by("typo")).unwrap();
+        internal::refute(&cache, &record, &checked_by("typo")).unwrap();
         let withheld = Some(Miss::Refuted);
         assert_eq!((reasons(), counts()), ([None, withheld, withheld], (1, 0, 0)));
         assert_eq!(cache.explain(&checked_by("right")).unwrap().reasons, [Reason::Refuted]);
 
-        cache.refute(&record, &checked_by("right")).unwrap();
+        internal::refute(&cache, &record, &checked_by("right")).unwrap();
         assert_eq!(reasons(), [withheld; 3]);
 
-        cache.reinstate(&record).unwrap();
+        internal::reinstate(&cache, &record).unwrap();
         assert_eq!((reasons(), counts()), ([None; 3], (1, 1, 1)));
     }
 }
@@ -83,13 +88,13 @@ fn a_refuted_record_does_not_come_back_through_a_bundle() {
     let (cache, wrong) = (TunerCache::open(dir.path()), verified(&query(4096), 128));
     cache.insert(wrong.clone()).unwrap();
     let bundle = cache.export().unwrap();
-    cache.refute(&wrong, &query(4096)).unwrap();
+    internal::refute(&cache, &wrong, &query(4096)).unwrap();
     assert_eq!(cache.answer(&query(4096), DEFAULT).origin, Origin::Default);
 
     let later = TunerCache::open(dir.path()).with_bundle(bundle.to_toml().unwrap());
     assert_eq!(later.import(&bundle).unwrap().refuted, 1);
     assert_eq!(later.answer(&query(4096), DEFAULT).origin, Origin::Default);
-    assert_eq!(later.hints(&query(8192)), []);
+    assert_eq!(later.look_up(&query(8192).with_hints(), |_| true), Err(Miss::Untuned));
     assert_eq!(later.export().unwrap().records().len(), 0);
     assert_eq!(later.explain(&query(4096)).unwrap().reasons, [Reason::Refuted]);
 
@@ -105,7 +110,7 @@ fn refuting_a_record_spares_the_one_that_has_replaced_it() {
     let dir = tempfile::tempdir().unwrap();
     for cache in [TunerCache::open(dir.path()), TunerCache::in_memory()] {
         cache.insert(verified(&query(4096), 256)).unwrap();
-        cache.refute(&verified(&query(4096), 128), &query(4096)).unwrap();
+        internal::refute(&cache, &verified(&query(4096), 128), &query(4096)).unwrap();
         assert_eq!(cache.answer(&query(4096), DEFAULT).size.get(), [256, 1, 1]);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use tuner_cache::internal::{Demands, Effort};
 use tuner_cache::*;
 
 const WIDE: WorkgroupLimits = WorkgroupLimits::new([1024; 3], 1024);
@@ -34,8 +35,7 @@ fn on_both(test: impl Fn(&dyn Fn() -> std::sync::Arc<TunerCache>)) {
 }
 
 fn fresh_answer(cache: &TunerCache, query: &Query) -> Option<u32> {
-    cache
-        .get(query)
+    internal::best_record(cache, query)
         .filter(|record| record.staleness(query).is_none())
         .map(|record| record.workgroup_size.get()[0])
 }
@@ -50,14 +50,16 @@ fn a_winner_past_the_limits_gives_way_to_the_best_finalist_within_them() {
         let answer = cache.answer(&query(NARROW), size(32));
         assert_eq!((answer.size, answer.origin), (size(128), Origin::Bundle));
     }
-    let choice = cache
-        .choose_where(&query(NARROW), &size(32).into(), &|each| each.workgroup_size != size(128));
+    let choice = cache.look_up(&query(NARROW), |each| each.workgroup_size != size(128)).unwrap();
     assert_eq!((choice.configuration, choice.is_runner_up), (size(64).into(), true));
     assert_eq!(
         cache.answer(&query(WorkgroupLimits::new([32; 3], 32)), size(32)).origin,
         Origin::Default
     );
-    assert!(cache.get(&query(NARROW)).is_none(), "a tuner would still search within them");
+    assert!(
+        internal::best_record(&cache, &query(NARROW)).is_none(),
+        "a tuner would still search within them"
+    );
 }
 
 #[test]
@@ -86,9 +88,9 @@ fn only_a_record_that_was_measured_here_is_tuned_again_for_its_age() {
     let mut provisional = record(&query(WIDE), &[64]);
     (provisional.provisional, provisional.budget) = (true, Some(Duration::from_secs(30)));
     let is_tuned_again = |record: &Record, now| {
-        let mut needs = Needs::default();
-        needs.effort = Some(Effort::new(Duration::from_secs(30), None, now));
-        record.objections(&query(WIDE), &needs).next().is_some()
+        let mut demands = Demands::default();
+        demands.effort = Some(Effort::new(Duration::from_secs(30), None, now));
+        record.objections(&query(WIDE), &demands).next().is_some()
     };
     let (now, year) = (SystemTime::now(), Duration::from_secs(365 * 24 * 3600));
     assert_eq!(
@@ -138,7 +140,7 @@ fn all_who_may_write_the_folder_may_use_what_is_made_in_it() {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, Permissions::from_mode(folder_mode)).unwrap();
         let cache = TunerCache::open(folder.path());
-        let _journal = cache.open_journal(&query(WIDE), None).unwrap();
+        let _journal = internal::open_journal(&cache, &query(WIDE), None).unwrap();
         for limits in [WIDE, NARROW] {
             cache.insert(record(&query(limits), &[64])).unwrap();
         }

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use proptest::prelude::*;
+use tuner_cache::internal::{Inputs, JournalEvent};
 use tuner_cache::*;
 
 fn digest(number: u32) -> Digest {
@@ -226,7 +227,7 @@ fn an_export_leaves_a_refuted_record_of_another_key_in_its_file() {
     let (path, cache) = (folder.path().join("tuned.toml"), TunerCache::in_memory());
     let [refuted, other] = [query(), query_on("GPU", 64)].map(|query| record(&query, &[8]));
     cache.export_to(&path, Bundle::from_iter([refuted.clone()]), &[]).unwrap();
-    cache.refute(&refuted, &query()).unwrap();
+    internal::refute(&cache, &refuted, &query()).unwrap();
     let export = |left_out: &[Record]| {
         cache
             .export_to(&path, Bundle::from_iter([other.clone()]), left_out)
@@ -241,7 +242,8 @@ fn an_export_leaves_a_refuted_record_of_another_key_in_its_file() {
 fn other_inputs_have_their_own_journal_which_is_pruned_with_their_record() {
     let folder = tempfile::tempdir().unwrap();
     let cache = TunerCache::open(folder.path());
-    let open = |x| cache.open_journal(&spec(x, None), Some(digest(x))).unwrap().unwrap();
+    let open =
+        |x| internal::open_journal(&cache, &spec(x, None), Some(digest(x))).unwrap().unwrap();
     for x in [2, 3] {
         open(x).0.append(&size(x).into(), JournalEvent::Began).unwrap();
         let mut record = record(&spec(x, None), &[x]);

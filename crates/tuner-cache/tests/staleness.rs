@@ -1,5 +1,6 @@
 //! Each thing that makes a record stale, on a synthetic device.
 
+use tuner_cache::internal::Inputs;
 use tuner_cache::*;
 
 const DEFAULT: WorkgroupSize = WorkgroupSize::new([64, 1, 1]).unwrap();

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use tuner_cache::TunerCache;
+use tuner_cache::{TunerCache, internal};
 use workspace_tests::synthetic;
 
 const WRITERS: u32 = 8;
@@ -49,8 +49,7 @@ fn start_writer(dir: &Path, numbers: Range<u32>) -> Result<Child> {
 
 /// Reads from the disk, and not from memory.
 fn is_stored(dir: &Path, number: u32) -> bool {
-    TunerCache::open(dir)
-        .get(&synthetic::query(number))
+    internal::best_record(&TunerCache::open(dir), &synthetic::query(number))
         .is_some_and(|record| record.workgroup_size == synthetic::size(number))
 }
 

@@ -3,7 +3,8 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::time::Duration;
 
-use tuner_cache::{CacheError, Configuration, Journal, JournalEntry, JournalEvent, TunerCache};
+use tuner_cache::internal::{self, Journal, JournalEntry, JournalEvent};
+use tuner_cache::{CacheError, Configuration, TunerCache};
 
 use super::attempt::{Attempt, detail};
 use super::preparation::Plan;
@@ -37,7 +38,7 @@ impl History {
             return (history, Vec::new());
         }
         let mut entries = Vec::new();
-        match cache.open_journal(&job.query, job.conditions) {
+        match internal::open_journal(cache, &job.query, job.conditions) {
             Ok(Some((journal, found))) => (history.journal, entries) = (Some(journal), found),
             Ok(None) => {}
             Err(error) => warn(&error),
@@ -229,7 +230,7 @@ fn attempt(index: usize, configuration: Configuration, result: JournalEvent) -> 
 
 /// The last result that the journal has of each configuration in the job's space.
 pub(crate) fn past_trials<R>(cache: &TunerCache, job: &Job<R>) -> Result<Vec<Trial>, CacheError> {
-    let Some((_, entries)) = cache.open_journal(&job.query, job.conditions)? else {
+    let Some((_, entries)) = internal::open_journal(cache, &job.query, job.conditions)? else {
         return Ok(Vec::new());
     };
     let mut positions = HashMap::new();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
+use tuner_cache::internal;
 use tuner_cache::{Api, Configuration, Record, TunerCache, WorkgroupSize};
 use tuner_space::{Grid, Space};
 
@@ -214,7 +215,7 @@ fn hints<R: Runner>(
         suggested.push(old.configuration());
         suggested.extend(old.timings().map(|(finalist, _)| finalist));
     }
-    suggested.extend(cache.starting_points(&job.query).iter().map(|hint| hint.configuration()));
+    suggested.extend(internal::starting_points(cache, &job.query));
 
     let mut hints = Vec::new();
     for hint in suggested {

@@ -3,6 +3,7 @@
 #![cfg(feature = "host")]
 
 use gpu_tuner::*;
+use tuner_cache::internal;
 
 /// Sums the numbers below 1000 in chunks, and loses the last if `CHUNK` does not divide 1000.
 fn sum(configuration: &Configuration) -> u64 {
@@ -43,7 +44,7 @@ fn a_job_with_no_check_keeps_its_default_until_it_says_that_it_needs_none() {
     let kept = tuner.tune(job()).unwrap();
     assert_eq!((kept.configuration.to_string(), kept.from), ("SKIP=0".into(), Provenance::Default));
     assert!(kept.notes[0].contains("`unverified`") && kept.launches == 0);
-    assert!(tuner.cache().get(job().query()).is_none());
+    assert!(internal::best_record(tuner.cache(), job().query()).is_none());
 
     let fastest = tuner.tune(job().unverified()).unwrap();
     assert_eq!((fastest.configuration.to_string(), fastest.verified), ("SKIP=1".into(), false));

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use gpu_tuner::cache::{FieldHasher, JournalEvent};
+use gpu_tuner::cache::FieldHasher;
 use gpu_tuner::*;
+use tuner_cache::internal::{self, JournalEvent};
 
 use crate::simulation::*;
 
@@ -102,7 +103,8 @@ fn a_configuration_that_kills_its_process_twice_is_charged_with_that() {
     for (deaths, survives_crashes, status) in cases {
         let ((_dir, cache), mut device) = (on_disk(), Device::new());
         device.setup.survives_crashes = survives_crashes;
-        let (mut journal, _) = cache.open_journal(&device.query(), None).unwrap().unwrap();
+        let (mut journal, _) =
+            internal::open_journal(&cache, &device.query(), None).unwrap().unwrap();
         for _ in 0..deaths {
             journal.append(&killer, JournalEvent::Began).unwrap();
         }

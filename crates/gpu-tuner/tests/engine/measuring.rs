@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use gpu_tuner::*;
+use tuner_cache::internal;
 
 use crate::simulation::*;
 
@@ -22,7 +23,7 @@ fn the_default_is_timed_until_a_winner_is_stored() {
     let default = measure(&device, &empty, space(6, 3)).unwrap();
     assert_eq!((point(&default.configuration), default.is_tuned), ((1, 1), false));
     assert!((default.median_ns / 2.5e6 - 1.0).abs() < 0.005 && default.verified);
-    assert!(empty.get(&device.query()).is_none());
+    assert!(internal::best_record(&empty, &device.query()).is_none());
 
     let winner = measure(&device, &tuned(&device), space(6, 3)).unwrap();
     assert_eq!((point(&winner.configuration), winner.is_tuned), ((5, 3), true));
@@ -49,7 +50,7 @@ fn a_winner_that_is_wrong_before_or_after_its_samples_is_refuted() {
         let error = measure(&device, &cache, space(6, 3)).unwrap_err().to_string();
         assert!(error.contains("the stored winner A=5 B=3"), "{error}");
         assert!(error.contains("gives a wrong result"), "{error}");
-        assert!(cache.get(&device.query()).is_none());
+        assert!(internal::best_record(&cache, &device.query()).is_none());
     }
 }
 
@@ -61,7 +62,7 @@ fn a_winner_that_merely_fails_stays() {
     assert!(
         measure(&device, &cache, space(6, 3)).unwrap_err().to_string().contains("out of memory")
     );
-    assert!(cache.get(&device.query()).is_some());
+    assert!(internal::best_record(&cache, &device.query()).is_some());
 }
 
 #[test]

@@ -7,6 +7,7 @@ use gpu_tuner::cache::{
     Bundle, Origin, Query, Reason, Record, Staleness, Tunable, WorkgroupLimits,
 };
 use gpu_tuner::*;
+use tuner_cache::internal;
 
 use crate::simulation::*;
 
@@ -104,7 +105,10 @@ fn a_session_moves_to_another_thread_with_its_cache() {
     let (device, cache) = (Device::new(), Arc::new(TunerCache::in_memory()));
     let mut session = Tuner::new(cache.clone()).start(device.job(space(6, 4)));
     let outcome = std::thread::spawn(move || session.finish(|_| {})).join().unwrap().unwrap();
-    assert_eq!(cache.get(&device.query()).unwrap().configuration(), outcome.configuration);
+    assert_eq!(
+        internal::best_record(&cache, &device.query()).unwrap().configuration(),
+        outcome.configuration
+    );
 }
 
 #[test]
@@ -153,7 +157,7 @@ fn a_record_of_older_rules_is_answered_until_the_next_tuning_rechecks_it() {
     let (device, cache) = (Device::new(), || TunerCache::open(dir.path()));
     let job = || device.job(space(6, 4));
     device.tuner(&cache()).tune(job()).unwrap();
-    let mut old = Record::clone(&cache().get(job().query()).unwrap());
+    let mut old = Record::clone(&internal::best_record(&cache(), job().query()).unwrap());
     old.rules = None;
     cache().prune(&gpu_tuner::cache::Prune::all()).unwrap();
     cache().insert(old.clone()).unwrap();
@@ -162,7 +166,10 @@ fn a_record_of_older_rules_is_answered_until_the_next_tuning_rechecks_it() {
         let outcome = device.tuner(&cache).tune(job()).unwrap();
         (outcome.from, outcome.verified)
     };
-    assert_eq!(cache().get(job().query()).unwrap().configuration(), old.configuration());
+    assert_eq!(
+        internal::best_record(&cache(), job().query()).unwrap().configuration(),
+        old.configuration()
+    );
     let expected = [(Provenance::Rechecked, true), (Provenance::Cache, true)];
     assert_eq!([tune(cache()), tune(cache())], expected);
 
@@ -179,7 +186,10 @@ fn a_hasty_search_does_not_take_the_place_of_a_settled_one() {
     let hasty = tuner.tune(device.job(space(6, 4))).unwrap();
     assert!(hasty.provisional && hasty.configuration != settled.configuration);
     assert!(hasty.notes.iter().any(|note| note.contains("programs still get A=5 B=3")));
-    assert_eq!(cache.get(&device.query()).unwrap().configuration(), settled.configuration);
+    assert_eq!(
+        internal::best_record(&cache, &device.query()).unwrap().configuration(),
+        settled.configuration
+    );
 }
 
 #[test]

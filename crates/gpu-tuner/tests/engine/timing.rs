@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use gpu_tuner::*;
+use tuner_cache::internal;
 
 use crate::simulation::*;
 
@@ -10,7 +11,10 @@ fn tune_with(device: &Device, moment: Moment, disturbance: Disturbance) -> Outco
     let cache = TunerCache::in_memory();
     *device.world.disturbance.lock().unwrap() = Some((moment, disturbance));
     let outcome = device.tuner(&cache).tune(device.job(space(6, 1))).unwrap();
-    assert_eq!(cache.get(&device.query()).unwrap().provisional, outcome.provisional);
+    assert_eq!(
+        internal::best_record(&cache, &device.query()).unwrap().provisional,
+        outcome.provisional
+    );
     outcome
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use gpu_tuner::cache::Origin;
 use gpu_tuner::*;
+use tuner_cache::internal;
 
 use crate::simulation::*;
 
@@ -46,7 +47,7 @@ fn a_reference_that_nobody_declared_needs_a_majority() {
         for words in ["the right result is unknown", "merely came first", "give a reference"] {
             assert!(error.contains(words), "{error}");
         }
-        assert!(cache.get(&device.query()).is_none());
+        assert!(internal::best_record(&cache, &device.query()).is_none());
     }
 }
 
@@ -150,7 +151,7 @@ fn a_record_goes_when_its_reference_loses_the_vote() {
     // The old winner still agrees with the reference, but most others do not.
     let device = with_dissenters(those_with_a([2, 3, 4, 6]));
     assert!(device.tuner(&cache).force(true).tune(device.job(undeclared())).is_err());
-    assert!(cache.get(&device.query()).is_none());
+    assert!(internal::best_record(&cache, &device.query()).is_none());
 }
 
 /// Twelve configurations are within a tenth of each other, and the fastest have the highest `A`.
@@ -167,7 +168,7 @@ fn with_further_check(wrong: impl IntoIterator<Item = i64>) -> (Device, Space) {
 
 /// The `A` of the winner of the only record in `cache`. It and its finalists must have passed.
 fn stored_winner(device: &Device, cache: &TunerCache) -> i64 {
-    let record = cache.get(&device.query()).unwrap();
+    let record = internal::best_record(cache, &device.query()).unwrap();
     for (finalist, _) in record.timings().filter(|(each, _)| point(each).0 != 1) {
         let further = (Call::CheckFurther, point(&finalist));
         assert_eq!(device.world.count(further.0, further.1), 1, "{finalist}");

@@ -13,7 +13,7 @@ use tuner_cache::TunerCache;
 use tuner_spec::{Sweep, Workers};
 
 use crate::args::BenchArgs;
-use crate::files::{Destination, Inputs, Kind};
+use crate::files::{Destination, FileKind, InputFiles};
 use crate::notes::Notes;
 use crate::output::{self, Exit, Output};
 use crate::{devices, render};
@@ -51,8 +51,8 @@ struct Bench<'a> {
 
 pub(super) fn run(args: &BenchArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
     check_names_differ(&args.specs)?;
-    let inputs = Inputs { specs: &args.specs, others: &[] };
-    let claim = |path| Destination::new("--output", path, Kind::Benchmarks, inputs);
+    let inputs = InputFiles { specs: &args.specs, others: &[] };
+    let claim = |path| Destination::new("--output", path, FileKind::Benchmarks, inputs);
     let file = args.output.as_deref().map(claim).transpose()?;
     let mut bench = Bench::new(args, cache, output)?;
     for path in &args.specs {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tuner_spec::{Check, Language, Verdict, Workers};
 
 use crate::args::{ProbeArgs, SelftestArgs};
-use crate::files::{Destination, Inputs, Kind};
+use crate::files::{Destination, FileKind, InputFiles};
 use crate::output::{Exit, Output, to_json};
 use crate::{devices, probing, render};
 
@@ -33,7 +33,8 @@ struct BugReport {
 }
 
 pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
-    let claim = |path| Destination::new("--output", path, Kind::Selftest, Inputs::default());
+    let claim =
+        |path| Destination::new("--output", path, FileKind::Selftest, InputFiles::default());
     let file = args.output.as_deref().map(claim).transpose()?;
     let probe = probing::configure(&ProbeArgs::default())?;
     let capture = probe.capture_every_source();

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use hwid_core::{Api, Digest, FieldHasher, ParseError};
 
 use crate::Program;
-use crate::keys::tunable::Signature;
+use crate::keys::tunable::KeyFields;
 
 /// The size of the problem that a kernel is tuned for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,7 +101,7 @@ impl TunerProgramKey {
         api: Api,
         fingerprint: Digest,
         shape: StaticProgramShape,
-        signature: &Signature,
+        signature: &KeyFields,
     ) -> Self {
         if signature.param_names.is_empty() && api != Api::Cuda {
             Self::from_fingerprint(fingerprint, shape)

@@ -6,4 +6,5 @@ pub(crate) mod key;
 pub(crate) mod lex;
 pub(crate) mod program;
 pub(crate) mod query;
+pub(crate) mod source;
 pub(crate) mod tunable;

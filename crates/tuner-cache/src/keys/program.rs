@@ -7,6 +7,7 @@ use hwid_core::{Digest, FieldHasher, Launch, ParamValue};
 
 use crate::keys::lex;
 use crate::keys::lex::c::Dialect;
+use crate::keys::source::with_c_tokens;
 use crate::keys::tunable::without_spaces;
 
 /// A kernel, reduced to what decides its behaviour.
@@ -60,48 +61,6 @@ impl Program {
     pub fn cuda(source: &str, entry: &str) -> Self {
         let source = with_c_tokens(source, Dialect::Cuda, |all| hash_tokens("cuda", all));
         Self::new(source, &without_spaces(entry)).with_name(entry)
-    }
-
-    /// The names of the `__global__` functions that CUDA C++ source declares, with their namespaces but
-    /// without template arguments.
-    pub fn cuda_entries(source: &str) -> Vec<String> {
-        with_c_tokens(source, Dialect::Cuda, lex::cpp::kernel_names)
-    }
-
-    /// Like [`Self::opencl_tokens`], for CUDA C++.
-    pub fn cuda_tokens(source: &str) -> Vec<String> {
-        with_c_tokens(source, Dialect::Cuda, owned)
-    }
-
-    /// The names of the kernels that OpenCL C source declares, as far as it tells without a
-    /// compiler.
-    pub fn opencl_entries(source: &str) -> Vec<String> {
-        with_c_tokens(source, Dialect::OpenCL, lex::c::kernel_names)
-    }
-
-    /// The names of the compute entry points that WGSL source declares.
-    pub fn wgsl_entries(source: &str) -> Vec<String> {
-        let mut names = Vec::new();
-        let mut is_compute = false;
-        for pair in lex::wgsl::tokens(source).windows(2) {
-            if pair == ["@", "compute"] {
-                is_compute = true;
-            } else if is_compute && pair[0] == "fn" {
-                names.push(pair[1].into());
-                is_compute = false;
-            }
-        }
-        names
-    }
-
-    /// The tokens of WGSL source, as slices of it. Comments and white space are none.
-    pub fn wgsl_tokens(source: &str) -> Vec<&str> {
-        lex::wgsl::tokens(source)
-    }
-
-    /// The preprocessing tokens of OpenCL C source. A line break stands on each side of a directive.
-    pub fn opencl_tokens(source: &str) -> Vec<String> {
-        with_c_tokens(source, Dialect::OpenCL, owned)
     }
 
     /// Code in any other language, such as PTX or a CPU loop. Every byte of `code` counts, so it
@@ -189,14 +148,6 @@ impl Program {
 
         hasher.finish()
     }
-}
-
-fn with_c_tokens<T>(source: &str, dialect: Dialect, work: impl FnOnce(&[&str]) -> T) -> T {
-    work(&lex::c::tokens(&lex::c::join_lines(source, dialect), dialect))
-}
-
-fn owned(tokens: &[&str]) -> Vec<String> {
-    tokens.iter().map(|&token| token.into()).collect()
 }
 
 fn hash_tokens(language: &str, tokens: &[impl AsRef<[u8]>]) -> Digest {

@@ -11,8 +11,9 @@ use hwid_core::{
     Configuration, Digest, FieldHasher, Target, TopologyHash, WorkgroupLimits, WorkgroupSize,
 };
 
-use crate::keys::tunable::Signature;
-use crate::{Inputs, Program, StaticProgramShape, Tunable, TunerProgramKey};
+use crate::internal::Inputs;
+use crate::keys::tunable::KeyFields;
+use crate::{Program, StaticProgramShape, Tunable, TunerProgramKey};
 
 /// One kernel, at one shape, on one device. Build it once: the hashing happens here.
 #[derive(Clone, Debug)]
@@ -24,7 +25,7 @@ pub struct Query {
     pub(crate) fingerprint: Digest,
     /// The shape in the key, which may be a bucket.
     pub(crate) shape: StaticProgramShape,
-    pub(crate) signature: Signature,
+    pub(crate) signature: KeyFields,
     pub(crate) key: TunerProgramKey,
     pub(crate) ids: Ids,
     pub(crate) inputs: Option<Inputs>,
@@ -87,14 +88,14 @@ impl Query {
         limits: WorkgroupLimits,
     ) -> Self {
         let key =
-            TunerProgramKey::new(target.api, program.fingerprint(), shape, &Signature::default());
+            TunerProgramKey::new(target.api, program.fingerprint(), shape, &KeyFields::default());
         Self {
             target: target.clone(),
             product: without_versions(&target.name),
             kernel: program.name().into(),
             fingerprint: program.fingerprint(),
             shape,
-            signature: Signature::default(),
+            signature: KeyFields::default(),
             ids: Ids::default(),
             key,
             inputs: None,
@@ -170,10 +171,12 @@ impl Query {
         Self { must_divide: true, ..self }.with_ids()
     }
 
-    /// Lets [`TunerCache::answer`](crate::TunerCache::answer) fall back on a [`Hint`](crate::Hint).
+    /// Lets a look-up fall back on a *hint*: the winner of the same kernel at another problem, or on
+    /// a related device. It is a good guess, but was never measured or verified for this query.
     ///
     /// The winner of an unguarded kernel, or of a space with restrictions, may be wrong at another
-    /// problem. It is a hint there only if the query [can check it](Self::with_hint_filter).
+    /// problem. It is a hint there only for the query of a spec, or for a caller who
+    /// [judges it](crate::TunerCache::look_up).
     #[must_use]
     pub fn with_hints(self) -> Self {
         Self { allows_hints: true, ..self }
@@ -182,6 +185,7 @@ impl Query {
     /// Passes over a hint that `permits` refuses, which must know every condition on a launch at
     /// this problem. The query of a spec has such a filter already.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_hint_filter(
         self,
         permits: impl Fn(&Configuration) -> bool + Send + Sync + 'static,
@@ -192,6 +196,7 @@ impl Query {
 
     /// Passes over the records of other inputs, and gives a new record these.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_inputs(self, inputs: Inputs) -> Self {
         Self { inputs: Some(inputs), ..self }.with_ids()
     }
@@ -200,6 +205,7 @@ impl Query {
     /// a new record these. Where the record or the query has no [inputs](Self::with_inputs), other
     /// checks may mean other inputs, so such a record is passed over.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_checks(self, checks: Digest) -> Self {
         Self { checks: Some(checks), ..self }.recognizing(checks)
     }
@@ -214,6 +220,7 @@ impl Query {
 
     /// Marks a record as stale if it is the best of other configurations than `space` stands for.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_space(self, space: Digest) -> Self {
         Self { space: Some(space), lists_sizes: false, ..self }.with_ids()
     }
@@ -222,6 +229,7 @@ impl Query {
     /// say what was searched is then stale too, unless it is from a bundle or its
     /// [checks](Self::with_checks) match.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_listed_space(self, space: Digest) -> Self {
         Self { space: Some(space), lists_sizes: true, ..self }.with_ids()
     }
@@ -237,6 +245,7 @@ impl Query {
     }
 
     /// The names of the parameters in its key, in alphabetical order.
+    #[doc(hidden)]
     pub fn param_names(&self) -> impl Iterator<Item = &str> {
         self.signature.param_names.iter().map(String::as_str)
     }
@@ -247,13 +256,9 @@ impl Query {
     }
 
     /// The real work items, even if the key is of a bucket. A [`Tunable`] with no shape has one.
+    #[doc(hidden)]
     pub fn items(&self) -> [u32; 3] {
         self.items
-    }
-
-    /// What [`Self::with_checks`] gave it.
-    pub fn checks(&self) -> Option<Digest> {
-        self.checks
     }
 
     /// The limits that every answer keeps to.
@@ -262,11 +267,13 @@ impl Query {
     }
 
     /// Whether it accepts only sizes that divide the work items.
+    #[doc(hidden)]
     pub fn is_unguarded(&self) -> bool {
         self.must_divide
     }
 
     /// Whether `size` can run this problem on this device.
+    #[doc(hidden)]
     pub fn accepts(&self, size: WorkgroupSize) -> bool {
         self.limits.allows_dispatch(size, self.items)
             && (0..3).all(|axis| self.suits(axis, size.get()[axis]))
@@ -277,7 +284,7 @@ impl Query {
     /// It is cut down until it is within the limits and, if it must, divides the work items. An
     /// axis that would need too many workgroups grows instead. If the problem is too large for any
     /// size, the result is within the limits of one workgroup, but is not accepted.
-    pub fn fit(&self, size: WorkgroupSize) -> WorkgroupSize {
+    pub(crate) fn fit(&self, size: WorkgroupSize) -> WorkgroupSize {
         let cut_down = self.cut_down(size);
         if self.accepts(cut_down) {
             return cut_down;

@@ -26,12 +26,12 @@ use crate::{Program, StaticProgramShape};
 pub struct Tunable {
     pub(crate) program: Program,
     pub(crate) shape: Option<StaticProgramShape>,
-    pub(crate) signature: Signature,
+    pub(crate) signature: KeyFields,
 }
 
 /// What a version 2 key covers beyond the program and the shape.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Signature {
+pub(crate) struct KeyFields {
     pub param_names: BTreeSet<String>,
     pub launch: Launch,
     pub problem: Params,
@@ -40,7 +40,7 @@ pub(crate) struct Signature {
 impl Tunable {
     /// `program`, with no parameters, launch expressions or problem yet.
     pub fn new(program: Program) -> Self {
-        Self { program, shape: None, signature: Signature::default() }
+        Self { program, shape: None, signature: KeyFields::default() }
     }
 
     /// Adds the names of parameters. Their order does not count.
@@ -79,7 +79,7 @@ impl Tunable {
     }
 }
 
-impl Signature {
+impl KeyFields {
     /// The hash behind a version 2 key. Keys are stored, so these fields never change.
     pub(crate) fn digest(&self, fingerprint: Digest, shape: StaticProgramShape) -> Digest {
         let mut hasher = FieldHasher::new("hwid/key/v2");

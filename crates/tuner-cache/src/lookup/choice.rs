@@ -3,7 +3,8 @@
 use hwid_core::Configuration;
 use serde::{Deserialize, Serialize};
 
-use crate::{Miss, Needs, Origin, Query, Staleness, TunerCache};
+use crate::internal::Demands;
+use crate::{Kinship, Query, Staleness, TunerCache};
 
 /// A configuration to use now, and where it came from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,59 +26,132 @@ pub struct Choice {
     pub reason: Option<Miss>,
 }
 
+/// Why no record answers a query. [`TunerCache::explain`] tells more.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    thiserror::Error,
+)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Miss {
+    /// There is none for this kernel and problem on this kind of device.
+    #[error("it was not tuned for this problem on this kind of device")]
+    Untuned,
+    /// There are records, but none that is known to be right for the query's inputs.
+    #[error("it was tuned only with other inputs")]
+    OtherInputs,
+    /// A later tuning has contradicted the record.
+    #[error("a later tuning has contradicted its record")]
+    Refuted,
+    /// The record's winner is past the limits, or is one that the caller does not permit.
+    #[error("its tuned configuration cannot be used here")]
+    DoesNotFit,
+    /// The bundle is malformed or from a newer release, so it may well have had a record.
+    #[error("the bundle is unusable")]
+    BadBundle,
+}
+
+/// Where a [`Choice`] came from, in the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Origin {
+    /// This device's record in the cache.
+    Cache,
+    /// This device's record in the bundle.
+    Bundle,
+    /// A record of another shape or device, never measured or verified on this one.
+    Hint(Kinship),
+    /// The caller's default, fitted to the limits if need be.
+    Default,
+}
+
+impl Choice {
+    /// The choice of a caller who falls back on `default`, after a [look-up](TunerCache::look_up)
+    /// has missed for this `reason`.
+    ///
+    /// A default that is only a size is fitted to the query's limits and work items. One with
+    /// parameters stays as it is, because its size may be tied to them.
+    pub fn of_default(query: &Query, default: Configuration, reason: Miss) -> Self {
+        let configuration = if default.params.is_empty() {
+            query.fit(default.workgroup_size).into()
+        } else {
+            default
+        };
+        Self::unmeasured(configuration, Origin::Default, reason)
+    }
+
+    fn unmeasured(configuration: Configuration, origin: Origin, reason: Miss) -> Self {
+        let reason = Some(reason);
+        Self { configuration, groups: None, origin, staleness: None, is_runner_up: false, reason }
+    }
+}
+
 impl TunerCache {
-    /// A configuration from the cache or the bundle, else a hint if the query
-    /// [allows](Query::with_hints) one, else `default`. It never fails and never launches a kernel.
+    /// The best stored configuration that is within the limits of `query`, and that `permits`
+    /// accepts. It is the first of these:
     ///
-    /// If a record's winner is past the query's limits, its best finalist within them comes before
-    /// a hint. Without such a finalist, there is one warning through the `log` crate.
+    /// 1. the winner in the cache, or else in the bundle;
+    /// 2. that record's best finalist, if the winner is past the limits;
+    /// 3. the winner of a similar problem or device, if the query [allows](Query::with_hints) that.
     ///
-    /// A default with parameters is returned as it is, even past the query's limits, because its
-    /// size may be tied to them. A default that is only a size is [fitted](Query::fit).
-    #[doc(alias = "best_config", alias = "lookup")]
+    /// `permits` must know every condition on a launch at this problem, such as the restrictions on
+    /// the parameters, because the winner of another problem is taken on its word. A caller who
+    /// knows of none uses [`Self::choose`].
+    ///
+    /// What is read is remembered, even a miss. [`Self::refresh`] shows what another process has
+    /// stored since.
+    ///
+    /// # Errors
+    ///
+    /// Why there is none. [`Choice::of_default`] makes a choice of that.
+    #[doc(alias = "best_config", alias = "lookup", alias = "get")]
+    pub fn look_up(
+        &self,
+        query: &Query,
+        permits: impl Fn(&Configuration) -> bool,
+    ) -> Result<Choice, Miss> {
+        self.stored_choice(query, Some(&permits))
+    }
+
+    /// What a [look-up](Self::look_up) gives, or else `default`. It never fails and never launches
+    /// a kernel.
     pub fn choose(&self, query: &Query, default: &Configuration) -> Choice {
-        self.choose_among(query, default, None)
+        self.stored_choice(query, None)
+            .unwrap_or_else(|reason| Choice::of_default(query, default.clone(), reason))
     }
 
-    /// Like [`Self::choose`], but passes over a record or hint that `permits` refuses. It
-    /// counts as a [filter of hints](Query::with_hint_filter) too.
-    pub fn choose_where(
+    fn stored_choice(
         &self,
         query: &Query,
-        default: &Configuration,
-        permits: &dyn Fn(&Configuration) -> bool,
-    ) -> Choice {
-        self.choose_among(query, default, Some(permits))
-    }
-
-    fn choose_among(
-        &self,
-        query: &Query,
-        default: &Configuration,
         permits: Option<&dyn Fn(&Configuration) -> bool>,
-    ) -> Choice {
-        let needs = Needs { permits, ..Needs::default() };
-        if let Some((record, origin)) = self.find(query, &needs) {
-            return Choice {
+    ) -> Result<Choice, Miss> {
+        if let Some((record, origin)) =
+            self.winner(query, &Demands { permits, ..Demands::default() })
+        {
+            return Ok(Choice {
                 configuration: record.configuration(),
                 groups: record.groups,
                 origin,
                 staleness: record.staleness(query),
                 is_runner_up: false,
                 reason: None,
-            };
+            });
         }
         if let Some(choice) = self.runner_up(query, permits.unwrap_or(&|_| true)) {
-            return choice;
+            return Ok(choice);
         }
-        let (configuration, origin) = match self.hint_to_answer(query, permits) {
-            Some((hint, kinship)) => (hint.configuration(), Origin::Hint(kinship)),
-            None if default.params.is_empty() => {
-                (query.fit(default.workgroup_size).into(), Origin::Default)
-            }
-            None => (default.clone(), Origin::Default),
-        };
-        let reason = Some(self.miss(query));
-        Choice { configuration, groups: None, origin, staleness: None, is_runner_up: false, reason }
+        let reason = self.miss(query);
+        let (hint, kinship) = self.hint_to_answer(query, permits).ok_or(reason)?;
+        Ok(Choice::unmeasured(hint.configuration(), Origin::Hint(kinship), reason))
     }
 }

@@ -7,9 +7,9 @@ use hwid_core::{WorkgroupSize, text::printable};
 use serde::{Deserialize, Serialize};
 
 use crate::error::shown;
-use crate::{
-    CacheError, Needs, Objection, Query, Record, Staleness, StaticProgramShape, TunerCache,
-};
+use crate::internal::{Demands, Objection};
+use crate::internal::{all_records, find, reload};
+use crate::{CacheError, Query, Record, Staleness, StaticProgramShape, TunerCache};
 
 /// Why a look-up hits or misses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,59 +119,63 @@ impl TunerCache {
     ///
     /// If the cache's folders cannot be listed.
     pub fn explain(&self, query: &Query) -> Result<Explanation, CacheError> {
-        self.explain_for(query, &Needs::default())
+        explain(self, query, &Demands::default())
+    }
+}
+
+/// Like [`TunerCache::explain`], with every [objection](Record::objections) that `demands` raises.
+///
+/// # Errors
+///
+/// If the cache's folders cannot be listed.
+pub fn explain(
+    cache: &TunerCache,
+    query: &Query,
+    demands: &Demands,
+) -> Result<Explanation, CacheError> {
+    reload(cache, query);
+    if let Some(record) = find(cache, query, demands) {
+        let objections = record.objections(query, demands);
+        let mut reasons = objections.map(|each| reason_for(each, &record, query)).collect();
+        // That is worth knowing even where tuning again would not help.
+        if record.provisional {
+            add(&mut reasons, Reason::Provisional);
+        }
+        return Ok(Explanation { record: Some(Record::clone(&record)), reasons });
     }
 
-    /// Like [`Self::explain`], with every [objection](Record::objections) that `needs` raises.
-    ///
-    /// # Errors
-    ///
-    /// If the cache's folders cannot be listed.
-    pub fn explain_for(&self, query: &Query, needs: &Needs) -> Result<Explanation, CacheError> {
-        self.reload(query);
-        if let Some((record, _)) = self.find(query, needs) {
-            let objections = record.objections(query, needs);
-            let mut reasons = objections.map(|each| reason_for(each, &record, query)).collect();
-            // That is worth knowing even where tuning again would not help.
-            if record.provisional {
-                add(&mut reasons, Reason::Provisional);
-            }
-            return Ok(Explanation { record: Some(Record::clone(&record)), reasons });
-        }
-
-        let topology = query.target.topology_hash;
-        let mut reasons = Vec::new();
-        if let Some(store) = &self.store
-            && let Err(error) = store.try_read(topology, &query.key)
-        {
-            let path = shown(&store.path(topology, &query.key));
-            reasons.push(Reason::Unusable(format!("{path}: {error}")));
-        }
-        reasons.extend(self.bundle_error().cloned().map(Reason::BadBundle));
-        let all = self.get_all(query);
-        let own: Vec<_> = all.iter().filter(|record| record.may_be_for(query)).collect();
-        for record in &own {
-            let forbidding = record.objections(query, needs).find(|each| each.forbids_use());
-            let reason = forbidding.map(|objection| reason_for(objection, record, query));
-            add(&mut reasons, reason.unwrap_or(Reason::SeveralInputs));
-        }
-        if all.is_empty() && self.has_any_mark(query) {
-            reasons.push(Reason::Refuted);
-        } else if own.is_empty() && !all.is_empty() {
-            reasons.push(Reason::OtherInputs);
-        }
-        let mut near = NearMisses::default();
-        for record in self.records()?.iter().chain(self.bundled_records()) {
-            if record.target.topology_hash != topology || record.key != query.key {
-                near.note(record, query);
-            }
-        }
-        near.add_to(&mut reasons);
-        if let Some(choice) = self.runner_up(query, needs.permits.unwrap_or(&|_| true)) {
-            reasons.push(Reason::RunnerUp(choice.configuration.to_string()));
-        }
-        Ok(Explanation { record: None, reasons })
+    let topology = query.target.topology_hash;
+    let mut reasons = Vec::new();
+    if let Some(store) = &cache.store
+        && let Err(error) = store.try_read(topology, &query.key)
+    {
+        let path = shown(&store.path(topology, &query.key));
+        reasons.push(Reason::Unusable(format!("{path}: {error}")));
     }
+    reasons.extend(cache.bundle_error().map(|error| Reason::BadBundle(error.to_string())));
+    let all = all_records(cache, query);
+    let own: Vec<_> = all.iter().filter(|record| record.may_be_for(query)).collect();
+    for record in &own {
+        let forbidding = record.objections(query, demands).find(|each| each.forbids_use());
+        let reason = forbidding.map(|objection| reason_for(objection, record, query));
+        add(&mut reasons, reason.unwrap_or(Reason::SeveralInputs));
+    }
+    if all.is_empty() && cache.has_any_mark(query) {
+        reasons.push(Reason::Refuted);
+    } else if own.is_empty() && !all.is_empty() {
+        reasons.push(Reason::OtherInputs);
+    }
+    let mut near = NearMisses::default();
+    for record in cache.records()?.iter().chain(cache.bundled_records()) {
+        if record.target.topology_hash != topology || record.key != query.key {
+            near.note(record, query);
+        }
+    }
+    near.add_to(&mut reasons);
+    if let Some(choice) = cache.runner_up(query, demands.permits.unwrap_or(&|_| true)) {
+        reasons.push(Reason::RunnerUp(choice.configuration.to_string()));
+    }
+    Ok(Explanation { record: None, reasons })
 }
 
 fn add(reasons: &mut Vec<Reason>, reason: Reason) {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use hwid_core::Configuration;
 
 use crate::cache::Lineup;
+use crate::internal::Demands;
 use crate::records::objection::Relevance;
-use crate::{Miss, Needs, Origin, Query, Record, TunerCache};
+use crate::{Miss, Origin, Query, Record, TunerCache};
 
 /// How well a record suits a query, from what matters most. The greater is the better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,9 +33,9 @@ impl Merit {
         is_verified: true,
     };
 
-    fn of(record: &Record, query: &Query, needs: &Needs, is_best_of_slot: bool) -> Self {
+    fn of(record: &Record, query: &Query, demands: &Demands, is_best_of_slot: bool) -> Self {
         Self {
-            has_no_objection: record.objections(query, needs).next().is_none(),
+            has_no_objection: record.objections(query, demands).next().is_none(),
             is_fresh: record.staleness(query).is_none(),
             is_of_its_product: record.product == query.product,
             has_its_checks: record.has_only_inputs()
@@ -67,7 +68,7 @@ impl Candidates<'_> {
     /// The first of those with the most merit, among those that `is_usable`.
     pub(crate) fn best(
         &self,
-        needs: &Needs,
+        demands: &Demands,
         is_usable: impl Fn(&Record) -> bool,
     ) -> Option<(&Arc<Record>, Origin)> {
         let merit = |record: &Record| {
@@ -76,7 +77,7 @@ impl Candidates<'_> {
                     && other.quality() > record.quality()
                     && is_usable(other)
             };
-            Merit::of(record, self.query, needs, !self.records().any(is_better))
+            Merit::of(record, self.query, demands, !self.records().any(is_better))
         };
         let usable = self.all().filter(|(record, _)| is_usable(record));
         usable.min_by_key(|(record, _)| std::cmp::Reverse(merit(record)))
@@ -110,23 +111,48 @@ impl Candidates<'_> {
     }
 }
 
+/// The best record for `query` in the cache and the bundle, of those whose use `demands` does not
+/// [forbid](crate::internal::Objection). It is stale only if none is fresh.
+pub fn find(cache: &TunerCache, query: &Query, demands: &Demands) -> Option<Arc<Record>> {
+    let (record, _) = cache.winner(query, demands)?;
+    Some(record)
+}
+
+/// The record that a program gets, which asks nothing beyond its query.
+pub fn best_record(cache: &TunerCache, query: &Query) -> Option<Arc<Record>> {
+    find(cache, query, &Demands::default())
+}
+
+/// Like [`best_record`], but reads the files of that key again.
+pub fn reload(cache: &TunerCache, query: &Query) -> Option<Arc<Record>> {
+    cache.memos_mut().remove(&query.ids.memo);
+    best_record(cache, query)
+}
+
+/// Every record under the key and the device of `query`, in the cache and in the bundle, whether
+/// or not it may be used. There are several if they were tuned with other inputs, checks, limits
+/// or drivers.
+pub fn all_records(cache: &TunerCache, query: &Query) -> Vec<Arc<Record>> {
+    [cache.own_lineup(query), cache.bundled_lineup(query)].concat()
+}
+
 impl TunerCache {
-    /// Like [`Self::get`], but passes over a record whose use `needs` [forbids](crate::Objection),
-    /// and tells whether the record is the cache's or the bundle's.
-    pub fn find(&self, query: &Query, needs: &Needs) -> Option<(Arc<Record>, Origin)> {
+    /// The record that [`find`] gives, and whether it is the cache's or the bundle's.
+    pub(crate) fn winner(&self, query: &Query, demands: &Demands) -> Option<(Arc<Record>, Origin)> {
         // The caller's `permits` may use this cache too, so it must not run under the lock.
         let latest = self.with_memo(query, |memo| memo.latest.clone());
         // Nothing can beat such a record, so neither the others nor the bundle need be read.
         if let Some(record) = latest
             && record.relevance(query) == Relevance::Own
-            && Merit::of(&record, query, needs, !record.provisional) == Merit::HIGHEST
+            && Merit::of(&record, query, demands, !record.provisional) == Merit::HIGHEST
         {
             return Some((record, Origin::Cache));
         }
         let candidates = self.candidates(query);
-        let is_usable =
-            |record: &Record| record.is_usable(query, needs) && candidates.agree_on_winner(record);
-        candidates.best(needs, is_usable).map(|(record, origin)| (record.clone(), origin))
+        let is_usable = |record: &Record| {
+            record.is_usable(query, demands) && candidates.agree_on_winner(record)
+        };
+        candidates.best(demands, is_usable).map(|(record, origin)| (record.clone(), origin))
     }
 
     pub(crate) fn candidates<'a>(&self, query: &'a Query) -> Candidates<'a> {

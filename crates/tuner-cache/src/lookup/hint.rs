@@ -2,38 +2,12 @@
 
 use std::sync::Arc;
 
-use hwid_core::{Configuration, Params, WorkgroupSize};
+use hwid_core::Configuration;
 use serde::{Deserialize, Serialize};
 
-use crate::{Query, Record, StaticProgramShape, TunerCache};
+use crate::{Query, Record, TunerCache};
 
-/// The winner of the same kernel at another shape, or on a related device. A good first guess, but
-/// never measured or verified for the query.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Hint {
-    /// The size that won there.
-    pub size: WorkgroupSize,
-    /// The parameters that won there. There are none if only the size was tuned.
-    pub params: Params,
-    /// How that record is related to the query.
-    pub kinship: Kinship,
-    /// The shape that it won at.
-    pub shape: StaticProgramShape,
-    /// The figures of the problem that it won at.
-    pub problem: Params,
-    /// The name of the device that it won on.
-    pub device: String,
-}
-
-impl Hint {
-    /// The size and the parameters together.
-    pub fn configuration(&self) -> Configuration {
-        Configuration { workgroup_size: self.size, params: self.params.clone() }
-    }
-}
-
-/// How a [`Hint`] is related to a query. Sorts from the closest.
+/// How the record behind a [hint](Query::with_hints) is related to a query. Sorts from the closest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -56,17 +30,6 @@ pub(crate) struct Relative {
 }
 
 impl Relative {
-    fn hint(&self) -> Hint {
-        Hint {
-            size: self.record.workgroup_size,
-            params: self.record.params.clone(),
-            kinship: self.kinship,
-            shape: self.record.shape,
-            problem: self.record.signature.problem.clone(),
-            device: self.record.target.name.clone(),
-        }
-    }
-
     fn fits(&self, query: &Query) -> bool {
         query.accepts(self.record.workgroup_size) && self.record.fits_memory(query)
     }
@@ -97,21 +60,16 @@ fn holds_at_other_problem(record: &Record, query: &Query) -> bool {
     !may_be_restricted && (is_exact || !may_be_unguarded)
 }
 
+/// The winners at other problems and on other devices that `query` accepts, closest first. They may
+/// be wrong for it, but a search does well to try them first.
+///
+/// This lists the cache's folders, but opens only the files of this kernel.
+pub fn starting_points(cache: &TunerCache, query: &Query) -> Vec<Configuration> {
+    let fitting = cache.relatives(query).into_iter().filter(|each| each.fits(query));
+    fitting.map(|each| each.record.configuration()).collect()
+}
+
 impl TunerCache {
-    /// The hints in the cache and the bundle that could answer `query`, closest first.
-    ///
-    /// This lists the cache's folders, but opens only the files of this kernel.
-    pub fn hints(&self, query: &Query) -> Vec<Hint> {
-        let relatives = self.relatives(query);
-        relatives.iter().filter(|each| each.may_answer(query, None)).map(Relative::hint).collect()
-    }
-
-    /// The winners at other problems and on other devices that `query` accepts, closest first. They
-    /// may be wrong for it, but a search does well to try them first.
-    pub fn starting_points(&self, query: &Query) -> Vec<Hint> {
-        self.relatives(query).iter().filter(|each| each.fits(query)).map(Relative::hint).collect()
-    }
-
     /// The closest record whose winner may answer `query`, if that allows hints.
     pub(crate) fn hint_to_answer(
         &self,

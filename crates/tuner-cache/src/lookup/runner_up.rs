@@ -3,7 +3,8 @@
 use hwid_core::Configuration;
 use hwid_core::text::printable;
 
-use crate::{Choice, Finalist, Needs, Query, Record, TunerCache};
+use crate::internal::Demands;
+use crate::{Choice, Finalist, Query, Record, TunerCache};
 
 impl TunerCache {
     /// The fastest finalist that suits `query`, of a record whose winner is past its limits, or is
@@ -32,7 +33,7 @@ impl TunerCache {
             suitable.min_by_key(|(_, finalist)| finalist.median_ns)
         };
 
-        let best = candidates.best(&Needs::default(), |record| stand_in(record).is_some());
+        let best = candidates.best(&Demands::default(), |record| stand_in(record).is_some());
         let Some((record, origin)) = best else {
             let mut records = candidates.all().map(|(record, _)| record);
             if let Some(record) = records.find(|each| is_available(each) && !each.fits(query)) {

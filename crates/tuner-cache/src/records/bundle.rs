@@ -19,7 +19,7 @@ use crate::{CacheError, Record, TunerProgramKey};
 /// Parse one with [`str::parse`], which refuses the whole text if any of it is malformed. Collect
 /// records into one to merge them: the result does not depend on their order.
 ///
-/// It holds the best record of each [slot](Record::slot), and none that is
+/// It holds the best record of each slot, and none that is
 /// [refuted](Record::refuted).
 #[derive(Clone, Debug, Default, PartialEq)]
 #[doc(alias = "ship", alias = "pretuned", alias = "ahead of time")]

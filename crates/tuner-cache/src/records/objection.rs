@@ -46,7 +46,7 @@ impl fmt::Display for Staleness {
 /// What a caller asks of a record beyond its [`Query`]. The default asks nothing more.
 #[derive(Clone, Copy, Default)]
 #[non_exhaustive]
-pub struct Needs<'a> {
+pub struct Demands<'a> {
     /// Whether the winner must have been compared with a reference.
     pub verified: bool,
     /// Tells whether the caller can run a configuration.
@@ -57,9 +57,9 @@ pub struct Needs<'a> {
     pub search: Option<&'a str>,
 }
 
-impl fmt::Debug for Needs<'_> {
+impl fmt::Debug for Demands<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Needs")
+        f.debug_struct("Demands")
             .field("verified", &self.verified)
             .field("effort", &self.effort)
             .field("search", &self.search)
@@ -135,23 +135,24 @@ impl Relevance {
 
 impl Objection {
     /// Whether the record must not be answered with. Other objections only call for a new search.
-    pub fn forbids_use(self) -> bool {
+    pub(crate) fn forbids_use(self) -> bool {
         matches!(self, Self::OtherInputs | Self::Refuted | Self::DoesNotFit | Self::NotPermitted)
     }
 }
 
 impl Record {
     /// Every objection to this record as the answer to `query`, which has its key and topology
-    /// hash. Those that [forbid its use](Objection::forbids_use) come first. With none, there is
+    /// hash. Those that forbid its use come first. With none, there is
     /// no reason to tune.
+    #[doc(hidden)]
     pub fn objections(
         &self,
         query: &Query,
-        needs: &Needs,
+        demands: &Demands,
     ) -> impl Iterator<Item = Objection> + use<> {
-        let is_permitted = needs.permits.is_none_or(|permits| permits(&self.configuration()));
-        let could_settle = needs.effort.is_some_and(|effort| self.could_settle(effort));
-        let could_go_further = needs.effort.is_some_and(|effort| self.could_go_further(effort));
+        let is_permitted = demands.permits.is_none_or(|permits| permits(&self.configuration()));
+        let could_settle = demands.effort.is_some_and(|effort| self.could_settle(effort));
+        let could_go_further = demands.effort.is_some_and(|effort| self.could_go_further(effort));
         let is_withheld = self.is_withheld_from(query);
         // A program must not tune because its bundle is from an earlier release, or another search.
         let is_shipped = self.imported && query.checks.is_none();
@@ -160,7 +161,7 @@ impl Record {
         let is_verified_enough =
             self.verified || had_its_checks || (self.was_verified && is_shipped);
         let is_other_search =
-            needs.search.is_some_and(|search| self.search.as_deref() != Some(search));
+            demands.search.is_some_and(|search| self.search.as_deref() != Some(search));
         let objections = [
             (!self.may_be_for(query)).then_some(Objection::OtherInputs),
             is_withheld.then_some(Objection::Refuted),
@@ -168,7 +169,7 @@ impl Record {
             (!is_permitted).then_some(Objection::NotPermitted),
             self.staleness(query).map(Objection::Stale),
             (self.refuted && !is_withheld).then_some(Objection::Disputed),
-            (needs.verified && !is_verified_enough).then_some(Objection::Unverified),
+            (demands.verified && !is_verified_enough).then_some(Objection::Unverified),
             could_settle.then_some(Objection::Provisional),
             could_go_further.then_some(Objection::Unfinished),
             (is_other_search && !is_shipped).then_some(Objection::OtherSearch),
@@ -177,6 +178,7 @@ impl Record {
     }
 
     /// What differs between this record and `query`, which has its key and topology hash.
+    #[doc(hidden)]
     pub fn staleness(&self, query: &Query) -> Option<Staleness> {
         if self.target.driver != query.target.driver {
             Some(Staleness::Driver)
@@ -197,11 +199,13 @@ impl Record {
 
     /// Whether it was verified, by any rules, with the very [checks](Query::with_checks) that `query`
     /// has.
+    #[doc(hidden)]
     pub fn was_verified_as(&self, query: &Query) -> bool {
         (self.verified || self.was_verified) && self.checks == query.checks
     }
 
     /// Whether it may have been tuned with the [inputs](Query::with_inputs) of `query`.
+    #[doc(hidden)]
     pub fn may_be_for(&self, query: &Query) -> bool {
         self.relevance(query) != Relevance::Foreign
     }
@@ -216,15 +220,16 @@ impl Record {
         }
     }
 
-    /// Whether it has been [refuted](crate::TunerCache::refute) by checks that may be the query's.
+    /// Whether it has been refuted by checks that may be the query's.
+    #[doc(hidden)]
     pub fn is_withheld_from(&self, query: &Query) -> bool {
         let is_contradicting = |checks| self.refuted_by.contains(&checks);
         self.refuted
             && (self.refuted_by.is_empty() || query.known_checks.is_none_or(is_contradicting))
     }
 
-    pub(crate) fn is_usable(&self, query: &Query, needs: &Needs) -> bool {
-        !self.objections(query, needs).any(Objection::forbids_use)
+    pub(crate) fn is_usable(&self, query: &Query, demands: &Demands) -> bool {
+        !self.objections(query, demands).any(Objection::forbids_use)
     }
 
     pub(crate) fn fits(&self, query: &Query) -> bool {

@@ -6,10 +6,11 @@ use hwid_core::text::printable;
 use hwid_core::{Configuration, Digest, Launch, Params, Target, TopologyHash, WorkgroupSize};
 use serde::{Deserialize, Serialize};
 
-use crate::keys::tunable::Signature;
+use crate::internal::Inputs;
+use crate::keys::tunable::KeyFields;
 use crate::storage::format::StoredRecord;
 use crate::upkeep::refutation::Mark;
-use crate::{CacheError, Inputs, Query, StaticProgramShape, TunerProgramKey};
+use crate::{CacheError, Query, StaticProgramShape, TunerProgramKey};
 
 /// The best configuration of one kernel, at one problem, on one kind of device, and how it was found.
 ///
@@ -21,7 +22,7 @@ pub struct Record {
     pub(crate) key: TunerProgramKey,
     pub(crate) fingerprint: Digest,
     pub(crate) shape: StaticProgramShape,
-    pub(crate) signature: Signature,
+    pub(crate) signature: KeyFields,
     pub(crate) target: Target,
     /// The device's name, less what changes with its driver's version. Several products may have
     /// one topology hash.
@@ -47,11 +48,11 @@ pub struct Record {
     pub timer: Timer,
     /// What the device's L2 cache held when each launch began. `None` if unrecorded.
     pub l2: Option<L2Cache>,
-    /// Whether the winner's output was compared with a reference, by [today's rules](Self::RULES).
+    /// Whether the winner's output was compared with a reference, by today's rules.
     pub verified: bool,
     /// Whether it was verified only by older rules, which a wrong kernel could pass.
     pub was_verified: bool,
-    /// Whether a later tuning has [contradicted](crate::TunerCache::refute) it. Only the cache that
+    /// Whether a later tuning has contradicted it. Only the cache that
     /// it came from knows that, so this is in no record's file.
     pub refuted: bool,
     /// Whether the timings stayed noisy or the budget ran out, so that tuning again may do better.
@@ -61,7 +62,7 @@ pub struct Record {
     pub budget: Option<Duration>,
     /// Stands for the inputs, tolerances and candidates that were used. `None` if unrecorded.
     pub checks: Option<Digest>,
-    /// The version of the [rules](Self::RULES) that it was tuned under. `None` if unrecorded.
+    /// The version of the rules of verification that it was tuned under. `None` if unrecorded.
     pub rules: Option<u32>,
     /// Stands for the lists of values and the restrictions that were searched. `None` if unrecorded.
     pub space: Option<Digest>,
@@ -172,6 +173,7 @@ impl Coverage {
 impl Record {
     /// The version of the rules of verification. It is raised whenever a configuration that passed
     /// could now fail, and the records of earlier versions then no longer count as verified.
+    #[doc(hidden)]
     pub const RULES: u32 = 3;
 
     /// An unverified record of `workgroup_size` with no timings, dated now.
@@ -239,6 +241,7 @@ impl Record {
     }
 
     /// The inputs that it was tuned with. `None` if unrecorded.
+    #[doc(hidden)]
     pub fn inputs(&self) -> Option<Inputs> {
         self.inputs
     }

@@ -26,6 +26,7 @@ pub(crate) struct Quality {
 impl Record {
     /// Stands for what it is the answer to: its key, product, limits, inputs, checks and space. A
     /// [`Bundle`](crate::Bundle) holds only the best record of each slot.
+    #[doc(hidden)]
     pub fn slot(&self) -> Digest {
         let mut hasher = FieldHasher::new("hwid/slot/v1");
         hasher.bytes(self.target.topology_hash.digest().as_bytes()).bytes(self.key.as_str());

@@ -7,12 +7,12 @@ use hwid_core::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::keys::tunable::Signature;
+use crate::internal::Inputs;
+use crate::keys::tunable::KeyFields;
 use crate::storage::escape::escape_controls;
 use crate::upkeep::refutation::Mark;
 use crate::{
-    CacheError, Coverage, Finalist, Inputs, L2Cache, Record, StaticProgramShape, Timer,
-    TunerProgramKey,
+    CacheError, Coverage, Finalist, L2Cache, Record, StaticProgramShape, Timer, TunerProgramKey,
 };
 
 /// The newest version that this release reads.
@@ -157,7 +157,7 @@ impl TryFrom<StoredRecord> for Record {
         let malformed =
             |cause: &str| CacheError::Malformed(format!("record {}: {cause}", stored.key));
         let shape = StaticProgramShape { items: stored.items, buffer_bytes: stored.buffer_bytes };
-        let signature = Signature {
+        let signature = KeyFields {
             param_names: stored.params.names().map(String::from).collect(),
             launch: stored.launch,
             problem: stored.problem,
@@ -315,13 +315,13 @@ pub(crate) fn parse<T: DeserializeOwned>(file: &str, newest: u64) -> Result<T, C
 /// Reads the version from its line alone, because a newer file may be anything around it.
 pub(crate) fn check_version(file: &str, newest: u64) -> Result<(), CacheError> {
     #[derive(Deserialize)]
-    struct Header {
+    struct VersionLine {
         version: u64,
     }
     let mut lines = file.lines().filter(|line| line.contains("version"));
-    match lines.find_map(|line| toml::from_str::<Header>(line).ok()) {
-        Some(Header { version }) if version > newest => Err(CacheError::NewerVersion(version)),
-        Some(Header { version: 1.. }) => Ok(()),
+    match lines.find_map(|line| toml::from_str::<VersionLine>(line).ok()) {
+        Some(VersionLine { version }) if version > newest => Err(CacheError::NewerVersion(version)),
+        Some(VersionLine { version: 1.. }) => Ok(()),
         _ => Err(CacheError::Malformed("it has no `version = 1` or `version = 2` line".into())),
     }
 }

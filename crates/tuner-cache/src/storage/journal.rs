@@ -9,15 +9,16 @@ use hwid_core::{Configuration, Digest, FieldHasher};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::internal::Inputs;
 use crate::storage::format;
-use crate::{CacheError, Inputs, Query, TunerCache};
+use crate::{CacheError, Query, TunerCache};
 
 pub(crate) const EXTENSION: &str = "journal";
 const VERSION: u64 = 1;
 /// Enough for about half a million trials. A journal that has grown past this starts afresh.
 const MAX_BYTES: u64 = 256 << 20;
 
-/// An open journal, to which only its holder writes. See [`TunerCache::open_journal`].
+/// An open journal, to which only its holder writes. See [`open_journal`].
 #[derive(Debug)]
 pub struct Journal {
     file: File,
@@ -105,7 +106,7 @@ pub enum JournalEvent {
 
 /// The first line. Trials count only for a search that would write the same one.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Header {
+pub(crate) struct JournalHeader {
     version: u64,
     pub device: String,
     driver: Option<String>,
@@ -118,49 +119,46 @@ struct Versioned {
     version: u64,
 }
 
-impl TunerCache {
-    /// Opens the journal of `query`, and returns it with the entries that it already has.
-    ///
-    /// Each set of [inputs](Query::with_inputs) has a journal of its own. `conditions` stands for
-    /// whatever else the trials depend on, such as how they are checked. A
-    /// journal of other conditions, or of another driver, is emptied. A line that cannot be read,
-    /// such as the last one of a killed process, is left out.
-    ///
-    /// The result is `None` for a cache in memory, and while another search holds this journal.
-    ///
-    /// # Errors
-    ///
-    /// If the file cannot be read or written, or a newer release wrote it.
-    pub fn open_journal(
-        &self,
-        query: &Query,
-        conditions: Option<Digest>,
-    ) -> Result<Option<(Journal, Vec<JournalEntry>)>, CacheError> {
-        let Some(store) = self.store.as_ref().filter(|_| !query.target.is_anonymous()) else {
-            return Ok(None);
-        };
-        let topology = query.target.topology_hash;
-        store.make_folder(topology)?;
+/// Opens the journal of `query`, and returns it with the entries that it already has.
+///
+/// Each set of [inputs](Query::with_inputs) has a journal of its own. `conditions` stands for
+/// whatever else the trials depend on, such as how they are checked. A
+/// journal of other conditions, or of another driver, is emptied. A line that cannot be read,
+/// such as the last one of a killed process, is left out.
+///
+/// The result is `None` for a cache in memory, and while another search holds this journal.
+///
+/// # Errors
+///
+/// If the file cannot be read or written, or a newer release wrote it.
+pub fn open_journal(
+    cache: &TunerCache,
+    query: &Query,
+    conditions: Option<Digest>,
+) -> Result<Option<(Journal, Vec<JournalEntry>)>, CacheError> {
+    let Some(store) = cache.store.as_ref().filter(|_| !query.target.is_anonymous()) else {
+        return Ok(None);
+    };
+    let topology = query.target.topology_hash;
+    store.make_folder(topology)?;
 
-        let path = path(&store.path(topology, &query.key), query.inputs);
-        let opened =
-            File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        let file = opened.map_err(CacheError::at(&path))?;
-        crate::storage::sharing::share(&path);
-        // Where locks do not work, the search goes on without one.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Ok(None);
-        }
-        let header = Header {
-            version: VERSION,
-            device: printable(&query.target.name),
-            driver: query.target.driver.as_deref().map(printable),
-            conditions,
-        };
-        let mut journal = Journal { file, path, header_bytes: 0 };
-        let entries = journal.resume(&header)?;
-        Ok(Some((journal, entries)))
+    let path = path(&store.path(topology, &query.key), query.inputs);
+    let opened = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+    let file = opened.map_err(CacheError::at(&path))?;
+    crate::storage::sharing::share(&path);
+    // Where locks do not work, the search goes on without one.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Ok(None);
     }
+    let header = JournalHeader {
+        version: VERSION,
+        device: printable(&query.target.name),
+        driver: query.target.driver.as_deref().map(printable),
+        conditions,
+    };
+    let mut journal = Journal { file, path, header_bytes: 0 };
+    let entries = journal.resume(&header)?;
+    Ok(Some((journal, entries)))
 }
 
 impl Journal {
@@ -187,7 +185,7 @@ impl Journal {
     }
 
     /// Reads the entries, and leaves the file ready for the next one.
-    fn resume(&mut self, wanted: &Header) -> Result<Vec<JournalEntry>, CacheError> {
+    fn resume(&mut self, wanted: &JournalHeader) -> Result<Vec<JournalEntry>, CacheError> {
         let bytes = self.read().map_err(CacheError::at(&self.path))?;
         let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
         let first_line = lines.next().unwrap_or_default();

@@ -7,8 +7,21 @@ use std::time::{Duration, Instant};
 use hwid_core::{FieldHasher, PciAddress, Target, Vendor};
 use hwid_files::is_at;
 
-/// The right to tune on one card, until it is dropped. See
-/// [`TunerCache::try_turn`](crate::TunerCache::try_turn).
+use crate::TunerCache;
+
+/// The turn to tune on `target`, or `None` while another thread or process that shares the cache's
+/// folder has it. Where nothing can be locked, there is always a turn.
+///
+/// Each card has one turn, whichever API reaches it. Cards are told apart by their UUID or PCI
+/// address. Where an API gives neither, `ordinal` tells the card from the others of its kind on this
+/// machine, counting from 0.
+pub fn try_turn(cache: &TunerCache, target: &Target, ordinal: usize) -> Option<Turn> {
+    let Some(dir) = cache.dir() else { return Some(Turn::UNLOCKED) };
+    let _ = fs::create_dir_all(dir);
+    Turn::try_take_card(dir, target, ordinal)
+}
+
+/// The right to tune on one card, until it is dropped. See [`try_turn`].
 #[derive(Debug)]
 pub struct Turn(Vec<(File, PathBuf)>);
 
@@ -16,11 +29,11 @@ type Lock = fn(&File) -> Result<(), TryLockError>;
 
 impl Turn {
     /// A turn that excludes nobody, for where there is nothing to lock.
-    pub(crate) const UNLOCKED: Self = Self(Vec::new());
+    const UNLOCKED: Self = Self(Vec::new());
 
     /// APIs tell more or less of a card. So a target has the narrowest of its names to itself, and
     /// shares the wider ones, which keeps out whoever knows the card by no more than those.
-    pub(crate) fn try_take_card(dir: &Path, target: &Target, ordinal: usize) -> Option<Self> {
+    fn try_take_card(dir: &Path, target: &Target, ordinal: usize) -> Option<Self> {
         // Machines that share a folder have cards at the same addresses. Linux's boot id tells
         // them apart, and is the same in all containers of one machine.
         let machine = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();

@@ -12,11 +12,12 @@ use hwid_core::TopologyHash;
 use tempfile::NamedTempFile;
 
 use crate::error::shown;
+use crate::internal::Turn;
 use crate::storage::format::{self, MAX_RECORD_BYTES, StoredRecord};
 use crate::storage::sharing::share;
 use crate::storage::stream;
 use crate::upkeep::refutation;
-use crate::{Bundle, CacheError, Record, TunerProgramKey, Turn};
+use crate::{Bundle, CacheError, Record, TunerProgramKey};
 
 const DISPLACED: &str = "displaced";
 /// A writer holds a key's lock for one write. One that holds it longer is stopped or stuck.
@@ -24,12 +25,12 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) const TEMPORARY_SUFFIX: &str = ".tmp";
 
 #[derive(Debug)]
-pub(crate) struct Store {
+pub(crate) struct RecordStore {
     pub dir: PathBuf,
     warned: Mutex<HashSet<PathBuf>>,
 }
 
-impl Store {
+impl RecordStore {
     pub(crate) fn new(dir: PathBuf) -> Self {
         Self { dir, warned: Mutex::default() }
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::locked;
 use crate::records::{dates, slot};
 use crate::storage::format;
-use crate::storage::store::{self, Store};
+use crate::storage::store::{self, RecordStore};
 use crate::{Bundle, CacheError, Record, TunerCache};
 
 /// A file system commits the syncs that wait together at the cost of one.
@@ -23,7 +23,7 @@ pub struct Imported {
     pub written: usize,
     /// Left out for an equal or better record, or for a file of a newer version.
     pub kept: usize,
-    /// Left out because a check here has [refuted](TunerCache::refute) them.
+    /// Left out because a check here has refuted them.
     pub refuted: usize,
 }
 
@@ -31,7 +31,7 @@ impl TunerCache {
     /// Files each of the bundle's records under the device that it was measured on. Once this
     /// returns `Ok`, they survive a crash.
     ///
-    /// Of two in one [slot](Record::slot), verified beats unverified, settled beats provisional, one
+    /// Of two in one slot, verified beats unverified, settled beats provisional, one
     /// that was measured here beats an import, and then newer beats older. So importing twice
     /// changes nothing, and the order of imports does not matter.
     ///
@@ -70,7 +70,7 @@ impl TunerCache {
         add_all(unsaved.records.entry(place).or_default(), lineup, |old| refuted.contains(old))
     }
 
-    fn write(&self, store: &Store, bundle: &Bundle) -> Result<usize, CacheError> {
+    fn write(&self, store: &RecordStore, bundle: &Bundle) -> Result<usize, CacheError> {
         let lineups: Vec<_> = bundle.lineups().collect();
         let topologies = lineups.iter().map(|lineup| lineup[0].target.topology_hash);
         let topologies = Vec::from_iter(topologies.collect::<BTreeSet<_>>());

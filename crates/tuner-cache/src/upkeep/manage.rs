@@ -10,8 +10,8 @@ use hwid_core::TopologyHash;
 use crate::cache::locked;
 use crate::records::record::names_device;
 use crate::records::{dates, slot};
-use crate::storage::journal::{self, Header};
-use crate::storage::store::{self, Store, TEMPORARY_SUFFIX};
+use crate::storage::journal::{self, JournalHeader};
+use crate::storage::store::{self, RecordStore, TEMPORARY_SUFFIX};
 use crate::upkeep::refutation;
 use crate::{CacheError, Record, TunerCache, TunerProgramKey};
 
@@ -62,7 +62,7 @@ impl Prune {
 }
 
 impl TunerCache {
-    /// The best record of each [slot](Record::slot), by topology hash and then key. Some may be
+    /// The best record of each slot, by topology hash and then key. Some may be
     /// [refuted](Record::refuted). The bundle's are not among them.
     ///
     /// # Errors
@@ -124,7 +124,7 @@ impl TunerCache {
 
 /// Removes what `prune` selects under the key of `record`, which may have been measured again since
 /// it was listed, or never have been saved. Its journal goes too, unless another record has it.
-fn remove(store: &Store, record: &Record, prune: &Prune) -> Result<(), CacheError> {
+fn remove(store: &RecordStore, record: &Record, prune: &Prune) -> Result<(), CacheError> {
     let (topology, key) = (record.target.topology_hash, &record.key);
     if !store.folder(topology).is_dir() {
         return Ok(());
@@ -144,7 +144,7 @@ fn remove(store: &Store, record: &Record, prune: &Prune) -> Result<(), CacheErro
     }
 }
 
-fn sweep(store: &Store, prune: &Prune) -> Result<(), CacheError> {
+fn sweep(store: &RecordStore, prune: &Prune) -> Result<(), CacheError> {
     let age = |path: &Path| fs::metadata(path).ok()?.modified().ok()?.elapsed().ok();
     for topology in store.topologies()? {
         let folder = store.folder(topology);
@@ -169,7 +169,12 @@ fn sweep(store: &Store, prune: &Prune) -> Result<(), CacheError> {
 }
 
 /// Whether the journal at `path` belongs to a record, or may belong to one that cannot be read.
-fn has_record(store: &Store, topology: TopologyHash, key: &TunerProgramKey, path: &Path) -> bool {
+fn has_record(
+    store: &RecordStore,
+    topology: TopologyHash,
+    key: &TunerProgramKey,
+    path: &Path,
+) -> bool {
     let (file, records) = (store.path(topology, key), store.read_all(topology, key));
     let is_unreadable = records.is_empty() && file.exists();
     is_unreadable || records.iter().any(|record| journal::path(&file, record.inputs) == path)
@@ -191,7 +196,7 @@ fn remove_journal(path: &Path, topology: TopologyHash, prune: &Prune) -> Result<
     if journal::newer_version(&first_line).is_some() {
         return Ok(());
     }
-    let device = journal::parse_line::<Header>(&first_line).map(|header| header.device);
+    let device = journal::parse_line::<JournalHeader>(&first_line).map(|header| header.device);
     let written = file.metadata().and_then(|data| data.modified()).map_err(CacheError::at(path))?;
     if prune.selects_work(&device.unwrap_or_default(), topology, written) {
         fs::remove_file(path).map_err(CacheError::at(path))?;

@@ -11,7 +11,7 @@ use hwid_core::{Digest, FieldHasher, text};
 
 use crate::cache::locked;
 use crate::storage::format;
-use crate::storage::store::{self, Store};
+use crate::storage::store::{self, RecordStore};
 use crate::{CacheError, Query, Record, TunerCache};
 
 pub(crate) const EXTENSION: &str = "refuted";
@@ -20,39 +20,39 @@ const MAX_MARK_BYTES: u64 = 1 << 20;
 /// The checks that have contradicted a record. If they are not known, it is empty.
 pub(crate) type Mark = Vec<Digest>;
 
-impl TunerCache {
-    /// Withholds `record`, because a check under `query` has found it wrong.
-    ///
-    /// It and its copies in bundles are no longer exported, imported or given as hints. It answers
-    /// only a query that is known to have other checks than `query`. Nothing is deleted, and
-    /// [`Self::reinstate`] undoes this.
-    ///
-    /// # Errors
-    ///
-    /// If the folder cannot be written. This value still withholds the record.
-    pub fn refute(&self, record: &Record, query: &Query) -> Result<(), CacheError> {
-        let mark = match (self.mark_of(record), query.known_checks) {
-            (None, Some(checks)) => vec![checks],
-            (Some(mut mark), Some(checks)) => {
-                if !mark.is_empty() && !mark.contains(&checks) {
-                    mark.push(checks);
-                }
-                mark
+/// Withholds `record`, because a check under `query` has found it wrong.
+///
+/// It and its copies in bundles are no longer exported, imported or given as hints. It answers
+/// only a query that is known to have other checks than `query`. Nothing is deleted, and
+/// [`reinstate`] undoes this.
+///
+/// # Errors
+///
+/// If the folder cannot be written. `cache` still withholds the record.
+pub fn refute(cache: &TunerCache, record: &Record, query: &Query) -> Result<(), CacheError> {
+    let mark = match (cache.mark_of(record), query.known_checks) {
+        (None, Some(checks)) => vec![checks],
+        (Some(mut mark), Some(checks)) => {
+            if !mark.is_empty() && !mark.contains(&checks) {
+                mark.push(checks);
             }
-            (_, None) => Mark::new(),
-        };
-        self.set_mark(record, Some(mark))
-    }
+            mark
+        }
+        (_, None) => Mark::new(),
+    };
+    cache.set_mark(record, Some(mark))
+}
 
-    /// Puts a [refuted](Self::refute) record back into use, because its winner has passed again.
-    ///
-    /// # Errors
-    ///
-    /// If the folder cannot be written. This value still uses the record.
-    pub fn reinstate(&self, record: &Record) -> Result<(), CacheError> {
-        self.set_mark(record, None)
-    }
+/// Puts a [refuted](refute) record back into use, because its winner has passed again.
+///
+/// # Errors
+///
+/// If the folder cannot be written. `cache` still uses the record.
+pub fn reinstate(cache: &TunerCache, record: &Record) -> Result<(), CacheError> {
+    cache.set_mark(record, None)
+}
 
+impl TunerCache {
     fn set_mark(&self, record: &Record, mark: Option<Mark>) -> Result<(), CacheError> {
         let identity = identity(record);
         let saved = self.store.as_ref().map(|store| {
@@ -117,7 +117,7 @@ pub(super) fn identity(record: &Record) -> Digest {
     FieldHasher::new("hwid/refuted/v1").bytes(text.unwrap_or_default()).finish()
 }
 
-fn path(store: &Store, record: &Record, identity: Digest) -> PathBuf {
+fn path(store: &RecordStore, record: &Record, identity: Digest) -> PathBuf {
     let path = store.path(record.target.topology_hash, &record.key);
     path.with_extension(format!("{identity:.16}.{EXTENSION}"))
 }

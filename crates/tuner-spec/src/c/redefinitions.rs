@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use hwid_core::text::excerpt;
-use tuner_cache::{CLine, CLines};
+use tuner_cache::internal::{CLine, CLines};
 
 use super::macros::{self, Macros};
 use crate::spec::Source;

@@ -3,7 +3,7 @@
 //! The compiler gives each parameter's type, which is exact. The source's text adds names, for
 //! messages and for what [`Declarations`](crate::c) can tell by them.
 
-use tuner_cache::Program;
+use tuner_cache::internal;
 
 use crate::c::{AddressSpace, Parameter, Signature};
 use crate::spec::{Element, bare_name, declared_parameters};
@@ -38,7 +38,7 @@ pub(super) fn numbers(lowered: &str) -> Result<Vec<Parameter>, String> {
 
 pub(super) fn read(entry: &str, lowered: &str, source: &str) -> Result<Signature, String> {
     let mut parameters = numbers(lowered)?;
-    let tokens = Program::cuda_tokens(source);
+    let tokens = internal::cuda_tokens(source);
     let written = declared_parameters(&tokens, bare_name(entry));
     if let Some(written) = written.filter(|written| written.len() == parameters.len()) {
         for (parameter, (declared, name)) in parameters.iter_mut().zip(written) {

@@ -11,7 +11,7 @@ use device::OpenClDevice;
 pub use gpu_tuner::opencl3_012::enumerate;
 use gpu_tuner::{Error, Job};
 use opencl3::device::Device;
-use tuner_cache::Program;
+use tuner_cache::internal;
 
 use crate::c::{self, CBackend, Capacity, Recipes};
 use crate::run::{Facts, Verifier};
@@ -69,7 +69,7 @@ pub(crate) unsafe fn prepare(
     // A winner has to launch in the user's own program, so the attribute is not added for them.
     let (mut limits, mut notes) = (info.limits_with_required_size(), Vec::new());
     let declares_size = || {
-        Program::opencl_tokens(&spec.source.text)
+        internal::opencl_tokens(&spec.source.text)
             .iter()
             .any(|token| token == "reqd_work_group_size")
     };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gpu_tuner::Error;
 use hwid_core::text;
-use tuner_cache::{included_cuda_files, included_files};
+use tuner_cache::internal::{included_cuda_files, included_files};
 
 use super::argument::Contents;
 use super::source::{MAX_SOURCE_BYTES, SourceFile};

@@ -6,7 +6,7 @@ use std::io::Read;
 use hwid_core::{Digest, FieldHasher};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tuner_cache::Inputs;
+use tuner_cache::internal::Inputs;
 
 use super::{Argument, Contents, Spec, Texture};
 

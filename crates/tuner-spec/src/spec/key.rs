@@ -39,12 +39,11 @@ impl Spec {
         target: &Target,
         limits: WorkgroupLimits,
     ) -> Result<Choice, Error> {
-        let permits = |configuration: &Configuration| self.permits(limits, configuration);
-        Ok(cache.choose_where(
-            &self.query(target, limits)?,
-            &self.default_configuration()?,
-            &permits,
-        ))
+        let query = self.query(target, limits)?;
+        match cache.look_up(&query, |configuration| self.permits(limits, configuration)) {
+            Ok(choice) => Ok(choice),
+            Err(reason) => Ok(Choice::of_default(&query, self.default_configuration()?, reason)),
+        }
     }
 
     /// Whether this spec could have chosen `configuration`, as far as that is known with no device.

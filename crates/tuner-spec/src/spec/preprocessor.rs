@@ -1,14 +1,14 @@
 //! Notices a shader that is not WGSL yet, because its project runs it through a preprocessor.
 
 use hwid_core::text::{count, excerpt};
-use tuner_cache::Program;
+use tuner_cache::internal;
 
 use super::Source;
 
 /// What is wrong with `source`, if it has such lines.
 pub(super) fn find_directives(source: &Source) -> Option<String> {
     let text = &source.text;
-    let tokens = Program::wgsl_tokens(text);
+    let tokens = internal::wgsl_tokens(text);
     // The tokens are slices of the text.
     let offset_of = |token: &str| token.as_ptr() as usize - text.as_ptr() as usize;
     let mut lines = Vec::new();

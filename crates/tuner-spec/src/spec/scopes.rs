@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tuner_cache::Program;
+use tuner_cache::internal;
 
 use super::tokens::is_identifier;
 
@@ -42,7 +42,7 @@ pub(super) struct Scopes<'a> {
 
 impl<'a> Scopes<'a> {
     pub(super) fn new(source: &'a str, functions: HashSet<String>) -> Self {
-        Self { source, tokens: Program::wgsl_tokens(source), functions }
+        Self { source, tokens: internal::wgsl_tokens(source), functions }
     }
 
     pub(super) fn resolve(&self, name: &str) -> Resolution {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Params, text};
 use serde::{Deserialize, Serialize};
+use tuner_cache::internal;
 use tuner_cache::{Program, inline_cuda_includes, inline_includes};
 
 use super::options::Options;
@@ -42,9 +43,9 @@ impl Language {
 
     pub(crate) fn tokens(self, source: &str) -> Vec<String> {
         match self {
-            Self::Wgsl => Program::wgsl_tokens(source).into_iter().map(String::from).collect(),
-            Self::OpenCL => Program::opencl_tokens(source),
-            Self::Cuda => Program::cuda_tokens(source),
+            Self::Wgsl => internal::wgsl_tokens(source).into_iter().map(String::from).collect(),
+            Self::OpenCL => internal::opencl_tokens(source),
+            Self::Cuda => internal::cuda_tokens(source),
         }
     }
 
@@ -185,9 +186,9 @@ impl Source {
     /// The entry points that it declares.
     pub(super) fn entries(&self) -> Vec<String> {
         match self.language {
-            Language::Wgsl => Program::wgsl_entries(&self.text),
-            Language::OpenCL => Program::opencl_entries(&self.text),
-            Language::Cuda => Program::cuda_entries(&self.text),
+            Language::Wgsl => internal::wgsl_entries(&self.text),
+            Language::OpenCL => internal::opencl_entries(&self.text),
+            Language::Cuda => internal::cuda_entries(&self.text),
         }
     }
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use hwid_core::ParamValue;
-use tuner_cache::Program;
+use tuner_cache::internal;
 
 use crate::spec::{Element, Number, Setting};
 
@@ -23,7 +23,7 @@ pub(super) fn replace<'a>(
     source: &str,
     settings: &'a [Setting],
 ) -> Result<(String, Vec<&'a Setting>), String> {
-    let tokens = Program::wgsl_tokens(source);
+    let tokens = internal::wgsl_tokens(source);
     let mut others: Vec<_> = settings.iter().collect();
     let mut edited = String::with_capacity(source.len());
     let mut copied = 0;

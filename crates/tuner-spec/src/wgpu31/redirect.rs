@@ -14,7 +14,7 @@ use naga::{
     AddressSpace, ArraySize, Block, Expression, Function, Handle, Module, Override, Statement,
     TypeInner,
 };
-use tuner_cache::Program;
+use tuner_cache::internal;
 
 use super::log::{self, Log};
 
@@ -113,7 +113,7 @@ struct Landmarks {
 impl Landmarks {
     fn of(code: &str) -> Self {
         let (mut found, mut open, mut awaits_body) = (Self::default(), Vec::new(), false);
-        for token in Program::wgsl_tokens(code) {
+        for token in internal::wgsl_tokens(code) {
             // The tokens are slices of the code.
             let offset = token.as_ptr() as usize - code.as_ptr() as usize;
             match token {

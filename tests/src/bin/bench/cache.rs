@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tuner_cache::internal;
 use tuner_cache::{Bundle, Origin, Query, TunerCache};
 use tuner_spec::process::{Child, Launcher};
 use workspace_tests::synthetic;
@@ -49,7 +50,10 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
 
     let queries: Vec<_> = (0..SIZES[0]).map(synthetic::query).collect();
     let first = |dir, round: u32| {
-        TunerCache::open(dir).get(&queries[round as usize]).map(drop).context("a record is missing")
+        TunerCache::open(dir)
+            .look_up(&queries[round as usize], |_| true)
+            .map(drop)
+            .context("a record is missing")
     };
     // Once untimed, so that both sizes are read from the page cache.
     (0..2001).try_for_each(|round| first(small, round).and(first(large, round)))?;
@@ -154,7 +158,8 @@ fn repeated(targets: &mut Targets, dir: &Path, queries: &[Query]) -> Result<()> 
     std::fs::rename(dir, &moved)?;
     let before = ALLOCATIONS.load(Ordering::Relaxed);
     let is_remembered = queries.iter().all(|query| {
-        cache.answer(query, default).origin == Origin::Cache && cache.get(query).is_some()
+        cache.answer(query, default).origin == Origin::Cache
+            && internal::best_record(&cache, query).is_some()
     });
     let allocations = ALLOCATIONS.load(Ordering::Relaxed) - before;
     std::fs::rename(&moved, dir)?;

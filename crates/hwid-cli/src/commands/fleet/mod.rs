@@ -10,7 +10,7 @@ use anyhow::Result;
 use gpu_fleet::{Ending, Fleet, Planned, Run, Status, Survey, Tuning};
 
 use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
-use crate::files::{Destination, Inputs, Kind};
+use crate::files::{Destination, FileKind, InputFiles};
 use crate::output::{Exit, Output, to_json};
 use crate::{probing, render};
 
@@ -31,8 +31,8 @@ pub(super) fn run(command: &FleetCommand, output: Output) -> Result<Exit> {
 }
 
 fn survey(args: &SurveyArgs, output: Output) -> Result<Exit> {
-    let inputs = Inputs { specs: &[], others: &files_of(&args.cluster, None) };
-    let claim = |path| Destination::new("--output", path, Kind::Survey, inputs);
+    let inputs = InputFiles { specs: &[], others: &files_of(&args.cluster, None) };
+    let claim = |path| Destination::new("--output", path, FileKind::Survey, inputs);
     let file = args.output.as_deref().map(claim).transpose()?;
     let fleet = cluster::fleet(&args.cluster, output)?;
     if args.cluster.dry_run {
@@ -76,8 +76,9 @@ fn print_and_save(survey: &Survey, file: Option<Destination>, output: Output) ->
 }
 
 fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
-    let inputs = Inputs { specs: &args.specs, others: &files_of(&args.cluster, Some(&args.work)) };
-    let bundle = Destination::new("--output", &args.output, Kind::Bundle, inputs)?;
+    let inputs =
+        InputFiles { specs: &args.specs, others: &files_of(&args.cluster, Some(&args.work)) };
+    let bundle = Destination::new("--output", &args.output, FileKind::Bundle, inputs)?;
     let mut tuning = Tuning::new(bundle.path()).force(args.work.force);
     for flag in args.search.flags() {
         tuning = tuning.flag(flag);

@@ -15,7 +15,7 @@ use tuner_report::Page;
 use tuner_spec::{Report, Sweep};
 
 use crate::args::TuneArgs;
-use crate::files::{Destination, Inputs, Kind};
+use crate::files::{Destination, FileKind, InputFiles};
 use crate::notes::{self, Notes};
 use crate::output::{self, Exit, Output};
 use crate::render;
@@ -105,12 +105,12 @@ impl ResultFiles {
             args.trials.is_none() || args.specs.len() == 1,
             "--trials takes one spec, because each spec has its own columns"
         );
-        let inputs = Inputs { specs: &args.specs, others: &[args.replay.as_deref()] };
+        let inputs = InputFiles { specs: &args.specs, others: &[args.replay.as_deref()] };
         let claim = |flag, path: Option<&Path>, kind| {
             path.map(|path| Destination::new(flag, path, kind, inputs)).transpose()
         };
-        let trials = claim("--trials", args.trials.as_deref(), Kind::Trials)?;
-        let report = claim("--report", args.report.as_deref(), Kind::Report)?;
+        let trials = claim("--trials", args.trials.as_deref(), FileKind::Trials)?;
+        let report = claim("--report", args.report.as_deref(), FileKind::Report)?;
         if let (Some(trials), Some(report)) = (&trials, &report) {
             ensure!(!trials.is_at(report.path()), "--trials and --report name the same file");
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hwid_core::text;
 
-use super::outline::{Outline, Piece, file_name};
+use super::outline::{FileOutline, Piece, file_name};
 use super::{MAX_BYTES, MAX_DEPTH};
 use crate::CacheError;
 use crate::keys::lex::c::Dialect;
@@ -68,7 +68,7 @@ impl Lister<'_> {
             real_folder.as_deref().into_iter().chain(self.folders.clone()).collect();
         let as_reached: Vec<&Path> =
             header.and_then(Path::parent).into_iter().chain(self.folders.clone()).collect();
-        let outline = Outline::new(source, &searched, self.dialect)?;
+        let outline = FileOutline::new(source, &searched, self.dialect)?;
 
         let included = outline.pieces.iter().filter_map(|piece| match piece {
             Piece::Include(include) => Some((include, true)),

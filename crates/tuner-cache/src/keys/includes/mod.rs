@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 pub use files::{included_cuda_files, included_files};
 use hwid_core::text;
-use outline::{Guard, Include, Outline, Piece};
+use outline::{FileOutline, Guard, Include, Piece};
 
 use crate::CacheError;
 use crate::keys::lex::c::{Dialect, INLINER};
@@ -66,7 +66,7 @@ fn inline(
     dialect: Dialect,
 ) -> Result<String, CacheError> {
     let folders: Vec<_> = folders.iter().map(AsRef::as_ref).collect();
-    let outline = Outline::new(source, &folders, dialect)?;
+    let outline = FileOutline::new(source, &folders, dialect)?;
     let source_path = folders.first().and_then(|folder| folder.join(name).canonicalize().ok());
     let mut inliner = Inliner { folders, dialect, source_path, ..Inliner::default() };
     // Stored keys are of the text in which every `#include` is written out. So repeated headers are
@@ -98,14 +98,14 @@ struct Inliner<'a> {
     folders: Vec<&'a Path>,
     dialect: Dialect,
     /// Each header is read once, however often it is included.
-    headers: HashMap<PathBuf, Rc<Outline>>,
+    headers: HashMap<PathBuf, Rc<FileOutline>>,
     header_bytes: usize,
     /// The source's own file, if it is in the first folder.
     source_path: Option<PathBuf>,
     repeats: Repeats,
     /// The headers that are being added, innermost last. They are compared by identity, because
     /// comparing paths would take most of the time where headers are included very often.
-    open: Vec<Rc<Outline>>,
+    open: Vec<Rc<FileOutline>>,
     /// For the whole text and for each open branch of an `#if`, the guards that are defined there.
     /// A header that was included in a branch which has ended may never have been compiled.
     defined: Vec<HashSet<String>>,
@@ -113,7 +113,12 @@ struct Inliner<'a> {
 }
 
 impl Inliner<'_> {
-    fn inline(&mut self, outline: &Outline, name: &str, repeats: Repeats) -> Result<String, Stop> {
+    fn inline(
+        &mut self,
+        outline: &FileOutline,
+        name: &str,
+        repeats: Repeats,
+    ) -> Result<String, Stop> {
         self.repeats = repeats;
         self.open.clear();
         self.defined = vec![HashSet::new()];
@@ -122,7 +127,7 @@ impl Inliner<'_> {
         Ok(std::mem::take(&mut self.out))
     }
 
-    fn add(&mut self, outline: &Outline, name: &str) -> Result<(), Stop> {
+    fn add(&mut self, outline: &FileOutline, name: &str) -> Result<(), Stop> {
         if let Some(Guard::PragmaOnce(guard)) = &outline.guard {
             self.out += &format!("#ifndef {guard}\n#define {guard}\n");
         }
@@ -191,7 +196,7 @@ impl Inliner<'_> {
         self.headers.values().any(|header| header.guard.is_some())
     }
 
-    fn read(&mut self, path: &Path) -> Result<Rc<Outline>, CacheError> {
+    fn read(&mut self, path: &Path) -> Result<Rc<FileOutline>, CacheError> {
         if let Some(header) = self.headers.get(path) {
             return Ok(header.clone());
         }
@@ -203,7 +208,7 @@ impl Inliner<'_> {
             return Err(refusal(&path.to_string_lossy(), "takes the headers past 16 MiB"));
         }
         let folders: Vec<_> = path.parent().into_iter().chain(self.folders.clone()).collect();
-        let header = Rc::new(Outline::new(&source, &folders, self.dialect)?);
+        let header = Rc::new(FileOutline::new(&source, &folders, self.dialect)?);
         self.headers.insert(path.into(), header.clone());
         Ok(header)
     }

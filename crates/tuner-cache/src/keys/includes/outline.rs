@@ -6,7 +6,7 @@ use super::refusal;
 use crate::keys::lex::c::{self, Dialect, as_directive};
 use crate::{CacheError, Program};
 
-pub(super) struct Outline {
+pub(super) struct FileOutline {
     pub pieces: Vec<Piece>,
     pub guard: Option<Guard>,
     /// The files that `__has_include` asks for.
@@ -51,7 +51,7 @@ impl Guard {
 const PRAGMA_ONCE: [&str; 3] = ["#", "pragma", "once"];
 const NOT_PLAIN: &str = "cannot be followed; use a plain #include that names the file";
 
-impl Outline {
+impl FileOutline {
     /// `folders` are where this file's headers are sought.
     pub(super) fn new(
         source: &str,
