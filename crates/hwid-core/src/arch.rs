@@ -21,17 +21,8 @@ pub enum Arch {
 }
 
 impl Arch {
-    /// Decodes KFD's `gfx_target_version`, in which 90010 is `gfx90a`. `None` for 0 and nonsense.
-    pub const fn from_gfx_target_version(version: u32) -> Option<Self> {
-        let (major, minor, stepping) = (version / 10000, version / 100 % 100, version % 100);
-        if major == 0 || major > 99 || minor > 15 || stepping > 15 {
-            return None;
-        }
-        // The major version stays decimal.
-        Some(Self::Gfx((major / 10) << 12 | (major % 10) << 8 | minor << 4 | stepping))
-    }
-
     /// Reads an AMD target as tools print it: `gfx942`, `gfx90a:xnack-` or rocm-smi's `gfx9010`.
+    #[doc(hidden)]
     pub fn from_gfx_name(name: &str) -> Option<Self> {
         let digits = name.trim().strip_prefix("gfx")?.split([':', '+']).next()?;
         match (digits.len(), u32::from_str_radix(digits, 16).ok()?) {
@@ -108,14 +99,11 @@ mod tests {
     }
 
     #[test]
-    fn amd_targets_have_a_decimal_major_and_hex_rest() {
-        for (version, name) in [(90010, "gfx90a"), (90402, "gfx942"), (110501, "gfx1151")] {
-            let arch = Arch::from_gfx_target_version(version);
-            assert_eq!(arch.unwrap().to_string(), name);
-            assert_eq!(Arch::from_gfx_name(name), arch);
+    fn amd_targets_are_read_as_tools_print_them() {
+        for name in ["gfx90a", "gfx942", "gfx1151"] {
+            assert_eq!(Arch::from_gfx_name(name).unwrap().to_string(), name);
         }
         assert_eq!(Arch::from_gfx_name("gfx9010"), Some(Arch::Gfx(0x90a)));
         assert_eq!(Arch::from_gfx_name("gfx0"), None);
-        assert_eq!(Arch::from_gfx_target_version(0), None);
     }
 }

@@ -101,6 +101,7 @@ impl Launch {
     }
 
     /// Each list of expressions, after the key that it has in a spec.
+    #[doc(hidden)]
     pub fn parts(&self) -> [(&'static str, &[String]); 4] {
         [
             ("size", &self.size),

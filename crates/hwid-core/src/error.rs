@@ -10,6 +10,7 @@ pub struct ParseError {
 
 impl ParseError {
     /// `expected` completes the sentence "`found` is not …".
+    #[doc(hidden)]
     pub fn new(found: &str, expected: impl Into<String>) -> Self {
         Self { found: excerpt(found, 80), expected: expected.into() }
     }

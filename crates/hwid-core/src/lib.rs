@@ -50,6 +50,12 @@ pub use machine::Machine;
 pub use params::{ParamValue, Params};
 pub use pci::PciId;
 pub use survey::{RuntimeAnswer, Survey, TargetFacts};
-pub use target::{Api, Target, TargetKind, matching_targets, opencl_topology_hash, select_target};
+pub use target::{Api, Target, TargetKind, select_target};
 pub use vendor::Vendor;
 pub use workgroup::{WorkgroupLimits, WorkgroupSize};
+// Only the other hwid crates call these.
+#[doc(hidden)]
+pub use {
+    pci::lists_model,
+    target::{matching_targets, opencl_topology_hash},
+};

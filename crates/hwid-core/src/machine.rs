@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{identify, ids, pci};
+use crate::{identify, ids};
 
 /// The hardware that a benchmark runs on. `gpu-probe` makes one, and `perf-gate` files baselines by
 /// it.
@@ -53,41 +53,5 @@ impl Machine {
         }
         keys.dedup();
         keys
-    }
-
-    /// Whether `earlier` describes this same product, under a model that has since been corrected
-    /// or was not known yet.
-    ///
-    /// The GPU must have the same name, or one that now gives this model. Several products can have
-    /// one name and differ in their PCI ids, so a model that a PCI id stands for is never taken for
-    /// a mistake.
-    ///
-    /// ```
-    /// # use hwid_core::Machine;
-    /// let named = |gpu: &str, model: &str| {
-    ///     let mut machine = Machine::new(gpu);
-    ///     machine.model = Some(model.into());
-    ///     machine
-    /// };
-    /// let board = "AMD Instinct MI350 OAM";
-    /// assert!(named(board, "mi350x").corrects(&named(board, "mi350")));
-    /// assert!(!named(board, "mi350x").corrects(&named(board, "mi355x")));
-    /// ```
-    pub fn corrects(&self, earlier: &Machine) -> bool {
-        let Some(model) = &self.model else { return false };
-        let is_named_alike = identify(&earlier.gpu).model == self.model;
-        // A name that gave no model, such as `NVIDIA Graphics Device`, may be any product's.
-        let Some(earlier_model) = &earlier.model else { return is_named_alike };
-        let has_same_name = earlier.gpu == self.gpu || is_named_alike;
-        if !has_same_name || earlier_model == model {
-            return false;
-        }
-        if !self.is_slice {
-            return !pci::lists_model(earlier_model);
-        }
-        // A slice's model is its card's, and then its share of the card.
-        let has_same_share = earlier_model.rsplit('-').next() == model.rsplit('-').next();
-        let mut cards = earlier_model.match_indices('-').map(|(end, _)| &earlier_model[..end]);
-        has_same_share && !pci::lists_model(earlier_model) && !cards.any(pci::lists_model)
     }
 }

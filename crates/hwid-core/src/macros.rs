@@ -3,6 +3,7 @@
 /// Implements `Serialize` and `Deserialize` for a type, as the text of its `Display` and `FromStr`.
 ///
 /// The calling crate must depend on `serde`.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! serde_as_text {
     ($type:ty) => {
@@ -33,6 +34,7 @@ macro_rules! serde_as_text {
 ///
 /// assert_eq!(Status::TimedOut.to_string(), "timed-out");
 /// ```
+#[doc(hidden)]
 #[macro_export]
 macro_rules! display_as_serialized {
     ($($type:ty),+) => {$(

@@ -39,6 +39,7 @@ impl ParamValue {
     }
 
     /// Adds the value to a hash as two fields: the name of its kind, and then its bytes.
+    #[doc(hidden)]
     pub fn add_to(&self, hasher: &mut FieldHasher) {
         match self {
             Self::Bool(is_true) => hasher.bytes("bool").number(*is_true),

@@ -54,6 +54,7 @@ pub enum RuntimeAnswer {
 
 impl TargetFacts {
     /// Only a memory figure. Drivers report 0 for one that they do not know, so that is left out.
+    #[doc(hidden)]
     pub fn with_memory(bytes: impl Into<Option<u64>>) -> Self {
         Self { memory_bytes: bytes.into().filter(|&bytes| bytes != 0), ..Self::default() }
     }

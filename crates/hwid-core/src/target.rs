@@ -32,6 +32,7 @@ pub enum Api {
 
 impl Api {
     /// What to install if this API lacks a GPU of `vendor`, or of any vendor if that is `None`.
+    #[doc(hidden)]
     pub fn driver_advice(self, vendor: Option<Vendor>) -> String {
         let (driver, in_a_container) = match self {
             Self::Vulkan => (
@@ -118,14 +119,13 @@ pub struct Target {
     /// The driver and its version, such as `NVIDIA 580.95.05`. `None` if unreported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub driver: Option<String>,
-    /// For a GPU through ROCm's OpenCL, the numbers in its topology hash, by which it is
-    /// [known under another board name](Self::is_renamed). Empty elsewhere.
+    /// For a GPU through ROCm's OpenCL, the numbers in its topology hash, by which a cache
+    /// knows it under another board name. Empty elsewhere.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rocm_figures: Vec<u64>,
 }
 
 /// The topology hash of an OpenCL device. `opencl-info` says what goes into it.
-#[doc(hidden)]
 pub fn opencl_topology_hash(device_type: &str, name: &str, figures: &[u64]) -> TopologyHash {
     let mut hasher = FieldHasher::new("hwid/topology/opencl/v1");
     hasher.bytes(device_type).bytes(without_versions(name));
@@ -133,11 +133,6 @@ pub fn opencl_topology_hash(device_type: &str, name: &str, figures: &[u64]) -> T
         hasher.number(figure);
     }
     hasher.finish().into()
-}
-
-/// The two parts of `AMD Instinct MI210 (gfx90a)`. With no board name, both are AMD's target.
-fn board_and_target(name: &str) -> (&str, &str) {
-    name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).unwrap_or((name, name))
 }
 
 impl Target {
@@ -167,25 +162,6 @@ impl Target {
         let mut identity = Identity::of(Some(&self.name), self.pci_id());
         identity.vendor = self.vendor_id.and_then(Vendor::from_id).or(identity.vendor);
         identity
-    }
-
-    /// Whether `recorded` is this AMD card under another board name, and so under another hash.
-    ///
-    /// ROCm takes the name from a file of its image, and has only a generic one for a card that
-    /// the file lacks. All else must be the same, and the names must not be of two models.
-    pub fn is_renamed(&self, recorded: &Self) -> bool {
-        if self.rocm_figures.is_empty() || self.topology_hash == recorded.topology_hash {
-            return false;
-        }
-        let (own_board, own_target) = board_and_target(&self.name);
-        let (board, target) = board_and_target(&recorded.name);
-        let are_two_models = || match (identify(own_board).model, identify(board).model) {
-            (Some(own), Some(other)) => own != other,
-            _ => false,
-        };
-        own_target == target
-            && opencl_topology_hash("GPU", board, &self.rocm_figures) == recorded.topology_hash
-            && !are_two_models()
     }
 
     /// Whether it has neither a name nor an id, as in a browser. Its hash may then be any GPU's.

@@ -18,6 +18,7 @@ impl WorkgroupSize {
     pub const MAX_INVOCATIONS: u64 = 1 << 20;
 
     /// What expressions, specs and tables of trials call the three axes.
+    #[doc(hidden)]
     pub const AXIS_NAMES: [&str; 3] = ["wg_x", "wg_y", "wg_z"];
 
     /// A single invocation.
@@ -144,6 +145,7 @@ impl WorkgroupLimits {
     }
 
     /// The limit that a dispatch of so many workgroups is past, if any.
+    #[doc(hidden)]
     pub fn exceeded_by_groups(&self, groups: [u32; 3]) -> Option<u32> {
         for (count, limit) in groups.into_iter().zip(self.max_grid()) {
             if count > limit {
@@ -166,6 +168,7 @@ impl WorkgroupLimits {
     }
 
     /// Whether a dispatch over `items` in workgroups of `size` is within the limits.
+    #[doc(hidden)]
     pub fn allows_dispatch(&self, size: WorkgroupSize, items: [u32; 3]) -> bool {
         self.allows(size) && self.exceeded_by_groups(size.groups(items)).is_none()
     }

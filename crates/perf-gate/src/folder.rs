@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use hwid_core::Machine;
 
 use crate::baseline::Baseline;
+use crate::correction::corrects;
 use crate::error::GateError;
 use crate::words::about;
 
@@ -93,7 +94,7 @@ impl Folder {
             // A fault in another machine's file must not fail this machine's job.
             let Ok(Some(baseline)) = Baseline::read(&self.path(&key)) else { continue };
             let Some(owner) = owner(&key, &baseline) else { continue };
-            if machine.corrects(owner) {
+            if corrects(machine, owner) {
                 return Ok(Found {
                     update_key: own_key.clone(),
                     ..Found::at(&key, Some(baseline))

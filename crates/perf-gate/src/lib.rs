@@ -64,6 +64,7 @@
 
 mod baseline;
 mod compare;
+mod correction;
 mod device;
 mod error;
 mod folder;
@@ -101,3 +102,4 @@ pub use results::Results;
 pub use sequence::Progress;
 pub use suite::Suite;
 pub use unit::Better;
+pub use words::without_credentials;

@@ -33,3 +33,14 @@ pub(crate) fn inert(text: &str) -> String {
     let line = printable(text).replace("##[", r"##\[");
     if line.trim_start().starts_with("::") { line.replacen("::", r"\::", 1) } else { line }
 }
+
+/// A URL less its user and password, for messages that end up in CI logs. Other text is unchanged.
+#[doc(hidden)]
+pub fn without_credentials(url: &str) -> String {
+    if let Some((scheme, rest)) = url.split_once("://")
+        && let Some((_, host)) = rest.rsplit_once('@')
+    {
+        return format!("{scheme}://{host}");
+    }
+    url.into()
+}

@@ -12,6 +12,7 @@ use hwid_core::{Digest, TopologyHash};
 
 use crate::keys::query::{MemoId, memo_id};
 use crate::lookup::hint::Relative;
+use crate::records::renamed::is_renamed;
 use crate::records::{dates, slot};
 use crate::storage::store::{RecordStore, sync_folder};
 use crate::upkeep::refutation::Mark;
@@ -194,7 +195,7 @@ impl TunerCache {
         self.with_memo(query, |memo| memo.own.get_or_init(read).clone())
     }
 
-    /// The records of its key from where its card [had another name](Target::is_renamed).
+    /// The records of its key from where its card [had another name](is_renamed).
     fn own_under_other_names(&self, query: &Query) -> Vec<Record> {
         if query.target.rocm_figures.is_empty() {
             return Vec::new();
@@ -210,7 +211,7 @@ impl TunerCache {
                 records.extend(store.read_all(topology, &query.key));
             }
         }
-        records.retain(|record| query.target.is_renamed(&record.target));
+        records.retain(|record| is_renamed(&query.target, &record.target));
         records
     }
 
@@ -223,7 +224,7 @@ impl TunerCache {
             let mut records = bundle.lineup(target.topology_hash, key).to_vec();
             if !target.rocm_figures.is_empty() {
                 let of_key = bundle.lineups().flatten().filter(|record| record.key == *key);
-                records.extend(of_key.filter(|record| target.is_renamed(&record.target)).cloned());
+                records.extend(of_key.filter(|record| is_renamed(target, &record.target)).cloned());
             }
             records.iter().map(|record| Arc::new(self.marked(Record::clone(record)))).collect()
         };

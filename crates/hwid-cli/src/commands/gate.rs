@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use gpu_probe::{Machine, Unidentified};
-use hwid_core::text::without_credentials;
 use indicatif::{ProgressBar, ProgressStyle};
 use perf_gate::{Gate, GateError, Job, Outcome, Policy, Report, Source, Suite, Verdict};
 
@@ -108,7 +107,7 @@ fn update_command(args: &GateArgs) -> String {
     let shown = |word: String| match &args.machine.url {
         Some(url) if word == *url => "URL".into(),
         _ if word.starts_with("--url=") => "--url=URL".into(),
-        _ => without_credentials(&word),
+        _ => perf_gate::without_credentials(&word),
     };
     let given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     let mut words: Vec<_> = given.map(shown).collect();

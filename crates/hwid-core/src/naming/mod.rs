@@ -9,10 +9,12 @@ mod nvidia_arch;
 mod phrases;
 mod short_name;
 mod soc;
+mod versions;
 
 pub(crate) use amd::is_apu;
 pub(crate) use nvidia_arch::is_system_on_chip;
 use phrases::Name;
+pub use versions::without_versions;
 
 use crate::{DeviceKind, Identity, Vendor, pci};
 

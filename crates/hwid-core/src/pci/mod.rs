@@ -120,7 +120,8 @@ pub(crate) fn models() -> impl Iterator<Item = &'static str> {
     by_device.map(|row| row.0).chain(by_revision)
 }
 
-pub(crate) fn lists_model(model: &str) -> bool {
+/// Whether some PCI id stands for `model`.
+pub fn lists_model(model: &str) -> bool {
     models().any(|listed| listed == model)
 }
 

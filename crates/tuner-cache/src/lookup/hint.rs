@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hwid_core::Configuration;
 use serde::{Deserialize, Serialize};
 
+use crate::records::renamed::is_renamed;
 use crate::{Query, Record, TunerCache};
 
 /// How the record behind a [hint](Query::with_hints) is related to a query. Sorts from the closest.
@@ -124,7 +125,7 @@ fn kinship(record: &Record, query: &Query) -> Option<Kinship> {
         return Some(Kinship::OtherDevice);
     }
     if record.target.topology_hash == query.target.topology_hash
-        || query.target.is_renamed(&record.target)
+        || is_renamed(&query.target, &record.target)
     {
         return (record.key != query.key).then_some(Kinship::NearbyShape);
     }

@@ -4,4 +4,5 @@ pub(crate) mod bundle;
 pub(crate) mod dates;
 pub(crate) mod objection;
 pub(crate) mod record;
+pub(crate) mod renamed;
 pub(crate) mod slot;

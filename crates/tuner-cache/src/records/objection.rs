@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use hwid_core::{Configuration, Digest, WorkgroupSize};
 use serde::{Deserialize, Serialize};
 
+use crate::records::renamed::is_renamed;
 use crate::{Finalist, Query, Record, SearchEnd};
 
 /// A noisy machine may have become quiet after this long.
@@ -182,7 +183,8 @@ impl Record {
     pub fn staleness(&self, query: &Query) -> Option<Staleness> {
         if self.target.driver != query.target.driver {
             Some(Staleness::Driver)
-        } else if self.target.name != query.target.name && !query.target.is_renamed(&self.target) {
+        } else if self.target.name != query.target.name && !is_renamed(&query.target, &self.target)
+        {
             Some(Staleness::DeviceName)
         } else if query.checks.is_some() && self.checks != query.checks {
             Some(Staleness::Checks)

@@ -1,10 +1,11 @@
 //! ROCr's variables, then HIP's or OpenCL's, which count what ROCr left.
 
-use hwid_core::{Arch, Vendor};
+use hwid_core::Vendor;
 
 use super::restriction::{CUDA_VARIABLE, restrict};
 use crate::Gpu;
 use crate::gather::host::Host;
+use crate::gather::sources::kfd;
 
 /// What ROCm takes for one device: a card or a partition.
 #[derive(Clone, PartialEq)]
@@ -177,7 +178,7 @@ fn note_override(gpu: &mut Gpu, node: Option<u32>, host: &dyn Host) {
     let Some(version) = for_node.or_else(|| host.variable(VARIABLE)) else { return };
     let numbers: Option<Vec<u8>> = version.split('.').map(|number| number.parse().ok()).collect();
     let Some(&[major, minor @ ..16, stepping @ ..16]) = numbers.as_deref() else { return };
-    let arch = Arch::from_gfx_target_version(
+    let arch = kfd::arch_of_version(
         u32::from(major) * 10000 + u32::from(minor) * 100 + u32::from(stepping),
     );
     if let Some(arch) = arch

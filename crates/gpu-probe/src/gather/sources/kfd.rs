@@ -89,7 +89,7 @@ fn gpu(host: &dyn Host, node: u32, properties: &str) -> Option<Sighting> {
         pci_address: Some(address),
         uuid: number("unique_id").and_then(amd::uuid),
         arch: number("gfx_target_version")
-            .and_then(|version| Arch::from_gfx_target_version(version.try_into().ok()?)),
+            .and_then(|version| arch_of_version(version.try_into().ok()?)),
         sramecc: number("capability").map(|bits| bits & SRAM_ECC != 0),
         memory_bytes: field(&bank, "size_in_bytes", ' ')
             .and_then(|size| size.parse().ok())
@@ -98,4 +98,27 @@ fn gpu(host: &dyn Host, node: u32, properties: &str) -> Option<Sighting> {
         access: linux_access::of_files(host, &files),
         ..Sighting::default()
     })
+}
+
+/// Decodes KFD's `gfx_target_version`, in which 90010 is `gfx90a`. `None` for 0 and nonsense.
+pub(crate) fn arch_of_version(version: u32) -> Option<Arch> {
+    let (major, minor, stepping) = (version / 10000, version / 100 % 100, version % 100);
+    if major == 0 || major > 99 || minor > 15 || stepping > 15 {
+        return None;
+    }
+    // The major version stays decimal.
+    Some(Arch::Gfx((major / 10) << 12 | (major % 10) << 8 | minor << 4 | stepping))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_has_a_decimal_major_and_hex_rest() {
+        for (version, name) in [(90010, "gfx90a"), (90402, "gfx942"), (110501, "gfx1151")] {
+            assert_eq!(arch_of_version(version), Arch::from_gfx_name(name));
+        }
+        assert_eq!(arch_of_version(0), None);
+    }
 }
