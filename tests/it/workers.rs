@@ -9,7 +9,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::Value;
-use tuner_spec::process::Launcher;
+use tuner_spec::Launcher;
 use tuner_spec::tuner::{Status, Tuner, TunerCache};
 use tuner_spec::{Spec, Workers};
 

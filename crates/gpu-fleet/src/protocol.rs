@@ -3,7 +3,7 @@
 //! Each message is one line, because Slurm passes a job's output on by lines. The line has a marker
 //! and then JSON, so that a prolog's chatter can be told from it.
 
-use std::io::{self, BufRead, Read};
+use std::io::{BufRead, Read};
 use std::time::Duration;
 
 use base64::Engine;
@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// Both ends must have the same.
 pub(crate) const VERSION: u32 = 1;
 pub(crate) const MARKER: &str = "hwid-fleet-says ";
-const MAX_LINE_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_LINE_BYTES: u64 = hwid_process::Dialogue::<Reply>::MAX_LINE_BYTES;
 
 /// The most that one job may send back.
 pub(crate) const MAX_RETURNED_BYTES: u64 = 1 << 30;
@@ -115,15 +115,9 @@ pub(crate) fn to_line(message: &impl Serialize) -> String {
     format!("{MARKER}{}\n", serde_json::to_string(message).unwrap_or_default())
 }
 
-/// The next whole line. `None` at the end, and also for a last line that was cut short.
-pub(crate) fn read_line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
+/// The next whole line. `None` at the end, and also for one that is cut short or too long.
+pub(crate) fn read_line(reader: &mut impl BufRead) -> Option<String> {
     let mut line = Vec::new();
-    let len = reader.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)?;
-    if line.ends_with(b"\n") {
-        return Ok(Some(String::from_utf8_lossy(&line).trim_end().into()));
-    }
-    if len as u64 == MAX_LINE_BYTES {
-        return Err(io::Error::other(format!("a line is past {} MiB", MAX_LINE_BYTES >> 20)));
-    }
-    Ok(None)
+    reader.take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()?;
+    line.ends_with(b"\n").then(|| String::from_utf8_lossy(&line).trim_end().into())
 }

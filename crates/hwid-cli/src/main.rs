@@ -18,7 +18,7 @@ use args::Cli;
 use output::{Exit, Output};
 
 fn main() -> ExitCode {
-    if tuner_spec::process::is_child() {
+    if hwid_process::worker::is_child() {
         // The parent passes these warnings on under --verbose.
         env_logger::Builder::new().filter_level(log::LevelFilter::Warn).init();
         tuner_spec::serve_if_worker();

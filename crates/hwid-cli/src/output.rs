@@ -36,6 +36,7 @@ impl Output {
             .filter_level(others)
             .filter_module("gpu_probe", ours)
             .filter_module("gpu_tuner", ours)
+            .filter_module("hwid_process", ours)
             .filter_module("tuner_cache", ours)
             .filter_module("tuner_spec", ours)
             .format(move |_, record| {

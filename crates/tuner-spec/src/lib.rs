@@ -74,7 +74,6 @@ pub mod cuda;
 mod device;
 #[cfg(feature = "opencl")]
 pub mod opencl3_012;
-pub mod process;
 mod replay;
 mod report;
 mod run;
@@ -87,6 +86,7 @@ mod worker;
 
 pub use device::{Limits, choose_device};
 pub use gpu_tuner as tuner;
+pub use hwid_process::worker::Launcher;
 pub use replay::Replay;
 pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures};
 pub use run::SpecRunner;

@@ -53,7 +53,7 @@ pub fn serve(probe: &Probe, hwid: &Path) -> io::Result<()> {
 
 fn read_requests(requests: &SyncSender<io::Result<Request>>) {
     let mut stdin = BufReader::new(io::stdin());
-    while let Ok(Some(line)) = protocol::read_line(&mut stdin) {
+    while let Some(line) = protocol::read_line(&mut stdin) {
         let request = serde_json::from_str(line.strip_prefix(MARKER).unwrap_or(&line));
         if requests.send(request.map_err(Into::into)).is_err() {
             return;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use walkdir::WalkDir;
 
 use super::say;
-use super::workplace::{End, Workplace};
+use super::workplace::{CommandEnd, Workplace};
 use crate::files;
 use crate::protocol::{
     Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, Reply, STDERR_FILE, STDOUT_FILE,
@@ -29,13 +29,15 @@ pub(super) fn run(
         words.split_first().ok_or(io::Error::other("there is no command"))?;
     let cache = tempfile::tempdir_in(&workplace.root)?;
     let mut command = workplace.command(program, cache.path())?;
-    let (exit, failure) = match workplace.wait_for(command.args(arguments), Some(time_limit))? {
-        End::Exited(status) if status.success() => (Some(0), None),
-        End::Exited(status) => {
+    let (exit, failure) = match workplace.run(command.args(arguments), time_limit)? {
+        CommandEnd::Exited(status) if status.success() => (Some(0), None),
+        CommandEnd::Exited(status) => {
             (status.code(), Some(format!("the command {}", workplace.describe_end(status)?)))
         }
-        End::OutOfTime => (None, Some("the command was ended at the job's time limit".into())),
-        End::NotStarted(error) => {
+        CommandEnd::OutOfTime => {
+            (None, Some("the command was ended at the job's time limit".into()))
+        }
+        CommandEnd::NotStarted(error) => {
             (None, Some(format!("cannot run {program} on the node: {error}")))
         }
     };

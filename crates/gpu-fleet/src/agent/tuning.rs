@@ -1,11 +1,12 @@
 //! Tunes one spec on the node, by running `hwid tune`.
 
+use std::time::Duration;
 use std::{fs, io};
 
 use serde::Deserialize;
 use tuner_cache::TunerCache;
 
-use super::workplace::{End, Workplace};
+use super::workplace::{CommandEnd, Workplace};
 use crate::protocol::{STDOUT_FILE, Tuned};
 
 /// What is needed of one element of `hwid tune --json`.
@@ -23,7 +24,7 @@ pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::R
     let cache = tempfile::tempdir_in(&workplace.root)?;
     let mut command = workplace.command(&workplace.hwid, cache.path())?;
     command.args(["tune", "--json"]).args(flags).args(["--", spec]);
-    let End::Exited(status) = workplace.wait_for(&mut command, None)? else {
+    let CommandEnd::Exited(status) = workplace.run(&mut command, Duration::MAX)? else {
         return Err(io::Error::other("`hwid tune` could not be started"));
     };
 

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use hwid_core::Digest;
+use hwid_process::{End, Supervisor};
 
 use crate::files;
 use crate::names::last_words;
@@ -20,10 +21,8 @@ use crate::protocol::{Chunk, STDERR_FILE, STDOUT_FILE};
 /// A scheduler that ends a job signals its processes one after another. This wait lets the signal reach
 /// the agent too, so that the end of a command which got it first never passes for a result.
 const TIME_FOR_SIGNALS: Duration = Duration::from_millis(500);
-const POLL: Duration = Duration::from_millis(20);
 
-/// How a command ended.
-pub(super) enum End {
+pub(super) enum CommandEnd {
     NotStarted(io::Error),
     Exited(ExitStatus),
     OutOfTime,
@@ -100,7 +99,7 @@ impl Workplace {
             && path.canonicalize().is_ok_and(|real| self.received.contains(&real))
     }
 
-    /// A command that has `hwid` on its `PATH`, an empty cache in `cache`, and files for its output.
+    /// A command that has `hwid` on its `PATH`, and an empty cache in `cache`.
     pub(super) fn command(&self, program: impl AsRef<OsStr>, cache: &Path) -> io::Result<Command> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let folders = [self.root.join("bin")].into_iter().chain(std::env::split_paths(&inherited));
@@ -108,48 +107,35 @@ impl Workplace {
         command.env("PATH", std::env::join_paths(folders).map_err(io::Error::other)?);
         command.env("HWID_CACHE_DIR", cache).env("PWD", &self.folder).current_dir(&self.folder);
         command.env("HWID_REQUIRE_GPU", if self.allows_software { "0" } else { "1" });
-        command.stdin(Stdio::null());
-        command.stdout(File::create(self.root.join(STDOUT_FILE))?);
-        command.stderr(File::create(self.root.join(STDERR_FILE))?);
         Ok(command)
     }
 
-    /// Runs `command` to its end, or to `time_limit` if there is one.
-    pub(super) fn wait_for(
+    /// Runs `command` to its end or to `time_limit`, with files for its output.
+    pub(super) fn run(
         &self,
         command: &mut Command,
-        time_limit: Option<Duration>,
-    ) -> io::Result<End> {
-        let start = Instant::now();
-        let mut child = match command.spawn() {
-            Ok(child) => child,
-            Err(error) => return Ok(End::NotStarted(error)),
-        };
-        loop {
-            if let Some(status) = child.try_wait()? {
+        time_limit: Duration,
+    ) -> io::Result<CommandEnd> {
+        let stdout = File::create(self.root.join(STDOUT_FILE))?;
+        let stderr = File::create(self.root.join(STDERR_FILE))?;
+        let has_client_gone = || self.has_client_gone.load(Ordering::Relaxed);
+        let supervisor = Supervisor::new().timeout(time_limit).stop_when(&has_client_gone);
+        match supervisor.run_into(command, &stdout, &stderr) {
+            Ok(End::Exited(status)) => {
                 thread::sleep(TIME_FOR_SIGNALS);
-                return Ok(End::Exited(status));
+                Ok(CommandEnd::Exited(status))
             }
-            if self.has_client_gone.load(Ordering::Relaxed) {
-                child.kill()?;
-                return Err(io::Error::other("the client has gone"));
-            }
-            if time_limit.is_some_and(|limit| start.elapsed() > limit) {
-                child.kill()?;
-                return Ok(End::OutOfTime);
-            }
-            thread::sleep(POLL);
+            Ok(End::Stopped) => Err(io::Error::other("the client has gone")),
+            Ok(_) => Ok(CommandEnd::OutOfTime),
+            Err(error) => Ok(CommandEnd::NotStarted(error)),
         }
     }
 
     /// How the last command ended, and what it last said on stderr.
     pub(super) fn describe_end(&self, status: ExitStatus) -> io::Result<String> {
         const TAIL_BYTES: u64 = 8 << 10;
-        let mut stderr = File::open(self.root.join(STDERR_FILE))?;
-        stderr.seek(SeekFrom::Start(stderr.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-        let mut tail = Vec::new();
-        stderr.take(TAIL_BYTES).read_to_end(&mut tail)?;
-        Ok(match last_words(&String::from_utf8_lossy(&tail)) {
+        let stderr = File::open(self.root.join(STDERR_FILE))?;
+        Ok(match last_words(&hwid_process::tail(&stderr, TAIL_BYTES)?) {
             Some(said) => format!("ended with {status}: {said}"),
             None => format!("ended with {status}"),
         })

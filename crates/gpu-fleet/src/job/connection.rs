@@ -166,10 +166,14 @@ impl<'a> Connection<'a> {
 
     fn write(&mut self, mut bytes: Vec<u8>) -> Result<(), Setback> {
         loop {
-            let input = self.pipes.as_ref().and_then(|pipes| pipes.input.as_ref());
-            match input.map(|input| input.try_send(bytes)) {
-                Some(Ok(())) => return Ok(()),
-                Some(Err(TrySendError::Full(unsent))) => bytes = unsent,
+            let pipes = self.pipes.as_ref().ok_or(Setback::Stopped)?;
+            match pipes.dialogue.send(bytes) {
+                Ok(()) => {
+                    // While the binary is on its way, there is no agent to say that the node is alive.
+                    pipes.note_sign_of_life();
+                    return Ok(());
+                }
+                Err(TrySendError::Full(unsent)) => bytes = unsent,
                 // The job has ended, and what it printed tells why.
                 _ => return Err(self.receive().err().unwrap_or_else(Setback::out_of_turn)),
             }
@@ -189,7 +193,7 @@ impl<'a> Connection<'a> {
     fn poll_for(&mut self, timeout: Duration) -> Result<Option<Event>, Setback> {
         self.check_limits()?;
         let pipes = self.pipes.as_ref().ok_or(Setback::Stopped)?;
-        match pipes.events.recv_timeout(timeout) {
+        match pipes.dialogue.receive(timeout) {
             Ok(Event::Reply(Reply::Fault(reason))) => Err(Setback::NodeFault(reason)),
             Ok(Event::Unreadable(error)) => {
                 Err(Setback::NodeFault(format!("the job's answer is unreadable: {error}")))

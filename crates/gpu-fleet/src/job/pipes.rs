@@ -1,18 +1,18 @@
-//! The three pipes to a job, each with a thread, so that a node which hangs cannot block its client.
+//! The pipes to a job, and what its lines mean.
 
-use std::io::{self, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::io;
+use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::{Duration, Instant};
+
+use hwid_process::Dialogue;
 
 use super::script::{EXITED, STARTED};
 use crate::names::last_words;
-use crate::protocol::{self, MARKER, Reply};
+use crate::protocol::{MARKER, MAX_LINE_BYTES, Reply};
 
-const KEPT_STDERR_BYTES: usize = 8 << 10;
-const POLL: Duration = Duration::from_millis(10);
+/// How long the command is given to finish what it was saying, and to die.
+const MOMENT: Duration = Duration::from_secs(2);
 
 /// A line of a job's output that means something.
 pub(super) enum Event {
@@ -23,111 +23,67 @@ pub(super) enum Event {
 }
 
 pub(super) struct Pipes {
-    child: Child,
-    /// `None` once the job's stdin is closed.
-    pub input: Option<SyncSender<Vec<u8>>>,
-    pub events: Receiver<Event>,
-    shared: Arc<Mutex<Shared>>,
-}
-
-struct Shared {
-    last_sign_of_life: Instant,
-    stderr: Vec<u8>,
-    has_stderr_ended: bool,
-}
-
-fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
+    pub dialogue: Dialogue<Event>,
+    opened_at: Instant,
+    last_sign_of_life: Arc<Mutex<Instant>>,
 }
 
 impl Pipes {
     pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn()?;
-        let streams = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (input, to_write) = mpsc::sync_channel(4);
-        let (event_sender, events) = mpsc::sync_channel(4);
-        let shared = Shared {
-            last_sign_of_life: Instant::now(),
-            stderr: Vec::new(),
-            has_stderr_ended: false,
+        let opened_at = Instant::now();
+        let last_sign_of_life = Arc::new(Mutex::new(opened_at));
+        let heard_at = last_sign_of_life.clone();
+        let on_line = move |line: &str| {
+            let event = event_of(line)?;
+            *lock(&heard_at) = Instant::now();
+            (!matches!(event, Event::Reply(Reply::Alive))).then_some(event)
         };
-        let pipes =
-            Self { child, input: Some(input), events, shared: Arc::new(Mutex::new(shared)) };
-        let (Some(stdin), Some(stdout), Some(stderr)) = streams else {
-            return Err(io::Error::other("it has no pipes"));
-        };
-        let [for_stdin, for_stdout, for_stderr] = [(); 3].map(|()| pipes.shared.clone());
-        thread::Builder::new().spawn(move || write_input(stdin, &to_write, &for_stdin))?;
-        thread::Builder::new().spawn(move || read_events(stdout, &event_sender, &for_stdout))?;
-        thread::Builder::new().spawn(move || keep_stderr(stderr, &for_stderr))?;
-        Ok(pipes)
+        Ok(Self {
+            dialogue: Dialogue::start(command, on_line, |_| {})?,
+            opened_at,
+            last_sign_of_life,
+        })
+    }
+
+    pub(super) fn note_sign_of_life(&self) {
+        *lock(&self.last_sign_of_life) = Instant::now();
     }
 
     pub(super) fn silence(&self) -> Duration {
-        lock(&self.shared).last_sign_of_life.elapsed()
+        lock(&self.last_sign_of_life).elapsed()
     }
 
-    /// What the command has last said on stderr. It gets a moment to finish saying it.
+    /// What the command has last said on stderr.
     pub(super) fn last_words(&self) -> Option<String> {
-        wait_until(Duration::from_secs(2), || lock(&self.shared).has_stderr_ended);
-        last_words(&String::from_utf8_lossy(&lock(&self.shared).stderr))
+        last_words(&self.dialogue.last_words(self.opened_at, MOMENT).join("\n"))
     }
 
     /// Closes the job's stdin, which tells the agent to end. Returns whether the command then did.
     pub(super) fn close(&mut self, patience: Duration) -> bool {
-        self.input = None;
-        wait_until(patience, || matches!(self.child.try_wait(), Ok(Some(_))))
+        self.dialogue.close_input();
+        self.dialogue.handle().wait(patience).is_some()
     }
 }
 
 impl Drop for Pipes {
     fn drop(&mut self) {
-        // It may have exited already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.dialogue.handle().kill();
+        self.dialogue.handle().wait(MOMENT);
     }
 }
 
-fn wait_until(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + patience;
-    while !is_done() {
-        if Instant::now() >= deadline {
-            return false;
-        }
-        thread::sleep(POLL);
-    }
-    true
-}
-
-fn write_input(mut stdin: impl Write, pieces: &Receiver<Vec<u8>>, shared: &Mutex<Shared>) {
-    for piece in pieces {
-        if stdin.write_all(&piece).is_err() {
-            return;
-        }
-        // While the binary is on its way, there is no agent to say that the node is alive.
-        lock(shared).last_sign_of_life = Instant::now();
-    }
-}
-
-fn read_events(stdout: impl Read, events: &SyncSender<Event>, shared: &Mutex<Shared>) {
-    let mut stdout = BufReader::new(stdout);
-    loop {
-        let event = match protocol::read_line(&mut stdout) {
-            Ok(Some(line)) => event_of(&line),
-            Ok(None) => return,
-            Err(error) => Some(Event::Unreadable(error.to_string())),
-        };
-        let Some(event) = event else { continue };
-        lock(shared).last_sign_of_life = Instant::now();
-        if !matches!(event, Event::Reply(Reply::Alive)) && events.send(event).is_err() {
-            return;
-        }
-    }
+fn lock(time: &Mutex<Instant>) -> MutexGuard<'_, Instant> {
+    time.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `None` for what a prolog or a login script prints, which may also stand before a marker.
 fn event_of(line: &str) -> Option<Event> {
+    // A last line that was cut short means nothing, but one that is too long is a fault.
+    if !line.ends_with('\n') {
+        let fault = format!("a line is past {} MiB", MAX_LINE_BYTES >> 20);
+        return (line.len() as u64 >= MAX_LINE_BYTES).then_some(Event::Unreadable(fault));
+    }
+    let line = line.trim_end();
     if let Some((_, json)) = line.split_once(MARKER) {
         if let Err(error) = hwid_core::text::check_few_values(json) {
             return Some(Event::Unreadable(error.to_string()));
@@ -141,14 +97,4 @@ fn event_of(line: &str) -> Option<Event> {
         return Some(Event::Started { node: node.into() });
     }
     line.split_once(EXITED).map(|(_, status)| Event::Exited { status: status.parse().ok() })
-}
-
-fn keep_stderr(mut stderr: impl Read, shared: &Mutex<Shared>) {
-    let mut buffer = [0; 4096];
-    while let Ok(len @ 1..) = stderr.read(&mut buffer) {
-        let kept = &mut lock(shared).stderr;
-        kept.extend(&buffer[..len]);
-        kept.drain(..kept.len().saturating_sub(KEPT_STDERR_BYTES));
-    }
-    lock(shared).has_stderr_ended = true;
 }

@@ -1,10 +1,10 @@
 //! Runs a scheduler's own commands. kubectl would wait for ever for a server that has stalled.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 use std::process::{Command, ExitStatus};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use hwid_process::{End, Supervisor, tail};
 
 use crate::names::last_words;
 
@@ -47,39 +47,19 @@ impl Call<'_> {
         let (mut stdin, stdout, stderr) = (temporary()?, temporary()?, temporary()?);
         stdin.write_all(self.input.as_bytes())?;
         stdin.rewind()?;
-        let mut child =
-            command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-        let deadline = Instant::now() + self.timeout;
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok((status, text_of(stdout)?, text_of(stderr)?));
-            }
-            if Instant::now() >= deadline || (self.is_stopped)() {
-                child.kill()?;
-                child.wait()?;
-                return Err(io::Error::other(format!(
-                    "no answer within {} s",
-                    self.timeout.as_secs()
-                )));
-            }
-            thread::sleep(Duration::from_millis(5));
-        }
+        let supervisor =
+            Supervisor::new().input(&stdin).timeout(self.timeout).stop_when(self.is_stopped);
+        let End::Exited(status) = supervisor.run_into(command, &stdout, &stderr)? else {
+            return Err(io::Error::other(format!("no answer within {} s", self.timeout.as_secs())));
+        };
+        Ok((status, tail(&stdout, u64::MAX)?, tail(&stderr, u64::MAX)?))
     }
-}
-
-fn text_of(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Keeps the terminal's Ctrl-C from `command`. It could otherwise die between making a job and
 /// telling of it, or while it removes one.
 pub(super) fn shield(command: &mut Command) -> &mut Command {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    command
+    hwid_process::isolate(command)
 }
 
 /// `command` as it would be typed into a shell.

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, anyhow, bail};
 use forge_profile::{HardwareProfile, wgpu31};
 use hwid_core::TopologyHash;
+use hwid_process::worker::{self, AwakeClock, Child, Launcher};
 use opencl_info::{DeviceInfo, Platform, Platforms};
 use serde::{Deserialize, Serialize};
-use tuner_spec::process::{self, AwakeClock, Child, Launcher};
 
 use crate::args::{DeviceArgs, WaitArgs};
 use crate::output::Output;
@@ -113,8 +113,8 @@ fn print_platforms(found: &Platforms, output: Output) -> Result<()> {
 
 /// In a child that was started by [`ask_and_print`], this never returns.
 pub(crate) fn serve_if_child() {
-    process::serve(ROLE, |request: Request| {
-        process::announce("loading the drivers");
+    worker::serve(ROLE, |request: Request| {
+        worker::announce("loading the drivers");
         match request {
             Request::Platforms => Reply::Platforms(opencl_info::platforms()),
             Request::Adapter { selector } => match choose_adapter(selector.as_deref()) {

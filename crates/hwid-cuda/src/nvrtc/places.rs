@@ -3,9 +3,14 @@
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
+
+use hwid_process::{End, Supervisor};
 
 pub(super) const OLDEST_MAJOR: u32 = 12;
+/// Python can be slow to start from a network's file system.
+const PYTHON_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Where a toolkit, a conda environment or a pip package keeps libraries, on any system.
 const LIBRARY_FOLDERS: [&str; 7] =
@@ -142,11 +147,10 @@ fn python_folders() -> Vec<PathBuf> {
     let ask = |python: &str| {
         let mut command = Command::new(python);
         command.args(["-c", "import sys; print(*sys.path, sep='\\n')"]);
-        let output = command.stdin(Stdio::null()).output().ok();
-        output.filter(|output| output.status.success())
+        let answer = Supervisor::new().timeout(PYTHON_TIMEOUT).capture(&mut command).ok()?;
+        matches!(answer.end, End::Exited(status) if status.success()).then_some(answer.stdout)
     };
-    let Some(output) = ask("python3").or_else(|| ask("python")) else { return Vec::new() };
-    let listed = String::from_utf8_lossy(&output.stdout);
+    let listed = ask("python3").or_else(|| ask("python")).unwrap_or_default();
     listed.lines().map(PathBuf::from).filter(|folder| folder.is_absolute()).collect()
 }
 

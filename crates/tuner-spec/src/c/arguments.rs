@@ -8,9 +8,9 @@ use super::buffer::{Access, Allocator, DeviceBuffer};
 use super::parameters::{BY_VALUE_AND_BY_POINTER, Usage, matches, usages};
 use super::{AddressSpace, Buffer, Build, Device, Value, Values};
 use crate::Spec;
-use crate::process::announce;
 use crate::run::{FLUSH_BYTES, Outputs, Outside, Role, out_of_bounds};
 use crate::spec::{Integers, Substitutes};
+use hwid_process::worker::announce;
 
 /// A spec's arguments, in its order.
 pub(super) struct Arguments<D: Device> {

@@ -17,9 +17,9 @@ use super::log::Log;
 use super::pipeline::Pipeline;
 use super::resources::{Resources, allocate};
 use crate::Spec;
-use crate::process::announce;
 use crate::run::{Backend, Outputs, Outside, Role, Sightings, Subject, out_of_bounds};
 use crate::spec::{Integers, Substitutes};
+use hwid_process::worker::announce;
 
 pub(super) struct WgpuBackend {
     spec: Spec,

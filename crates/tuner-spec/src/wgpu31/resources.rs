@@ -11,9 +11,9 @@ use super::kernels::Kernels;
 use super::pipeline::Pipeline;
 use super::textures;
 use crate::Spec;
-use crate::process::announce;
 use crate::run::{FLUSH_BYTES, Outputs};
 use crate::spec::{Argument, Contents, Integers, Substitutes};
+use hwid_process::worker::announce;
 
 /// One entry for each argument that all pipelines share. Numbers that a kernel only reads are not
 /// among them, since each pipeline may lay them out in its own way or give them its own values.

@@ -9,8 +9,8 @@ use hwid_core::Configuration;
 use super::protocol::{Answer, ROLE, Request};
 use super::{Workers, lost, why_not_opened};
 use crate::cuda::{Architecture, CompileReport, Needs, configurations_to_compile};
-use crate::process::{Child, ChildError};
 use crate::{Language, Spec};
+use hwid_process::worker::{Child, ChildError};
 
 /// The worker starts on so many more, as far as it has cores for them.
 const LOOKAHEAD: usize = 64;

@@ -18,8 +18,8 @@ use protocol::{Answer, Opened, ROLE, Reply, Request};
 pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 
-use crate::process::{AwakeClock, Child, ChildError, Launcher};
 use crate::{Language, Limits, Spec, SpecRunner, Sweep};
+use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
 
 /// Makes jobs whose kernels run in child processes, so that a crash or a hang costs one trial.
 ///
@@ -48,6 +48,15 @@ struct Chooser(Arc<Choose>);
 impl fmt::Debug for Chooser {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Chooser").finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug)]
+struct WhileAwake(Arc<AwakeClock>);
+
+impl Environment for WhileAwake {
+    fn elapsed(&self) -> Duration {
+        self.0.elapsed()
     }
 }
 
@@ -116,7 +125,7 @@ impl Workers {
     /// and time spent suspended does not count against the budget either. It suits only jobs of
     /// these workers, for the reason that [`AwakeClock`] gives.
     pub fn clock(&self) -> Arc<dyn Environment> {
-        self.clock.clone()
+        Arc::new(WhileAwake(self.clock.clone()))
     }
 
     /// A job that tunes `spec`. A worker chooses the device and reads the kernel now, but builds
@@ -229,5 +238,9 @@ fn why_not_opened(spec: &Spec, answer: Result<Answer, Failure>) -> Error {
 }
 
 fn lost(spec: &Spec, error: ChildError) -> Error {
+    if let ChildError::NotServing = error {
+        let cause = format!("{error}, with `tuner_spec::serve_if_worker()`");
+        return Error::new(ErrorKind::Device, spec.outline().name(), cause);
+    }
     Error::caused_by(ErrorKind::Device, format!("{}: the worker", spec.outline().name()), error)
 }

@@ -8,13 +8,13 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use gpu_tuner::Environment;
 use hwid_core::{Api, Configuration, Target};
 
 use super::Workers;
 use super::protocol::{ROLE, Request};
 use crate::Spec;
-use crate::process::{AwakeClock, Child, Handle, POLL};
+use hwid_process::Handle;
+use hwid_process::worker::{AwakeClock, Child};
 
 /// Each process holds a compiler and a copy of the spec's data.
 const MOST: usize = 3;
@@ -93,7 +93,7 @@ impl Precompilers {
                 state.handles[number].kill();
                 return;
             }
-            let waited = self.shared.changed.wait_timeout(state, POLL);
+            let waited = self.shared.changed.wait_timeout(state, AwakeClock::POLL);
             (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         }
     }
@@ -140,7 +140,7 @@ impl Shared {
             if state.is_over {
                 return false;
             }
-            state.handles.insert(number, child.handle());
+            state.handles.insert(number, child.handle().clone());
         }
         if workers.open(&mut child, spec).is_err() {
             return false;

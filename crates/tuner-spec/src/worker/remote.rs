@@ -11,10 +11,10 @@ use tuner_cache::Timer;
 use super::Workers;
 use super::precompilers::Precompilers;
 use super::protocol::{Answer, ROLE, Reply, Request};
-use crate::process::{Child, ChildError};
 use crate::run::{Checker, Facts, RUNNING_THE_REFERENCE};
 use crate::spec::{DataSet, Integers};
 use crate::{Language, Spec};
+use hwid_process::worker::{Child, ChildError};
 
 /// Other data may keep a kernel looping for hours, so a trial of it is given up on early: after so
 /// many times a usual launch, but no sooner than this.
@@ -103,7 +103,7 @@ impl Remote {
                 }
                 ChildError::Crashed { .. } => Failure::Crashed(format!("it {error}")),
                 ChildError::TimedOut { after, .. } => Failure::TimedOut(*after),
-                ChildError::Start(_) => Failure::Fatal(error.to_string()),
+                _ => Failure::Fatal(error.to_string()),
             }),
         }
     }

@@ -4,10 +4,10 @@ use gpu_tuner::{Failure, Runner};
 use hwid_core::Survey;
 
 use super::protocol::{Answer, Opened, ROLE, Reply, Request};
-use crate::process::{self, announce};
 use crate::run::{Checker, Facts, Verifier};
 use crate::spec::Snapshot;
 use crate::{Language, Limits, Spec, choose_device};
+use hwid_process::worker::{self, announce};
 
 /// If this process was started by [`Workers`](crate::Workers), does a worker's job and never
 /// returns. Otherwise it returns at once.
@@ -15,7 +15,7 @@ use crate::{Language, Limits, Spec, choose_device};
 /// Call it at the top of `main`, before any arguments are parsed.
 pub fn serve_if_worker() {
     let mut worker = Worker::default();
-    process::serve(ROLE, |request| worker.handle(request));
+    worker::serve(ROLE, |request| worker.handle(request));
 }
 
 #[derive(Default)]

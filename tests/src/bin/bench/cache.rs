@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use hwid_process::worker::{Child, Launcher};
 use tuner_cache::internal;
 use tuner_cache::{Bundle, Origin, Query, TunerCache};
-use tuner_spec::process::{Child, Launcher};
 use workspace_tests::synthetic;
 
 use crate::measure::{Targets, interleaved, peak_megabytes, seconds};

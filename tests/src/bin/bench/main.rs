@@ -19,8 +19,8 @@ use measure::Targets;
 const GROUPS: [&str; 7] = ["probe", "cache", "fleet", "search", "timing", "matmul", "tune"];
 
 fn main() -> Result<()> {
-    tuner_spec::process::serve(scale::ROLE, scale::explore_a_million);
-    tuner_spec::process::serve(cache::ROLE, cache::import_alone);
+    hwid_process::worker::serve(scale::ROLE, scale::explore_a_million);
+    hwid_process::worker::serve(cache::ROLE, cache::import_alone);
 
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let (wanted, folders): (Vec<_>, Vec<_>) =

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use gpu_tuner::space::{Explorer, Space, Strategy};
+use hwid_process::worker::{AwakeClock, Child, Launcher};
 use serde_json::Value;
 use tuner_spec::Outline;
-use tuner_spec::process::{AwakeClock, Child, Launcher};
 
 use crate::measure::{Targets, median, peak_megabytes, peer, seconds, stdout_of};
 

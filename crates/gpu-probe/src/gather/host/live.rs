@@ -1,21 +1,24 @@
 //! The machine that this process runs on.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 use std::{env, fmt};
 
 use hwid_core::text;
+use hwid_process::{End, Supervisor, isolate};
 
-use super::{Answer, Fault, Host, Question, Reply, process};
+use super::{Answer, Fault, Host, Question, Reply};
 use crate::gather::helper;
 
 /// Where tools are when PATH lacks them: on WSL under root, with ROCm, and on macOS under cron.
 const TOOL_FOLDERS: [&str; 3] = ["/usr/lib/wsl/lib", "/opt/rocm/bin", "/usr/sbin"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_OUTPUT_MIB: u64 = 4;
 
 /// How a driver library is reached.
 #[derive(Clone)]
@@ -80,11 +83,11 @@ impl Live {
         // Looking first is far cheaper than a failed spawn, and most machines lack most tools.
         let path = env::var_os("PATH").unwrap_or_default();
         if let Some(tool) = find_program(program, env::split_paths(&path)) {
-            return process::run(&tool, args, self.deadline, |_| false);
+            return self.run(&tool, args, |_| false);
         }
 
         let tool = find_program(program, TOOL_FOLDERS.map(PathBuf::from)).ok_or(Fault::Absent)?;
-        let mut reply = process::run(&tool, args, self.deadline, |_| false)?;
+        let mut reply = self.run(&tool, args, |_| false)?;
         reply.found_at = Some(tool.display().to_string());
         Ok(reply)
     }
@@ -92,13 +95,42 @@ impl Live {
     fn ask_driver(&self, name: &str) -> Answer {
         match self.drivers.iter().find(|(known, _)| known == name).map(|(_, driver)| driver) {
             Some(Driver::Helper { program, args }) => {
-                let output = process::run(program, args, self.deadline, helper::has_replied)?;
+                let output = self.run(program, args, helper::has_replied)?;
                 helper::extract_reply(output)
             }
             Some(Driver::InProcess(ask)) if self.loads_drivers => Ok(ask().into()),
             Some(Driver::InProcess(_)) => Err(Fault::Skipped("this probe loads no driver".into())),
             None => Err(Fault::Skipped(format!("built without the `{name}` feature"))),
         }
+    }
+
+    /// `is_done` says whether the program has printed all that is wanted of it.
+    fn run(
+        &self,
+        program: &Path,
+        args: &[impl AsRef<OsStr>],
+        is_done: fn(&[u8]) -> bool,
+    ) -> Answer {
+        let time_left = self.deadline.saturating_duration_since(Instant::now());
+        let transcript = Supervisor::new()
+            .timeout(time_left)
+            .max_output(MAX_OUTPUT_MIB << 20)
+            .done_when(is_done)
+            .capture(isolate(Command::new(program).args(args)))
+            .map_err(|error| {
+                Fault::Failed(format!("cannot start {}: {error}", program.display()))
+            })?;
+        let exit = match transcript.end {
+            End::Exited(status) => {
+                status.code().ok_or_else(|| Fault::Failed(format!("crashed ({status})")))?
+            }
+            End::Answered => 0,
+            End::TimedOut | End::Stopped => return Err(Fault::TimedOut),
+            End::Flooded => {
+                return Err(Fault::Failed(format!("printed more than {MAX_OUTPUT_MIB} MiB")));
+            }
+        };
+        Ok(Reply { text: transcript.stdout, stderr: transcript.stderr, exit, found_at: None })
     }
 }
 

@@ -1,7 +1,6 @@
 //! The one interface through which sources read a machine, live or recorded.
 
 mod live;
-mod process;
 mod recording;
 
 use std::str::FromStr;

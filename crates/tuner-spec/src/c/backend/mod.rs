@@ -16,9 +16,9 @@ use tuner_cache::Timer;
 use super::arguments::{Aftermath, Arguments};
 use super::{Build, Device, Order, Recipes};
 use crate::Spec;
-use crate::process::announce;
 use crate::run::{Backend, Facts, Outputs, Outside, Role, Subject, out_of_bounds};
 use crate::spec::{Integers, Substitutes};
+use hwid_process::worker::announce;
 
 pub(crate) struct CBackend<D: Device> {
     spec: Spec,

@@ -3,9 +3,9 @@
 use gpu_tuner::Failure;
 
 use super::{RUNNING_THE_REFERENCE, Verifier};
-use crate::process::announce;
 use crate::run::{Backend, Outputs, Outside, Subject};
 use crate::spec::{DataSet, Substitutes};
+use hwid_process::worker::announce;
 
 impl Verifier {
     /// Builds `subject` if need be, and then does `work`. Each has a whole timeout to itself. `set` is

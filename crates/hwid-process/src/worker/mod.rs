@@ -2,19 +2,19 @@
 //!
 //! A child is a copy of a program that has been given a *role*. The program calls [`serve`] for
 //! that role at the top of `main`, and the parent sends it requests through a [`Child`].
-//! [`Workers`](crate::Workers) runs kernels this way, and anything else that loads a driver can too.
+//! `tuner-spec` runs kernels this way, and anything else that loads a driver can too.
 //!
 //! ```no_run
 //! use std::time::Duration;
-//! use tuner_spec::process::{self, AwakeClock, Child, Launcher};
+//! use hwid_process::worker::{self, AwakeClock, Child, Launcher};
 //!
 //! // In the child this never returns, and in the parent it does nothing.
-//! process::serve("lengths", |word: String| word.len());
+//! worker::serve("lengths", |word: String| word.len());
 //!
 //! let mut child = Child::start(&Launcher::default(), "lengths")?;
 //! let length: usize = child.call(&"four", Duration::from_secs(10), &AwakeClock::default())?;
 //! assert_eq!(length, 4);
-//! # Ok::<(), process::ChildError>(())
+//! # Ok::<(), worker::ChildError>(())
 //! ```
 //!
 //! Requests and replies are lines of JSON. Whatever else the child prints is taken for a driver's
@@ -24,10 +24,8 @@ mod child;
 mod clock;
 mod serve;
 
-pub(crate) use child::Handle;
 pub use child::{Child, ChildError, Launcher};
 pub use clock::AwakeClock;
-pub(crate) use clock::POLL;
 use serde::{Deserialize, Serialize};
 pub use serve::{announce, is_child, serve};
 

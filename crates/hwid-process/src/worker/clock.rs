@@ -1,10 +1,6 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use gpu_tuner::Environment;
-
-/// How often the clock is read while a child is waited for.
-pub(crate) const POLL: Duration = Duration::from_millis(100);
 /// A gap this long between two readings means that this process was not running.
 const LONGEST_GAP: Duration = Duration::from_secs(1);
 
@@ -35,8 +31,16 @@ impl Default for AwakeClock {
 }
 
 impl AwakeClock {
+    /// How often the clock is read while a child is waited for.
+    pub const POLL: Duration = Duration::from_millis(100);
+
+    /// How long this process has been awake since the clock was made.
+    pub fn elapsed(&self) -> Duration {
+        self.read_at(Instant::now())
+    }
+
     /// How many gaps there have been.
-    pub(crate) fn suspensions(&self) -> u64 {
+    pub fn suspensions(&self) -> u64 {
         self.elapsed();
         self.0.lock().unwrap_or_else(PoisonError::into_inner).suspensions
     }
@@ -47,17 +51,11 @@ impl AwakeClock {
         state.last_reading = state.last_reading.max(now);
         if gap > LONGEST_GAP {
             state.suspensions += 1;
-            state.awake += POLL;
+            state.awake += Self::POLL;
         } else {
             state.awake += gap;
         }
         state.awake
-    }
-}
-
-impl Environment for AwakeClock {
-    fn elapsed(&self) -> Duration {
-        self.read_at(Instant::now())
     }
 }
 
