@@ -1,6 +1,6 @@
 //! Tools and libraries that misbehave cost one source.
 
-use gpu_probe::{Probe, SourceStatus, Survey};
+use gpu_probe::{Probe, SourceStatus, TargetList};
 
 use crate::support::{Scratch, source};
 
@@ -100,7 +100,7 @@ fn the_library_has_the_deadline_too_and_can_keep_drivers_out() {
     let probe = Probe::new()
         .timeout(std::time::Duration::from_secs(1))
         .targets("hangs", hang)
-        .targets("empty", Survey::default);
+        .targets("empty", TargetList::default);
     let status = |probe: Probe| {
         probe.detect().sources.iter().rev().take(2).map(|source| source.status).collect::<Vec<_>>()
     };

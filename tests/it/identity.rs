@@ -4,7 +4,7 @@ use std::fs;
 
 use forge_profile::{DeviceType, PlainAdapter};
 use hwid_core::{Api, FieldHasher, Target, TargetKind, Uuid};
-use opencl_info::{DeviceInfo, OpenCLDevice, OpenCLDeviceType};
+use opencl_info::{OpenCLDevice, OpenCLDeviceInfo, OpenCLDeviceType};
 use tuner_cache::internal;
 use tuner_cache::{
     Bundle, CacheError, Origin, Program, Query, Record, StaticProgramShape, TunerCache,
@@ -34,7 +34,7 @@ fn shipped(record: Record, dir: &tempfile::TempDir) -> [TunerCache; 3] {
 }
 
 fn amd(board: Option<&str>, name: &str, compute_units: u32) -> Target {
-    let mut info = DeviceInfo::from(OpenCLDevice {
+    let mut info = OpenCLDeviceInfo::from(OpenCLDevice {
         device_id: 0,
         name: name.into(),
         vendor: "Advanced Micro Devices, Inc.".into(),

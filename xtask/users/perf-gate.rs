@@ -1,4 +1,4 @@
-use perf_gate::{Gate, Job, Machine, Measurement, Results, Source};
+use perf_gate::{Gate, Job, Machine, Measurement, Results, ResultSource};
 
 fn main() {
     let gate = Gate::new("baselines", Machine::new("NVIDIA H100 PCIe"));
@@ -7,6 +7,6 @@ fn main() {
     assert!(gate.update(&taking(1.0)).unwrap().updated);
     assert!(!gate.check(&taking(1.1)).unwrap().passed);
 
-    let job = Job::check(gate, Source::Parts(vec!["absent.json".into()]));
+    let job = Job::check(gate, ResultSource::Parts(vec!["absent.json".into()]));
     assert_eq!(job.run().exit_status(), 2);
 }

@@ -1,6 +1,6 @@
 //! The body of the `wgpu30` and `wgpu31` modules, each of which gives it its own `wgpu`.
 
-use hwid_core::{Api, Survey, Target, WorkgroupLimits};
+use hwid_core::{Api, Target, TargetList, WorkgroupLimits};
 
 use super::wgpu;
 use crate::plain::under_wgpu;
@@ -31,8 +31,8 @@ fn backends() -> wgpu::Backends {
 }
 
 /// The [`target`] of each of `adapters`, or what was looked for if there are none.
-pub fn survey(adapters: &[wgpu::Adapter]) -> Survey {
-    let mut survey = Survey::from(adapters.iter().map(target).collect::<Vec<_>>());
+pub fn survey(adapters: &[wgpu::Adapter]) -> TargetList {
+    let mut survey = TargetList::from(adapters.iter().map(target).collect::<Vec<_>>());
     if adapters.is_empty() {
         let names: Vec<_> = backends().iter_names().map(|(name, _)| name.to_lowercase()).collect();
         let detail = if names.is_empty() {

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Attempts, Setback};
-use crate::{Kind, NodeTrouble};
+use crate::{GpuKind, NodeTrouble};
 
 /// What became of the work on one kind. Spelled in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Status {
+pub enum RowStatus {
     /// Its whole result came back just now.
     Done,
     /// An earlier run with the same input had finished it, so no job was submitted.
@@ -23,9 +23,9 @@ pub enum Status {
     Unreached,
 }
 
-hwid_core::display_as_serialized!(Status);
+hwid_core::display_as_serialized!(RowStatus);
 
-impl Status {
+impl RowStatus {
     /// Whether nothing is missing: it is done, kept or skipped.
     pub fn is_success(self) -> bool {
         matches!(self, Self::Done | Self::Kept | Self::Skipped)
@@ -36,11 +36,11 @@ impl Status {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ending {
-    /// The kind's [model](Kind::model). `None` for a sort of node that the survey could not probe,
+    /// The kind's [model](GpuKind::model). `None` for a sort of node that the survey could not probe,
     /// and which may therefore be a kind of its own.
     pub model: Option<String>,
     /// How it ended.
-    pub status: Status,
+    pub status: RowStatus,
     /// The node that did it, or the last that was tried. `None` if there was none.
     pub node: Option<String>,
     /// How many jobs it took in this run, from 0 to 3.
@@ -51,23 +51,23 @@ pub struct Ending {
 
 impl Ending {
     /// An ending that no job was submitted for.
-    pub(crate) fn without_job(kind: &Kind, status: Status) -> Self {
+    pub(crate) fn without_job(kind: &GpuKind, status: RowStatus) -> Self {
         Self { model: Some(kind.model.clone()), status, node: None, attempts: 0, reason: None }
     }
 
-    pub(crate) fn skipped(kind: &Kind, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::without_job(kind, Status::Skipped) }
+    pub(crate) fn skipped(kind: &GpuKind, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..Self::without_job(kind, RowStatus::Skipped) }
     }
 
-    pub(crate) fn excluded(kind: &Kind) -> Self {
+    pub(crate) fn excluded(kind: &GpuKind) -> Self {
         Self::skipped(kind, "all of its nodes are excluded")
     }
 
-    pub(crate) fn after<T>(kind: &Kind, attempts: &Attempts<T>) -> Self {
+    pub(crate) fn after<T>(kind: &GpuKind, attempts: &Attempts<T>) -> Self {
         let status = match &attempts.result {
-            Ok(_) => Status::Done,
-            Err(Setback::Unreached(_) | Setback::ShutOut(_)) => Status::Unreached,
-            Err(_) => Status::Failed,
+            Ok(_) => RowStatus::Done,
+            Err(Setback::Unreached(_) | Setback::ShutOut(_)) => RowStatus::Unreached,
+            Err(_) => RowStatus::Failed,
         };
         Self {
             node: attempts.node.clone(),
@@ -81,7 +81,7 @@ impl Ending {
         let NodeTrouble { name, reason, .. } = trouble;
         Self {
             model: None,
-            status: Status::Unreached,
+            status: RowStatus::Unreached,
             node: Some(name.clone()),
             attempts: 0,
             reason: Some(format!("it may have a kind that the survey lacks: {reason}")),

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::scheduler::Scheduler;
-use crate::{FleetError, Kubernetes, Progress, Slurm, names};
+use crate::{FleetError, FleetProgress, Kubernetes, Slurm, names};
 
 /// The `hwid` binary that a job runs on its node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub struct Fleet {
     pub(crate) time_limit: Duration,
     most_jobs: usize,
     stop: Arc<AtomicBool>,
-    on_progress: Box<dyn Fn(&Progress) + Send + Sync>,
+    on_progress: Box<dyn Fn(&FleetProgress) + Send + Sync>,
 }
 
 impl fmt::Debug for Fleet {
@@ -115,7 +115,7 @@ impl Fleet {
     }
 
     /// Calls `listener` with news of the work, from several threads.
-    pub fn on_progress(self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+    pub fn on_progress(self, listener: impl Fn(&FleetProgress) + Send + Sync + 'static) -> Self {
         Self { on_progress: Box::new(listener), ..self }
     }
 
@@ -123,7 +123,7 @@ impl Fleet {
         self.stop.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn report(&self, progress: Progress) {
+    pub(crate) fn report(&self, progress: FleetProgress) {
         (self.on_progress)(&progress);
     }
 

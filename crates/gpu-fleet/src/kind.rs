@@ -11,7 +11,7 @@ use crate::names;
 /// One product that a job can be given, and where to get it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Kind {
+pub struct GpuKind {
     /// What the probe found, such as `h100-sxm` or `h100-sxm-mig-1g.10gb`. For a GPU with no known
     /// model, or a software device, it is made from the name. It is safe as the name of a folder.
     pub model: String,
@@ -29,7 +29,7 @@ pub struct Kind {
     pub places: Vec<KindPlace>,
 }
 
-/// One node's GPUs of a [`Kind`].
+/// One node's GPUs of a [`GpuKind`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KindPlace {
@@ -125,10 +125,10 @@ fn why_none(inventory: &Inventory, error: &str) -> String {
 }
 
 /// The kinds of what was found at each place, in the order of their models.
-pub(crate) fn group(findings: Vec<(KindPlace, Found)>) -> Vec<Kind> {
-    let mut kinds: BTreeMap<String, Kind> = BTreeMap::new();
+pub(crate) fn group(findings: Vec<(KindPlace, Found)>) -> Vec<GpuKind> {
+    let mut kinds: BTreeMap<String, GpuKind> = BTreeMap::new();
     for (place, Found { model, name, vendor, is_software, .. }) in findings {
-        let new = Kind {
+        let new = GpuKind {
             model: model.clone(),
             name,
             vendor,

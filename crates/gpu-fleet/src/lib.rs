@@ -58,15 +58,15 @@ mod survey;
 mod tune;
 
 pub use agent::serve;
-pub use ending::{Ending, Status};
+pub use ending::{Ending, RowStatus};
 pub use error::{ErrorKind, FleetError};
 pub use fleet::{Fleet, Hwid};
 pub use gpu_probe::Vendor;
-pub use kind::{Kind, KindPlace};
+pub use kind::{GpuKind, KindPlace};
 pub use names::node_list;
 pub use parcel::relative_path;
 pub use plan::Planned;
-pub use progress::Progress;
+pub use progress::FleetProgress;
 pub use run::{Run, RunRow};
 pub use scheduler::{Kubernetes, SchedulerKind, Slurm};
 pub use survey::{NodeTrouble, Survey};

@@ -5,7 +5,7 @@ use hwid_core::text::printable;
 /// News of work that is under way. It displays as one printable line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Progress {
+pub enum FleetProgress {
     /// Another of a survey's jobs has ended.
     #[non_exhaustive]
     Surveyed {
@@ -52,7 +52,7 @@ pub enum Progress {
     },
 }
 
-impl fmt::Display for Progress {
+impl fmt::Display for FleetProgress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&printable(&match self {
             Self::Surveyed { done, total } => {

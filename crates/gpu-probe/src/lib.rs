@@ -42,19 +42,19 @@ mod judge;
 mod probe;
 mod summary;
 
-pub use assemble::cross_check::Comparison;
+pub use assemble::cross_check::CrossCheck;
 pub use gather::capture::{Capture, CaptureError};
 pub use gather::helper;
 pub use hwid_core::{
-    Api, Arch, Machine, MemoryClass, ParseError, PciAddress, Survey, Target, Vendor,
+    Api, Arch, Machine, MemoryClass, ParseError, PciAddress, Target, TargetList, Vendor,
 };
 pub use inventory::capability::ComputeCapability;
-pub use inventory::device::{Device, Unidentified};
-pub use inventory::disturbance::{Disturbance, Throttle};
+pub use inventory::device::{Unidentified, UsableDevice};
+pub use inventory::disturbance::{GpuDisturbance, Throttle};
 pub use inventory::gpu::{CudaDevice, Gpu, Partition};
 pub use inventory::selection::Selection;
 pub use inventory::version::{CudaVersion, DriverVersion};
-pub use inventory::{BlindSpot, Inventory, Source, SourceStatus};
+pub use inventory::{BlindSpot, Inventory, ProbeSource, SourceStatus};
 pub use judge::build::{BuildList, BuildListError, BuildTargets, BuildTool};
 pub use judge::require::{Assessment, Condition, Finding, ModelPattern, Requirement, Verdict};
 pub use probe::Probe;

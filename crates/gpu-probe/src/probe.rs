@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hwid_core::Survey;
+use hwid_core::TargetList;
 
 use crate::assemble::{self, cross_check};
 use crate::gather::activity::Activity;
@@ -13,7 +13,7 @@ use crate::gather::host::{Driver, Host, Live, Recorder};
 use crate::gather::private_names::PrivateNames;
 use crate::gather::sources::text::to_json;
 use crate::gather::{anonymize, plans, schedule};
-use crate::{Capture, Comparison, Disturbance, Gpu, Hardware, Inventory, Source};
+use crate::{Capture, CrossCheck, Gpu, GpuDisturbance, Hardware, Inventory, ProbeSource};
 
 /// Keeps a deadline within what `Instant` can hold.
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -100,7 +100,11 @@ impl Probe {
     /// The source named `cuda` takes `hwid_cuda::survey`, and settles which NVIDIA GPUs a job gets.
     /// A process that has started CUDA cannot fork safely, and no longer heeds a change to
     /// `CUDA_VISIBLE_DEVICES`, so prefer a [helper](Self::helper) for that one.
-    pub fn targets(self, name: &str, survey: impl Fn() -> Survey + Send + Sync + 'static) -> Self {
+    pub fn targets(
+        self,
+        name: &str,
+        survey: impl Fn() -> TargetList + Send + Sync + 'static,
+    ) -> Self {
         self.driver(name, Driver::InProcess(Arc::new(move || to_json(&survey()))))
     }
 
@@ -134,7 +138,7 @@ impl Probe {
     }
 
     /// [`Self::hardware`], and how each of its sources ended.
-    pub fn hardware_and_sources(&self) -> (Hardware, Vec<Source>) {
+    pub fn hardware_and_sources(&self) -> (Hardware, Vec<ProbeSource>) {
         let (host, deadline) = self.host();
         hardware_on(&host, deadline)
     }
@@ -162,7 +166,7 @@ impl Probe {
     }
 
     /// Asks every source, and compares what they say: first as a whole, and then of each GPU.
-    pub fn cross_check(&self) -> Vec<Comparison> {
+    pub fn cross_check(&self) -> Vec<CrossCheck> {
         let (host, deadline) = self.host();
         self.cross_check_on(&host, deadline)
     }
@@ -171,11 +175,11 @@ impl Probe {
     ///
     /// Call it while your own work on that GPU is at rest. `own_contexts` is how many of your
     /// processes have it open. If it looks busy, this waits up to 1.5 seconds for that to pass.
-    pub fn disturbances(&self, gpu: &Gpu, own_contexts: u32) -> Vec<Disturbance> {
+    pub fn disturbances(&self, gpu: &Gpu, own_contexts: u32) -> Vec<GpuDisturbance> {
         let (host, _) = self.host();
         let mut activity = Activity::read(&*host, gpu);
         // A GPU cools within moments, so only the first reading can show a throttle.
-        let throttled = activity.throttle.map(Disturbance::Throttled);
+        let throttled = activity.throttle.map(GpuDisturbance::Throttled);
         let start = Instant::now();
         while activity.other_work(own_contexts).is_some()
             && self.replayed.is_none()
@@ -202,12 +206,12 @@ impl Probe {
         Capture::new(self.target_sources(), evidence)
     }
 
-    fn cross_check_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Vec<Comparison> {
+    fn cross_check_on(&self, host: &Arc<dyn Host>, deadline: Instant) -> Vec<CrossCheck> {
         let reports = schedule::run(host, &plans::for_cross_check(self.target_sources()), deadline);
         // The inventory knows which failures are normal, such as a tool for a vendor that is absent.
         let sources = assemble::inventory(reports.clone(), &**host).sources;
         let faults = sources.iter().filter(|source| source.status.is_fault());
-        cross_check::compare(&reports, faults.map(Source::to_string).collect())
+        cross_check::compare(&reports, faults.map(ProbeSource::to_string).collect())
     }
 
     fn host(&self) -> (Arc<dyn Host>, Instant) {
@@ -233,7 +237,7 @@ impl Probe {
     }
 }
 
-fn hardware_on(host: &Arc<dyn Host>, deadline: Instant) -> (Hardware, Vec<Source>) {
+fn hardware_on(host: &Arc<dyn Host>, deadline: Instant) -> (Hardware, Vec<ProbeSource>) {
     let reports = schedule::run(host, &plans::for_summary(), deadline);
     let hardware = reports.iter().find_map(|(kind, report)| Hardware::from_report(kind, report));
     let sources = reports.iter().map(|(kind, report)| assemble::source(kind, report)).collect();

@@ -147,9 +147,9 @@ impl Environment for Machine {
 
         // After a search, the worker still has the GPU open.
         let own_contexts = if moment == Moment::AfterSearch { 1 } else { 0 };
-        let convert = |seen: gpu_probe::Disturbance| match seen {
-            gpu_probe::Disturbance::Throttled(_) => Disturbance::Throttled(seen.to_string()),
-            gpu_probe::Disturbance::Shared(_) => Disturbance::OtherProgram(seen.to_string()),
+        let convert = |seen: gpu_probe::GpuDisturbance| match seen {
+            gpu_probe::GpuDisturbance::Throttled(_) => Disturbance::Throttled(seen.to_string()),
+            gpu_probe::GpuDisturbance::Shared(_) => Disturbance::OtherProgram(seen.to_string()),
             _ => Disturbance::Background(seen.to_string()),
         };
         self.probe.disturbances(gpu, own_contexts).into_iter().map(convert).collect()

@@ -49,7 +49,7 @@ pub use identity::{DeviceKind, Identity, MemoryClass, identify};
 pub use machine::Machine;
 pub use params::{ParamValue, Params};
 pub use pci::PciId;
-pub use survey::{RuntimeAnswer, Survey, TargetFacts};
+pub use survey::{RuntimeAnswer, TargetFacts, TargetList};
 pub use target::{Api, Target, TargetKind, select_target};
 pub use vendor::Vendor;
 pub use workgroup::{WorkgroupLimits, WorkgroupSize};

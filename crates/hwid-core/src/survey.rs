@@ -8,7 +8,7 @@ use crate::{Arch, Target};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Survey {
+pub struct TargetList {
     /// In the API's own order.
     pub targets: Vec<Target>,
     /// More on each of `targets`, in the same order. Empty if the API says no more.
@@ -60,7 +60,7 @@ impl TargetFacts {
     }
 }
 
-impl From<Vec<Target>> for Survey {
+impl From<Vec<Target>> for TargetList {
     fn from(targets: Vec<Target>) -> Self {
         Self { targets, ..Self::default() }
     }

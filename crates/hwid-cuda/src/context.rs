@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::driver::{Driver, call};
 use crate::sys::{CUdevice, Handle};
-use crate::{Device, Error};
+use crate::{DeviceHandle, Error};
 
 /// A CUDA context. Its clones are the same context, and whatever is made in it keeps it alive.
 ///
@@ -29,7 +29,7 @@ impl Context {
     /// # Errors
     ///
     /// If the device is out of memory, or another process has it exclusively.
-    pub fn primary(device: &Device) -> Result<Self, Error> {
+    pub fn primary(device: &DeviceHandle) -> Result<Self, Error> {
         let (driver, mut handle) = (device.driver, ptr::null_mut());
         // SAFETY: it writes one handle.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut handle, device.handle)) }?;
@@ -59,11 +59,11 @@ impl Context {
     /// # Errors
     ///
     /// If the driver refuses the context.
-    pub fn device(&self) -> Result<Device, Error> {
+    pub fn device(&self) -> Result<DeviceHandle, Error> {
         let mut handle = 0;
         // SAFETY: it writes one handle.
         self.call(|driver| unsafe { call!(driver, cuCtxGetDevice(&mut handle)) })?;
-        Ok(Device { driver: self.0.driver, handle })
+        Ok(DeviceHandle { driver: self.0.driver, handle })
     }
 
     /// The bytes of the device's memory that are free just now.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 
-use hwid_core::{Arch, PciAddress, RuntimeAnswer, Survey, TargetFacts, Uuid, WorkgroupLimits};
+use hwid_core::{Arch, PciAddress, RuntimeAnswer, TargetFacts, TargetList, Uuid, WorkgroupLimits};
 
 use crate::driver::{Driver, call, no_device};
 use crate::sys::{self, CUdevice};
@@ -10,7 +10,7 @@ use crate::{Architecture, DeviceInfo, Error, ErrorKind};
 
 /// A GPU, or a MIG slice of one.
 #[derive(Clone, Copy, Debug)]
-pub struct Device {
+pub struct DeviceHandle {
     pub(crate) driver: &'static Driver,
     pub(crate) handle: CUdevice,
 }
@@ -23,7 +23,7 @@ pub struct Device {
 ///
 /// [`ErrorKind::NoDriver`], [`ErrorKind::NoDevice`], [`ErrorKind::DoesNotStart`], or
 /// [`ErrorKind::Driver`] if it is too old.
-pub fn devices() -> Result<Vec<Device>, Error> {
+pub fn devices() -> Result<Vec<DeviceHandle>, Error> {
     let driver = Driver::get()?;
     let (mut count, mut devices) = (0, Vec::new());
     // SAFETY: it writes one integer.
@@ -32,7 +32,7 @@ pub fn devices() -> Result<Vec<Device>, Error> {
         let mut handle = 0;
         // SAFETY: it writes one handle.
         unsafe { call!(driver, cuDeviceGet(&mut handle, ordinal)) }?;
-        devices.push(Device { driver, handle });
+        devices.push(DeviceHandle { driver, handle });
     }
     if devices.is_empty() { Err(no_device()) } else { Ok(devices) }
 }
@@ -40,12 +40,12 @@ pub fn devices() -> Result<Vec<Device>, Error> {
 /// The target of each of [`devices`], or else why there are none. It never fails.
 ///
 /// Give it to `gpu-probe` as the source `cuda`, and it settles which GPUs a job gets.
-pub fn survey() -> Survey {
+pub fn survey() -> TargetList {
     let error = match list() {
         Ok(survey) => return survey,
         Err(error) => error,
     };
-    let mut survey = Survey::default();
+    let mut survey = TargetList::default();
     survey.failed = matches!(error.kind(), ErrorKind::Driver | ErrorKind::DoesNotStart);
     survey.runtime = match error.kind() {
         ErrorKind::NoDevice => Some(RuntimeAnswer::Listed),
@@ -56,8 +56,8 @@ pub fn survey() -> Survey {
     survey
 }
 
-fn list() -> Result<Survey, Error> {
-    let mut survey = Survey::default();
+fn list() -> Result<TargetList, Error> {
+    let mut survey = TargetList::default();
     survey.runtime = Some(RuntimeAnswer::Listed);
     for device in devices()? {
         let info = device.info()?;
@@ -73,7 +73,7 @@ fn list() -> Result<Survey, Error> {
     Ok(survey)
 }
 
-impl Device {
+impl DeviceHandle {
     /// What the driver says of it.
     ///
     /// # Errors

@@ -6,7 +6,7 @@ use crate::{Architecture, Version};
 
 const NVIDIA: u32 = 0x10de;
 
-/// What the driver says of a [`Device`](crate::Device).
+/// What the driver says of a [`DeviceHandle`](crate::DeviceHandle).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {

@@ -56,7 +56,7 @@ pub struct OpenCLDevice {
 /// An [`OpenCLDevice`], with the facts that travel beside it. In JSON they are one object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct DeviceInfo {
+pub struct OpenCLDeviceInfo {
     /// The queries that every device answers.
     #[serde(flatten)]
     pub device: OpenCLDevice,
@@ -82,7 +82,7 @@ pub struct DeviceInfo {
     pub double_support_conflicts: bool,
 }
 
-impl From<OpenCLDevice> for DeviceInfo {
+impl From<OpenCLDevice> for OpenCLDeviceInfo {
     fn from(device: OpenCLDevice) -> Self {
         Self {
             device,
@@ -98,7 +98,7 @@ impl From<OpenCLDevice> for DeviceInfo {
     }
 }
 
-impl DeviceInfo {
+impl OpenCLDeviceInfo {
     /// Names this kind of device through OpenCL, in every release.
     ///
     /// It covers the type, the board name or else the name (less versions), compute units,

@@ -25,7 +25,7 @@ mod device;
 pub mod opencl3_012;
 mod platform;
 
-pub use device::{DeviceInfo, OpenCLDevice, OpenCLDeviceType};
+pub use device::{OpenCLDevice, OpenCLDeviceInfo, OpenCLDeviceType};
 pub use hwid_core::Target;
 pub use platform::{Platform, Platforms};
 

@@ -6,7 +6,7 @@ use opencl3::device::{
 };
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 
-use crate::{DeviceInfo, OpenCLDevice, OpenCLDeviceType, Platform, Platforms};
+use crate::{OpenCLDevice, OpenCLDeviceInfo, OpenCLDeviceType, Platform, Platforms};
 
 const PLATFORM_NOT_FOUND_KHR: i32 = -1001;
 const DEVICE_UUID_KHR: u32 = 0x106a;
@@ -103,7 +103,7 @@ fn describe_platform(
 /// # Errors
 ///
 /// The driver's, if a query that every device must answer fails.
-pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError> {
+pub fn describe(handle: &Device, device_id: usize) -> Result<OpenCLDeviceInfo, ClError> {
     let extensions: Vec<String> =
         tidy(&handle.extensions()?).split_whitespace().map(Into::into).collect();
     let has = |wanted: &str| extensions.iter().any(|extension| extension == wanted);
@@ -112,7 +112,7 @@ pub fn describe(handle: &Device, device_id: usize) -> Result<DeviceInfo, ClError
     let has_double_config = handle.double_fp_config().is_ok_and(|config| config != 0);
     let has_double_extension = has("cl_khr_fp64");
     let amd = "cl_amd_device_attribute_query";
-    Ok(DeviceInfo {
+    Ok(OpenCLDeviceInfo {
         driver_version: optional(handle.driver_version()),
         board_name: if has(amd) { optional(handle.board_name_amd()) } else { None },
         vendor_id: handle.vendor_id().ok().filter(|&id| id != 0),

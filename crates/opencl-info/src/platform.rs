@@ -1,7 +1,7 @@
-use hwid_core::{Survey, TargetFacts};
+use hwid_core::{TargetFacts, TargetList};
 use serde::{Deserialize, Serialize};
 
-use crate::DeviceInfo;
+use crate::OpenCLDeviceInfo;
 
 /// One installed OpenCL driver.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Platform {
     /// `CL_PLATFORM_VERSION`, such as `OpenCL 3.0 CUDA 12.4.131`. `None` if the query failed.
     pub version: Option<String>,
     /// The devices that answered. A healthy platform may have none.
-    pub devices: Vec<DeviceInfo>,
+    pub devices: Vec<OpenCLDeviceInfo>,
     /// Why devices may be missing. Empty if the platform is healthy.
     pub problems: Vec<String>,
 }
@@ -33,13 +33,14 @@ pub struct Platforms {
 
 impl Platforms {
     /// The devices of all platforms, in the order of their `device_id`.
-    pub fn devices(&self) -> impl Iterator<Item = &DeviceInfo> {
+    pub fn devices(&self) -> impl Iterator<Item = &OpenCLDeviceInfo> {
         self.platforms.iter().flat_map(|platform| &platform.devices)
     }
 
     /// The devices as `gpu-probe` takes them.
-    pub fn survey(&self) -> Survey {
-        let mut survey = Survey::from(self.devices().map(DeviceInfo::target).collect::<Vec<_>>());
+    pub fn survey(&self) -> TargetList {
+        let mut survey =
+            TargetList::from(self.devices().map(OpenCLDeviceInfo::target).collect::<Vec<_>>());
         for info in self.devices() {
             survey.facts.push(TargetFacts::with_memory(info.device.global_memory_size));
         }

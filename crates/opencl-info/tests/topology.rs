@@ -1,11 +1,11 @@
 //! What moves a device's hash, on synthetic devices.
 
-use opencl_info::{DeviceInfo, OpenCLDevice, OpenCLDeviceType};
+use opencl_info::{OpenCLDevice, OpenCLDeviceInfo, OpenCLDeviceType};
 
-type Edit = fn(&mut DeviceInfo);
+type Edit = fn(&mut OpenCLDeviceInfo);
 
-fn card() -> DeviceInfo {
-    let mut info = DeviceInfo::from(OpenCLDevice {
+fn card() -> OpenCLDeviceInfo {
+    let mut info = OpenCLDeviceInfo::from(OpenCLDevice {
         device_id: 0,
         name: "gfx90a:sramecc+:xnack-".into(),
         vendor: "Advanced Micro Devices, Inc.".into(),
@@ -24,7 +24,7 @@ fn card() -> DeviceInfo {
     info
 }
 
-fn hash_after(edit: impl Fn(&mut DeviceInfo)) -> String {
+fn hash_after(edit: impl Fn(&mut OpenCLDeviceInfo)) -> String {
     let mut info = card();
     edit(&mut info);
     info.topology_hash().to_string()
@@ -84,5 +84,5 @@ fn a_driver_s_version_in_the_name_does_not_count() {
 fn json_is_flat_and_reads_as_the_plain_device() {
     let json = serde_json::to_string(&card()).unwrap();
     assert_eq!(serde_json::from_str::<OpenCLDevice>(&json).unwrap(), card().device);
-    assert_eq!(serde_json::from_str::<DeviceInfo>(&json).unwrap(), card());
+    assert_eq!(serde_json::from_str::<OpenCLDeviceInfo>(&json).unwrap(), card());
 }

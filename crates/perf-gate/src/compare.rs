@@ -6,7 +6,7 @@ use crate::baseline::{Baseline, Entry};
 use crate::error::GateError;
 use crate::measurement::Measurement;
 use crate::noise::{NoiseTest, PooledNoise};
-use crate::report::{Comparison, Verdict};
+use crate::report::{BenchmarkRow, Verdict};
 use crate::results::Results;
 use crate::unit::{Better, Unit};
 use crate::words::about_benchmark;
@@ -31,7 +31,7 @@ pub(crate) enum Sampling {
 
 pub(crate) struct Comparisons {
     /// The results in their order, and then the baselines that they lack.
-    pub all: Vec<Comparison>,
+    pub all: Vec<BenchmarkRow>,
     /// The benchmarks that need another run. There are none if the sampling is fixed.
     pub undecided: Vec<String>,
 }
@@ -87,8 +87,8 @@ pub(crate) fn pooled_noise(
     }
 }
 
-fn new(result: &Measurement) -> Comparison {
-    Comparison {
+fn new(result: &Measurement) -> BenchmarkRow {
+    BenchmarkRow {
         name: result.name.clone(),
         verdict: Verdict::New,
         value: Some(result.value),
@@ -166,8 +166,8 @@ impl Judge {
         self.tolerance.or(entry.tolerance).unwrap_or(DEFAULT_TOLERANCE)
     }
 
-    fn missing(&self, name: &str, entry: &Entry) -> Comparison {
-        Comparison {
+    fn missing(&self, name: &str, entry: &Entry) -> BenchmarkRow {
+        BenchmarkRow {
             name: name.into(),
             verdict: Verdict::Missing,
             value: None,
@@ -181,7 +181,7 @@ impl Judge {
         }
     }
 
-    fn compare(&mut self, result: &Measurement, entry: &Entry) -> Result<Comparison, String> {
+    fn compare(&mut self, result: &Measurement, entry: &Entry) -> Result<BenchmarkRow, String> {
         let mut figures = Figures {
             value: in_unit_of(entry, result.value, &result.unit)?,
             baseline: entry.value,
@@ -202,7 +202,7 @@ impl Judge {
         }
 
         let Figures { value, baseline, better } = figures;
-        let mut comparison = Comparison {
+        let mut comparison = BenchmarkRow {
             verdict: figures.verdict(tolerance),
             value: Some(value),
             baseline: Some(baseline),
@@ -234,7 +234,7 @@ impl Judge {
     /// Takes back a verdict that rests on a change which noise can explain.
     fn allow_for_noise(
         &mut self,
-        comparison: &mut Comparison,
+        comparison: &mut BenchmarkRow,
         change: &Change,
         noise: PooledNoise,
         tolerance: f64,

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 use crate::compare::Sampling;
 use crate::error::GateError;
 use crate::gate::Gate;
-use crate::outcome::Outcome;
+use crate::outcome::GateOutcome;
 use crate::policy::{Judgement, Policy};
 use crate::report::Report;
 use crate::results::Results;
-use crate::sequence::{self, Progress};
+use crate::sequence::{self, NextRun};
 use crate::suite::Suite;
 use crate::words::about;
 use crate::worktree::Worktree;
@@ -17,7 +17,7 @@ use crate::worktree::Worktree;
 /// Where a job's results come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Source {
+pub enum ResultSource {
     /// A command, which the job runs as often as it needs to.
     Suite(Suite),
     /// Files that are the parts of one run, as for [`Results::load`].
@@ -26,13 +26,13 @@ pub enum Source {
     Runs(Vec<PathBuf>),
 }
 
-impl From<Suite> for Source {
+impl From<Suite> for ResultSource {
     fn from(suite: Suite) -> Self {
         Self::Suite(suite)
     }
 }
 
-impl Source {
+impl ResultSource {
     fn paths(&self) -> &[PathBuf] {
         match self {
             Self::Suite(_) => &[],
@@ -43,9 +43,9 @@ impl Source {
 
 #[derive(Clone, Debug)]
 enum Task {
-    Check(Gate, Source),
-    Update(Gate, Source),
-    Against { policy: Policy, base: Source, head: Source },
+    Check(Gate, ResultSource),
+    Update(Gate, ResultSource),
+    Against { policy: Policy, base: ResultSource, head: ResultSource },
     AgainstRevision { policy: Policy, revision: String, suite: Suite },
 }
 
@@ -60,17 +60,21 @@ pub struct Job {
 impl Job {
     /// Checks results against the stored baseline. A suite is run until every benchmark is decided.
     /// What is still worse than its tolerance after [the most runs](Suite::with_max_runs) fails.
-    pub fn check(gate: Gate, source: impl Into<Source>) -> Self {
+    pub fn check(gate: Gate, source: impl Into<ResultSource>) -> Self {
         Self { task: Task::Check(gate, source.into()), stop: None }
     }
 
     /// Records results as the baseline. A suite is run ten times, unless its most runs are fewer.
-    pub fn update(gate: Gate, source: impl Into<Source>) -> Self {
+    pub fn update(gate: Gate, source: impl Into<ResultSource>) -> Self {
         Self { task: Task::Update(gate, source.into()), stop: None }
     }
 
     /// Checks `head` against `base`, with no stored baseline.
-    pub fn against(policy: Policy, base: impl Into<Source>, head: impl Into<Source>) -> Self {
+    pub fn against(
+        policy: Policy,
+        base: impl Into<ResultSource>,
+        head: impl Into<ResultSource>,
+    ) -> Self {
         Self { task: Task::Against { policy, base: base.into(), head: head.into() }, stop: None }
     }
 
@@ -90,16 +94,16 @@ impl Job {
     }
 
     /// Does the job. An error is part of the outcome, so that it too has its exit status.
-    pub fn run(&self) -> Outcome {
+    pub fn run(&self) -> GateOutcome {
         self.run_with(|_| {})
     }
 
     /// Like [`Self::run`], and calls `on_progress` before each run of a suite.
-    pub fn run_with(&self, mut on_progress: impl FnMut(&Progress)) -> Outcome {
-        Outcome { result: self.try_run(&mut on_progress) }
+    pub fn run_with(&self, mut on_progress: impl FnMut(&NextRun)) -> GateOutcome {
+        GateOutcome { result: self.try_run(&mut on_progress) }
     }
 
-    fn try_run(&self, on_progress: &mut dyn FnMut(&Progress)) -> Result<Report, GateError> {
+    fn try_run(&self, on_progress: &mut dyn FnMut(&NextRun)) -> Result<Report, GateError> {
         let stop = self.stop.as_deref();
         let mut runner = Runner { stop, on_progress };
         match &self.task {
@@ -132,27 +136,31 @@ impl Job {
 
 struct Runner<'a> {
     stop: Option<&'a AtomicBool>,
-    on_progress: &'a mut dyn FnMut(&Progress),
+    on_progress: &'a mut dyn FnMut(&NextRun),
 }
 
 impl Runner<'_> {
     fn check(
         &mut self,
-        source: &Source,
+        source: &ResultSource,
         mut judge: impl FnMut(&Results, Sampling) -> Result<Judgement, GateError>,
     ) -> Result<Report, GateError> {
-        let Source::Suite(suite) = source else {
+        let ResultSource::Suite(suite) = source else {
             return Ok(judge(&self.collect(source, None)?, Sampling::Fixed)?.report);
         };
         sequence::until_decided(suite.max_runs, |progress| self.run(suite, progress), judge)
     }
 
     /// All the results of `source`. If `gate` will refuse them, one run is enough to find that out.
-    fn collect(&mut self, source: &Source, gate: Option<&Gate>) -> Result<Results, GateError> {
+    fn collect(
+        &mut self,
+        source: &ResultSource,
+        gate: Option<&Gate>,
+    ) -> Result<Results, GateError> {
         match source {
-            Source::Parts(paths) => Results::load(paths),
-            Source::Runs(paths) => Results::load_runs(paths),
-            Source::Suite(suite) => sequence::record(suite.max_runs, |progress| {
+            ResultSource::Parts(paths) => Results::load(paths),
+            ResultSource::Runs(paths) => Results::load_runs(paths),
+            ResultSource::Suite(suite) => sequence::record(suite.max_runs, |progress| {
                 let results = self.run(suite, progress)?;
                 if let Some(gate) = gate.filter(|_| progress.run == 1) {
                     let _ = gate.check(&results)?;
@@ -162,13 +170,13 @@ impl Runner<'_> {
         }
     }
 
-    fn run(&mut self, suite: &Suite, progress: &Progress) -> Result<Results, GateError> {
+    fn run(&mut self, suite: &Suite, progress: &NextRun) -> Result<Results, GateError> {
         (self.on_progress)(progress);
         suite.run(self.stop)
     }
 }
 
-fn check_are_apart(base: &Source, head: &Source) -> Result<(), GateError> {
+fn check_are_apart(base: &ResultSource, head: &ResultSource) -> Result<(), GateError> {
     let real_path = |path: &PathBuf| path.canonicalize().ok();
     let base: Vec<_> = base.paths().iter().filter_map(real_path).collect();
     match head.paths().iter().find(|path| real_path(path).is_some_and(|real| base.contains(&real)))

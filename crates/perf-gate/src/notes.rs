@@ -7,7 +7,7 @@ use hwid_core::{DeviceKind, Machine, identify};
 
 use crate::baseline::{Baseline, Entry};
 use crate::compare::{DEFAULT_TOLERANCE, MOST_EXCUSED, ROUNDING, Sampling, pooled_noise};
-use crate::report::{Comparison, Report, Verdict};
+use crate::report::{BenchmarkRow, Report, Verdict};
 use crate::results::Results;
 use crate::unit::Unit;
 use crate::words::{MOST_UNKNOWN_KEYS, some_of};
@@ -74,7 +74,7 @@ fn entries_where(baseline: &Baseline, is_so: impl Fn(&Entry) -> bool) -> Option<
     some_of(baseline.benchmarks.iter().filter(|(_, entry)| is_so(entry)).map(|(name, _)| name))
 }
 
-fn benchmarks_where(report: &Report, is_so: impl Fn(&Comparison) -> bool) -> Option<String> {
+fn benchmarks_where(report: &Report, is_so: impl Fn(&BenchmarkRow) -> bool) -> Option<String> {
     some_of(report.benchmarks.iter().filter(|each| is_so(each)).map(|each| &each.name))
 }
 
@@ -94,8 +94,9 @@ pub(crate) fn on_undecided(report: &Report, undecided: &[String]) -> Vec<String>
         ));
     }
     let undecided: HashSet<_> = undecided.iter().collect();
-    let passes_unproven =
-        |each: &Comparison| each.verdict != Verdict::Inconclusive && undecided.contains(&each.name);
+    let passes_unproven = |each: &BenchmarkRow| {
+        each.verdict != Verdict::Inconclusive && undecided.contains(&each.name)
+    };
     if let Some(names) = benchmarks_where(report, passes_unproven) {
         notes.push(format!(
             "after {runs} noise could still hide a slowdown in {names}; what is within its tolerance passes"
@@ -161,11 +162,11 @@ pub(crate) fn on_lost_noise(old: &Baseline, results: &Results) -> Option<String>
 }
 
 /// Where noise excuses as much as it ever can.
-pub(crate) fn on_wide_noise(comparisons: &[Comparison]) -> Option<String> {
-    let is_wide = |each: &&Comparison| {
+pub(crate) fn on_wide_noise(comparisons: &[BenchmarkRow]) -> Option<String> {
+    let is_wide = |each: &&BenchmarkRow| {
         each.noise_margin >= Some(each.tolerance.unwrap_or(0.0) + MOST_EXCUSED - ROUNDING)
     };
-    let wide: Vec<&Comparison> = comparisons.iter().filter(is_wide).collect();
+    let wide: Vec<&BenchmarkRow> = comparisons.iter().filter(is_wide).collect();
     let widest = wide.iter().filter_map(|each| each.noise_margin).max_by(f64::total_cmp)?;
     Some(format!(
         "noise could hide a regression of up to {:.0}% in {}; more runs or a quieter machine would narrow that",

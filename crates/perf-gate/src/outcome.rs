@@ -8,12 +8,12 @@ use crate::report::Report;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[must_use]
-pub struct Outcome {
+pub struct GateOutcome {
     /// The report, or why there is none.
     pub result: Result<Report, GateError>,
 }
 
-impl Outcome {
+impl GateOutcome {
     /// 0 if it passed or was recorded, 1 if it did not pass, and 2 for an error.
     pub fn exit_status(&self) -> u8 {
         match &self.result {
@@ -24,13 +24,13 @@ impl Outcome {
     }
 }
 
-impl From<Outcome> for ExitCode {
-    fn from(outcome: Outcome) -> Self {
+impl From<GateOutcome> for ExitCode {
+    fn from(outcome: GateOutcome) -> Self {
         outcome.exit_status().into()
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for GateOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.result {
             Ok(report) => report.fmt(f),

@@ -5,7 +5,7 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table, presets};
 use hwid_core::text::count;
 
-use crate::report::{Comparison, Report, Verdict};
+use crate::report::{BenchmarkRow, Report, Verdict};
 use crate::unit::to_digits;
 use crate::words::inert;
 
@@ -42,7 +42,7 @@ impl Column {
         !matches!(self, Self::Benchmark | Self::Verdict)
     }
 
-    fn cell(self, comparison: &Comparison) -> String {
+    fn cell(self, comparison: &BenchmarkRow) -> String {
         let figure = |value: f64| format!("{} {}", to_digits(value, 4), comparison.unit);
         let percent = |fraction: f64, digits| format!("{}%", to_digits(fraction * 100.0, digits));
         let text = match self {
@@ -87,7 +87,7 @@ impl Report {
     }
 
     /// In the order of `verdicts`.
-    fn with_verdicts(&self, verdicts: &[Verdict]) -> Vec<&Comparison> {
+    fn with_verdicts(&self, verdicts: &[Verdict]) -> Vec<&BenchmarkRow> {
         let mut chosen = Vec::new();
         for &verdict in verdicts {
             chosen.extend(self.benchmarks.iter().filter(|each| each.verdict == verdict));
@@ -95,7 +95,7 @@ impl Report {
         chosen
     }
 
-    fn markdown_table(&self, comparisons: &[&Comparison]) -> String {
+    fn markdown_table(&self, comparisons: &[&BenchmarkRow]) -> String {
         let columns = self.columns();
         let row = |cell: &dyn Fn(Column) -> String| {
             let cells: Vec<_> = columns.iter().map(|&column| cell(column)).collect();

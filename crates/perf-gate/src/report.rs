@@ -21,7 +21,7 @@ pub struct Report {
     #[serde(default)]
     pub runs: u32,
     /// The results in their order, then the baselines that they lack.
-    pub benchmarks: Vec<Comparison>,
+    pub benchmarks: Vec<BenchmarkRow>,
     /// What a person should know, such as a changed driver, or how to record a missing baseline.
     pub notes: Vec<String>,
 }
@@ -41,7 +41,7 @@ impl Report {
 /// One benchmark against its baseline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Comparison {
+pub struct BenchmarkRow {
     /// Its name. Untrusted text.
     pub name: String,
     /// How it fared.

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 use crate::baseline::{Baseline, MAX_BYTES};
 use crate::compare::{DEFAULT_TOLERANCE, needs_direction};
 use crate::measurement::Measurement;
-use crate::report::{Comparison, Verdict};
+use crate::report::{BenchmarkRow, Verdict};
 use crate::results::Results;
 use crate::unit::to_digits;
 use crate::words::about_benchmark;
@@ -16,7 +16,7 @@ pub(crate) struct Update<'a> {
     pub machine: &'a Machine,
     pub results: &'a Results,
     /// Those of the results come first, in the same order, and have the baseline's units.
-    pub comparisons: &'a [Comparison],
+    pub comparisons: &'a [BenchmarkRow],
     /// The tolerance that the user chose for every benchmark, if any.
     pub tolerance: Option<f64>,
     /// Whether the user asked for the file to serve a whole class.
@@ -61,7 +61,7 @@ impl Update<'_> {
         &self,
         entry: &mut dyn TableLike,
         result: &Measurement,
-        comparison: &Comparison,
+        comparison: &BenchmarkRow,
     ) -> Result<(), String> {
         // Converting units leaves rounding errors in the last digits.
         set(entry, "value", comparison.value.map(|value| to_digits(value, 12)));

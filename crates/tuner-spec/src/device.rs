@@ -1,4 +1,4 @@
-use hwid_core::{Survey, select_target};
+use hwid_core::{TargetList, select_target};
 use serde::{Deserialize, Serialize};
 
 /// The limits that a tuning keeps to.
@@ -20,7 +20,11 @@ pub enum Limits {
 /// # Errors
 ///
 /// A message that says why the API has no device, or lists those that it has.
-pub fn choose_device(survey: &Survey, api: &str, selector: Option<&str>) -> Result<usize, String> {
+pub fn choose_device(
+    survey: &TargetList,
+    api: &str,
+    selector: Option<&str>,
+) -> Result<usize, String> {
     if survey.targets.is_empty() {
         return Err(format!(
             "{api} has no device: {}",

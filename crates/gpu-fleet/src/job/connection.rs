@@ -11,7 +11,7 @@ use super::pipes::{Event, Pipes};
 use crate::kind::Found;
 use crate::protocol::{self, Reply, Request};
 use crate::scheduler::{Launch, NoLaunch, Patience, Submission};
-use crate::{Fleet, Kind, Progress};
+use crate::{Fleet, FleetProgress, GpuKind};
 
 const POLL: Duration = Duration::from_millis(20);
 /// The agent speaks every few seconds. A node that has lost power or its network never closes a pipe.
@@ -129,7 +129,7 @@ impl<'a> Connection<'a> {
     }
 
     /// Checks that the job has a working GPU of this kind, and returns its node's inventory.
-    pub(crate) fn expect_kind(&mut self, kind: &Kind) -> Result<Inventory, Setback> {
+    pub(crate) fn expect_kind(&mut self, kind: &GpuKind) -> Result<Inventory, Setback> {
         let inventory = self.probe()?;
         let found =
             Found::of(&inventory, self.fleet.allows_software).map_err(Setback::NodeFault)?;
@@ -273,7 +273,7 @@ impl Drop for Connection<'_> {
         // The command is ended first, so that it cannot submit the job after that is removed.
         self.pipes = None;
         if let Err(reason) = self.fleet.scheduler.remove(&self.job.name, self.has_ended) {
-            self.fleet.report(Progress::LeftBehind { job: self.job.name.clone(), reason });
+            self.fleet.report(FleetProgress::LeftBehind { job: self.job.name.clone(), reason });
         }
     }
 }

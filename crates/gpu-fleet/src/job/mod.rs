@@ -13,7 +13,7 @@ use hwid_core::text::excerpt;
 pub(crate) use session::Session;
 
 use crate::scheduler::Submission;
-use crate::{Fleet, Kind, KindPlace};
+use crate::{Fleet, GpuKind, KindPlace};
 
 /// Why a job gave no result. The variant decides whether another is tried.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +72,7 @@ pub(crate) struct Wanted<'a> {
 
 impl<'a> Order<'a> {
     /// `None` if all of its nodes are excluded.
-    pub(crate) fn for_kind(kind: &'a Kind, fleet: &Fleet) -> Option<Self> {
+    pub(crate) fn for_kind(kind: &'a GpuKind, fleet: &Fleet) -> Option<Self> {
         let mut places = Vec::new();
         for KindPlace { node, resource, partition, .. } in &kind.places {
             if !fleet.excluded.contains(node) {

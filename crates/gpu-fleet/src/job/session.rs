@@ -10,7 +10,7 @@ use super::placement::{Group, Letdown, Listing};
 use super::script::Script;
 use super::{Attempts, Connection, Order, Setback};
 use crate::scheduler::{Place, Submission};
-use crate::{Fleet, FleetError, Hwid, Kind, Planned, Progress, files};
+use crate::{Fleet, FleetError, FleetProgress, GpuKind, Hwid, Planned, files};
 
 const MOST_ATTEMPTS: u32 = 3;
 
@@ -39,7 +39,7 @@ impl<'a> Session<'a> {
             fleet.excluded.iter().map(String::as_str).filter(|node| !listing.has_node(node));
         let nodes = crate::node_list(unknown);
         if !nodes.is_empty() {
-            fleet.report(Progress::UnknownExcluded { nodes });
+            fleet.report(FleetProgress::UnknownExcluded { nodes });
         }
 
         let mut setting = FieldHasher::new("hwid/fleet/setting");
@@ -89,7 +89,7 @@ impl<'a> Session<'a> {
 
     /// Stands for all that the result of `work` on `kind` depends on. An earlier result is kept only if
     /// this is the same.
-    pub(crate) fn input(&self, work: Digest, kind: &Kind) -> Digest {
+    pub(crate) fn input(&self, work: Digest, kind: &GpuKind) -> Digest {
         let mut input = FieldHasher::new("hwid/fleet/input");
         input.bytes(self.setting.as_bytes()).bytes(work.as_bytes());
         input.bytes(kind.drivers.first().map_or("", String::as_str)).finish()
@@ -127,7 +127,7 @@ impl<'a> Session<'a> {
                 Err(_) => break,
             };
             if let Some(last) = letdowns.last() {
-                self.fleet.report(Progress::Retrying {
+                self.fleet.report(FleetProgress::Retrying {
                     subject: order.subject.into(),
                     reason: last.told(),
                 });
@@ -166,7 +166,7 @@ impl<'a> Session<'a> {
         let result = connection.start().and_then(|()| {
             if order.is_announced {
                 let node = connection.node().unwrap_or_default().into();
-                self.fleet.report(Progress::Started { model: order.subject.into(), node });
+                self.fleet.report(FleetProgress::Started { model: order.subject.into(), node });
             }
             connection.start_agent(self.script.binary.as_deref())?;
             work(&mut connection)

@@ -15,7 +15,7 @@ use crate::kind::Found;
 use crate::protocol::{
     Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, STDERR_FILE, STDOUT_FILE,
 };
-use crate::{Ending, FleetError, Kind, Status, files};
+use crate::{Ending, FleetError, GpuKind, RowStatus, files};
 
 const JOB_FILE: &str = "job.json";
 const MACHINE_FILE: &str = "machine.json";
@@ -59,7 +59,7 @@ pub(super) struct Arrivals {
 
 impl KindFolder {
     /// Refuses a folder that something else has filled, since it would be replaced.
-    pub(super) fn open(output: &Path, kind: &Kind) -> Result<Self, FleetError> {
+    pub(super) fn open(output: &Path, kind: &GpuKind) -> Result<Self, FleetError> {
         let folder = Self { path: output.join(&kind.model) };
         let path = &folder.path;
         let is_empty = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
@@ -115,10 +115,10 @@ impl KindFolder {
     /// The row of an earlier success with the same input, if all of its files are still there.
     pub(super) fn finished(&self, input: Digest) -> Option<RunRow> {
         let record = self.record()?;
-        if record.input.whole != input || record.ending.status != Status::Done {
+        if record.input.whole != input || record.ending.status != RowStatus::Done {
             return None;
         }
-        let mut row = RunRow::of(Ending { status: Status::Kept, attempts: 0, ..record.ending });
+        let mut row = RunRow::of(Ending { status: RowStatus::Kept, attempts: 0, ..record.ending });
         row.exit = record.exit;
         self.fill_in(&mut row, &record.files);
         row.files.iter().chain(&row.machine).all(|file| file.is_file()).then_some(row)
@@ -244,7 +244,7 @@ impl Arrivals {
     pub(super) fn add_machine(
         &mut self,
         text: &str,
-        kind: &Kind,
+        kind: &GpuKind,
         allows_software: bool,
     ) -> Result<(), Setback> {
         let capture: Capture = text.parse().map_err(|error| {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::job::{Connection, Order, Session, Setback};
 use crate::parcel::Parcel;
 use crate::protocol::{Reply, Request};
-use crate::{Ending, Fleet, FleetError, Kind, Planned, Progress, Status, Survey, files};
+use crate::{Ending, Fleet, FleetError, FleetProgress, GpuKind, Planned, RowStatus, Survey, files};
 
 /// A command to run on each kind, and where its results go.
 ///
@@ -189,7 +189,7 @@ impl Fleet {
             if let Ok(Returned { arrivals, exit, failure }) = attempts.result {
                 row.exit = exit;
                 if failure.is_some() {
-                    (row.ending.status, row.ending.reason) = (Status::Failed, failure);
+                    (row.ending.status, row.ending.reason) = (RowStatus::Failed, failure);
                 }
                 folder.keep(arrivals, &mut row, input)?;
             }
@@ -211,7 +211,7 @@ impl Fleet {
         let folders = kind_folders(survey, run)?;
         let session = Session::open_for_command(self, &run.command[0])?;
         let purpose = format!("runs `{}`, with {}", run.command.join(" "), parcel.describe());
-        let plan = |(kind, folder): &(&Kind, KindFolder)| {
+        let plan = |(kind, folder): &(&GpuKind, KindFolder)| {
             let is_missing =
                 run.is_forced || folder.finished(session.input(digest, kind)).is_none();
             match Order::for_kind(kind, self) {
@@ -238,7 +238,7 @@ impl Fleet {
                 None => folder.is_of_work(digest),
             };
             if (run.is_forced || !is_current) && folder.withdraw()? && kind.is_none() {
-                self.report(Progress::Withdrawn { folder: run.output.join(model) });
+                self.report(FleetProgress::Withdrawn { folder: run.output.join(model) });
             }
         }
         Ok(())
@@ -247,7 +247,7 @@ impl Fleet {
     fn run_in(
         &self,
         job: &mut Connection,
-        kind: &Kind,
+        kind: &GpuKind,
         run: &Run,
         parcel: &Parcel,
         folder: &KindFolder,
@@ -280,6 +280,6 @@ impl Fleet {
 fn kind_folders<'a>(
     survey: &'a Survey,
     run: &Run,
-) -> Result<Vec<(&'a Kind, KindFolder)>, FleetError> {
+) -> Result<Vec<(&'a GpuKind, KindFolder)>, FleetError> {
     survey.kinds.iter().map(|kind| Ok((kind, KindFolder::open(&run.output, kind)?))).collect()
 }

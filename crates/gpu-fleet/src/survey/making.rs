@@ -10,7 +10,7 @@ use super::{FORMAT_VERSION, NodeTrouble, Survey, stopped};
 use crate::job::{Order, Session, Setback, Wanted};
 use crate::kind::{self, Found};
 use crate::scheduler::Place;
-use crate::{Fleet, FleetError, KindPlace, Planned, Progress};
+use crate::{Fleet, FleetError, FleetProgress, KindPlace, Planned};
 
 /// Enough to send the binary, and for a slow driver to answer.
 const TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
@@ -37,7 +37,7 @@ impl Fleet {
         let findings = self.until_stopped(&places, |place| {
             let finding = self.look_at(place, &session, start.elapsed());
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-            self.report(Progress::Surveyed { done, total: places.len() });
+            self.report(FleetProgress::Surveyed { done, total: places.len() });
             finding
         });
         let not_begun = places[findings.len()..].iter().map(stopped::trouble);

@@ -11,7 +11,7 @@ use hwid_core::text;
 use serde::{Deserialize, Serialize};
 
 use crate::scheduler::tells_products_apart;
-use crate::{Fleet, FleetError, Kind, SchedulerKind, names};
+use crate::{Fleet, FleetError, GpuKind, SchedulerKind, names};
 
 const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
@@ -25,7 +25,7 @@ pub struct Survey {
     /// Whose nodes they are.
     pub scheduler: SchedulerKind,
     /// In the order of their models.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<GpuKind>,
     /// The nodes where a job, or the device plugin, found a GPU that does not work, or none.
     pub broken: Vec<NodeTrouble>,
     /// The nodes where no job got to run to its end.
@@ -90,7 +90,7 @@ impl Survey {
             return Err(FleetError::input("the survey has no kinds"));
         }
         let mut seen = HashSet::new();
-        for Kind { model, .. } in &self.kinds {
+        for GpuKind { model, .. } in &self.kinds {
             if names::slug(model) != *model || !seen.insert(model) {
                 let cause = format!("the survey's model `{model}` is repeated, or is no model");
                 return Err(FleetError::input(cause));

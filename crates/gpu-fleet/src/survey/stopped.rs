@@ -3,7 +3,7 @@
 use super::{NodeTrouble, Survey};
 use crate::kind::{self, Found};
 use crate::scheduler::Place;
-use crate::{Kind, KindPlace};
+use crate::{GpuKind, KindPlace};
 
 const REASON: &str = "the survey was stopped before it got an answer there";
 
@@ -42,7 +42,7 @@ impl Survey {
 }
 
 /// What `kinds` were grouped from.
-fn findings(kinds: &[Kind]) -> Vec<(KindPlace, Found)> {
+fn findings(kinds: &[GpuKind]) -> Vec<(KindPlace, Found)> {
     let mut findings = Vec::new();
     for kind in kinds {
         for place in &kind.places {

@@ -9,7 +9,7 @@ use super::tuning::Packed;
 use crate::job::{Connection, Order, Session, Setback};
 use crate::parcel::Parcel;
 use crate::protocol::{Reply, Request};
-use crate::{Ending, Fleet, FleetError, Kind, Planned, Status, TuneRow, Tuning};
+use crate::{Ending, Fleet, FleetError, GpuKind, Planned, RowStatus, TuneRow, Tuning};
 
 /// A spec on its way to a row.
 pub(super) struct Task<'a> {
@@ -48,7 +48,7 @@ pub(super) struct KindTuning<'a> {
     pub fleet: &'a Fleet,
     pub tuning: &'a Tuning,
     pub store: &'a Store,
-    pub kind: &'a Kind,
+    pub kind: &'a GpuKind,
     pub session: &'a Session<'a>,
 }
 
@@ -78,7 +78,7 @@ impl KindTuning<'_> {
             } else if let Some(kept) = kept {
                 task.ending = Some(Ending {
                     node: Some(kept.node),
-                    ..Ending::without_job(kind, Status::Kept)
+                    ..Ending::without_job(kind, RowStatus::Kept)
                 });
                 task.records = kept.records;
             } else if Order::for_kind(kind, self.fleet).is_none() {
@@ -123,7 +123,7 @@ impl KindTuning<'_> {
         for task in tasks.iter_mut().filter(|task| task.is_open()) {
             task.ending = Some(match task.device_error.take() {
                 Some(error) => {
-                    Ending { status: Status::Failed, reason: Some(error), ..last.clone() }
+                    Ending { status: RowStatus::Failed, reason: Some(error), ..last.clone() }
                 }
                 None => last.clone(),
             });
@@ -175,7 +175,7 @@ impl KindTuning<'_> {
         let finished = error.is_none().then_some(Finished { input: task.input, node });
         let saved = self.store.save(self.kind, &task.spec.path, &task.records, finished);
         let reason = error.or(saved.err().map(|error| error.to_string()));
-        let status = if reason.is_none() { Status::Done } else { Status::Failed };
+        let status = if reason.is_none() { RowStatus::Done } else { RowStatus::Failed };
         let (node, attempts) = (Some(node.into()), job.attempt());
         task.ending =
             Some(Ending { node, attempts, reason, ..Ending::without_job(self.kind, status) });

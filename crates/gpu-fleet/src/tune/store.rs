@@ -8,7 +8,7 @@ use hwid_core::{Digest, text};
 use serde::{Deserialize, Serialize};
 use tuner_cache::{Bundle, CacheError, Record};
 
-use crate::{FleetError, Kind};
+use crate::{FleetError, GpuKind};
 
 const MAX_LEDGER_BYTES: u64 = 64 << 20;
 
@@ -55,7 +55,7 @@ impl Store {
     }
 
     /// What an earlier tuning of the same input left, if all of it is still in the bundle.
-    pub(super) fn finished(&self, kind: &Kind, spec: &str, input: Digest) -> Option<Kept> {
+    pub(super) fn finished(&self, kind: &GpuKind, spec: &str, input: Digest) -> Option<Kept> {
         let (bundle, ledger) = &*self.contents();
         let entry = ledger.iter().find(|entry| entry.is_for(kind, spec) && entry.input == input)?;
         let find = |&slot: &Digest| bundle.records().find(|record| record.slot() == slot).cloned();
@@ -66,7 +66,7 @@ impl Store {
     /// Adds `records` to the bundle. The spec then counts as `finished` on this kind, or else as not.
     pub(super) fn save(
         &self,
-        kind: &Kind,
+        kind: &GpuKind,
         spec: &str,
         records: &[Record],
         finished: Option<Finished>,
@@ -103,7 +103,7 @@ impl Store {
 }
 
 impl Entry {
-    fn is_for(&self, kind: &Kind, spec: &str) -> bool {
+    fn is_for(&self, kind: &GpuKind, spec: &str) -> bool {
         self.model == kind.model && self.spec == spec
     }
 }
@@ -135,7 +135,7 @@ mod tests {
     use tuner_cache::*;
 
     use super::{Finished, Store};
-    use crate::Kind;
+    use crate::GpuKind;
 
     #[test]
     fn two_products_with_one_topology_hash_each_keep_their_record() {
@@ -146,7 +146,7 @@ mod tests {
             let target = Target::new(Api::Vulkan, model, TargetKind::Discrete, digest.into());
             let (program, shape) = (Program::opaque("", "k"), StaticProgramShape::new([64, 1, 1]));
             let query = Query::new(&target, &program, shape, WorkgroupLimits::WEBGPU);
-            let kind = Kind {
+            let kind = GpuKind {
                 model: model.into(),
                 name: model.into(),
                 vendor: None,

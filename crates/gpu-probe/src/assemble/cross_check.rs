@@ -16,7 +16,7 @@ const MEMORY_AGREES_WITHIN: f64 = 1.15;
 /// One row of [`Probe::cross_check`](crate::Probe::cross_check). Its text is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Comparison {
+pub struct CrossCheck {
     /// What was compared: the sources as a whole, or their views of one GPU.
     pub subject: String,
     /// Whether they agree. `None` if there was nothing to compare.
@@ -27,7 +27,7 @@ pub struct Comparison {
 
 /// One GPU, as each source saw it.
 type Views<'a> = Vec<(&'a str, Sighting)>;
-pub(crate) fn compare(reports: &[(SourceKind, Report)], faults: Vec<String>) -> Vec<Comparison> {
+pub(crate) fn compare(reports: &[(SourceKind, Report)], faults: Vec<String>) -> Vec<CrossCheck> {
     let mut comparisons = vec![compare_sources(reports, faults)];
     for (index, views) in group(reports).iter().enumerate() {
         comparisons.push(compare_views(index, views));
@@ -40,7 +40,7 @@ pub(crate) fn compare(reports: &[(SourceKind, Report)], faults: Vec<String>) -> 
 }
 
 /// No source may fail, and a vendor's own sources must list equally many GPUs.
-fn compare_sources(reports: &[(SourceKind, Report)], mut faults: Vec<String>) -> Comparison {
+fn compare_sources(reports: &[(SourceKind, Report)], mut faults: Vec<String>) -> CrossCheck {
     let answered: Vec<_> =
         reports.iter().filter(|(_, report)| report.status == SourceStatus::Ok).collect();
     for (at, (kind, report)) in answered.iter().enumerate() {
@@ -57,10 +57,10 @@ fn compare_sources(reports: &[(SourceKind, Report)], mut faults: Vec<String>) ->
 
     let subject = "the sources".into();
     if !faults.is_empty() {
-        return Comparison { subject, agrees: Some(false), detail: faults.join("; ") };
+        return CrossCheck { subject, agrees: Some(false), detail: faults.join("; ") };
     }
     if answered.is_empty() {
-        return Comparison {
+        return CrossCheck {
             subject,
             agrees: None,
             detail: "this machine has none of them".into(),
@@ -68,7 +68,7 @@ fn compare_sources(reports: &[(SourceKind, Report)], mut faults: Vec<String>) ->
     }
     let names: Vec<_> = answered.iter().map(|(kind, _)| kind.name()).collect();
     let detail = format!("{} answered, and none failed", names.join(", "));
-    Comparison { subject, agrees: Some(true), detail }
+    CrossCheck { subject, agrees: Some(true), detail }
 }
 
 fn group(reports: &[(SourceKind, Report)]) -> Vec<Views<'_>> {
@@ -90,7 +90,7 @@ fn group(reports: &[(SourceKind, Report)]) -> Vec<Views<'_>> {
     groups
 }
 
-fn compare_views(index: usize, views: &Views) -> Comparison {
+fn compare_views(index: usize, views: &Views) -> CrossCheck {
     let mut agreed = Vec::new();
     let mut differences = Vec::new();
     for fact in facts(views) {
@@ -113,14 +113,14 @@ fn compare_views(index: usize, views: &Views) -> Comparison {
     let sources = sources.join(", ");
 
     if !differences.is_empty() {
-        return Comparison { subject, agrees: Some(false), detail: differences.join("; ") };
+        return CrossCheck { subject, agrees: Some(false), detail: differences.join("; ") };
     }
     if agreed.is_empty() {
         let detail = format!("no two sources give the same fact; it is seen by {sources}");
-        return Comparison { subject, agrees: None, detail };
+        return CrossCheck { subject, agrees: None, detail };
     }
     let detail = format!("{sources} agree on its {}", agreed.join(", "));
-    Comparison { subject, agrees: Some(true), detail }
+    CrossCheck { subject, agrees: Some(true), detail }
 }
 
 /// What the sources say of one property of a GPU.

@@ -3,12 +3,12 @@
 use hwid_core::{Vendor, text};
 
 use crate::gather::sources::{Report, SourceKind};
-use crate::{Source, SourceStatus};
+use crate::{ProbeSource, SourceStatus};
 
 pub(super) type Reports = [(SourceKind, Report)];
 
-pub(crate) fn source(kind: &SourceKind, report: &Report) -> Source {
-    Source {
+pub(crate) fn source(kind: &SourceKind, report: &Report) -> ProbeSource {
+    ProbeSource {
         name: text::excerpt(kind.name(), 40),
         status: report.status,
         detail: text::excerpt(&report.detail, 600),

@@ -4,7 +4,7 @@ use hwid_core::{PciAddress, Vendor};
 
 use super::host::Host;
 use super::sources::nvml;
-use crate::{Disturbance, Gpu, Throttle};
+use crate::{Gpu, GpuDisturbance, Throttle};
 
 /// A desktop that only draws its windows stays below this, and has no compute process.
 const BUSY_PERCENT: u32 = 10;
@@ -40,16 +40,16 @@ impl Activity {
 
     /// The sign of another process, if there is one. Processes are counted and not named, because
     /// the driver's ids for them are not those of a container.
-    pub(crate) fn other_work(self, own_contexts: u32) -> Option<Disturbance> {
+    pub(crate) fn other_work(self, own_contexts: u32) -> Option<GpuDisturbance> {
         let others = self.compute_processes.unwrap_or(0).saturating_sub(own_contexts);
         let is_at_speed = self.clock_share.is_none_or(|share| share >= WORKING_CLOCK);
         match self.busy_percent {
             Some(percent) if percent >= SHARED_PERCENT && is_at_speed => {
-                Some(Disturbance::Shared(percent))
+                Some(GpuDisturbance::Shared(percent))
             }
-            Some(percent) if percent >= BUSY_PERCENT => Some(Disturbance::Busy(percent)),
+            Some(percent) if percent >= BUSY_PERCENT => Some(GpuDisturbance::Busy(percent)),
             Some(0) => None,
-            _ if others > 0 => Some(Disturbance::OtherProcesses(others)),
+            _ if others > 0 => Some(GpuDisturbance::OtherProcesses(others)),
             _ => None,
         }
     }

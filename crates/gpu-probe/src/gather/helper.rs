@@ -15,7 +15,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-use hwid_core::Survey;
+use hwid_core::TargetList;
 
 use crate::gather::host::{Answer, Fault, Reply};
 use crate::gather::sources::text::{describe_failure, to_json};
@@ -29,7 +29,7 @@ pub fn nvml_reply() -> String {
 }
 
 /// What a helper of any other name prints.
-pub fn survey_reply(survey: &Survey) -> String {
+pub fn survey_reply(survey: &TargetList) -> String {
     format!("{MARKER}{}\n", to_json(survey))
 }
 

@@ -8,7 +8,7 @@ use crate::{CudaDevice, Gpu, Inventory, Partition};
 /// What a job sees as one GPU: a whole card, or one partition of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Device<'a> {
+pub struct UsableDevice<'a> {
     /// The card.
     pub gpu: &'a Gpu,
     /// The part of it. `None` for the whole.
@@ -26,7 +26,7 @@ impl Unidentified {
     }
 }
 
-impl<'a> Device<'a> {
+impl<'a> UsableDevice<'a> {
     /// The card's name, then the partition's profile: `NVIDIA H100 PCIe (3g.40gb)`. Safe to print.
     pub fn name(&self) -> String {
         let Some(partition) = self.partition else { return printable(&self.gpu.name) };
@@ -92,7 +92,7 @@ fn memory_of_profile(profile: &str) -> Option<Memory> {
 impl Inventory {
     /// The devices that a job started here would get: discrete GPUs before integrated ones, and
     /// each vendor's in the order that its `*_VISIBLE_DEVICES` variables give.
-    pub fn visible_devices(&self) -> Vec<Device<'_>> {
+    pub fn visible_devices(&self) -> Vec<UsableDevice<'_>> {
         let mut devices = self.devices();
         devices.retain(|device| device.visible() == Some(true));
         devices.sort_by_key(|device| {
@@ -110,14 +110,14 @@ impl Inventory {
     }
 
     /// Each partition and each card that has none, visible or not.
-    pub(crate) fn devices(&self) -> Vec<Device<'_>> {
+    pub(crate) fn devices(&self) -> Vec<UsableDevice<'_>> {
         let mut devices = Vec::new();
         for gpu in &self.gpus {
             if gpu.partitions.is_empty() {
-                devices.push(Device { gpu, partition: None });
+                devices.push(UsableDevice { gpu, partition: None });
             }
             for partition in &gpu.partitions {
-                devices.push(Device { gpu, partition: Some(partition) });
+                devices.push(UsableDevice { gpu, partition: Some(partition) });
             }
         }
         devices

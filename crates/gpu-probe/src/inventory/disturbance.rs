@@ -5,7 +5,7 @@ use std::fmt;
 /// Why times that are taken on a GPU now may not be its usual ones. It displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Disturbance {
+pub enum GpuDisturbance {
     /// Another job keeps it at work for this percentage of the time, at a working clock.
     Shared(u32),
     /// It is in use for this percentage of the time, but lightly or at an idle clock.
@@ -28,7 +28,7 @@ pub enum Throttle {
     Setting,
 }
 
-impl fmt::Display for Disturbance {
+impl fmt::Display for GpuDisturbance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Shared(percent) | Self::Busy(percent) => {

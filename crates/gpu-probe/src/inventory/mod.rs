@@ -27,7 +27,7 @@ pub struct Inventory {
     /// Hardware targets that are no GPU, or that could be either of two GPUs.
     pub unmatched: Vec<Target>,
     /// How each source ended.
-    pub sources: Vec<Source>,
+    pub sources: Vec<ProbeSource>,
     /// `None` in the JSON of release 0.2.
     pub(crate) blind_spots: Option<Vec<BlindSpot>>,
 }
@@ -45,7 +45,7 @@ pub struct BlindSpot {
 /// One place where a probe looked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Source {
+pub struct ProbeSource {
     /// `sysfs`, `nvml`, `nvidia-smi`, `rocm-smi`, `amd-smi`, `system_profiler`, `cuda`, or another
     /// source of targets.
     pub name: String,
@@ -56,13 +56,13 @@ pub struct Source {
 }
 
 /// `nvml failed: the NVIDIA kernel driver is not loaded; …`
-impl std::fmt::Display for Source {
+impl std::fmt::Display for ProbeSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}: {}", self.name, self.status, self.detail)
     }
 }
 
-/// How a [`Source`] ended. Spelled in kebab case: `timed-out`.
+/// How a [`ProbeSource`] ended. Spelled in kebab case: `timed-out`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -4,7 +4,7 @@ use hwid_core::text::printable;
 use hwid_core::{Target, matching_targets};
 
 use crate::inventory::device::is_integrated;
-use crate::{Device, Gpu, Inventory, Unidentified};
+use crate::{Gpu, Inventory, Unidentified, UsableDevice};
 
 /// The result of [`Inventory::select_target`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,7 +106,7 @@ impl Inventory {
 }
 
 /// A target of a partitioned card counts for each partition, unless it has the UUID of another.
-fn is_view_of(target: &Target, device: Device) -> bool {
+fn is_view_of(target: &Target, device: UsableDevice) -> bool {
     let uuid_of = |uuid: &Option<String>| uuid.as_ref().and_then(|uuid| uuid.parse().ok());
     let mut others = device.gpu.partitions.iter().filter(|&each| Some(each) != device.partition);
     device.gpu.targets.contains(target)

@@ -3,7 +3,7 @@
 use hwid_core::Machine;
 
 use crate::inventory::device::is_integrated;
-use crate::{Device, Gpu, Inventory, Unidentified};
+use crate::{Gpu, Inventory, Unidentified, UsableDevice};
 
 impl Inventory {
     /// The first of the [visible devices](Self::visible_devices), as `perf-gate` takes it.
@@ -40,7 +40,7 @@ impl Inventory {
 }
 
 /// Whether the answer could be another model if a job did get `gpu`.
-fn could_displace(gpu: &Gpu, first: Option<&Device>) -> bool {
+fn could_displace(gpu: &Gpu, first: Option<&UsableDevice>) -> bool {
     let Some(first) = first else { return true };
     let always_comes_later = is_integrated(gpu) && !is_integrated(first.gpu);
     gpu.model != first.gpu.model && !always_comes_later

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use hwid_cuda::{Event, Gate, Grid, Memory, Stream};
+use hwid_cuda::{Event, Grid, Latch, Memory, Stream};
 
 use crate::queue::{NdRange, Queue};
 use crate::{Setup, WarmUp};
@@ -27,7 +27,7 @@ pub struct Timeline {
     events: Vec<Event>,
     /// How many of them have been recorded.
     marks: usize,
-    gate: Option<Gate>,
+    latch: Option<Latch>,
 }
 
 impl Queue for Stream {
@@ -99,11 +99,11 @@ impl Queue for Stream {
 
     /// A driver may not support this, and its times are then only a little longer.
     fn hold(&self, timeline: &mut Timeline) {
-        timeline.gate = Gate::new(self, LONGEST_HOLD).ok();
+        timeline.latch = Latch::new(self, LONGEST_HOLD).ok();
     }
 
     fn let_go(&self, timeline: &mut Timeline) -> Option<Instant> {
-        timeline.gate.take().map(Gate::open)
+        timeline.latch.take().map(Latch::open)
     }
 
     fn mark(&self, timeline: &mut Timeline) -> Result<(), String> {

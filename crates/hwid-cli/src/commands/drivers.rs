@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use forge_profile::{HardwareProfile, wgpu31};
 use hwid_core::TopologyHash;
 use hwid_process::worker::{self, AwakeClock, Child, Launcher};
-use opencl_info::{DeviceInfo, Platform, Platforms};
+use opencl_info::{OpenCLDeviceInfo, Platform, Platforms};
 use serde::{Deserialize, Serialize};
 
 use crate::args::{DeviceArgs, WaitArgs};
@@ -61,7 +61,7 @@ struct PlatformJson<'a> {
 #[derive(Serialize)]
 struct DeviceJson<'a> {
     #[serde(flatten)]
-    info: &'a DeviceInfo,
+    info: &'a OpenCLDeviceInfo,
     topology_hash: TopologyHash,
 }
 
@@ -69,7 +69,7 @@ impl<'a> PlatformJson<'a> {
     fn new(platform: &'a Platform) -> Self {
         let Platform { name, vendor, version, devices, problems, .. } = platform;
         let with_hash =
-            |info: &'a DeviceInfo| DeviceJson { info, topology_hash: info.topology_hash() };
+            |info: &'a OpenCLDeviceInfo| DeviceJson { info, topology_hash: info.topology_hash() };
         Self { name, vendor, version, devices: devices.iter().map(with_hash).collect(), problems }
     }
 }

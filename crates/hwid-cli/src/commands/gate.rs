@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use gpu_probe::{Machine, Unidentified};
 use indicatif::{ProgressBar, ProgressStyle};
-use perf_gate::{Gate, GateError, Job, Outcome, Policy, Report, Source, Suite, Verdict};
+use perf_gate::{Gate, GateError, GateOutcome, Job, Policy, Report, ResultSource, Suite, Verdict};
 
 use crate::args::{Format, GateArgs};
 use crate::output::{Exit, Output, to_json};
@@ -74,12 +74,12 @@ fn with_base(args: &GateArgs, policy: Policy) -> Result<Job> {
     Ok(Job::against(policy, files(args, base), head(args, rest)))
 }
 
-fn head(args: &GateArgs, paths: &[PathBuf]) -> Source {
-    suite(args).map_or_else(|| files(args, paths), Source::Suite)
+fn head(args: &GateArgs, paths: &[PathBuf]) -> ResultSource {
+    suite(args).map_or_else(|| files(args, paths), ResultSource::Suite)
 }
 
-fn files(args: &GateArgs, paths: &[PathBuf]) -> Source {
-    if args.repeated { Source::Runs(paths.into()) } else { Source::Parts(paths.into()) }
+fn files(args: &GateArgs, paths: &[PathBuf]) -> ResultSource {
+    if args.repeated { ResultSource::Runs(paths.into()) } else { ResultSource::Parts(paths.into()) }
 }
 
 fn suite(args: &GateArgs) -> Option<Suite> {
@@ -117,7 +117,7 @@ fn update_command(args: &GateArgs) -> String {
 }
 
 /// A terminal gets a bar, and a log an occasional note.
-fn run_showing_progress(job: &Job, output: Output) -> Outcome {
+fn run_showing_progress(job: &Job, output: Output) -> GateOutcome {
     let style = ProgressStyle::with_template("{bar:20} {elapsed} {wide_msg}");
     let bar = ProgressBar::no_length().with_style(style.unwrap_or(ProgressStyle::default_bar()));
     let mut last_note = Instant::now();

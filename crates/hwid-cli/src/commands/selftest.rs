@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use gpu_probe::{Capture, Comparison, Gpu, Inventory, Probe};
+use gpu_probe::{Capture, CrossCheck, Gpu, Inventory, Probe};
 use hwid_core::{Api, Target, Vendor};
 use serde::Serialize;
 use tuner_spec::{Check, Language, Verdict, Workers};
@@ -139,7 +139,7 @@ fn advice(language: Language, gpu: &Gpu, inventory: &Inventory) -> Option<String
     }
 }
 
-fn as_check(comparison: &Comparison) -> Check {
+fn as_check(comparison: &CrossCheck) -> Check {
     let verdict = match comparison.agrees {
         Some(true) => Verdict::Passed,
         Some(false) => Verdict::Failed,

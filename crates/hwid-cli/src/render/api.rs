@@ -4,7 +4,7 @@ use console::style;
 use forge_profile::HardwareProfile;
 use hwid_core::Target;
 use hwid_core::text::{memory, printable};
-use opencl_info::{DeviceInfo, Platform, Platforms};
+use opencl_info::{OpenCLDeviceInfo, Platform, Platforms};
 
 use super::phrases::or_dash;
 use super::table::pairs;
@@ -59,7 +59,7 @@ fn heading(platform: &Platform) -> String {
     style(printable(&heading)).bold().to_string()
 }
 
-fn device(info: &DeviceInfo) -> String {
+fn device(info: &OpenCLDeviceInfo) -> String {
     let device = &info.device;
     let conflict =
         if info.double_support_conflicts { ", as the driver's two answers disagree" } else { "" };

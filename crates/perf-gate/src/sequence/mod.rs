@@ -16,7 +16,7 @@ const RUNS_TO_RECORD: u32 = 10;
 /// The run that is about to start. It displays as `run 4 of at most 20, 2 benchmarks undecided`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct NextRun {
     /// Its number, from 1. Against a revision, it stands for one run on each side.
     pub run: u32,
     /// The number of the last run that there can be.
@@ -25,7 +25,7 @@ pub struct Progress {
     pub undecided: Option<usize>,
 }
 
-impl fmt::Display for Progress {
+impl fmt::Display for NextRun {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "run {} of at most {}", self.run, self.max_runs)?;
         match self.undecided {
@@ -38,22 +38,22 @@ impl fmt::Display for Progress {
 /// The runs for a baseline.
 pub(crate) fn record(
     max_runs: u32,
-    mut run: impl FnMut(&Progress) -> Result<Results, GateError>,
+    mut run: impl FnMut(&NextRun) -> Result<Results, GateError>,
 ) -> Result<Results, GateError> {
     let max_runs = max_runs.min(RUNS_TO_RECORD);
     let runs =
-        (1..=max_runs).map(|number| run(&Progress { run: number, max_runs, undecided: None }));
+        (1..=max_runs).map(|number| run(&NextRun { run: number, max_runs, undecided: None }));
     Results::of_numbered(&runs.collect::<Result<Vec<_>, _>>()?)
 }
 
 /// Runs, and judges all the runs so far, until no benchmark needs another.
 pub(crate) fn until_decided(
     max_runs: u32,
-    mut run: impl FnMut(&Progress) -> Result<Results, GateError>,
+    mut run: impl FnMut(&NextRun) -> Result<Results, GateError>,
     mut judge: impl FnMut(&Results, Sampling) -> Result<Judgement, GateError>,
 ) -> Result<Report, GateError> {
     let mut runs = Vec::new();
-    let mut progress = Progress { run: 1, max_runs, undecided: None };
+    let mut progress = NextRun { run: 1, max_runs, undecided: None };
     loop {
         runs.push(run(&progress)?);
         let Judgement { report, undecided } =
@@ -61,7 +61,7 @@ pub(crate) fn until_decided(
         if undecided == 0 || progress.run >= max_runs {
             return Ok(report);
         }
-        progress = Progress { run: progress.run + 1, max_runs, undecided: Some(undecided) };
+        progress = NextRun { run: progress.run + 1, max_runs, undecided: Some(undecided) };
     }
 }
 

@@ -33,7 +33,7 @@ struct BoundFunction {
 
 impl CudaDevice {
     pub(super) fn open(
-        device: &hwid_cuda::Device,
+        device: &hwid_cuda::DeviceHandle,
         compiler: CudaCompiler,
         most_shared: u32,
     ) -> Result<Self, String> {

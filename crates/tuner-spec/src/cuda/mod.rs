@@ -16,7 +16,7 @@ mod sizes;
 use compiler::CudaCompiler;
 use device::CudaDevice;
 use gpu_tuner::{Error, ErrorKind, Job};
-pub use hwid_cuda::{Architecture, Device, Resources, devices};
+pub use hwid_cuda::{Architecture, DeviceHandle, Resources, devices};
 use hwid_cuda::{DeviceInfo, Nvrtc};
 pub use offline::{CompileReport, CompiledTrial, Needs};
 pub(crate) use offline::{OfflineCompiler, configurations_to_compile};
@@ -39,7 +39,7 @@ use crate::{Language, Limits, Spec, SpecRunner};
 /// the spec allows. Random arguments with no `range` are also given negative and larger numbers, and
 /// only the spec's buffers have guard zones for that. So one that holds indices into any other memory
 /// must have a `range`.
-pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<SpecRunner>, Error> {
+pub unsafe fn job(spec: &Spec, device: &DeviceHandle) -> Result<Job<SpecRunner>, Error> {
     let toolchain = Toolchain::find(device)
         .map_err(|error| Error::caused_by(kind_of(&error), spec.outline().name(), error))?;
     // SAFETY: the caller vouches for the kernel.
@@ -57,13 +57,13 @@ pub(crate) fn kind_of(error: &hwid_cuda::Error) -> ErrorKind {
 
 /// A device, and a compiler that suits it and its driver.
 pub(crate) struct Toolchain {
-    device: Device,
+    device: DeviceHandle,
     info: DeviceInfo,
     nvrtc: Nvrtc,
 }
 
 impl Toolchain {
-    pub(crate) fn find(device: &Device) -> Result<Self, hwid_cuda::Error> {
+    pub(crate) fn find(device: &DeviceHandle) -> Result<Self, hwid_cuda::Error> {
         let info = device.info()?;
         let nvrtc = Nvrtc::find(info.architecture, Some(info.driver_version))?;
         Ok(Self { device: *device, info, nvrtc })

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use gpu_tuner::{Environment, Error, ErrorKind, Failure, Job};
-use hwid_core::{Params, Survey, Target};
+use hwid_core::{Params, Target, TargetList};
 use protocol::{Answer, Opened, ROLE, Reply, Request};
 pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
@@ -160,13 +160,13 @@ impl Workers {
     }
 
     /// The devices of the API that runs `language`.
-    pub(crate) fn survey(&self, language: Language) -> Result<Survey, ChildError> {
+    pub(crate) fn survey(&self, language: Language) -> Result<TargetList, ChildError> {
         let mut child = self.take_child(language)?;
         let reply = self.call(&mut child, &Request::Survey { language })?;
         self.keep_idle(language, child);
         Ok(match reply {
             Ok(Answer::Survey(survey)) => survey,
-            _ => Survey::default(),
+            _ => TargetList::default(),
         })
     }
 
@@ -190,7 +190,7 @@ impl Workers {
     }
 
     /// What the [chooser](Self::chooser) makes of `survey`, if there is one.
-    pub(crate) fn ask_chooser(&self, survey: &Survey) -> Result<Option<usize>, String> {
+    pub(crate) fn ask_chooser(&self, survey: &TargetList) -> Result<Option<usize>, String> {
         let Some(Chooser(choose)) = &self.chooser else { return Ok(None) };
         choose(&survey.targets, self.selector())
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gpu_tuner::{Failure, Setup};
-use hwid_core::{Configuration, Survey};
+use hwid_core::{Configuration, TargetList};
 use serde::{Deserialize, Serialize};
 use tuner_cache::Timer;
 
@@ -76,7 +76,7 @@ pub(super) type Reply = Result<Answer, Failure>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Answer {
-    Survey(Survey),
+    Survey(TargetList),
     Opened(Opened),
     NoDevice(String),
     NoCompiler(String),

@@ -1,7 +1,7 @@
 //! The worker's side: it holds one spec's runner, and does what it is asked.
 
 use gpu_tuner::{Failure, Runner};
-use hwid_core::Survey;
+use hwid_core::TargetList;
 
 use super::protocol::{Answer, Opened, ROLE, Reply, Request};
 use crate::run::{Checker, Facts, Verifier};
@@ -94,7 +94,7 @@ impl Worker {
         self.runner.as_mut().ok_or_else(no_spec)
     }
 
-    fn survey(&mut self, language: Language) -> Survey {
+    fn survey(&mut self, language: Language) -> TargetList {
         match language {
             #[cfg(feature = "wgpu")]
             Language::Wgsl => forge_profile::wgpu31::survey(
@@ -108,7 +108,7 @@ impl Worker {
             Language::Cuda => hwid_cuda::survey(),
             #[allow(unreachable_patterns)]
             _ => {
-                let mut survey = Survey::default();
+                let mut survey = TargetList::default();
                 survey.detail = Some(without_feature(language));
                 survey
             }

@@ -1,6 +1,6 @@
 //! What CUDA's own driver gives to this process: which cards and slices, and in what order.
 
-use hwid_core::{MemoryClass, RuntimeAnswer, Survey, Target, TargetFacts, TargetKind, Vendor};
+use hwid_core::{MemoryClass, RuntimeAnswer, Target, TargetFacts, TargetKind, TargetList, Vendor};
 
 use super::{Report, Sighting, targets};
 use crate::gather::host::{Fault, Host};
@@ -16,7 +16,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
 }
 
 /// CUDA lists each slice as a device, at the address of its card.
-fn cards(survey: &Survey) -> Vec<Sighting> {
+fn cards(survey: &TargetList) -> Vec<Sighting> {
     let mut cards: Vec<Sighting> = Vec::new();
     for (index, (target, facts)) in survey.targets.iter().zip(&survey.facts).enumerate() {
         let device = CudaDevice {

@@ -1,6 +1,6 @@
 //! The devices that an API such as Vulkan or OpenCL sees.
 
-use hwid_core::{Survey, text};
+use hwid_core::{TargetList, text};
 
 use super::Report;
 use crate::SourceStatus;
@@ -23,12 +23,12 @@ pub(super) fn read(host: &dyn Host, name: &str) -> Report {
     report
 }
 
-pub(super) fn ask(host: &dyn Host, name: &str) -> Result<Survey, Fault> {
+pub(super) fn ask(host: &dyn Host, name: &str) -> Result<TargetList, Fault> {
     serde_json::from_str(&host.ask(Question::Driver(name))?.text)
         .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))
 }
 
-pub(super) fn report(survey: Survey) -> Report {
+pub(super) fn report(survey: TargetList) -> Report {
     let status = if survey.failed {
         SourceStatus::Failed
     } else if survey.targets.is_empty() {

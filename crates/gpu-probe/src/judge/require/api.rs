@@ -3,9 +3,9 @@
 use hwid_core::{Api, Target, TargetKind};
 
 use crate::judge::judgement::Judgement;
-use crate::{Device, Gpu, Inventory, SourceStatus};
+use crate::{Gpu, Inventory, SourceStatus, UsableDevice};
 
-pub(super) fn judge(api: Api, device: Device, inventory: &Inventory) -> Judgement {
+pub(super) fn judge(api: Api, device: UsableDevice, inventory: &Inventory) -> Judgement {
     let is_reached = match targets_of(api, device.gpu).as_slice() {
         [] => by_unmatched_targets(api, device.gpu, inventory),
         targets => by_own_targets(targets, device),
@@ -44,7 +44,7 @@ fn targets_of(api: Api, gpu: &Gpu) -> Vec<&Target> {
 }
 
 /// The targets of a card's partitions are all attached to the card.
-fn by_own_targets(targets: &[&Target], device: Device) -> Reached {
+fn by_own_targets(targets: &[&Target], device: UsableDevice) -> Reached {
     let Some(own) = device.partition else { return Reached::Yes };
     let partitions = &device.gpu.partitions;
     let has_uuid = |target: &Target, uuid: &Option<String>| {

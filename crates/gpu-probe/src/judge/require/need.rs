@@ -6,8 +6,8 @@ use hwid_core::{Api, Arch, MemoryClass, Vendor};
 use crate::inventory::device::Memory;
 use crate::judge::judgement::Judgement;
 use crate::{
-    BuildTargets, ComputeCapability, Condition, Device, DriverVersion, Finding, Gpu, Inventory,
-    ModelPattern,
+    BuildTargets, ComputeCapability, Condition, DriverVersion, Finding, Gpu, Inventory,
+    ModelPattern, UsableDevice,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl Need {
     }
 
     /// `None` if nothing is known.
-    fn judge(&self, device: Device, inventory: &Inventory) -> Option<Judgement> {
+    fn judge(&self, device: UsableDevice, inventory: &Inventory) -> Option<Judgement> {
         let gpu = device.gpu;
         if !self.allows(gpu.vendor) {
             let maker = gpu.vendor.map(|vendor| format!("made by {vendor}"));
@@ -120,7 +120,7 @@ fn obstacle_to_compute(gpu: &Gpu) -> Option<Judgement> {
     Some(Judgement::new(gpu.compute_fault.as_ref()?, None))
 }
 
-fn visibility(device: Device) -> Judgement {
+fn visibility(device: UsableDevice) -> Judgement {
     let gpu = device.gpu;
     match device.visible() {
         Some(true) => Judgement::new("visible", true),

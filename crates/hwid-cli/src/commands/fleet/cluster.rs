@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use gpu_fleet::{Fleet, Hwid, Kubernetes, Progress, Slurm};
+use gpu_fleet::{Fleet, FleetProgress, Hwid, Kubernetes, Slurm};
 
 use crate::args::fleet::{ClusterArgs, KubernetesArgs, Scheduler, SlurmArgs};
 use crate::output::Output;
@@ -79,10 +79,10 @@ fn kubernetes(args: &KubernetesArgs) -> Result<Kubernetes> {
     Ok(kubernetes)
 }
 
-fn progress_notes(output: Output) -> impl Fn(&Progress) + Send + Sync {
+fn progress_notes(output: Output) -> impl Fn(&FleetProgress) + Send + Sync {
     let last_count = Mutex::new(Instant::now());
     move |progress| {
-        if matches!(progress, Progress::Surveyed { .. }) {
+        if matches!(progress, FleetProgress::Surveyed { .. }) {
             let mut last_count = last_count.lock().unwrap_or_else(PoisonError::into_inner);
             if last_count.elapsed() < BETWEEN_COUNTS {
                 return;
@@ -90,7 +90,7 @@ fn progress_notes(output: Output) -> impl Fn(&Progress) + Send + Sync {
             *last_count = Instant::now();
         }
         let label =
-            if matches!(progress, Progress::LeftBehind { .. }) { "warning" } else { "note" };
+            if matches!(progress, FleetProgress::LeftBehind { .. }) { "warning" } else { "note" };
         output.note(&format!("{label}: {progress}"));
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use gpu_fleet::{Ending, Fleet, Planned, Run, Status, Survey, Tuning};
+use gpu_fleet::{Ending, Fleet, Planned, RowStatus, Run, Survey, Tuning};
 
 use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
 use crate::files::{Destination, FileKind, InputFiles};
@@ -136,7 +136,7 @@ fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
     }
     let rows = fleet.run(&survey, &run)?;
     output.result(&rows, || render::fleet::run(&rows))?;
-    let has_failed = rows.iter().any(|row| row.ending.status == Status::Failed);
+    let has_failed = rows.iter().any(|row| row.ending.status == RowStatus::Failed);
     if has_failed && let Some(word) = specs::first_left_behind(&args.command, &args.send) {
         output.note(&format!(
             "note: {word} did not travel; a file does by a relative path, and a folder by --send"
@@ -186,9 +186,9 @@ fn print_plan(plan: Vec<Planned>, output: Output) -> Result<Exit> {
 }
 
 fn conclude<'a>(endings: impl Iterator<Item = &'a Ending> + Clone, output: Output) -> Exit {
-    if endings.clone().any(|ending| ending.status == Status::Kept) {
+    if endings.clone().any(|ending| ending.status == RowStatus::Kept) {
         output.note("note: what is `kept` is from an earlier run with the same input; --force does it again");
     }
     let mut statuses = endings.map(|ending| ending.status);
-    if statuses.all(Status::is_success) { Exit::Success } else { Exit::No }
+    if statuses.all(RowStatus::is_success) { Exit::Success } else { Exit::No }
 }

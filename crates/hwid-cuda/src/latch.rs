@@ -10,9 +10,9 @@ use crate::{Error, Stream};
 /// Keeps what is queued after it from starting, until it is opened or dropped.
 ///
 /// A GPU runs a short kernel faster than the host can queue the next one, so two events around it
-/// would time the host. Behind a gate, the launches run with no such gaps.
+/// would time the host. Behind a latch, the launches run with no such gaps.
 #[derive(Debug)]
-pub struct Gate(Arc<State>);
+pub struct Latch(Arc<State>);
 
 #[derive(Debug)]
 struct State {
@@ -21,8 +21,8 @@ struct State {
     opened: Condvar,
 }
 
-impl Gate {
-    /// Queues a gate that opens by itself after `patience`. So nothing hangs if the stream is waited
+impl Latch {
+    /// Queues a latch that opens by itself after `patience`. So nothing hangs if the stream is waited
     /// for meanwhile, or if the driver's queue fills up.
     ///
     /// # Errors
@@ -46,7 +46,7 @@ impl Gate {
     }
 }
 
-impl Drop for Gate {
+impl Drop for Latch {
     fn drop(&mut self) {
         self.0.open();
     }
@@ -68,7 +68,7 @@ impl State {
 
 /// The driver calls this on a thread of its own, when the stream has got this far.
 unsafe extern "C" fn wait_until_open(shared: *mut c_void) {
-    // SAFETY: it is the reference that `Gate::new` gave up, and the driver calls this once.
+    // SAFETY: it is the reference that `Latch::new` gave up, and the driver calls this once.
     unsafe { Arc::from_raw(shared.cast::<State>()) }.wait();
 }
 
@@ -83,16 +83,16 @@ mod tests {
     #[test]
     fn the_stream_waits_until_the_gate_is_opened_or_its_patience_ends() {
         let patient = state(Duration::from_secs(3600));
-        let gate = Gate(patient.clone());
+        let latch = Latch(patient.clone());
         let stream = std::thread::spawn(move || {
             patient.wait();
             Instant::now()
         });
-        assert!(gate.open() <= stream.join().unwrap());
+        assert!(latch.open() <= stream.join().unwrap());
 
         let impatient = state(Duration::ZERO);
         impatient.wait();
         let after_waiting = Instant::now();
-        assert!(Gate(impatient).open() <= after_waiting);
+        assert!(Latch(impatient).open() <= after_waiting);
     }
 }
