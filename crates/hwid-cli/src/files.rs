@@ -1,12 +1,13 @@
 //! The files that flags name for results.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use gpu_fleet::Survey;
 use hwid_core::text;
+use hwid_files::OutputError;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tuner_cache::Bundle;
@@ -46,21 +47,13 @@ impl Destination {
     /// holds something of another `kind`. In `--trials a.toml b.toml`, the first spec would be lost.
     pub(crate) fn new(flag: &str, path: &Path, kind: FileKind, inputs: InputFiles) -> Result<Self> {
         let subject = format!("{flag} {}", path.display());
-        ensure!(hwid_files::folder_of(path).is_dir(), "{subject}: its folder does not exist");
-        ensure!(!path.is_dir(), "{subject}: that is a folder");
-        hwid_files::check_writable(path).context(subject.clone())?;
-        let destination = Self { subject, path: path.into() };
-        if let Some(old) = fs::metadata(path).ok().filter(fs::Metadata::is_file) {
-            let subject = &destination.subject;
-            let is_input = inputs.all().iter().any(|input| destination.is_at(input));
-            ensure!(!is_input, "{subject}: that would overwrite an input");
-            ensure!(
-                old.len() == 0 || kind.is_of(path),
-                "{subject}: that file exists, and is no {}",
-                kind.name()
-            );
+        match hwid_files::check_output(path, || inputs.all(), |path| kind.is_of(path)) {
+            Ok(()) => Ok(Self { subject, path: path.into() }),
+            Err(OutputError::HoldsSomethingElse) => {
+                bail!("{subject}: that file exists, and is no {}", kind.name())
+            }
+            Err(error) => Err(error).context(subject),
         }
-        Ok(destination)
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -69,8 +62,7 @@ impl Destination {
 
     /// Whether `path` leads to the same file.
     pub(crate) fn is_at(&self, path: &Path) -> bool {
-        let real = |path| hwid_files::destination(path).ok();
-        real(&self.path).is_some_and(|own| Some(own) == real(path))
+        hwid_files::is_same_file(&self.path, path)
     }
 
     /// Gives it these contents whole, or leaves it as it was.

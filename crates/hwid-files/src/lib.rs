@@ -7,14 +7,19 @@
 //! assert_eq!(std::fs::read(&path)?, b"[]\n");
 //! # Ok::<(), std::io::Error>(())
 //! ```
+//!
+//! Where a user names the file, [`check_output`] finds out first that nothing else would be lost.
 
 #![forbid(unsafe_code)]
 
 mod draft;
+mod guard;
 
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+
+pub use guard::{OutputError, check_output, is_same_file};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -42,21 +47,6 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     draft::remove_abandoned(folder);
     draft::write(folder, contents, old.as_ref())?.persist(&path)?;
     Ok(())
-}
-
-/// Finds out before long work whether [`replace`] could write `path`. It changes nothing.
-///
-/// # Errors
-///
-/// If the folder is missing or cannot be written.
-pub fn check_writable(path: &Path) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|old| !old.is_file() && !old.is_dir()) {
-        return Ok(());
-    }
-    if path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    draft::write(folder_of(&destination(path)?), b"", None).map(drop)
 }
 
 /// The file that [`replace`] would write for `path`, which need not exist yet. It is absolute and

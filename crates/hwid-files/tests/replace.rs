@@ -1,4 +1,4 @@
-//! What a replaced file keeps.
+//! Which files may be replaced, and what they keep.
 
 #![cfg(unix)]
 
@@ -6,7 +6,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use hwid_files::{destination, replace};
+use hwid_files::{OutputError, check_output, destination, replace};
 
 fn mode(path: &Path) -> u32 {
     fs::metadata(path).unwrap().permissions().mode() & 0o777
@@ -45,4 +45,27 @@ fn a_link_is_followed_whether_or_not_its_target_exists() {
 
     symlink("loop", at("loop")).unwrap();
     assert_eq!(replace(&at("loop"), b"").unwrap_err().to_string(), "its links form a loop");
+}
+
+#[test]
+fn an_output_may_replace_only_nothing_or_an_earlier_result() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    for (name, text) in [("empty", ""), ("earlier", "result"), ("input", "result"), ("other", "x")]
+    {
+        fs::write(at(name), text).unwrap();
+    }
+    let check = |name| {
+        let is_result = |path: &Path| fs::read(path).unwrap() == b"result";
+        check_output(&at(name), || vec![at("./input")], is_result)
+    };
+
+    for name in ["new", "empty", "earlier"] {
+        check(name).unwrap();
+    }
+    assert!(matches!(check("input"), Err(OutputError::IsAnInput)));
+    assert!(matches!(check("other"), Err(OutputError::HoldsSomethingElse)));
+    assert!(matches!(check("absent/new"), Err(OutputError::NoFolder)));
+    assert!(matches!(check("."), Err(OutputError::IsAFolder)));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 4);
 }
