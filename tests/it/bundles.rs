@@ -13,9 +13,10 @@ fn older_sample() -> String {
     fs::read_to_string(in_repository("tests/fixtures/formats/v1/bundle.toml")).unwrap()
 }
 
-/// The same, as if today's rules had verified it.
+/// The same, as if this release had verified and written it.
 fn sample() -> String {
-    older_sample().replace("finalists =", &format!("rules = {}\nfinalists =", Record::RULES))
+    let text = older_sample().replace("version = 1", "version = 2");
+    text.replace("finalists =", &format!("rules = {}\nfinalists =", Record::RULES))
 }
 
 fn with_imported(bundle: impl AsRef<[u8]>) -> (Scratch, String) {

@@ -30,8 +30,9 @@ fn cache_folder(samples: &std::path::Path) -> tempfile::TempDir {
     cache
 }
 
-/// A bundle of older rules, as an export has it. Nothing else of it changes.
+/// A bundle of an older version and older rules, as an export has it. Nothing else of it changes.
 fn as_exported(bundle: &str) -> String {
+    let bundle = bundle.replace("version = 1\n", "version = 2\n");
     bundle.replace("\nverified = true", "\nverified = false\nwas_verified = true")
 }
 

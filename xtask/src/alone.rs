@@ -73,7 +73,7 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "tuner-cache",
-        always: &["hwid-core", "hwid-files", "toml", "dirs", "foldhash", "humantime", "tempfile"],
+        always: &["hwid-core", "hwid-files", "toml", "rustix", "foldhash", "humantime", "tempfile"],
         by_default: &[],
         opt_in: &["sysinfo"],
         is_lean: true,

@@ -14,7 +14,8 @@ use crate::keys::query::{MemoId, memo_id};
 use crate::lookup::hint::Relative;
 use crate::records::renamed::is_renamed;
 use crate::records::{dates, slot};
-use crate::storage::store::{RecordStore, sync_folder};
+use crate::storage::store::RecordStore;
+use crate::storage::sync::sync_folder;
 use crate::upkeep::refutation::Mark;
 use crate::{Answer, Bundle, CacheError, Query, Record, TunerProgramKey};
 
@@ -53,6 +54,8 @@ pub(crate) struct Memo {
     pub answer: OnceLock<(u64, Answer)>,
     /// The first of `own`, which is often all that a look-up needs.
     pub latest: Option<Arc<Record>>,
+    /// Whether `latest` is what the key's own file held, which then need not be read again.
+    has_read_file: bool,
     own: OnceLock<Lineup>,
     bundled: OnceLock<Lineup>,
     /// `None` until hints are asked for.
@@ -73,8 +76,7 @@ impl TunerCache {
     /// The cache that `hwid` uses: in `HWID_CACHE_DIR`, else in `hwid` under the user's cache
     /// folder.
     pub fn for_user() -> Self {
-        let chosen = std::env::var_os("HWID_CACHE_DIR").filter(|dir| !dir.is_empty());
-        match chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("hwid"))) {
+        match path_in("HWID_CACHE_DIR").or_else(|| Some(user_cache_dir()?.join("hwid"))) {
             Some(dir) => Self::open(dir),
             None => Self { has_no_cache_dir: true, ..Self::in_memory() },
         }
@@ -167,12 +169,20 @@ impl TunerCache {
         if let Some(memo) = self.memos().get(&query.ids.memo) {
             return look(memo);
         }
-        let stored = || self.store.as_ref()?.read(query.target.topology_hash, &query.key);
-        let latest = self.unsaved_records(query).into_iter().next().or_else(stored);
-        let latest = latest.filter(|_| !query.target.is_anonymous());
-        let latest = latest.map(|record| Arc::new(self.marked(record)));
+        let memo = self.read_memo(query);
         // An insert since the read is newer, and stays.
-        look(self.memos_mut().entry(query.ids.memo).or_insert(Memo { latest, ..Memo::default() }))
+        look(self.memos_mut().entry(query.ids.memo).or_insert(memo))
+    }
+
+    fn read_memo(&self, query: &Query) -> Memo {
+        if query.target.is_anonymous() {
+            return Memo::default();
+        }
+        let unsaved = self.unsaved_records(query).into_iter().next();
+        let has_read_file = unsaved.is_none();
+        let stored = || self.store.as_ref()?.read(query.target.topology_hash, &query.key);
+        let latest = unsaved.or_else(stored).map(|record| Arc::new(self.marked(record)));
+        Memo { latest, has_read_file, ..Memo::default() }
     }
 
     fn unsaved_records(&self, query: &Query) -> Vec<Record> {
@@ -181,18 +191,24 @@ impl TunerCache {
     }
 
     pub(crate) fn own_lineup(&self, query: &Query) -> Lineup {
-        let read = || {
-            if query.target.is_anonymous() {
-                return Lineup::default();
-            }
-            let mut records = self.unsaved_records(query);
-            if let Some(store) = &self.store {
-                records.extend(store.read_all(query.target.topology_hash, &query.key));
-            }
-            records.extend(self.own_under_other_names(query));
-            records.into_iter().map(|record| Arc::new(self.marked(record))).collect()
-        };
-        self.with_memo(query, |memo| memo.own.get_or_init(read).clone())
+        self.with_memo(query, |memo| memo.own.get_or_init(|| self.read_lineup(query, memo)).clone())
+    }
+
+    fn read_lineup(&self, query: &Query, memo: &Memo) -> Lineup {
+        if query.target.is_anonymous() {
+            return Lineup::default();
+        }
+        let (topology, key) = (query.target.topology_hash, &query.key);
+        let mut unread = self.unsaved_records(query);
+        match &self.store {
+            Some(store) if memo.has_read_file => unread.extend(store.read_displaced(topology, key)),
+            Some(store) => unread.extend(store.read_all(topology, key)),
+            None => {}
+        }
+        unread.extend(self.own_under_other_names(query));
+        let already_read = memo.latest.clone().filter(|_| memo.has_read_file);
+        let others = unread.into_iter().map(|record| Arc::new(self.marked(record)));
+        already_read.into_iter().chain(others).collect()
     }
 
     /// The records of its key from where its card [had another name](is_renamed).
@@ -207,7 +223,9 @@ impl TunerCache {
             }
         }
         if let Some(store) = &self.store {
-            for topology in store.topologies().unwrap_or_default() {
+            let mut others = store.topologies().unwrap_or_default();
+            others.retain(|&topology| topology != query.target.topology_hash);
+            for topology in others {
                 records.extend(store.read_all(topology, &query.key));
             }
         }
@@ -288,6 +306,24 @@ impl TunerCache {
     pub(crate) fn memos_mut(&self) -> RwLockWriteGuard<'_, Memos> {
         self.memos.write().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Where this system keeps the caches of the user's programs.
+fn user_cache_dir() -> Option<PathBuf> {
+    let in_home =
+        |folder| Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(folder));
+    if cfg!(windows) {
+        path_in("LOCALAPPDATA").or_else(|| in_home(r"AppData\Local"))
+    } else if cfg!(target_vendor = "apple") {
+        in_home("Library/Caches")
+    } else {
+        path_in("XDG_CACHE_HOME").filter(|dir| dir.is_absolute()).or_else(|| in_home(".cache"))
+    }
+}
+
+/// An empty variable counts as one that is not set.
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

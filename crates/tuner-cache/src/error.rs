@@ -5,7 +5,7 @@ use std::{
 
 use hwid_core::text::printable;
 
-/// Why something could not be read or saved.
+/// Why something could not be read, saved or exported.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CacheError {
@@ -36,6 +36,19 @@ pub enum CacheError {
         path: PathBuf,
         /// Why it cannot be read as one.
         cause: String,
+    },
+    /// No record's kernel has this in its name.
+    #[error("no record's kernel matches `{}`", printable(.0))]
+    NoSuchKernel(String),
+    /// This names no record's device.
+    #[error("no record's device matches `{}`", printable(.0))]
+    NoSuchDevice(String),
+    /// An export has no records, so its file is left alone.
+    #[error("there is no record to export, so {} was not written", shown(path))]
+    #[non_exhaustive]
+    NothingToExport {
+        /// The file.
+        path: PathBuf,
     },
 }
 

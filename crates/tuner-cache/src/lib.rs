@@ -12,7 +12,7 @@
 //! # let hash = FieldHasher::new("").finish().into();
 //! # let target = Target::new(Api::Vulkan, "Example", TargetKind::Discrete, hash);
 //! # const SHADER: &str = "";
-//! # const BUNDLE: &str = "version = 1\n[end]\n";
+//! # const BUNDLE: &str = "version = 2\n[end]\n";
 //!
 //! // BUNDLE comes from include_str!, and `target` from forge-profile, opencl-info or hwid-cuda.
 //! let cache = TunerCache::in_memory().with_bundle(BUNDLE);
@@ -39,10 +39,11 @@
 //! | --- | --- |
 //! | learn why a look-up hits or misses | [`TunerCache::explain`] |
 //! | store a result of your own | [`TunerCache::insert`] |
-//! | move records between machines | [`TunerCache::export`] and [`TunerCache::import`] |
+//! | move records between machines | [`TunerCache::export`] or [`TunerCache::export_some`], and [`TunerCache::import`] |
 //! | list or remove records | [`TunerCache::records`] and [`TunerCache::prune`] |
 //!
-//! Damaged files are reported once each, as warnings through the `log` crate.
+//! Damaged files are reported once each, as warnings through the `log` crate. A cache in memory works
+//! on `wasm32-unknown-unknown` too, where there is no clock to date new records by.
 //!
 //! # Features
 //!
@@ -81,6 +82,7 @@ pub use lookup::hint::Kinship;
 pub use records::bundle::Bundle;
 pub use records::objection::Staleness;
 pub use records::record::{Coverage, Finalist, L2Cache, Record, SearchEnd, Timer};
+pub use upkeep::export::{Export, Exported};
 pub use upkeep::import::Imported;
 pub use upkeep::manage::Prune;
 

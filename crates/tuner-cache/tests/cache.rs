@@ -122,9 +122,9 @@ fn unknown_fields_and_windows_line_ends_are_tolerated() {
 fn a_newer_file_is_never_overwritten_or_pruned() {
     let (_dir, cache) = on_disk();
     cache.insert(record(&query(1), 128)).unwrap();
-    let newer = format!("version = 2\n{}", "not even TOML\n".repeat(10_000));
+    let newer = format!("version = 3\n{}", "not even TOML\n".repeat(10_000));
     fs::write(file_of(&cache, &query(1)), &newer).unwrap();
-    assert!(matches!(cache.insert(record(&query(1), 32)), Err(CacheError::NewerVersion(2))));
+    assert!(matches!(cache.insert(record(&query(1), 32)), Err(CacheError::NewerVersion(3))));
     assert_eq!(cache.import(&[record(&query(1), 16)].into_iter().collect()).unwrap().kept, 1);
     cache.prune(&Prune::all()).unwrap();
     assert_eq!(fs::read_to_string(file_of(&cache, &query(1))).unwrap(), newer);
@@ -220,7 +220,7 @@ fn a_bundle_is_refused_whole() {
         (good.replace(&hash, "../../x"), "64 lower-case hex digits"),
         (good.replace(query(2).key().as_str(), "../x"), "is not a key"),
         (good.replace("[32, 1, 1]", "[0, 1, 1]"), "workgroup size"),
-        (good.replace("version = 1", "version = 3"), "newer release"),
+        (good.replace("version = 2", "version = 3"), "newer release"),
         (good[..good.rfind("[[record]]").unwrap()].into(), "cut short"),
     ] {
         let error = bad.parse::<Bundle>().unwrap_err().to_string();
@@ -272,4 +272,31 @@ fn pruning_goes_by_age_and_device() {
         (cache.records().unwrap().len(), internal::best_record(&cache, &query(1))),
         (1, None)
     );
+}
+
+#[test]
+fn an_import_of_several_batches_keeps_what_was_here_and_leaves_only_records() {
+    let (dir, cache) = on_disk();
+    let measured_here = record(&query(7), 128);
+    cache.insert(measured_here.clone()).unwrap();
+    let bundle: Bundle = (1..=1100).map(|items| record(&query(items), 32)).collect();
+
+    let imported = cache.import(&bundle).unwrap();
+    assert_eq!((imported.written, imported.kept), (1099, 1));
+    let records = TunerCache::open(dir.path()).records().unwrap();
+    assert!(records.len() == 1100 && records.contains(&measured_here));
+    let folder = file_of(&cache, &query(7)).with_file_name("");
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 1100);
+}
+
+#[test]
+fn the_file_of_a_record_is_read_once() {
+    let (dir, writer) = on_disk();
+    writer.insert(record(&query(1), 128)).unwrap();
+    let cache = TunerCache::open(dir.path());
+    assert_eq!(cache.answer(&query(1), DEFAULT).origin, Origin::Cache);
+
+    // A caller who refuses the winner makes the cache go through all records of the key.
+    fs::remove_file(file_of(&cache, &query(1))).unwrap();
+    assert_eq!(cache.look_up(&query(1), |_| false), Err(Miss::DoesNotFit));
 }

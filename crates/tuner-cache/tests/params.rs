@@ -76,7 +76,7 @@ fn the_key_covers_names_launch_and_problem_but_not_their_spelling() {
 }
 
 #[test]
-fn without_parameters_the_key_and_the_bundle_stay_version_1() {
+fn without_parameters_the_key_is_of_version_1() {
     let shape = StaticProgramShape::new([64, 1, 1]);
     let tunable = Tunable::new(Program::wgsl("a", "main")).with_shape(shape);
     let query_of = |tunable: &Tunable| Query::for_tunable(&device("NVIDIA H200"), tunable, WIDE);
@@ -85,11 +85,6 @@ fn without_parameters_the_key_and_the_bundle_stay_version_1() {
     let with_problem = query_of(&tunable.clone().with_problem("k", 3));
     assert!(with_problem.key().as_str().starts_with("v1-"));
     assert_ne!(with_problem.key(), query_of(&tunable).key());
-
-    let plain = Record::new(&with_problem, size(32));
-    let text = |records: &[Record]| records.iter().cloned().collect::<Bundle>().to_toml().unwrap();
-    assert!(text(std::slice::from_ref(&plain)).starts_with("version = 1\n"));
-    assert!(text(&[plain, record(&query(1), 32)]).starts_with("version = 2\n"));
 }
 
 #[test]

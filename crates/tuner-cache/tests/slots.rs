@@ -181,7 +181,7 @@ fn displaced_records_that_cannot_be_read_are_never_written_over() {
     let file = folder.path().join(file);
     let whole = fs::read_to_string(&file).unwrap();
 
-    let newer = whole.replacen("version = 1", "version = 9", 1);
+    let newer = whole.replacen("version = 2", "version = 9", 1);
     fs::write(&file, &newer).unwrap();
     assert!(matches!(insert(4), Err(CacheError::NewerVersion(_))));
     assert_eq!(fs::read_to_string(&file).unwrap(), newer);
@@ -226,16 +226,19 @@ fn an_export_leaves_a_refuted_record_of_another_key_in_its_file() {
     let folder = tempfile::tempdir().unwrap();
     let (path, cache) = (folder.path().join("tuned.toml"), TunerCache::in_memory());
     let [refuted, other] = [query(), query_on("GPU", 64)].map(|query| record(&query, &[8]));
-    cache.export_to(&path, Bundle::from_iter([refuted.clone()]), &[]).unwrap();
-    internal::refute(&cache, &refuted, &query()).unwrap();
-    let export = |left_out: &[Record]| {
-        cache
-            .export_to(&path, Bundle::from_iter([other.clone()]), left_out)
-            .unwrap()
-            .records()
-            .len()
+    cache.insert(refuted.clone()).unwrap();
+    let export = |cache: &TunerCache| {
+        cache.export_some(&Export::all()).unwrap().merge_into(&path).unwrap().records().len()
     };
-    assert_eq!([export(&[]), export(&[refuted])], [2, 1]);
+    assert_eq!(export(&cache), 1);
+
+    // A cache that has only seen the record in a bundle has no say in that key.
+    let reader = TunerCache::in_memory();
+    for each in [&cache, &reader] {
+        each.insert(other.clone()).unwrap();
+        internal::refute(each, &refuted, &query()).unwrap();
+    }
+    assert_eq!([export(&reader), export(&cache)], [2, 1]);
 }
 
 #[test]

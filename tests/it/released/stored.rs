@@ -76,8 +76,9 @@ fn records_keep_their_optional_fields() {
     assert_eq!((full.target().device_id, bare.target().device_id), (Some(9860), None));
 
     let text = fs::read_to_string(sample("imported-bundle.toml")).unwrap();
-    assert_eq!(cache.export().unwrap().to_toml().unwrap(), text);
-    assert_eq!(text.parse::<Bundle>().unwrap().to_toml().unwrap(), text);
+    let as_written_now = text.replace("version = 1", "version = 2");
+    assert_eq!(cache.export().unwrap().to_toml().unwrap(), as_written_now);
+    assert_eq!(text.parse::<Bundle>().unwrap().to_toml().unwrap(), as_written_now);
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use hwid_core::text::{count, printable};
 use serde::Serialize;
-use tuner_cache::{Bundle, CacheError, Record, TunerCache};
+use tuner_cache::{Bundle, CacheError, Export, Record, TunerCache};
 
 use crate::args::ExportArgs;
 use crate::output::Output;
@@ -28,66 +28,39 @@ struct Written<'a> {
 }
 
 pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> Result<()> {
-    let named = select(args, cache.records()?)?;
-    let refuted = named.iter().filter(|record| record.refuted).count();
-    if refuted > 0 {
-        let records = count(refuted, "record");
+    let export = Export::all()
+        .kernels(&args.kernel)
+        .devices(&args.device)
+        .verified_only(args.verified)
+        .settled_only(args.settled);
+    let exported = cache.export_some(&export).map_err(|error| match error {
+        CacheError::NoSuchKernel(_) | CacheError::NoSuchDevice(_) => {
+            anyhow!("{error}; `hwid cache list` shows them")
+        }
+        _ => anyhow!(error),
+    })?;
+    if exported.refuted > 0 {
+        let records = count(exported.refuted, "record");
         output.note(&format!("warning: left out {records} that a later tuning has contradicted"));
     }
-    let is_wanted = |record: &Record| {
-        let is_filtered_out =
-            (args.verified && !record.verified) || (args.settled && record.provisional);
-        !record.refuted && !is_filtered_out
-    };
-    let (wanted, left_out): (Vec<_>, Vec<_>) = named.into_iter().partition(is_wanted);
-    let bundle: Bundle = wanted.into_iter().collect();
-    let is_empty = bundle.records().len() == 0;
     let Some(path) = &args.output else {
-        warn_of_doubtful_records(&bundle, output);
-        if is_empty {
+        warn_of_doubtful_records(&exported.bundle, output);
+        if exported.bundle.records().len() == 0 {
             output.note("warning: the bundle has no records");
         }
-        let text = bundle.to_toml()?;
+        let text = exported.bundle.to_toml()?;
         return output.result(&Printed { bundle: &text }, || text.trim_end().into());
     };
 
-    let shown = printable(&path.to_string_lossy());
-    // The file may hold a refuted record, which must go even if nothing takes its place.
-    let has_work = !is_empty || (refuted > 0 && path.exists());
-    ensure!(has_work, "there is no record to export, so {shown} was not written");
-    let written =
-        cache.export_to(path, bundle, &left_out).map_err(|error| anyhow!("--output {error}"))?;
+    let written = exported.merge_into(path).map_err(|error| match error {
+        CacheError::NothingToExport { .. } => anyhow!(error),
+        _ => anyhow!("--output {error}"),
+    })?;
     warn_of_doubtful_records(&written, output);
-    let total = written.records().len();
+    let (shown, total) = (printable(&path.to_string_lossy()), written.records().len());
     output.result(&Written { output: &shown, records: total }, || {
         format!("wrote {} to {shown}", count(total, "record"))
     })
-}
-
-/// A name that matches nothing is an error, or a misspelling would ship a bundle that lacks it.
-fn select(args: &ExportArgs, mut records: Vec<Record>) -> Result<Vec<Record>> {
-    let is_of_kernel = |record: &Record, name: &str| record.kernel.contains(name);
-    check_names(&records, "kernel", &args.kernel, is_of_kernel)?;
-    check_names(&records, "device", &args.device, Record::is_of_device)?;
-    let is_named = |record: &Record, names: &[String], matches: fn(&Record, &str) -> bool| {
-        names.is_empty() || names.iter().any(|name| matches(record, name))
-    };
-    records.retain(|record| is_named(record, &args.kernel, is_of_kernel));
-    records.retain(|record| is_named(record, &args.device, Record::is_of_device));
-    Ok(records)
-}
-
-fn check_names(
-    records: &[Record],
-    what: &str,
-    names: &[String],
-    matches: impl Fn(&Record, &str) -> bool,
-) -> Result<()> {
-    for name in names {
-        let is_known = records.iter().any(|record| matches(record, name));
-        ensure!(is_known, "no record's {what} matches `{name}`; `hwid cache list` shows them");
-    }
-    Ok(())
 }
 
 fn warn_of_doubtful_records(bundle: &Bundle, output: Output) {

@@ -95,8 +95,7 @@ impl TunerProgramKey {
         Self::spell("v1", fingerprint, hasher.finish())
     }
 
-    /// Release 0.2 refuses a whole bundle that has an API which it does not know, so those records
-    /// are all of version 2.
+    /// Keys are stored, so which kernels have which form never changes.
     pub(crate) fn new(
         api: Api,
         fingerprint: Digest,
@@ -115,7 +114,7 @@ impl TunerProgramKey {
         Self(format!("{version}-{fingerprint:.head$}{digest:.tail$}").into())
     }
 
-    /// The format version of the record that is filed under this key.
+    /// The number after its `v`.
     pub(crate) fn version(&self) -> u64 {
         if self.0.starts_with("v1-") { 1 } else { 2 }
     }

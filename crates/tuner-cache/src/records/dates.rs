@@ -1,4 +1,4 @@
-//! Warns of wrong clocks, because dates decide which import wins and what is pruned.
+//! The clock, and warnings of a wrong one, because dates decide which import wins and what is pruned.
 
 use std::time::{Duration, SystemTime};
 
@@ -11,8 +11,20 @@ const TOLERATED: Duration = Duration::from_secs(24 * 3600);
 /// The start of 2026, before which nothing wrote these records.
 const EARLIEST: Duration = Duration::from_secs(1_767_225_600);
 
+/// `None` in a browser, where the standard library has no clock and would panic.
+pub(crate) fn now() -> Option<SystemTime> {
+    let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+    has_clock.then(SystemTime::now)
+}
+
+/// `None` if `date` is yet to come, or there is no clock.
+pub(crate) fn age_of(date: SystemTime) -> Option<Duration> {
+    now()?.duration_since(date).ok()
+}
+
 pub(crate) fn warn_of_future_dates<'a>(records: impl Iterator<Item = &'a Record>) {
-    let latest = SystemTime::now() + TOLERATED;
+    let Some(now) = now() else { return };
+    let latest = now + TOLERATED;
     let mut ahead = records.filter(|record| record.measured_at > latest);
     let Some(first) = ahead.next() else { return };
     log::warn!(

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::internal::Inputs;
 use crate::keys::tunable::KeyFields;
+use crate::records::dates;
 use crate::storage::format::StoredRecord;
 use crate::upkeep::refutation::Mark;
 use crate::{CacheError, Query, StaticProgramShape, TunerProgramKey};
@@ -189,7 +190,7 @@ impl Record {
         target.pci_address = None;
         target.uuid = None;
         target.rocm_figures.clear();
-        let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let seconds = dates::age_of(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
         Self {
             key: query.key.clone(),
             fingerprint: query.fingerprint,
@@ -277,7 +278,7 @@ impl Record {
 
     /// Whether its device's name contains `text` in any case, or its topology hash starts with it,
     /// if that is at least eight digits.
-    pub fn is_of_device(&self, text: &str) -> bool {
+    pub(crate) fn is_of_device(&self, text: &str) -> bool {
         names_device(text, &self.target.name, self.target.topology_hash)
     }
 

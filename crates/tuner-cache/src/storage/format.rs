@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use hwid_core::{
     Api, Digest, Launch, Params, Target, TargetKind, TopologyHash, WorkgroupSize, text,
 };
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use crate::internal::Inputs;
 use crate::keys::tunable::KeyFields;
@@ -15,8 +15,8 @@ use crate::{
     CacheError, Coverage, Finalist, L2Cache, Record, StaticProgramShape, Timer, TunerProgramKey,
 };
 
-/// The newest version that this release reads.
-pub(crate) const NEWEST_VERSION: u64 = 2;
+/// The version that is written. Earlier ones are read too.
+const VERSION: u64 = 2;
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 10;
 /// The last second that RFC 3339 can spell.
 const LATEST: Duration = Duration::from_secs(253_402_300_799);
@@ -227,13 +227,9 @@ pub(crate) fn date(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + age.min(LATEST)).to_string()
 }
 
-fn header(version: u64) -> String {
-    format!("version = {version}\n")
-}
-
 /// The text of a record's own file.
 pub(crate) fn file(record: &Record) -> Result<String, CacheError> {
-    let text = header(record.key.version()) + &body(record)?;
+    let text = format!("version = {VERSION}\n{}", body(record)?);
     if text.len() > MAX_RECORD_BYTES {
         let cause =
             format!("record {}: a record is limited to {MAX_RECORD_BYTES} bytes", record.key);
@@ -244,11 +240,10 @@ pub(crate) fn file(record: &Record) -> Result<String, CacheError> {
 
 /// The text of a file of many records. `adapt` gives each as it is to be written.
 pub(crate) fn file_of_many<'a>(
-    records: impl Iterator<Item = &'a Record> + Clone,
+    records: impl Iterator<Item = &'a Record>,
     adapt: impl Fn(&Record) -> Record,
 ) -> Result<String, CacheError> {
-    // The lowest version that holds every record lets the most releases read the file.
-    let mut text = header(records.clone().map(|record| record.key.version()).max().unwrap_or(1));
+    let mut text = format!("version = {VERSION}\n");
     for record in records {
         text += "\n[[record]]\n";
         text += &body(&adapt(record))?;
@@ -300,9 +295,8 @@ fn unwritable(error: toml::ser::Error) -> CacheError {
     CacheError::Malformed(error.to_string())
 }
 
-/// Parses a whole file, once its version is known to be no higher than `newest`.
-pub(crate) fn parse<T: DeserializeOwned>(file: &str, newest: u64) -> Result<T, CacheError> {
-    check_version(file, newest)?;
+/// Parses a record's own file, once its version has been [checked](check_version).
+pub(crate) fn parse(file: &str) -> Result<StoredRecord, CacheError> {
     toml::from_str(file).map_err(|error| {
         CacheError::Malformed(text::locate(
             file,
@@ -313,14 +307,16 @@ pub(crate) fn parse<T: DeserializeOwned>(file: &str, newest: u64) -> Result<T, C
 }
 
 /// Reads the version from its line alone, because a newer file may be anything around it.
-pub(crate) fn check_version(file: &str, newest: u64) -> Result<(), CacheError> {
+pub(crate) fn check_version(file: &str) -> Result<(), CacheError> {
     #[derive(Deserialize)]
     struct VersionLine {
         version: u64,
     }
     let mut lines = file.lines().filter(|line| line.contains("version"));
     match lines.find_map(|line| toml::from_str::<VersionLine>(line).ok()) {
-        Some(VersionLine { version }) if version > newest => Err(CacheError::NewerVersion(version)),
+        Some(VersionLine { version }) if version > VERSION => {
+            Err(CacheError::NewerVersion(version))
+        }
         Some(VersionLine { version: 1.. }) => Ok(()),
         _ => Err(CacheError::Malformed("it has no `version = 1` or `version = 2` line".into())),
     }

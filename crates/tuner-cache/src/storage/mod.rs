@@ -7,3 +7,4 @@ pub(crate) mod lock;
 pub(crate) mod sharing;
 pub(crate) mod store;
 pub(crate) mod stream;
+pub(crate) mod sync;

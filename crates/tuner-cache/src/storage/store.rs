@@ -13,9 +13,10 @@ use tempfile::NamedTempFile;
 
 use crate::error::shown;
 use crate::internal::Turn;
-use crate::storage::format::{self, MAX_RECORD_BYTES, StoredRecord};
+use crate::storage::format::{self, MAX_RECORD_BYTES};
 use crate::storage::sharing::share;
 use crate::storage::stream;
+use crate::storage::sync::sync_folder;
 use crate::upkeep::refutation;
 use crate::{Bundle, CacheError, Record, TunerProgramKey};
 
@@ -59,10 +60,10 @@ impl RecordStore {
             result => result.map_err(CacheError::at(&path))?,
         };
         // A newer format may be larger, or not text, and must not be taken for damage.
-        format::check_version(&String::from_utf8_lossy(&bytes), key.version())?;
+        format::check_version(&String::from_utf8_lossy(&bytes))?;
         let text = hwid_core::text::read(&bytes[..], MAX_RECORD_BYTES as u64);
         let text = text.map_err(|error| CacheError::Malformed(error.to_string()))?;
-        let record = Record::try_from(format::parse::<StoredRecord>(&text, key.version())?)?;
+        let record = Record::try_from(format::parse(&text)?)?;
         if record.key != *key || record.target.topology_hash != topology {
             return Err(CacheError::Malformed("it belongs to another key or device".into()));
         }
@@ -82,11 +83,20 @@ impl RecordStore {
 
     /// Every usable record of `key`, from the latest.
     pub(crate) fn read_all(&self, topology: TopologyHash, key: &TunerProgramKey) -> Vec<Record> {
-        let displaced = self.try_read_displaced(topology, key).unwrap_or_else(|error| {
+        let displaced = self.read_displaced(topology, key);
+        self.read(topology, key).into_iter().chain(displaced).collect()
+    }
+
+    /// Those behind the latest. An unusable file has none, and gets one warning.
+    pub(crate) fn read_displaced(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+    ) -> Vec<Record> {
+        self.try_read_displaced(topology, key).unwrap_or_else(|error| {
             self.warn_once(&self.path(topology, key).with_extension(DISPLACED), &error);
             Vec::new()
-        });
-        self.read(topology, key).into_iter().chain(displaced).collect()
+        })
     }
 
     fn try_read_displaced(
@@ -144,15 +154,14 @@ impl RecordStore {
         Ok(folder)
     }
 
-    /// Stores `record` if nothing at all is under its key, and says whether it did. That needs no
-    /// lock, which makes it quicker than [`Self::update`].
-    pub(crate) fn create(&self, record: &Record) -> Result<bool, CacheError> {
+    /// The file of `record` under a temporary name, not yet synced. `None` if anything is under its
+    /// key. A first record needs no lock, which makes this quicker than [`Self::update`].
+    pub(crate) fn draft_first(&self, record: &Record) -> Result<Option<NamedTempFile>, CacheError> {
         let path = self.path(record.target.topology_hash, &record.key);
         if path.exists() || path.with_extension(DISPLACED).exists() {
-            return Ok(false);
+            return Ok(None);
         }
-        let file = write_beside(&path, &format::file(record)?).map_err(CacheError::at(&path))?;
-        Ok(file.persist_noclobber(path).is_ok())
+        write_beside(&path, &format::file(record)?).map(Some).map_err(CacheError::at(&path))
     }
 
     /// Lets `change` edit the records of `key`. To add one, the device's folder must have been made.
@@ -222,7 +231,11 @@ pub(crate) struct Keys {
 /// Gives a file this text, or removes it.
 pub(crate) fn write_or_remove(path: &Path, text: Option<&str>) -> Result<(), CacheError> {
     let done = match text {
-        Some(text) => write_beside(path, text).and_then(|file| Ok(file.persist(path).map(drop)?)),
+        Some(text) => write_beside(path, text).and_then(|file| {
+            file.as_file().sync_all()?;
+            file.persist(path)?;
+            Ok(())
+        }),
         None => match fs::remove_file(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result,
@@ -253,7 +266,7 @@ fn read_start(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A temporary file in the folder of `path`, whose text is on the disk.
+/// A temporary file in the folder of `path`, with this text.
 fn write_beside(path: &Path, text: &str) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));
     // A random name, created exclusively, cannot collide across hosts. Opening it ourselves keeps
@@ -266,14 +279,7 @@ fn write_beside(path: &Path, text: &str) -> io::Result<NamedTempFile> {
         .make_in(folder, |p| File::create_new(p))?;
     share(file.path());
     file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
     Ok(file)
-}
-
-/// Makes renames survive a power cut. Windows and some file systems cannot, and the record is
-/// there.
-pub(crate) fn sync_folder(folder: &Path) {
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
 /// The sorted names in a folder, which need not exist.

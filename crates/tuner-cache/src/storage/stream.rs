@@ -41,7 +41,7 @@ pub(crate) fn read_records(
         }
         let whole = &part[..part_len];
         if is_header && (read.is_ok() || !whole.is_empty()) {
-            format::check_version(whole, format::NEWEST_VERSION)?;
+            format::check_version(whole)?;
         }
         if is_broken {
             let cause = match read {

@@ -9,6 +9,84 @@ use hwid_files::is_at;
 use super::refutation::identity;
 use crate::{Bundle, CacheError, Record, TunerCache};
 
+/// Which records [`TunerCache::export_some`] takes: those that meet every condition that is set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Export {
+    kernels: Vec<String>,
+    devices: Vec<String>,
+    is_verified_only: bool,
+    is_settled_only: bool,
+}
+
+impl Export {
+    /// Every record that is not [refuted](Record::refuted).
+    pub fn all() -> Self {
+        let (kernels, devices) = (Vec::new(), Vec::new());
+        Self { kernels, devices, is_verified_only: false, is_settled_only: false }
+    }
+
+    /// Only kernels whose name contains one of `texts`. With none, any kernel will do.
+    pub fn kernels(self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { kernels: texts.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Only devices that one of `texts` names, as for [`Prune::device`](crate::Prune::device). With
+    /// none, any device will do.
+    pub fn devices(self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { devices: texts.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Whether to leave out records that are not [verified](Record::verified).
+    pub fn verified_only(self, is_verified_only: bool) -> Self {
+        Self { is_verified_only, ..self }
+    }
+
+    /// Whether to leave out [provisional](Record::provisional) records.
+    pub fn settled_only(self, is_settled_only: bool) -> Self {
+        Self { is_settled_only, ..self }
+    }
+
+    /// A name that matches nothing is an error, or a misspelling would ship a bundle that lacks it.
+    fn check_names(&self, records: &[Record]) -> Result<(), CacheError> {
+        for kernel in &self.kernels {
+            if !records.iter().any(|record| record.kernel.contains(kernel)) {
+                return Err(CacheError::NoSuchKernel(kernel.clone()));
+            }
+        }
+        for device in &self.devices {
+            if !records.iter().any(|record| record.is_of_device(device)) {
+                return Err(CacheError::NoSuchDevice(device.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn names(&self, record: &Record) -> bool {
+        let Self { kernels, devices, .. } = self;
+        (kernels.is_empty() || kernels.iter().any(|kernel| record.kernel.contains(kernel)))
+            && (devices.is_empty() || devices.iter().any(|device| record.is_of_device(device)))
+    }
+
+    fn trusts(&self, record: &Record) -> bool {
+        let is_in_doubt = (self.is_verified_only && !record.verified)
+            || (self.is_settled_only && record.provisional);
+        !record.refuted && !is_in_doubt
+    }
+}
+
+/// What [`TunerCache::export_some`] took from a cache.
+#[derive(Debug)]
+pub struct Exported<'a> {
+    /// The records.
+    pub bundle: Bundle,
+    /// How many more had the right names, but were left out as [refuted](Record::refuted).
+    pub refuted: usize,
+    /// All that had the right names, but are not in the bundle.
+    left_out: Vec<Record>,
+    cache: &'a TunerCache,
+}
+
 impl TunerCache {
     /// [`Self::records`] as a bundle, without those that are refuted.
     ///
@@ -16,33 +94,57 @@ impl TunerCache {
     ///
     /// If the cache's folders cannot be listed.
     pub fn export(&self) -> Result<Bundle, CacheError> {
-        Ok(self.records()?.into_iter().collect())
+        Ok(self.export_some(&Export::all())?.bundle)
     }
 
-    /// Merges `records` into the bundle at `path`, and returns all that the file then holds.
-    ///
-    /// The file keeps its other records, except its copies of those in `left_out`, and any under the key
-    /// of one of `records` that this cache has refuted.
+    /// The [records](Self::records) that `export` asks for.
     ///
     /// # Errors
     ///
-    /// As for [`Bundle::update_file`].
-    pub fn export_to(
-        &self,
-        path: impl AsRef<Path>,
-        records: Bundle,
-        left_out: &[Record],
-    ) -> Result<Bundle, CacheError> {
+    /// If the cache's folders cannot be listed, or no record has one of the kernels or devices.
+    pub fn export_some(&self, export: &Export) -> Result<Exported<'_>, CacheError> {
+        let records = self.records()?;
+        export.check_names(&records)?;
+        let (mut bundle, mut left_out) = (Bundle::default(), Vec::new());
+        for record in records.into_iter().filter(|record| export.names(record)) {
+            if export.trusts(&record) {
+                bundle.extend([record]);
+            } else {
+                left_out.push(record);
+            }
+        }
+        let refuted = left_out.iter().filter(|record| record.refuted).count();
+        Ok(Exported { bundle, refuted, left_out, cache: self })
+    }
+}
+
+impl Exported<'_> {
+    /// Merges the records into the bundle at `path`, and returns all that the file then holds.
+    ///
+    /// The file keeps its other records. It loses only its copies of those that were left out, and
+    /// any under an exported key that the cache has refuted.
+    ///
+    /// # Errors
+    ///
+    /// If there is nothing to add or to take away, and as for [`Bundle::update_file`].
+    pub fn merge_into(self, path: impl AsRef<Path>) -> Result<Bundle, CacheError> {
+        let Self { bundle, refuted, left_out, cache } = self;
+        let path = path.as_ref();
+        // The file may hold a refuted record, which must go even if nothing takes its place.
+        let has_work = bundle.records().len() > 0 || (refuted > 0 && path.exists());
+        if !has_work {
+            return Err(CacheError::NothingToExport { path: path.into() });
+        }
         let is_left_out = |record: &Record| {
             left_out.iter().any(|each| each.key == record.key && identity(each) == identity(record))
         };
-        Bundle::update_file(path, |bundle| {
-            bundle.retain(|record| {
+        Bundle::update_file(path, |in_file| {
+            in_file.retain(|record| {
                 let has_successor =
-                    !records.lineup(record.target.topology_hash, &record.key).is_empty();
-                !(is_left_out(record) || has_successor && self.is_refuted(record))
+                    !bundle.lineup(record.target.topology_hash, &record.key).is_empty();
+                !(is_left_out(record) || has_successor && cache.is_refuted(record))
             });
-            bundle.merge(records);
+            in_file.merge(bundle);
         })
     }
 }

@@ -9,11 +9,15 @@ use serde::{Deserialize, Serialize};
 use crate::cache::locked;
 use crate::records::{dates, slot};
 use crate::storage::format;
-use crate::storage::store::{self, RecordStore};
+use crate::storage::store::RecordStore;
+use crate::storage::sync::{FileSystem, sync_folder};
 use crate::{Bundle, CacheError, Record, TunerCache};
 
 /// A file system commits the syncs that wait together at the cost of one.
 const WRITERS: usize = 32;
+/// The files that are written before their file system is synced, and that a killed import may leave
+/// behind. That sync waits for other programs' writes too, so a smaller import syncs each file.
+const BATCH: usize = 1000;
 
 /// What [`TunerCache::import`] did, in records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,26 +79,66 @@ impl TunerCache {
         let topologies = lineups.iter().map(|lineup| lineup[0].target.topology_hash);
         let topologies = Vec::from_iter(topologies.collect::<BTreeSet<_>>());
         sum_in_parallel(&topologies, |&topology| store.make_folder(topology).map(|_| 1))?;
-        let written = sum_in_parallel(&lineups, |lineup| {
-            if let [only] = lineup
-                && store.create(only)?
-            {
-                return Ok(1);
+        let written = match FileSystem::of(&store.dir).filter(|_| lineups.len() >= BATCH) {
+            Some(file_system) => {
+                let write = |batch| self.write_batch(store, batch, Some(&file_system));
+                lineups.chunks(BATCH).map(write).sum()
             }
-            let mut written = 0;
-            let add =
-                |records: &mut _| written = add_all(records, lineup, |old| self.is_refuted(old));
-            match store.update(lineup[0].target.topology_hash, &lineup[0].key, add) {
-                Ok(()) => Ok(written),
-                Err(CacheError::NewerVersion(_)) => Ok(0),
-                Err(error) => Err(error),
-            }
-        })?;
+            None => sum_in_parallel(&lineups, |&lineup| self.write_batch(store, &[lineup], None)),
+        }?;
         sum_in_parallel(&topologies, |&topology| {
-            store::sync_folder(&store.folder(topology));
+            sync_folder(&store.folder(topology));
             Ok(1)
         })?;
         Ok(written)
+    }
+
+    /// Stores `lineups`, and counts the records that were taken. No file gets its name until it is
+    /// synced, with the whole `file_system` or else by itself.
+    fn write_batch(
+        &self,
+        store: &RecordStore,
+        lineups: &[&[Arc<Record>]],
+        file_system: Option<&FileSystem>,
+    ) -> Result<usize, CacheError> {
+        let (mut drafts, mut to_merge) = (Vec::new(), Vec::new());
+        for &lineup in lineups {
+            if let [only] = lineup
+                && let Some(draft) = store.draft_first(only)?
+            {
+                if file_system.is_none() {
+                    draft.as_file().sync_all().map_err(CacheError::at(draft.path()))?;
+                }
+                drafts.push((lineup, draft.into_temp_path()));
+            } else {
+                to_merge.push(lineup);
+            }
+        }
+        if let Some(file_system) = file_system.filter(|_| !drafts.is_empty()) {
+            file_system.sync().map_err(CacheError::at(&store.dir))?;
+        }
+
+        let mut created = 0;
+        for (lineup, draft) in drafts {
+            let path = store.path(lineup[0].target.topology_hash, &lineup[0].key);
+            match draft.persist_noclobber(path) {
+                Ok(()) => created += 1,
+                // Another writer has taken the key meanwhile.
+                Err(_) => to_merge.push(lineup),
+            }
+        }
+        Ok(created + sum_in_parallel(&to_merge, |lineup| self.merge(store, lineup))?)
+    }
+
+    /// Adds `lineup` to whatever is under its key, and counts the records that were taken.
+    fn merge(&self, store: &RecordStore, lineup: &[Arc<Record>]) -> Result<usize, CacheError> {
+        let mut written = 0;
+        let add = |records: &mut _| written = add_all(records, lineup, |old| self.is_refuted(old));
+        match store.update(lineup[0].target.topology_hash, &lineup[0].key, add) {
+            Ok(()) => Ok(written),
+            Err(CacheError::NewerVersion(_)) => Ok(0),
+            Err(error) => Err(error),
+        }
     }
 }
 

@@ -57,7 +57,7 @@ impl Prune {
 
     fn selects_work(&self, device: &str, topology: TopologyHash, date: SystemTime) -> bool {
         self.device.as_ref().is_none_or(|text| names_device(text, device, topology))
-            && self.older_than.is_none_or(|limit| date.elapsed().is_ok_and(|age| age > limit))
+            && self.older_than.is_none_or(|limit| dates::age_of(date) > Some(limit))
     }
 }
 
