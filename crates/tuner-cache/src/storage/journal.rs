@@ -28,7 +28,6 @@ pub struct Journal {
 
 /// One line of a [`Journal`]: something that happened to one configuration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct JournalEntry {
     /// What happened.
     #[serde(flatten)]

@@ -1,0 +1,262 @@
+//! What comes before the first trial: the default, setting up, the grid and the hints.
+
+use std::collections::{HashSet, VecDeque};
+
+use hwid_core::{Configuration, WorkgroupSize};
+use tuner_space::Grid;
+
+use crate::sampling::{Attempt, Checked};
+use crate::{Brief, Done, Error, ErrorKind, Failure, Reply, Setup, Standard, Task, WarmUp, sizes};
+
+/// How many combinations are tried as the default, where the space declares none.
+const MOST_DEFAULTS: usize = 16;
+const MOST_HINTS: usize = 8;
+/// Hints may add so many sizes to those that are chosen for the device.
+const MOST_HINTED_SIZES: usize = 5;
+
+#[derive(Debug)]
+pub(crate) struct Preparation {
+    brief: Brief,
+    /// `None` if it was not needed to find the default.
+    grid: Option<Grid>,
+    /// The default, and then those that take its place if it fails.
+    defaults: VecDeque<Configuration>,
+    failed_defaults: Vec<(Configuration, Failure)>,
+}
+
+/// All that a search starts from. Configurations are numbers in the grid.
+#[derive(Debug)]
+pub(crate) struct Start {
+    pub brief: Brief,
+    pub grid: Grid,
+    pub setup: Setup,
+    pub default: Option<usize>,
+    pub incumbent: Option<usize>,
+    pub hints: Vec<usize>,
+    pub failed_defaults: Vec<(usize, Failure)>,
+    /// The configurations of a recording. `None` where they are really launched.
+    recorded: Option<HashSet<usize>>,
+}
+
+impl Start {
+    pub(crate) fn of_recording(brief: Brief, grid: Grid, recorded: HashSet<usize>) -> Self {
+        let hints = brief.hints.iter().filter_map(|hint| grid.index_of(hint));
+        let default = grid.defaults().find(|index| recorded.contains(index));
+        Self {
+            hints: hints.filter(|index| recorded.contains(index)).collect(),
+            setup: Setup { warm_up: WarmUp::None, ..Setup::default() },
+            incumbent: None,
+            failed_defaults: Vec::new(),
+            recorded: Some(recorded),
+            default,
+            brief,
+            grid,
+        }
+    }
+
+    pub(crate) fn is_recording(&self) -> bool {
+        self.recorded.is_some()
+    }
+
+    /// Why the configuration with this number cannot be tried, if it cannot.
+    pub(crate) fn obstacle(&self, index: usize) -> Option<String> {
+        match &self.recorded {
+            Some(recorded) => (!recorded.contains(&index)).then(|| "it is not recorded".into()),
+            None => self.brief.obstacle_after(&self.setup, &self.grid.configuration(index)),
+        }
+    }
+
+    /// Whether setting up has verified this configuration already.
+    pub(crate) fn has_verified(&self, index: usize) -> bool {
+        self.default == Some(index) && self.setup.verification.is_default_verified
+    }
+
+    /// An attempt of which only that is known which setting up has shown.
+    pub(crate) fn attempt(&self, index: usize) -> Attempt {
+        let mut attempt = Attempt::new(index, self.grid.configuration(index), self.brief.scores);
+        attempt.is_built = self.is_recording();
+        if self.has_verified(index) {
+            attempt.checked = Checked::Fully;
+        }
+        attempt
+    }
+
+    /// What the user should know, as far as it was known before the first trial.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        [&self.setup.notes[..], &self.setup.verification.notes, &self.brief.notes].concat()
+    }
+
+    /// What to do about a right result that nobody declared, and that is not trusted.
+    pub(crate) fn advice(&self) -> &str {
+        let usual = "declare a default that is known to be right";
+        self.setup.verification.advice.as_deref().unwrap_or(usual)
+    }
+}
+
+impl Preparation {
+    /// Finds the default, and with it any fault of the space, before anything is built.
+    pub(crate) fn new(brief: Brief) -> Result<Self, Error> {
+        let space = &brief.space;
+        if space.searches_size() && !space.has_params() && !space.has_restrictions() {
+            let default = space.default_size().or(space.preferred_size());
+            let defaults = default.into_iter().map(Configuration::from).collect();
+            return Ok(Self { brief, grid: None, defaults, failed_defaults: Vec::new() });
+        }
+
+        let grid = enumerate(&brief, &sizes::generate(&brief, &Setup::default()))?;
+        let is_declared = space.declares_default();
+        let agreeing = || grid.defaults().map(|index| grid.configuration(index));
+        let launchable = agreeing().filter(|default| brief.obstacle(default).is_none());
+        let defaults: VecDeque<_> =
+            launchable.take(if is_declared { 1 } else { MOST_DEFAULTS }).collect();
+        if defaults.is_empty()
+            && let Some(first) = agreeing().next()
+        {
+            let obstacle = brief.obstacle(&first).unwrap_or_default();
+            let (kind, cause) = if is_declared {
+                (ErrorKind::Space, format!("the default {first} cannot run: {obstacle}"))
+            } else {
+                let cause = format!("no configuration can run on this device; {first}: {obstacle}");
+                (ErrorKind::NothingWorked, cause)
+            };
+            return Err(Error::new(kind, &brief.subject, cause));
+        }
+        Ok(Self { brief, grid: Some(grid), defaults, failed_defaults: Vec::new() })
+    }
+
+    /// The configuration to beat, if there is one.
+    pub(crate) fn default(&self) -> Option<&Configuration> {
+        self.defaults.front()
+    }
+
+    pub(crate) fn task(&self) -> Task {
+        Task::SetUp { default: self.default().cloned() }
+    }
+
+    /// The error for a result that is asked for now.
+    pub(crate) fn unfinished(&self) -> Error {
+        Error::new(ErrorKind::NothingWorked, &self.brief.subject, "nothing has been launched yet")
+    }
+
+    /// `None` means that the default has failed, and that there is another to set up with.
+    pub(crate) fn tell(&mut self, done: Done) -> Result<Option<Start>, Error> {
+        match done.result {
+            Ok(Reply::SetUp(setup)) => self.start(setup).map(Some),
+            Ok(_) => self.start(Setup::default()).map(Some),
+            Err(failure) => self.blame_default(failure).map(|()| None),
+        }
+    }
+
+    /// Moves on to the next default, if that may help.
+    fn blame_default(&mut self, failure: Failure) -> Result<(), Error> {
+        let kernel = &self.brief.subject;
+        let is_hang = |failure: &Failure| matches!(failure, Failure::TimedOut(_));
+        // Each hang costs a whole timeout, so a second one is taken to mean that everything hangs.
+        let hangs_again =
+            is_hang(&failure) && self.failed_defaults.iter().any(|(_, earlier)| is_hang(earlier));
+        let is_fatal = matches!(failure, Failure::Fatal(_) | Failure::ProvesNothing(_));
+        if !is_fatal
+            && !hangs_again
+            && self.defaults.len() > 1
+            && let Some(default) = self.defaults.pop_front()
+        {
+            self.failed_defaults.push((default, failure));
+            return Ok(());
+        }
+        if is_fatal {
+            return Err(Error::caused_by(ErrorKind::Setup, kernel, failure));
+        }
+        let tried = self.failed_defaults.len() + 1;
+        let (subject, failure) = match (
+            self.failed_defaults.drain(..).next(),
+            self.defaults.front(),
+        ) {
+            (Some((first, failure)), _) => {
+                let subject = format!(
+                    "the first {tried} combinations all fail, so mend the kernel or set a default; {first}"
+                );
+                (subject, failure)
+            }
+            // Such a failure names the default itself.
+            (None, _) if failure.is_wrong_result() => {
+                return Err(Error::caused_by(ErrorKind::Setup, kernel, failure));
+            }
+            (None, Some(default)) if default.params.is_empty() => {
+                (format!("the default size {default} cannot run"), failure)
+            }
+            (None, Some(default)) => (format!("the default {default} cannot run"), failure),
+            (None, None) => ("the kernel cannot run".into(), failure),
+        };
+        Err(Error::caused_by(ErrorKind::Setup, format!("{kernel}: {subject}"), failure))
+    }
+
+    fn start(&mut self, mut setup: Setup) -> Result<Start, Error> {
+        let (brief, default) = (&self.brief, self.defaults.front());
+        if setup.verification.standard == Standard::Default && !is_declared(brief, default) {
+            setup.verification.standard = Standard::Undeclared;
+        }
+        let hints = hints(brief, &setup);
+        let chooses_sizes = brief.space.searches_size() && brief.space.listed_sizes().is_none();
+        let grid = match self.grid.take() {
+            Some(grid) if !chooses_sizes => grid,
+            _ => {
+                let mut sizes = Vec::new();
+                sizes.extend(self.failed_defaults.iter().map(|(failed, _)| failed.workgroup_size));
+                sizes.extend(default.map(|default| default.workgroup_size));
+                sizes.extend(hints.iter().take(MOST_HINTED_SIZES).map(|hint| hint.workgroup_size));
+                sizes.extend(sizes::generate(brief, &setup));
+                enumerate(brief, &sizes)?
+            }
+        };
+
+        let incumbent = brief.incumbent.as_ref().filter(|winner| hints.contains(winner));
+        let mut failed_defaults = Vec::new();
+        for (configuration, failure) in self.failed_defaults.drain(..) {
+            if let Some(index) = grid.index_of(&configuration) {
+                failed_defaults.push((index, failure));
+            }
+        }
+        Ok(Start {
+            default: default.and_then(|default| grid.index_of(default)),
+            incumbent: incumbent.and_then(|incumbent| grid.index_of(incumbent)),
+            hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
+            brief: brief.clone(),
+            recorded: None,
+            failed_defaults,
+            grid,
+            setup,
+        })
+    }
+}
+
+/// Whether somebody chose `default`: in the space, or as the size that the kernel's source gives.
+fn is_declared(brief: &Brief, default: Option<&Configuration>) -> bool {
+    let space = &brief.space;
+    let is_sources_size = default.map(|default| default.workgroup_size) == space.preferred_size()
+        && !brief.is_default_made_up;
+    space.declares_default() || (!space.has_params() && is_sources_size)
+}
+
+fn enumerate(brief: &Brief, sizes: &[WorkgroupSize]) -> Result<Grid, Error> {
+    let space = &brief.space;
+    let has_default_size = space.default_size().or(space.preferred_size()).is_some();
+    let has_no_size = space.listed_sizes().unwrap_or(sizes).is_empty() && !has_default_size;
+    if space.searches_size() && has_no_size {
+        return Err(sizes::none_fits(brief));
+    }
+    space
+        .enumerate(sizes)
+        .map_err(|error| Error::caused_by(ErrorKind::Space, &brief.subject, error))
+}
+
+/// The incumbent and the first hints, as far as they can run.
+fn hints(brief: &Brief, setup: &Setup) -> Vec<Configuration> {
+    let mut hints = Vec::new();
+    for hint in brief.incumbent.iter().chain(&brief.hints) {
+        let can_run = brief.space.contains(hint) && brief.obstacle_after(setup, hint).is_none();
+        if can_run && !hints.contains(hint) && hints.len() < MOST_HINTS {
+            hints.push(hint.clone());
+        }
+    }
+    hints
+}
