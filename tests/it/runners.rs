@@ -82,12 +82,9 @@ fn a_texture_on_a_device_with_default_limits_and_no_timestamps() {
             pass.dispatch_workgroups(*x, *y, *z);
         });
     let program = Program::wgsl(&source(size(8, 8)), "main");
-    let space = Space::builder().launch(Launch::over([64, 64])).build().unwrap();
-    let job = wgpu31::job(&adapter, &device, program, space, runner).with_sizes([
-        size(4, 4),
-        size(8, 8),
-        size(32, 32),
-    ]);
+    let sizes = [size(4, 4), size(8, 8), size(32, 32)];
+    let space = Space::builder().launch(Launch::over([64, 64])).sizes(sizes).build().unwrap();
+    let job = wgpu31::job(&adapter, &device, program, space, runner);
     let outcome = Tuner::new(TunerCache::in_memory()).tune(job.unverified()).unwrap();
     assert_eq!(
         (outcome.configuration.workgroup_size, outcome.timer, outcome.verified),
@@ -130,8 +127,9 @@ fn an_in_place_kernel_on_a_queue_without_profiling() {
                 queue.enqueue_read_buffer(data, CL_BLOCKING, 0, &mut found, &[])?;
                 if found == [7; 256] { Ok(()) } else { Err("not all sevens".into()) }
             });
+        let space = space.with_sizes([size(32, 1), size(16, 1)]);
         let job = opencl3_012::job(&device, Program::opencl(SOURCE, "k"), space, runner).unwrap();
-        let job = job.unguarded().with_sizes([size(32, 1), size(16, 1)]);
+        let job = job.unguarded();
         Tuner::new(TunerCache::in_memory()).tune(job).unwrap()
     };
     assert_eq!(

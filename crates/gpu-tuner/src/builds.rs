@@ -4,6 +4,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use crate::Failure;
+
 /// A search looks no further ahead than this.
 const MOST_BUILDERS: usize = 32;
 /// Compilers recurse deeply, and expect a stack like that of a main thread.
@@ -23,7 +25,7 @@ type Compile<Key, Build> = dyn Fn(&Key) -> Result<Build, String> + Send + Sync;
 /// builds.start_ahead([8, 16, 32]);
 /// assert_eq!(builds.get(&16)?, "code for a tile of 16");
 /// builds.release(&16);
-/// # Ok::<(), String>(())
+/// # Ok::<(), gpu_tuner::Failure>(())
 /// ```
 pub struct Builds<Key, Build> {
     compile: Arc<Compile<Key, Build>>,
@@ -76,8 +78,8 @@ where
     ///
     /// # Errors
     ///
-    /// The compiler's message.
-    pub fn get(&mut self, key: &Key) -> Result<&Build, String> {
+    /// [`Failure::Failed`] with the compiler's message.
+    pub fn get(&mut self, key: &Key) -> Result<&Build, Failure> {
         if !self.done.contains_key(key) {
             let result = match self.started.remove(key) {
                 Some(thread) => thread.join().unwrap_or(Err("the compiler panicked".into())),
@@ -85,7 +87,7 @@ where
             };
             self.done.insert(key.clone(), result);
         }
-        self.done[key].as_ref().map_err(String::clone)
+        self.done[key].as_ref().map_err(|cause| Failure::Failed(cause.clone()))
     }
 
     /// Frees the build of `key`.
@@ -134,7 +136,7 @@ mod tests {
         builds.start_ahead([1, 1, 2, 3]);
         assert_eq!(builds.get(&0), Ok(&0));
         assert_eq!(builds.get(&1), Ok(&10));
-        assert_eq!(builds.get(&2), Err("no".into()));
+        assert_eq!(builds.get(&2), Err(Failure::Failed("no".into())));
         assert_eq!(compiled.lock().unwrap().len(), 3);
 
         for _ in 0..2 {

@@ -3,6 +3,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use tuner_cache::Target;
+use tuner_engine::Disturbance;
 
 const TIME_TO_FALL_ASLEEP: Duration = Duration::from_micros(300);
 
@@ -41,29 +42,6 @@ pub enum Moment {
     BeforeSearch,
     /// Just after the last launch, while the runner still has the device open.
     AfterSearch,
-}
-
-/// Why a GPU's times may not be its usual ones. Each holds a sentence for the user.
-///
-/// Only [`Self::OtherProgram`] makes a result provisional. The others explain timings that leave a
-/// doubt.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Disturbance {
-    /// Another program keeps it at work. That looks like a slower device, so the timings alone
-    /// cannot show it.
-    OtherProgram(String),
-    /// Its clocks are held down.
-    Throttled(String),
-    /// Other programs have it open or use it lightly, as on any desktop.
-    Background(String),
-}
-
-impl Disturbance {
-    pub(crate) fn cause(&self) -> &str {
-        let (Self::OtherProgram(cause) | Self::Throttled(cause) | Self::Background(cause)) = self;
-        cause
-    }
 }
 
 /// This machine's own clocks and load. Only Linux tells the load.

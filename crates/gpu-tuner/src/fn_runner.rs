@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tuner_cache::{Configuration, Timer};
 
-use crate::compare::check_repeatable;
+use crate::repeating::check_repeatable;
 use crate::{Failure, Runner, Setup, Standard, WarmUp};
 
 /// Times a closure by the wall clock: a loop on the CPU, or a call into a library.
@@ -14,13 +14,13 @@ use crate::{Failure, Runner, Setup, Standard, WarmUp};
 #[must_use]
 pub struct FnRunner<'a, Output> {
     work: Box<dyn FnMut(&Configuration) -> Output + Send + 'a>,
-    verification: Verification<'a, Output>,
+    judge: Judge<'a, Output>,
     warm_up: WarmUp,
 }
 
 type Verify<'a, Output> = Box<dyn FnMut(&Output) -> Result<(), String> + Send + 'a>;
 
-enum Verification<'a, Output> {
+enum Judge<'a, Output> {
     None,
     Closure(Verify<'a, Output>),
     /// The reference is there once the runner is set up.
@@ -34,7 +34,7 @@ impl<'a, Output> FnRunner<'a, Output> {
     /// A runner that has no check yet. Give it one, or else make its job
     /// [`unverified`](crate::Job::unverified).
     pub fn new(work: impl FnMut(&Configuration) -> Output + Send + 'a) -> Self {
-        Self { work: Box::new(work), verification: Verification::None, warm_up: WarmUp::Launch }
+        Self { work: Box::new(work), judge: Judge::None, warm_up: WarmUp::Launch }
     }
 
     /// Lets a configuration win only if `verify` accepts its output. An error says what is wrong.
@@ -42,7 +42,7 @@ impl<'a, Output> FnRunner<'a, Output> {
         self,
         verify: impl FnMut(&Output) -> Result<(), String> + Send + 'a,
     ) -> Self {
-        Self { verification: Verification::Closure(Box::new(verify)), ..self }
+        Self { judge: Judge::Closure(Box::new(verify)), ..self }
     }
 
     /// Lets a configuration win only if its output equals that of the default configuration. If
@@ -51,8 +51,8 @@ impl<'a, Output> FnRunner<'a, Output> {
     where
         Output: PartialEq,
     {
-        let verification = Verification::AgainstDefault { are_equal: Output::eq, reference: None };
-        Self { verification, ..self }
+        let judge = Judge::AgainstDefault { are_equal: Output::eq, reference: None };
+        Self { judge, ..self }
     }
 
     /// Times the very first call of each configuration too, so that a slow one costs one call and
@@ -64,22 +64,24 @@ impl<'a, Output> FnRunner<'a, Output> {
 
 impl<Output> Runner for FnRunner<'_, Output> {
     fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
-        let mut setup = Setup { warm_up: self.warm_up, ..Setup::default() };
-        if let Verification::AgainstDefault { are_equal, reference } = &mut self.verification {
+        let mut setup = Setup::default();
+        setup.warm_up = self.warm_up;
+        if let Judge::AgainstDefault { are_equal, reference } = &mut self.judge {
             let Some(default) = default else {
                 return Err(Failure::Fatal("there is no default to compare with".into()));
             };
+            let found = &mut setup.verification;
             let start = Instant::now();
             let output = (self.work)(default);
-            setup.launches = 1;
-            setup.launch_time = start.elapsed();
-            check_repeatable(&format!("the default {default}"), &mut setup, || {
+            found.launches = 1;
+            found.time = start.elapsed();
+            check_repeatable(&format!("the default {default}"), found, || {
                 let is_same = are_equal(&output, &(self.work)(default));
                 Ok((!is_same).then(|| "its outputs are not equal".into()))
             })?;
             *reference = Some(output);
-            setup.is_default_verified = true;
-            setup.standard = Standard::Default;
+            found.is_default_verified = true;
+            found.standard = Standard::Default;
         }
         Ok(setup)
     }
@@ -98,15 +100,15 @@ impl<Output> Runner for FnRunner<'_, Output> {
     }
 
     fn verifies(&self) -> bool {
-        !matches!(self.verification, Verification::None)
+        !matches!(self.judge, Judge::None)
     }
 
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         let output = (self.work)(configuration);
-        match &mut self.verification {
-            Verification::None => Ok(()),
-            Verification::Closure(verify) => verify(&output).map_err(Failure::WrongResult),
-            Verification::AgainstDefault { are_equal, reference } => {
+        match &mut self.judge {
+            Judge::None => Ok(()),
+            Judge::Closure(verify) => verify(&output).map_err(Failure::WrongResult),
+            Judge::AgainstDefault { are_equal, reference } => {
                 if reference.as_ref().is_some_and(|reference| are_equal(&output, reference)) {
                     return Ok(());
                 }

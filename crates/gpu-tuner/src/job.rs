@@ -3,27 +3,26 @@ use std::fmt;
 use hwid_core::Digest;
 use tuner_cache::internal::Inputs;
 use tuner_cache::{
-    Configuration, Program, Query, StaticProgramShape, Target, Tunable, WorkgroupLimits,
-    WorkgroupSize,
+    Api, Configuration, Program, Query, StaticProgramShape, Target, Tunable, WorkgroupLimits,
 };
+use tuner_engine::Brief;
 use tuner_space::Space;
 
-use crate::{Runner, Setup};
+use crate::Executor;
 
 /// One kernel to tune: what to file the answer under, what to try, and how to launch it.
 #[must_use]
 pub struct Job<R> {
     pub(crate) query: Query,
-    pub(crate) space: Space,
+    /// What the engine is told of the job. The tuner adds its own options, and hints from its cache.
+    pub(crate) brief: Brief,
     pub(crate) runner: R,
-    /// What errors are about: the kernel's name, or the spec's path.
-    pub(crate) subject: String,
     pub(crate) conditions: Option<Digest>,
     pub(crate) ordinal: usize,
     is_unverified: bool,
 }
 
-impl<R: Runner> Job<R> {
+impl<R: Executor> Job<R> {
     /// A job on the device `target`, whose launches keep to `limits`.
     ///
     /// The answer's key covers `program`, and the space's parameter names, launch and problem. A
@@ -48,22 +47,37 @@ impl<R: Runner> Job<R> {
     /// A job that is filed under a query of your own, such as a [bucketed](Query::bucketed) one.
     /// The query must name the same parameters as the space.
     pub fn with_query(query: Query, space: Space, runner: R) -> Self {
-        let query = in_space(query, &space);
-        Self {
-            subject: query.kernel().into(),
-            query,
-            space,
-            runner,
-            conditions: None,
-            ordinal: 0,
-            is_unverified: false,
-        }
+        // A record of any other space is stale.
+        let query = match space.listed_sizes() {
+            Some(_) => query.with_listed_space(space.digest()),
+            None => query.with_space(space.digest()),
+        };
+        let mut brief = Brief::new(query.kernel(), space);
+        brief.limits = query.limits();
+        brief.is_guarded = !query.is_unguarded();
+        brief.checks = runner.checks();
+        brief.is_gpu = !query.target().is_software();
+        // Most applications open a device of wgpu with its default limits.
+        let is_wgpu = !matches!(query.target().api, Api::OpenCL | Api::Cuda | Api::Other);
+        brief.portable_limits = is_wgpu.then_some(WorkgroupLimits::WEBGPU);
+        Self { query, brief, runner, conditions: None, ordinal: 0, is_unverified: false }
     }
 
     /// Tries only configurations whose workgroups cover the work items exactly, for a kernel that
     /// does not check its bounds.
-    pub fn unguarded(self) -> Self {
+    pub fn unguarded(mut self) -> Self {
+        self.brief.is_guarded = false;
         Self { query: self.query.unguarded(), ..self }
+    }
+
+    /// Adds a rule that no restriction can express. `obstacle` says why a configuration is not worth
+    /// building, if it is not. It is asked of thousands, so it must be quick.
+    pub fn rule_out(
+        mut self,
+        obstacle: impl Fn(&Configuration) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.brief.rule_out(obstacle);
+        self
     }
 
     /// Lets the fastest configuration win although the runner has no check, so that it may compute
@@ -79,7 +93,7 @@ impl<R: Runner> Job<R> {
     }
 
     /// Stands for the kernel's data and how it is verified. A record with other checks is
-    /// [stale or passed over](Query::with_checks), and a journal with other checks is void.
+    /// stale or passed over, and a journal with other checks is void.
     pub fn with_checks(self, checks: Digest) -> Self {
         let conditions = self.conditions.or(Some(checks));
         Self { query: self.query.with_checks(checks), conditions, ..self }
@@ -87,42 +101,42 @@ impl<R: Runner> Job<R> {
 
     /// Stands for the kernel's arguments. Jobs with other inputs have records and journals of their
     /// own, and neither answer for each other nor refute each other.
+    #[doc(hidden)]
     pub fn with_inputs(self, inputs: Inputs) -> Self {
         Self { query: self.query.with_inputs(inputs), ..self }
     }
 
     /// Voids a journal by this digest in place of the checks. It may leave out whatever changes no
     /// trial's time or verdict, such as the default.
+    #[doc(hidden)]
     pub fn with_journal_conditions(self, conditions: Digest) -> Self {
         Self { conditions: Some(conditions), ..self }
     }
 
     /// Sets what errors say that they are about, which is otherwise the kernel's name.
-    pub fn with_subject(self, subject: impl Into<String>) -> Self {
-        Self { subject: subject.into(), ..self }
+    pub fn with_subject(mut self, subject: impl Into<String>) -> Self {
+        self.brief.subject = subject.into();
+        self
+    }
+
+    /// Adds to what the outcome of a search tells the user.
+    #[doc(hidden)]
+    pub fn with_notes(mut self, notes: Vec<String>) -> Self {
+        self.brief.notes.extend(notes);
+        self
+    }
+
+    /// Says that the runner survives a crash, and gives up on a build or a launch after `timeout`. A
+    /// search with a longer one tries again what an earlier one gave up on.
+    pub fn contained(mut self, timeout: std::time::Duration) -> Self {
+        self.brief.timeout = Some(timeout);
+        self
     }
 
     /// Says which of several identical cards this is, counting from 0, so that they do not wait for
     /// each other. It is needed only if the target has neither a UUID nor a PCI address.
     pub fn with_ordinal(self, ordinal: usize) -> Self {
         Self { ordinal, ..self }
-    }
-
-    /// Lists the workgroup sizes to try, as [`Space::with_sizes`] does.
-    pub fn with_sizes(self, sizes: impl IntoIterator<Item = WorkgroupSize>) -> Self {
-        let space = self.space.with_sizes(sizes);
-        Self { query: in_space(self.query, &space), space, ..self }
-    }
-
-    /// Sets the size that the default must have, as [`Space::with_default_size`] does.
-    pub fn with_default_size(self, size: WorkgroupSize) -> Self {
-        Self { space: self.space.with_default_size(size), ..self }
-    }
-
-    /// Changes the runner, such as by putting it in a box.
-    pub fn map_runner<New: Runner>(self, change: impl FnOnce(R) -> New) -> Job<New> {
-        let Self { query, space, runner, subject, conditions, ordinal, is_unverified } = self;
-        Job { query, space, runner: change(runner), subject, conditions, ordinal, is_unverified }
     }
 
     /// What the answer is filed under.
@@ -132,92 +146,23 @@ impl<R: Runner> Job<R> {
 
     /// What is tried.
     pub fn space(&self) -> &Space {
-        &self.space
+        &self.brief.space
     }
 
-    /// Why the device or the kernel cannot launch `configuration`, as far as that is known without
-    /// building it.
-    pub fn obstacle(&self, configuration: &Configuration) -> Option<String> {
-        self.obstacle_after(&Setup::default(), configuration)
-    }
-
-    /// Like [`Self::obstacle`], with what setting up has shown.
-    pub(crate) fn obstacle_after(
-        &self,
-        setup: &Setup,
-        configuration: &Configuration,
-    ) -> Option<String> {
-        let size = configuration.workgroup_size;
-        if let Some(obstacle) = self.past_limits(setup, size) {
-            return Some(obstacle);
-        }
-        let dispatch = match self.space.dispatch(configuration) {
-            Ok(dispatch) => dispatch,
-            Err(error) => return Some(error.to_string()),
-        };
-        if let Some(most_groups) = self.query.limits().exceeded_by_groups(dispatch.groups) {
-            let groups = dispatch.groups;
-            return Some(format!(
-                "it needs {groups:?} workgroups, past the device's limit of {most_groups}"
-            ));
-        }
-        if (self.query.is_unguarded() && !dispatch.is_exact) || !self.query.accepts(size) {
-            let cause = "it does not divide the work items; if the kernel checks its bounds, say \
-                         `guarded = true` in its spec";
-            return Some(cause.into());
-        }
-        if !self.supports_size(setup, size) {
-            let cause =
-                "it breaks an axis that the kernel fixes or ties, or that `size` leaves out";
-            return Some(cause.into());
-        }
-        self.runner.obstacle(configuration)
+    pub(crate) fn verifies(&self) -> bool {
+        self.brief.checks.is_some()
     }
 
     /// Whether anything can vouch for another configuration than the default, or the caller does.
     pub(crate) fn may_replace_default(&self) -> bool {
-        self.is_unverified || self.runner.verifies()
-    }
-
-    /// Whether `size` could be launched with some values of the parameters.
-    pub(crate) fn allows_size(&self, setup: &Setup, size: WorkgroupSize) -> bool {
-        let covers = |items| {
-            self.query.limits().allows_dispatch(size, items)
-                && (!self.query.is_unguarded() || size.divides(items))
-        };
-        self.past_limits(setup, size).is_none()
-            && self.space.fixed_invocations().is_none_or(covers)
-            && self.supports_size(setup, size)
-            && self.space.allows_size(size)
+        self.is_unverified || self.verifies()
     }
 
     /// Whether `configuration` is one that this job could have chosen.
-    pub fn permits(&self, configuration: &Configuration) -> bool {
-        self.space.contains(configuration) && self.obstacle(configuration).is_none()
-    }
-
-    fn supports_size(&self, setup: &Setup, size: WorkgroupSize) -> bool {
-        self.runner.supports_size(size) && setup.required_size.is_none_or(|only| only == size)
-    }
-
-    fn past_limits(&self, setup: &Setup, size: WorkgroupSize) -> Option<String> {
-        for (whose, limits) in [("device", Some(self.query.limits())), ("kernel", setup.limits)] {
-            if let Some(limits) = limits.filter(|limits| !limits.allows(size)) {
-                return Some(format!(
-                    "past the {whose}'s limits of {:?} and {} invocations",
-                    limits.max_size, limits.max_invocations
-                ));
-            }
-        }
-        None
-    }
-}
-
-/// Makes a record of any other space stale for `query`.
-fn in_space(query: Query, space: &Space) -> Query {
-    match space.listed_sizes() {
-        Some(_) => query.with_listed_space(space.digest()),
-        None => query.with_space(space.digest()),
+    pub(crate) fn permits(&self, configuration: &Configuration) -> bool {
+        self.space().contains(configuration)
+            && self.brief.obstacle(configuration).is_none()
+            && self.query.accepts(configuration.workgroup_size)
     }
 }
 
@@ -249,7 +194,7 @@ impl<R> fmt::Debug for Job<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Job")
             .field("query", &self.query)
-            .field("space", &self.space)
+            .field("space", &self.brief.space)
             .finish_non_exhaustive()
     }
 }

@@ -48,60 +48,70 @@
 //! # Features
 //!
 //! - `host`, on by default: `Job::on_host`, for work on this machine's CPU.
+//! - `compare`, on by default and with any API: the `compare` module, and bundles in UTF-16.
 //! - `wgpu`: the `wgpu31` module. It turns on none of wgpu's back ends: your own dependency on wgpu
 //!   chooses them.
 //! - `wgpu30`: the `wgpu30` module, which is the same for wgpu 30. Either builds without the other.
 //! - `opencl`: the `opencl3_012` module. OpenCL is loaded at run time.
 //! - `cuda`: the `cuda` module. The driver is loaded at run time.
-#![cfg_attr(not(any(feature = "opencl", feature = "cuda")), forbid(unsafe_code))]
+//! - `plans`: what `tuner-spec` needs to run a spec. That crate turns it on.
+#![cfg_attr(not(any(feature = "opencl", feature = "cuda", feature = "plans")), forbid(unsafe_code))]
+// Each API uses only a part of what they share.
+#![cfg_attr(
+    not(all(feature = "wgpu", feature = "opencl", feature = "cuda", feature = "plans")),
+    allow(dead_code, unused_imports)
+)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builds;
+#[cfg(all(feature = "plans", any(feature = "opencl", feature = "cuda")))]
+mod c;
+#[cfg(feature = "compare")]
 pub mod compare;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 mod environment;
-mod error;
-mod failure;
 mod fn_runner;
 mod job;
 #[cfg(feature = "opencl")]
 pub mod opencl3_012;
-mod outcome;
-mod progress;
+#[doc(hidden)]
+pub mod plan;
 #[cfg(any(feature = "opencl", feature = "cuda"))]
 pub mod queue;
-mod replay;
+mod repeating;
+#[cfg(feature = "plans")]
+#[doc(hidden)]
+pub mod run;
 mod runner;
-mod search;
 mod session;
-mod setup;
 mod stopwatch;
-mod timing;
 mod tuner;
 #[cfg(feature = "wgpu30")]
+#[path = "wgpu/v30.rs"]
 pub mod wgpu30;
 #[cfg(feature = "wgpu")]
+#[path = "wgpu/v31.rs"]
 pub mod wgpu31;
 
 pub use builds::{Builds, spare_cores};
-pub use environment::{Disturbance, Environment, Moment, System};
-pub use error::{Error, ErrorKind};
-pub use failure::Failure;
+pub use environment::{Environment, Moment, System};
 pub use fn_runner::FnRunner;
 pub use job::{Job, tunable};
-pub use outcome::{Gain, Outcome, Provenance, Status, Trial};
-pub use progress::{Phase, Progress};
-pub use replay::{Recorded, replay};
-pub use runner::Runner;
+#[cfg(feature = "plans")]
+pub use run::PlanRunner;
+pub use runner::{Executor, Runner};
 pub use session::Session;
-pub use setup::{Setup, Standard, WarmUp};
 pub use stopwatch::{Batch, Stopwatch, Stream};
-pub use timing::Timing;
 pub use tuner::{Options, Tuner};
 pub use tuner_cache as cache;
 pub use tuner_cache::{
     Configuration, L2Cache, Launch, ParamValue, Params, Program, Timer, TunerCache, WorkgroupSize,
+};
+pub use tuner_engine as engine;
+pub use tuner_engine::{
+    Disturbance, Error, ErrorKind, Failure, Gain, Outcome, Phase, Progress, Provenance, Setup,
+    Standard, Status, Timing, Trial, Verification, WarmUp,
 };
 pub use tuner_space as space;
 pub use tuner_space::{Space, Strategy};

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
-use tuner_cache::{Configuration, Timer, WorkgroupSize};
-
-use crate::{Failure, Setup};
+use tuner_cache::{Configuration, Timer};
+use tuner_engine::{Depth, Failure, Reply, Setup, Task};
 
 /// Builds and launches the configurations that the search asks for. Only [`Self::time`] is
 /// required, and [`Self::verifies`] with [`Self::check`] say how a configuration is checked.
@@ -51,7 +50,8 @@ pub trait Runner {
     }
 
     /// Names the configurations that will be built after the next one, soonest first, so that
-    /// their builds can start on spare cores. It replaces the last list, and must not block.
+    /// their builds can start on spare cores. It replaces the last list, and must not block. It is
+    /// called only if there are [`Setup::builders`].
     fn build_ahead(&mut self, _upcoming: &[Configuration]) {}
 
     /// The bytes of workgroup memory that `configuration` uses, once it is built. A record keeps it,
@@ -69,111 +69,69 @@ pub trait Runner {
         false
     }
 
-    /// Launches `configuration` once from the initial data, and compares its output.
+    /// Launches `configuration` once from the initial data, and compares its output. It is called only
+    /// if the runner [verifies](Self::verifies).
     ///
     /// # Errors
     ///
     /// Why this configuration must not win, which is usually [`Failure::WrongResult`].
-    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        if self.verifies() {
-            return Err(Failure::Fatal("a runner that `verifies` must implement `check`".into()));
-        }
-        self.time(configuration, 1, Timer::Wall).map(drop)
-    }
-
-    /// A dearer check of a configuration that has passed [`Self::check`], such as one on other data. It is
-    /// called only if [`Setup::has_further_check`], and for all that a record will hold.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::check`].
-    fn check_further(&mut self, _configuration: &Configuration) -> Result<(), Failure> {
-        Ok(())
-    }
-
-    /// How long it waits for one build or launch before it gives [`Failure::TimedOut`]. A search
-    /// with a longer timeout tries again what an earlier one gave up on.
-    fn timeout(&self) -> Option<Duration> {
-        None
-    }
-
-    /// Whether the kernel can run at `size` with any parameters, where the size is searched.
-    fn supports_size(&self, _size: WorkgroupSize) -> bool {
-        true
-    }
-
-    /// Why `configuration` is not worth building, for a rule that no restriction can express. This
-    /// is asked of thousands of configurations, so it must be quick.
-    fn obstacle(&self, _configuration: &Configuration) -> Option<String> {
-        None
-    }
-
-    /// Like [`Self::time`], with the size left to the driver. It cannot win, but without a default
-    /// the gain is measured against it. It is called only if [`Setup::has_automatic_size`].
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::time`].
-    fn time_automatic(&mut self, _repeats: u32, _timer: Timer) -> Result<Duration, Failure> {
-        Err(Failure::Failed("the driver cannot choose a size".into()))
+    fn check(&mut self, _configuration: &Configuration) -> Result<(), Failure> {
+        Err(Failure::Fatal("a runner that `verifies` must implement `check`".into()))
     }
 }
 
-impl<R: Runner + ?Sized> Runner for Box<R> {
-    fn time(
-        &mut self,
-        configuration: &Configuration,
-        repeats: u32,
-        timer: Timer,
-    ) -> Result<Duration, Failure> {
-        (**self).time(configuration, repeats, timer)
+/// Does the [tasks](Task) of a search. Every [`Runner`] is one, and is usually the easier to write.
+///
+/// Implement this to pass tasks on as data, as to another process, or to offer a further check.
+pub trait Executor {
+    /// Does one task, which is never [`Task::Stop`].
+    ///
+    /// # Errors
+    ///
+    /// As for the methods of a [`Runner`].
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure>;
+
+    /// The deepest check that it offers, if it has any.
+    fn checks(&self) -> Option<Depth>;
+}
+
+impl<R: Runner> Executor for R {
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
+        call(self, task)
     }
 
-    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
-        (**self).set_up(default)
+    fn checks(&self) -> Option<Depth> {
+        self.verifies().then_some(Depth::Usual)
+    }
+}
+
+impl Executor for Box<dyn Runner + Send + '_> {
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
+        call(&mut **self, task)
     }
 
-    fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        (**self).build(configuration)
+    fn checks(&self) -> Option<Depth> {
+        self.verifies().then_some(Depth::Usual)
     }
+}
 
-    fn build_ahead(&mut self, upcoming: &[Configuration]) {
-        (**self).build_ahead(upcoming);
+fn call(runner: &mut dyn Runner, task: &Task) -> Result<Reply, Failure> {
+    match task {
+        Task::SetUp { default } => return runner.set_up(default.as_ref()).map(Reply::SetUp),
+        Task::Build(configuration) => {
+            runner.build(configuration)?;
+            return Ok(Reply::Built { workgroup_memory: runner.workgroup_memory(configuration) });
+        }
+        Task::Sample { configuration, repeats, timer } => {
+            return Ok(Reply::of_time(runner.time(configuration, *repeats, *timer)?, *repeats));
+        }
+        Task::SampleAutomatic { .. } => {
+            return Err(Failure::Failed("the driver cannot choose a size".into()));
+        }
+        Task::BuildAhead(upcoming) => runner.build_ahead(upcoming),
+        Task::Release(configuration) => runner.release(configuration),
+        Task::Check(configuration, _) => runner.check(configuration)?,
+        Task::Stop => {}
     }
-
-    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
-        (**self).workgroup_memory(configuration)
-    }
-
-    fn release(&mut self, configuration: &Configuration) {
-        (**self).release(configuration);
-    }
-
-    fn verifies(&self) -> bool {
-        (**self).verifies()
-    }
-
-    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        (**self).check(configuration)
-    }
-
-    fn check_further(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        (**self).check_further(configuration)
-    }
-
-    fn timeout(&self) -> Option<Duration> {
-        (**self).timeout()
-    }
-
-    fn supports_size(&self, size: WorkgroupSize) -> bool {
-        (**self).supports_size(size)
-    }
-
-    fn obstacle(&self, configuration: &Configuration) -> Option<String> {
-        (**self).obstacle(configuration)
-    }
-
-    fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
-        (**self).time_automatic(repeats, timer)
-    }
+    Ok(Reply::Nothing)
 }

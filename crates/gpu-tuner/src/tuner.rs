@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use tuner_cache::internal::{self, Demands, Effort, Turn};
 use tuner_cache::{CacheError, Explanation, Query, Record, TunerCache};
+use tuner_engine::{Benchmark, Brief, Search, Task};
 use tuner_space::Strategy;
 
+use crate::session::perform;
 use crate::{
-    Disturbance, Environment, Error, Job, Moment, Outcome, Runner, Session, System, Timing, Trial,
+    Disturbance, Environment, Error, Executor, Job, Moment, Outcome, Session, System, Timing, Trial,
 };
 
 /// After this long, the process that has the turn is taken to be stopped, and work goes ahead.
@@ -152,12 +154,12 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// disagree with a reference that nobody declared. No record is then written, and an old one
     /// that the search has shown wrong is refuted. Failing to save a record is
     /// no error: see [`Outcome::not_saved`].
-    pub fn tune<R: Runner>(&self, job: Job<R>) -> Result<Outcome, Error> {
+    pub fn tune<R: Executor>(&self, job: Job<R>) -> Result<Outcome, Error> {
         self.borrowed().start(job).finish(|_| {})
     }
 
     /// Prepares to tune in steps. Nothing is read or launched until the first.
-    pub fn start<R: Runner>(self, job: Job<R>) -> Session<R, C> {
+    pub fn start<R: Executor>(self, job: Job<R>) -> Session<R, C> {
         Session::new(self, job)
     }
 
@@ -173,7 +175,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// If the runner cannot be set up, or the configuration fails or gives a wrong result. A winner
     /// that is shown wrong is refuted.
     #[doc(alias = "bench", alias = "benchmark")]
-    pub fn measure<R: Runner>(&self, mut job: Job<R>, time: Duration) -> Result<Timing, Error> {
+    pub fn measure<R: Executor>(&self, mut job: Job<R>, time: Duration) -> Result<Timing, Error> {
         let _turn = self.wait_for_turn(&job);
         internal::reload(self.cache(), &job.query);
         // What a new search would get is no reason to time another record than a program uses.
@@ -182,11 +184,27 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
             of_a_program.permits = demands.permits;
             internal::find(self.cache(), &job.query, &of_a_program)
         });
-        crate::search::measure(self, &mut job, record.as_deref(), time)
+        let mut benchmark = Benchmark::new(self.brief(&job, record.as_deref()), time)?;
+        if let Some(record) = &record {
+            benchmark.recall(record, record.was_verified_as(&job.query));
+        }
+
+        let mut disturbances = self.disturbances(&job, Moment::BeforeSearch);
+        loop {
+            match benchmark.ask() {
+                Task::Stop => break,
+                task => benchmark.tell(perform(&task, &mut job.runner, &*self.environment)),
+            }
+        }
+        if let Some(record) = record.filter(|_| benchmark.has_shown_wrong()) {
+            self.refute(&record, &job.query);
+        }
+        disturbances.extend(self.disturbances(&job, Moment::AfterSearch));
+        benchmark.timing(&disturbances)
     }
 
     /// Whether `job` needs a search, as the cache stands.
-    pub fn would_measure<R: Runner>(&self, job: &Job<R>) -> bool {
+    pub fn would_measure<R: Executor>(&self, job: &Job<R>) -> bool {
         internal::reload(self.cache(), &job.query);
         self.trusted_record(job).is_none()
     }
@@ -196,22 +214,48 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// # Errors
     ///
     /// If the cache's folders cannot be listed.
-    pub fn explain<R: Runner>(&self, job: &Job<R>) -> Result<Explanation, CacheError> {
+    pub fn explain<R: Executor>(&self, job: &Job<R>) -> Result<Explanation, CacheError> {
         self.with_demands(job, |demands| internal::explain(self.cache(), &job.query, demands))
     }
 
-    /// The trials that earlier searches of `job` left in its journal, in the order first tried.
-    /// An outcome from the cache has none of its own.
+    /// Gives an `outcome` from the cache, which has no trials of its own, those that earlier searches of
+    /// `job` left in its journal. It returns whether there are any.
     ///
     /// # Errors
     ///
     /// If the journal cannot be read.
-    pub fn past_trials<R: Runner>(&self, job: &Job<R>) -> Result<Vec<Trial>, CacheError> {
-        crate::search::past_trials(self.cache(), job)
+    pub fn add_past_trials<R: Executor>(
+        &self,
+        job: &Job<R>,
+        outcome: &mut Outcome,
+    ) -> Result<bool, CacheError> {
+        let opened = internal::open_journal(self.cache(), &job.query, job.conditions)?;
+        let mut entries = opened.map(|(_, entries)| entries).unwrap_or_default();
+        entries.retain(|entry| job.space().contains(&entry.configuration));
+        let trials: Vec<Trial> = Search::past_trials(entries);
+        let has_any = !trials.is_empty();
+        outcome.add_past_trials(trials);
+        Ok(has_any)
+    }
+
+    /// All that the engine is told of `job`. `old` is the record that it starts from.
+    pub(crate) fn brief<R: Executor>(&self, job: &Job<R>, old: Option<&Record>) -> Brief {
+        let (mut brief, options) = (job.brief.clone(), &self.options);
+        (brief.budget, brief.evaluations) = (options.budget, options.evaluations);
+        (brief.strategy, brief.seed) = (options.strategy, options.seed);
+        brief.incumbent = old.map(Record::configuration);
+        brief.hints.extend(old.iter().flat_map(|old| old.timings()).map(|(finalist, _)| finalist));
+        brief.hints.extend(internal::starting_points(self.cache(), &job.query));
+        // A bucketed query answers other work items than the space's own.
+        let query = job.query.clone();
+        brief.rule_out(move |configuration| {
+            (!query.accepts(configuration.workgroup_size)).then(|| Brief::DOES_NOT_DIVIDE.into())
+        });
+        brief
     }
 
     /// The record that answers `job` with no more measuring.
-    pub(crate) fn trusted_record<R: Runner>(&self, job: &Job<R>) -> Option<Arc<Record>> {
+    pub(crate) fn trusted_record<R: Executor>(&self, job: &Job<R>) -> Option<Arc<Record>> {
         if self.options.force {
             return None;
         }
@@ -222,7 +266,11 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     }
 
     /// What keeps the job's GPU from its usual speed.
-    pub(crate) fn disturbances<R: Runner>(&self, job: &Job<R>, moment: Moment) -> Vec<Disturbance> {
+    pub(crate) fn disturbances<R: Executor>(
+        &self,
+        job: &Job<R>,
+        moment: Moment,
+    ) -> Vec<Disturbance> {
         let target = job.query.target();
         if target.is_software() {
             return Vec::new();
@@ -241,7 +289,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         }
     }
 
-    fn wait_for_turn<R: Runner>(&self, job: &Job<R>) -> Option<Turn> {
+    fn wait_for_turn<R: Executor>(&self, job: &Job<R>) -> Option<Turn> {
         let start = Instant::now();
         loop {
             let turn = internal::try_turn(self.cache(), job.query.target(), job.ordinal);
@@ -252,16 +300,16 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         }
     }
 
-    fn with_demands<R: Runner, T>(&self, job: &Job<R>, look: impl FnOnce(&Demands) -> T) -> T {
+    fn with_demands<R: Executor, T>(&self, job: &Job<R>, look: impl FnOnce(&Demands) -> T) -> T {
         let permits = |configuration: &_| job.permits(configuration);
         let Options { budget, evaluations, .. } = self.options;
         let search = self.options.insists_on_strategy.then(|| self.options.search());
         let mut demands = Demands::default();
         demands.search = search.as_deref();
-        demands.verified = job.runner.verifies();
+        demands.verified = job.verifies();
         demands.permits = Some(&permits);
         let mut effort = Effort::new(budget, evaluations, self.environment.date());
-        effort.timeout = job.runner.timeout();
+        effort.timeout = job.brief.timeout;
         demands.effort = Some(effort);
         look(&demands)
     }

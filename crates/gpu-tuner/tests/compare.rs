@@ -1,6 +1,6 @@
 //! What is taken for the same result, and what is not.
 
-use gpu_tuner::compare::{Comparison, Element, Evidence, Expected, RightResult, Weakness};
+use gpu_tuner::compare::{Comparison, Element, Evidence, Expected};
 
 fn bytes(element: Element, values: &[f64]) -> Vec<u8> {
     let encode = |&value| element.encode_nearest(value).into_iter().take(element.width());
@@ -115,63 +115,4 @@ fn a_result_that_a_wrong_one_would_match_is_known_as_such() {
     assert_eq!(evidence(usual.with_atol(5.0), [3.0; 3]), Evidence::WithinTolerance);
     assert_eq!(evidence(usual, [0.0; 3]), Evidence::Uniform(0.0));
     assert_eq!(evidence(usual, [f64::NAN, f64::NAN, 2.0]), Evidence::MostlyNotFinite);
-}
-
-/// The right result of one output of floats that starts as zeros, on other data than `usual` is for.
-fn on_other_data(usual: &[f64], other: &[f64]) -> RightResult {
-    let [usual, other] = [usual, other].map(|values| bytes(Element::F32, values));
-    let zeros = vec![0; usual.len()];
-    let mut right = RightResult::new("output");
-    right.insert(0, Expected::new(Element::F32.into(), &zeros, usual));
-    right.on_other_data(vec![Some(other)], |_| Ok::<_, ()>(zeros[..].into())).unwrap()
-}
-
-fn output(values: &[f64]) -> Vec<Option<Vec<u8>>> {
-    vec![Some(bytes(Element::F32, values))]
-}
-
-#[test]
-fn on_other_data_only_a_gross_error_counts() {
-    let right = on_other_data(&[1.0, 2.0, 3.0], &[1000.0, 6.0, f64::NAN]);
-    assert_eq!(right.difference(&output(&[1001.0, 6.0, 7.0])), None);
-    let difference = right.difference(&output(&[1000.0, 6.5, 7.0])).unwrap();
-    assert_eq!(difference, "output 1: element 1 is 6.5, not 6.0 (1 of 3 differ)");
-}
-
-#[test]
-fn only_a_result_that_a_nudge_moves_is_excused_and_a_marker_excuses_none() {
-    let right = on_other_data(&[1.0, 2.0, 3.0, 1e12], &[3.0, 6.0, 1e5, 1e12]);
-    let is_excused = |found: [f64; 2]| {
-        let mut found = output(&[found[0], found[1], 1e5, 1e12]);
-        right.excuse(&mut found, &output(&[3.125, 6.0, 1e5, 1e12]));
-        right.difference(&found).is_none()
-    };
-    // The first may be off by 16 times its move, and by 4 for cancelling.
-    assert_eq!([[8.5, 6.0], [9.5, 6.0], [3.0, 6.5]].map(is_excused), [true, false, false]);
-}
-
-#[test]
-fn an_output_that_a_nudge_scrambles_is_not_compared() {
-    let right = on_other_data(&[0.1, 0.2, 0.3], &[1.0, 1.0, -0.5]);
-    let mut found = output(&[0.3, 1.0, -0.5]);
-    right.excuse(&mut found, &output(&[1.0, -0.2, 0.9]));
-    assert_eq!(right.difference(&found), None);
-}
-
-#[test]
-fn one_output_may_stay_as_it_was_but_not_all() {
-    let weaknesses = |outputs: [[f64; 2]; 2]| {
-        let mut right = RightResult::new("output");
-        for (position, values) in outputs.iter().enumerate() {
-            let initial = bytes(Element::F32, &[7.0; 2]);
-            right.insert(
-                position,
-                Expected::new(Element::F32.into(), &initial, bytes(Element::F32, values)),
-            );
-        }
-        right.weaknesses(true)
-    };
-    assert_eq!(weaknesses([[1.0, 2.0], [7.0; 2]]), []);
-    assert_eq!(weaknesses([[7.0; 2], [7.0; 2]]), [Weakness::Unchanged]);
-    assert_eq!(weaknesses([[0.0; 2], [7.0; 2]]), [Weakness::Uniform(0.0)]);
 }

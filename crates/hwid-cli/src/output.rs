@@ -120,7 +120,8 @@ pub(crate) fn inert_json(json: &str) -> String {
     inert
 }
 
-/// An error and its causes on one line. A cause that its error has already told is left out.
+/// An error and its causes on one line. A cause that its error has already told is left out. Where a
+/// flag would help, it ends with that.
 pub(crate) fn describe(error: &anyhow::Error) -> String {
     let mut message = error.to_string();
     for cause in error.chain().skip(1) {
@@ -129,5 +130,6 @@ pub(crate) fn describe(error: &anyhow::Error) -> String {
             message = format!("{message}: {cause}");
         }
     }
-    message
+    let refusal = error.chain().find_map(|cause| cause.downcast_ref());
+    message + refusal.map_or("", crate::devices::advice)
 }

@@ -41,3 +41,10 @@ impl Failure {
         matches!(self, Self::WrongResult(_) | Self::OutOfBounds(_))
     }
 }
+
+/// So that `?` works in a closure that says in words what is wrong.
+impl From<Failure> for String {
+    fn from(failure: Failure) -> Self {
+        failure.to_string()
+    }
+}

@@ -5,6 +5,9 @@ use tuner_cache::{Coverage, L2Cache, Record, Timer, TunerProgramKey};
 use crate::Standard;
 use crate::sampling::FEWEST_SAMPLES;
 
+/// The default stays unless it is at least this much slower.
+pub(crate) const WORTHWHILE: f64 = 0.02;
+
 /// The best configuration, and how it was found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -136,6 +139,15 @@ pub struct Gain {
     /// Whether the gain is over 2%, and too far beyond its uncertainty to be the luck of the
     /// fastest finalist.
     pub is_real: bool,
+}
+
+impl Gain {
+    /// `margin` is the uncertainty as a share of `speedup`.
+    #[doc(hidden)]
+    pub fn new(over: Configuration, speedup: f64, margin: f64) -> Self {
+        let is_real = speedup.ln() > margin.max(WORTHWHILE);
+        Self { over: Some(over), speedup, uncertainty: speedup * margin, is_real }
+    }
 }
 
 impl Trial {

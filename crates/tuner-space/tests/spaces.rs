@@ -249,3 +249,41 @@ fn a_length_is_enough_for_every_configuration_and_whole_in_each() {
     let mut searched = builder().launch(Launch::over([8])).build().unwrap();
     assert_eq!(searched.add_largest_count("here", "wg_x"), Ok(1024));
 }
+
+#[test]
+fn the_first_default_is_that_of_the_grid() {
+    let restrictions = ["A * B >= 12", "B + C == 7", "C > A", "A * B * C % 5 == 0", "A == 9"];
+    for chosen in 0..1 << restrictions.len() {
+        for pinned in [None, Some(1), Some(4)] {
+            let mut builder =
+                Space::builder().param("A", 1..=5).param("B", 1..=5).param("C", 1..=5);
+            for (_, restriction) in (0..).zip(restrictions).filter(|(at, _)| chosen >> at & 1 == 1)
+            {
+                builder = builder.restrict(restriction);
+            }
+            if let Some(value) = pinned {
+                builder = builder.default_value("B", value);
+            }
+            let space = builder.build().unwrap();
+            let of_grid = space.enumerate(&[]).map(|grid| {
+                let first = grid.defaults().next().unwrap();
+                grid.configuration(first)
+            });
+            let told = |error: tuner_space::SpaceError| error.to_string();
+            assert_eq!(space.first_default().map_err(told), of_grid.map_err(told));
+        }
+    }
+}
+
+#[test]
+fn a_space_that_is_too_large_to_enumerate_has_a_default() {
+    let mut builder = Space::builder().restrict("A * F > 150");
+    for name in ["A", "B", "C", "D", "E", "F"] {
+        builder = builder.param(name, 1..=100);
+    }
+    let default = builder.build().unwrap().first_default().unwrap();
+    assert_eq!(
+        ["A", "B", "F"].map(|name| default.params.integer(name)),
+        [Some(2), Some(1), Some(76)]
+    );
+}

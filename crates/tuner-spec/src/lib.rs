@@ -20,7 +20,7 @@
 //! len = "n * n"                   # seeded random values
 //! ```
 //!
-//! [`Workers`] makes a job of it that runs in a child process. A configuration that crashes, hangs
+//! `Workers` makes a job of it that runs in a child process. A configuration that crashes, hangs
 //! or loses the device then costs one trial, and the search goes on in a fresh process:
 //!
 //! ```no_run
@@ -45,52 +45,59 @@
 //! | see what a CUDA kernel's configurations need, with no GPU | `Workers::compile_for` |
 //! | tune a spec whose `[problem]` lists several values | [`Sweep`] |
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
-//! | search a recorded space, with no device | [`Replay`] |
-//! | find out whether a driver's verdicts and times can be trusted | [`selftest`] |
-//! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], [`write_trials`] |
+//! | search a recorded space, with no device | `Replay` |
+//! | find out whether a driver's verdicts and times can be trusted | `selftest` |
+//! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], `write_trials` |
 //!
 //! The manual's page on specs lists every key.
 //!
 //! # Features
 //!
-//! With no feature, specs can be read and replayed, but not run.
+//! With no feature, a spec can be read, and [`Spec::choose`] finds its winner. That is all that a program
+//! which ships a bundle needs, and it builds for WebAssembly too.
 //!
 //! - `wgpu`: runs WGSL. It turns on none of wgpu's back ends: your own dependency on wgpu chooses
 //!   them.
 //! - `opencl`: runs OpenCL C. OpenCL is loaded at run time.
 //! - `cuda`: runs CUDA C++. The driver and NVRTC are loaded at run time.
-#![cfg_attr(not(any(feature = "opencl", feature = "cuda")), forbid(unsafe_code))]
-// Each language uses only a part of what a spec holds.
-#![cfg_attr(
-    not(all(feature = "wgpu", feature = "opencl", feature = "cuda")),
-    allow(dead_code, unused_imports)
-)]
+//! - `replay`: searches recordings, and writes trials as CSV.
+//!
+//! Each API turns on `replay`, and also `run`, which has the workers and reads `.npy` and UTF-16 files.
+#![cfg_attr(not(feature = "run"), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-#[cfg(any(feature = "opencl", feature = "cuda"))]
-mod c;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-mod device;
 #[cfg(feature = "opencl")]
 pub mod opencl3_012;
+#[cfg(feature = "replay")]
 mod replay;
 mod report;
-mod run;
+#[cfg(feature = "run")]
 mod selftest;
 mod spec;
+#[cfg(feature = "replay")]
 mod trials;
 #[cfg(feature = "wgpu")]
 pub mod wgpu31;
+#[cfg(feature = "run")]
 mod worker;
 
-pub use device::{Limits, choose_device};
 pub use gpu_tuner as tuner;
+#[doc(inline)]
+pub use gpu_tuner::plan::Language;
+#[cfg(feature = "run")]
+#[doc(inline)]
+pub use gpu_tuner::run::Limits;
+#[cfg(feature = "run")]
 pub use hwid_process::worker::Launcher;
+#[cfg(feature = "replay")]
 pub use replay::Replay;
 pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures};
-pub use run::SpecRunner;
-pub use selftest::{Check, Verdict, run_test_kernel, selftest};
-pub use spec::{Language, Outline, Spec, Sweep};
+#[cfg(feature = "run")]
+pub use selftest::{Check, Verdict, selftest, selftest_machine};
+pub use spec::{Outline, Spec, Sweep};
+#[cfg(feature = "replay")]
 pub use trials::{write_sweep_trials, write_trials};
-pub use worker::{Workers, serve_if_worker};
+#[cfg(feature = "run")]
+pub use worker::{DeviceError, Workers, choose_device, serve_if_worker};

@@ -166,6 +166,7 @@ impl Report {
 
 /// The trials that have failed, by cause, with the commonest first. `failure_of` gives the status and
 /// the detail of one. Details that differ only in their numbers have the same cause.
+#[doc(hidden)]
 pub fn group_failures<'a, T>(
     trials: impl IntoIterator<Item = &'a T>,
     failure_of: impl Fn(&'a T) -> Option<(Status, &'a str)>,

@@ -2,8 +2,9 @@
 
 use tuner_cache::Configuration;
 
-use super::{Comparison, Expected, RightResult, check_repeatable};
-use crate::{Failure, Setup, Standard};
+use super::{Comparison, Expected, RightResult};
+use crate::repeating::check_repeatable;
+use crate::{Failure, Standard, Verification};
 
 pub(crate) struct DefaultResult(RightResult);
 
@@ -19,7 +20,7 @@ impl DefaultResult {
     pub(crate) fn learn(
         outputs: &[(Comparison, Vec<u8>)],
         default: Option<&Configuration>,
-        setup: &mut Setup,
+        found: &mut Verification,
         mut launch: impl FnMut(&Configuration) -> Result<Vec<Vec<u8>>, Failure>,
     ) -> Result<Self, Failure> {
         let Some(default) = default else {
@@ -30,9 +31,9 @@ impl DefaultResult {
         {
             learned.0.insert(position, Expected::new(*how, initial, right));
         }
-        setup.launches += 1;
+        found.launches += 1;
         let name = format!("the default {default}");
-        check_repeatable(&name, setup, || Ok(learned.difference(launch(default)?)))?;
+        check_repeatable(&name, found, || Ok(learned.difference(launch(default)?)))?;
 
         // The caller's inputs cannot be seen from here, so there are taken to be some.
         if let Some(weakness) = learned.0.weaknesses(true).into_iter().find(|each| each.is_fatal())
@@ -43,8 +44,8 @@ impl DefaultResult {
                 learned.0.describe(weakness)
             )));
         }
-        setup.is_default_verified = true;
-        setup.standard = Standard::Default;
+        found.is_default_verified = true;
+        found.standard = Standard::Default;
         Ok(learned)
     }
 

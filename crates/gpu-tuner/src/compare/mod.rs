@@ -14,21 +14,15 @@
 //! ```
 
 mod comparison;
-#[cfg(any(feature = "wgpu", feature = "wgpu30", feature = "opencl", feature = "cuda"))]
 mod default_result;
-mod element;
 mod expected;
-mod repeating;
 mod right_result;
 mod scale;
+mod values;
 
 pub use comparison::Comparison;
-#[cfg(any(feature = "wgpu", feature = "wgpu30", feature = "opencl", feature = "cuda"))]
 pub(crate) use default_result::DefaultResult;
-pub use element::Element;
 pub use expected::{Evidence, Expected};
-// These are shared with tuner-spec.
-#[doc(hidden)]
-pub use repeating::check_repeatable;
-#[doc(hidden)]
-pub use right_result::{RightResult, Weakness};
+pub(crate) use right_result::{RightResult, Weakness};
+
+pub use crate::plan::Element;

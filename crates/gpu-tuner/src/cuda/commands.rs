@@ -12,11 +12,7 @@ use crate::{Setup, WarmUp};
 const LONGEST_HOLD: Duration = Duration::from_millis(20);
 
 /// The blocks and threads of `range`.
-///
-/// # Errors
-///
-/// If it leaves the size to the driver, which CUDA cannot do.
-pub fn grid_of(range: NdRange) -> Result<Grid, String> {
+pub(super) fn grid_of(range: NdRange) -> Result<Grid, String> {
     let size = range.size.ok_or("CUDA cannot choose the size of a block")?;
     Ok(Grid { blocks: range.groups, threads: size.get() })
 }
@@ -38,21 +34,17 @@ impl Queue for Stream {
     const IS_ALWAYS_IN_ORDER: bool = true;
 
     fn setup(&self) -> Result<Setup, String> {
-        let mut notes = Vec::new();
+        let mut setup = Setup::default();
         if std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value != "0") {
-            notes.push(
-                "CUDA_LAUNCH_BLOCKING is set, which makes every time too long; unset it".into(),
-            );
+            let note = "CUDA_LAUNCH_BLOCKING is set, which makes every time too long; unset it";
+            setup.notes.push(note.into());
         }
-        Ok(Setup {
-            notes,
-            has_device_clock: true,
-            clock_tick: Some(Event::RESOLUTION),
-            subgroup_size: Some(self.context().device()?.info()?.warp_size),
-            // The first launch may load the kernel and allocate its stacks, between the two events.
-            warm_up: WarmUp::Launch,
-            ..Setup::default()
-        })
+        setup.has_device_clock = true;
+        setup.clock_tick = Some(Event::RESOLUTION);
+        setup.subgroup_size = Some(self.context().device()?.info()?.warp_size);
+        // The first launch may load the kernel and allocate its stacks, between the two events.
+        setup.warm_up = WarmUp::Launch;
+        Ok(setup)
     }
 
     fn finish(&self) -> Result<(), String> {

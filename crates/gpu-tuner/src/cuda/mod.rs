@@ -29,17 +29,20 @@
 #![allow(unsafe_code)]
 
 mod commands;
+#[cfg(feature = "plans")]
+#[doc(hidden)]
+pub mod plans;
 
 use std::borrow::Borrow;
 
-pub use commands::{Timeline, grid_of};
+use commands::{Timeline, grid_of};
 pub use hwid_cuda::{self as driver, Context, Grid, Memory, Stream};
 use tuner_cache::{Configuration, Program};
 use tuner_space::Space;
 
 use crate::compare::Comparison;
 use crate::queue::{self, Enqueue, NdRange};
-use crate::{Error, ErrorKind, Job, Runner};
+use crate::{Error, ErrorKind, Executor, Job};
 
 /// Times launches of your own by events on your own stream, which it holds by value, reference or
 /// `Arc`.
@@ -99,7 +102,7 @@ impl<Launch: Fn(Grid) -> Result<(), String>> Enqueue<Stream> for OwnLaunch<Launc
 /// # Errors
 ///
 /// [`ErrorKind::Device`] if the device does not answer.
-pub fn job<R: Runner>(
+pub fn job<R: Executor>(
     context: &Context,
     program: Program,
     space: Space,

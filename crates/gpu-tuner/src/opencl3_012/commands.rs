@@ -19,11 +19,7 @@ use crate::queue::{Enqueue, NdRange, Queue};
 use crate::{Setup, WarmUp};
 
 /// What a built kernel allows on the queue's device, for a runner that has just that one build.
-///
-/// # Errors
-///
-/// If the driver does not answer.
-pub fn kernel_setup(queue: &CommandQueue, kernel: &Kernel) -> Result<Setup, ClError> {
+pub(super) fn kernel_setup(queue: &CommandQueue, kernel: &Kernel) -> Result<Setup, ClError> {
     let device = queue.device()?;
     let narrow = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
     let required: Vec<_> =
@@ -31,21 +27,21 @@ pub fn kernel_setup(queue: &CommandQueue, kernel: &Kernel) -> Result<Setup, ClEr
     let most_invocations = narrow(kernel.get_work_group_size(device)?);
     // NVIDIA's driver reports 256 for many kernels. A launch shows whether it takes more.
     let is_binding = Vendor::from_id(Device::new(device).vendor_id()?) != Some(Vendor::Nvidia);
-    Ok(Setup {
-        limits: is_binding.then(|| WorkgroupLimits::new([u32::MAX; 3], most_invocations)),
-        required_size: required.try_into().ok().and_then(WorkgroupSize::new),
-        subgroup_size: kernel.get_work_group_size_multiple(device).ok().map(narrow),
-        ..queue_setup(queue)?
-    })
+    let mut setup = queue_setup(queue)?;
+    setup.limits = is_binding.then(|| WorkgroupLimits::new([u32::MAX; 3], most_invocations));
+    setup.required_size = required.try_into().ok().and_then(WorkgroupSize::new);
+    setup.subgroup_size = kernel.get_work_group_size_multiple(device).ok().map(narrow);
+    Ok(setup)
 }
 
 fn queue_setup(queue: &CommandQueue) -> Result<Setup, ClError> {
-    let has_device_clock = queue.properties()? & CL_QUEUE_PROFILING_ENABLE != 0;
+    let mut setup = Setup::default();
+    setup.has_device_clock = queue.properties()? & CL_QUEUE_PROFILING_ENABLE != 0;
     // A profiling event leaves out whatever the driver compiles at a kernel's first launch.
-    let warm_up = if has_device_clock { WarmUp::None } else { WarmUp::Launch };
+    setup.warm_up = if setup.has_device_clock { WarmUp::None } else { WarmUp::Launch };
     let tick = Device::new(queue.device()?).profiling_timer_resolution();
-    let clock_tick = tick.ok().map(|nanoseconds| Duration::from_nanos(nanoseconds as u64));
-    Ok(Setup { has_device_clock, clock_tick, warm_up, ..Setup::default() })
+    setup.clock_tick = tick.ok().map(|nanoseconds| Duration::from_nanos(nanoseconds as u64));
+    Ok(setup)
 }
 
 /// The event of each launch.

@@ -8,18 +8,19 @@
 mod commands;
 mod kernel_runner;
 mod owned;
+#[cfg(feature = "plans")]
+#[doc(hidden)]
+pub mod plans;
 
-pub use commands::{Timeline, kernel_setup};
 pub use kernel_runner::KernelRunner;
 use opencl_info::opencl3_012::driver_build_options;
 pub use opencl_info::opencl3_012::enumerate;
 use opencl3::device::Device;
-pub use owned::{Object, Owned};
+use owned::Owned;
 use tuner_cache::Program;
 use tuner_space::Space;
 
-pub use crate::queue::{Launcher, NdRange, Reset};
-use crate::{Error, ErrorKind, Job, Runner};
+use crate::{Error, ErrorKind, Executor, Job};
 
 /// A job that is filed under `device`, and keeps to its limits. Its key covers the
 /// [driver's own build options](opencl_info::opencl3_012::driver_build_options).
@@ -30,7 +31,7 @@ use crate::{Error, ErrorKind, Job, Runner};
 /// # Errors
 ///
 /// [`ErrorKind::Device`] if the device does not answer.
-pub fn job<R: Runner>(
+pub fn job<R: Executor>(
     device: &Device,
     program: Program,
     space: Space,

@@ -140,12 +140,13 @@ impl<Q: Queue, H: Borrow<Q>> Runner for KernelRunner<'_, Q, H> {
             let initial = self.save_outputs().map_err(|cause| {
                 Failure::Fatal(format!("an output cannot be saved and restored: {cause}"))
             })?;
-            self.right = DefaultResult::learn(&initial, default, &mut setup, |default| {
-                self.time(default, 1, Timer::Wall)?;
-                self.read_outputs()
-            })?;
+            self.right =
+                DefaultResult::learn(&initial, default, &mut setup.verification, |default| {
+                    self.time(default, 1, Timer::Wall)?;
+                    self.read_outputs()
+                })?;
             // The caller's own check has not seen the default yet.
-            setup.is_default_verified = self.verify.is_none();
+            setup.verification.is_default_verified = self.verify.is_none();
         }
         Ok(setup)
     }

@@ -9,8 +9,7 @@ use super::{Enqueue, NdRange, Queue};
 use crate::{Batch, Failure, Stopwatch, Stream};
 
 /// What is done before each launch, outside its time.
-#[non_exhaustive]
-pub enum Reset<'a> {
+pub(crate) enum Reset<'a> {
     /// Nothing.
     None,
     /// A call that only adds commands to the queue, which runs them in order. Nothing waits between
@@ -35,7 +34,7 @@ impl fmt::Debug for Reset<'_> {
 /// After a kernel has faulted, CUDA and some OpenCL drivers fail every later call. That must count
 /// against the one configuration, and not against all that follow it.
 #[derive(Debug, Default)]
-pub struct Launcher {
+pub(crate) struct Launcher {
     stopwatch: Stopwatch,
     is_dead: bool,
 }
@@ -52,7 +51,7 @@ impl Launcher {
     /// # Safety
     ///
     /// Each kernel's arguments must be set and alive, and it must stay within them over its range.
-    pub unsafe fn time<Q: Queue>(
+    pub(crate) unsafe fn time<Q: Queue>(
         &mut self,
         queue: &Q,
         steps: &[(&dyn Enqueue<Q>, NdRange)],
@@ -69,7 +68,7 @@ impl Launcher {
 
     /// What a failure on `queue` amounts to. It is [`Failure::Crashed`] if the context has just
     /// died, and [`Failure::Fatal`] if it was dead before. Otherwise it is `failure` itself.
-    pub fn blame(&mut self, queue: &impl Queue, failure: Failure) -> Failure {
+    pub(crate) fn blame(&mut self, queue: &impl Queue, failure: Failure) -> Failure {
         // This also waits for whatever was queued before the failure.
         if queue.round_trip().is_ok() {
             return failure;

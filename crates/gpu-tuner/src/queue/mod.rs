@@ -1,7 +1,7 @@
 //! What OpenCL and CUDA have in common: a queue of commands, with kernels and buffers.
 //!
-//! The `opencl3_012` and `cuda` modules each implement [`Queue`], and their runners are the
-//! [`KernelRunner`] here. Use this module only to build a runner of your own on them.
+//! The `opencl3_012` and `cuda` modules each implement one trait for it, and their runners are the
+//! [`KernelRunner`] here.
 #![allow(unsafe_code)]
 
 mod kernel_runner;
@@ -12,15 +12,14 @@ use std::ops::Range;
 use std::time::Instant;
 
 pub use kernel_runner::KernelRunner;
-pub use launcher::{Launcher, Reset};
-pub use range::NdRange;
+pub(crate) use launcher::{Launcher, Reset};
+pub(crate) use range::NdRange;
 
 use crate::Setup;
 
 /// An OpenCL command queue, or a CUDA stream. The error of each method is the driver's message.
-///
-/// A later release may add methods, so do not implement it.
 #[allow(clippy::missing_errors_doc)]
+#[doc(hidden)]
 pub trait Queue {
     /// Memory on the device.
     type Buffer: Send;
@@ -83,7 +82,7 @@ pub trait Queue {
 }
 
 /// A kernel that has its arguments, and can be put on a queue of the kind `Q`.
-pub trait Enqueue<Q: Queue> {
+pub(crate) trait Enqueue<Q: Queue> {
     /// Queues one launch.
     ///
     /// # Errors

@@ -1,9 +1,8 @@
 use tuner_cache::WorkgroupSize;
 
 /// The global and local sizes of one launch.
-#[doc(alias = "grid")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NdRange {
+pub(crate) struct NdRange {
     /// The work items, if the driver chooses the size.
     pub(crate) groups: [u32; 3],
     pub(crate) size: Option<WorkgroupSize>,
@@ -13,12 +12,12 @@ pub struct NdRange {
 impl NdRange {
     /// So many workgroups of `size`. The kernel sees at least `dimensions` axes, and any further one
     /// that has more than one work item.
-    pub fn of_groups(groups: [u32; 3], size: WorkgroupSize, dimensions: usize) -> Self {
+    pub(crate) fn of_groups(groups: [u32; 3], size: WorkgroupSize, dimensions: usize) -> Self {
         Self::new(groups, Some(size), dimensions)
     }
 
     /// So many work items, in workgroups of the driver's choice. Only OpenCL has that.
-    pub fn automatic(items: [u32; 3], dimensions: usize) -> Self {
+    pub(crate) fn automatic(items: [u32; 3], dimensions: usize) -> Self {
         Self::new(items, None, dimensions)
     }
 
@@ -29,7 +28,7 @@ impl NdRange {
     }
 
     /// The size of one workgroup. `None` if the driver chooses it.
-    pub fn size(self) -> Option<WorkgroupSize> {
+    pub(crate) fn size(self) -> Option<WorkgroupSize> {
         self.size
     }
 }

@@ -66,7 +66,7 @@ fn too_few_samples_keep_the_default_and_claim_no_gain_or_spread() {
 #[test]
 fn the_launches_of_setting_up_count_and_the_first_hangs_do_not() {
     let mut device = Device::new();
-    device.setup.launch_time = Duration::from_secs(10);
+    device.setup.verification.time = Duration::from_secs(10);
     assert_eq!(tune_for(&device, 10.0, space(6, 4)).trials.len(), 1);
 
     let mut device = Device::new();

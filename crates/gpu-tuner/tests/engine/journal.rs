@@ -61,7 +61,7 @@ fn a_widened_space_tries_only_what_is_new() {
     let built: HashSet<_> = device.world.builds().into_iter().collect();
     assert_eq!(built, [(5, 1), (5, 2), (5, 3), (4, 3), (1, 1)].into());
 
-    let past = device.tuner(&cache).past_trials(&device.job(space(4, 2))).unwrap();
+    let past = device.past_trials(&cache, space(4, 2));
     assert_eq!(past.len(), 8);
 }
 
@@ -75,7 +75,7 @@ fn an_answer_from_the_cache_shows_the_times_that_its_search_did() {
     assert_eq!(cached.from, Provenance::Cache);
     assert!(cached.finalists.len() < measured.finalists.len());
 
-    cached.add_past_trials(tuner.past_trials(&device.job(space(4, 3))).unwrap());
+    assert!(tuner.add_past_trials(&device.job(space(4, 3)), &mut cached).unwrap());
     let times = |outcome: &Outcome| -> Vec<_> {
         outcome.trials.iter().map(|trial| (point(&trial.configuration), trial.median_ns)).collect()
     };
@@ -102,7 +102,7 @@ fn a_configuration_that_kills_its_process_twice_is_charged_with_that() {
     let cases = [(1, false, Status::Ok), (2, false, Status::Crashed), (2, true, Status::Ok)];
     for (deaths, survives_crashes, status) in cases {
         let ((_dir, cache), mut device) = (on_disk(), Device::new());
-        device.setup.survives_crashes = survives_crashes;
+        device.timeout = survives_crashes.then_some(Duration::from_secs(60));
         let (mut journal, _) =
             internal::open_journal(&cache, &device.query(), None).unwrap().unwrap();
         for _ in 0..deaths {

@@ -68,7 +68,7 @@ fn a_winner_that_merely_fails_stays() {
 #[test]
 fn a_default_that_is_its_own_undeclared_reference_needs_a_second_opinion() {
     let (mut device, cache) = (Device::new(), TunerCache::in_memory());
-    device.setup.standard = Standard::Default;
+    device.setup.verification.standard = Standard::Default;
     assert!(measure(&device, &cache, space(6, 1)).unwrap().verified);
     let alone = measure(&device, &cache, space(1, 1)).unwrap();
     assert!(!alone.verified && alone.notes[0].contains("not verified"));

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use gpu_tuner::cache::{Api, FieldHasher, Query, Target, TargetKind, WorkgroupLimits};
+use gpu_tuner::engine::{Depth, Reply, Task};
 use gpu_tuner::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +94,8 @@ pub(crate) struct Device {
     /// If it is given, the clock reads each launch as a whole number of these.
     pub tick: Option<Duration>,
     pub timeout: Option<Duration>,
+    /// The deepest check that it offers.
+    pub depth: Depth,
     pub setup: Setup,
     pub target: Target,
     pub random: fastrand::Rng,
@@ -133,6 +136,7 @@ impl Device {
             race: None,
             tick: None,
             timeout: None,
+            depth: Depth::Usual,
             setup,
             target: target("simulation"),
             random: fastrand::Rng::with_seed(1),
@@ -148,13 +152,19 @@ impl Device {
     }
 
     pub(crate) fn job(&self, space: Space) -> Job<Self> {
-        Job::new(
-            &self.target,
-            WorkgroupLimits::WEBGPU,
-            Program::opaque("", "k"),
-            space,
-            self.clone(),
-        )
+        let program = Program::opaque("", "k");
+        let job = Job::new(&self.target, WorkgroupLimits::WEBGPU, program, space, self.clone());
+        match self.timeout {
+            Some(timeout) => job.contained(timeout),
+            None => job,
+        }
+    }
+
+    /// Those that the journal has.
+    pub(crate) fn past_trials(&self, cache: &TunerCache, space: Space) -> Vec<Trial> {
+        let mut outcome = Outcome::new(WorkgroupSize::ONE.into(), Provenance::Cache);
+        self.tuner(cache).add_past_trials(&self.job(space), &mut outcome).unwrap();
+        outcome.trials
     }
 
     pub(crate) fn query(&self) -> Query {
@@ -198,7 +208,31 @@ impl Device {
     }
 }
 
-impl Runner for Device {
+impl Executor for Device {
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
+        match task {
+            Task::SetUp { default } => return self.set_up(default.as_ref()).map(Reply::SetUp),
+            Task::Sample { configuration, repeats, .. } => {
+                return Ok(Reply::of_time(self.time(configuration, *repeats)?, *repeats));
+            }
+            Task::Build(configuration) => self.build(configuration)?,
+            Task::BuildAhead(upcoming) => {
+                self.world.state().foretold.extend(upcoming.iter().map(point))
+            }
+            Task::Release(configuration) => self.release(configuration),
+            Task::Check(configuration, Depth::Usual) => self.check(configuration)?,
+            Task::Check(configuration, Depth::Further) => self.check_further(configuration)?,
+            Task::SampleAutomatic { .. } | Task::Stop => panic!("it was not offered: {task:?}"),
+        }
+        Ok(Reply::Nothing)
+    }
+
+    fn checks(&self) -> Option<Depth> {
+        Some(self.depth)
+    }
+}
+
+impl Device {
     fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
         // Like a real runner, it has to build the default before anything else.
         match default.and_then(|default| self.faults.get(&(Call::Build, point(default)))) {
@@ -215,21 +249,12 @@ impl Runner for Device {
         self.call(Call::Build, configuration, self.build_time)
     }
 
-    fn build_ahead(&mut self, upcoming: &[Configuration]) {
-        self.world.state().foretold.extend(upcoming.iter().map(point));
-    }
-
     fn release(&mut self, configuration: &Configuration) {
         self.call(Call::Release, configuration, Duration::ZERO).unwrap();
         self.world.state().built.remove(&point(configuration));
     }
 
-    fn time(
-        &mut self,
-        configuration: &Configuration,
-        repeats: u32,
-        _: Timer,
-    ) -> Result<Duration, Failure> {
+    fn time(&mut self, configuration: &Configuration, repeats: u32) -> Result<Duration, Failure> {
         let launch = self.launch_time(configuration);
         self.call(Call::Time, configuration, launch * repeats)?;
         let reading = match self.tick {
@@ -237,14 +262,6 @@ impl Runner for Device {
             None => launch,
         };
         Ok(reading * repeats)
-    }
-
-    fn timeout(&self) -> Option<Duration> {
-        self.timeout
-    }
-
-    fn verifies(&self) -> bool {
-        true
     }
 
     fn check_further(&mut self, configuration: &Configuration) -> Result<(), Failure> {

@@ -52,15 +52,24 @@ impl<'a> Simulation<'a> {
     }
 
     fn job(self) -> Job<Self> {
-        self.job_for(query([1 << 20, 1, 1]))
-            .with_sizes([8, 16, 32, 64, 128, 256, 512, 1024].map(size))
-            .with_default_size(size(32))
+        self.job_among(&[8, 16, 32, 64, 128, 256, 512, 1024])
+    }
+
+    fn job_among(self, sizes: &[u32]) -> Job<Self> {
+        let sizes = sizes.iter().copied().map(size);
+        self.job_in(query([1 << 20, 1, 1]), Space::builder().sizes(sizes).default_size(size(32)))
     }
 
     /// A job with no default, whose sizes come from the query's limits and work items.
     fn job_for(self, query: Query) -> Job<Self> {
-        let space = Space::builder().launch(Launch::over(query.items())).build().unwrap();
-        Job::with_query(query, space, self).unverified()
+        self.job_in(query, Space::builder())
+    }
+
+    fn job_in(self, query: Query, space: space::SpaceBuilder) -> Job<Self> {
+        let (space, widest) = (space.launch(Launch::over(query.items())), self.widest);
+        Job::with_query(query, space.build().unwrap(), self).unverified().rule_out(move |each| {
+            (each.workgroup_size.get()[0] > widest).then(|| "it is too wide".into())
+        })
     }
 }
 
@@ -68,19 +77,7 @@ impl Runner for Simulation<'_> {
     fn set_up(&mut self, _: Option<&Configuration>) -> Result<Setup, Failure> {
         let mut setup = Setup::default();
         (setup.has_device_clock, setup.subgroup_size) = (true, Some(32));
-        setup.warm_up = WarmUp::Check;
         Ok(setup)
-    }
-
-    fn supports_size(&self, size: WorkgroupSize) -> bool {
-        size.get()[0] <= self.widest
-    }
-
-    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        self.faults
-            .get(&configuration.workgroup_size.get()[0])
-            .cloned()
-            .map_or_else(|| self.time(configuration, 1, Timer::Wall).map(drop), Err)
     }
 
     fn time(
@@ -90,6 +87,9 @@ impl Runner for Simulation<'_> {
         timer: Timer,
     ) -> Result<Duration, Failure> {
         let (x, mut log) = (configuration.workgroup_size.get()[0], self.log.borrow_mut());
+        if let Some(fault) = self.faults.get(&x) {
+            return Err(fault.clone());
+        }
         let first_launch = if log.contains(&x) { 0.0 } else { 300_000.0 };
         log.push(x);
         if timer == Timer::Device && log.len() > self.clock_life {
@@ -215,7 +215,8 @@ fn wrong_and_failing_sizes_never_win_and_all_failing_is_an_error() {
     );
 
     let cache = TunerCache::in_memory();
-    let job = simulation.job_for(query([4096, 1, 1])).with_sizes([64, 128, 2048].map(size));
+    let job =
+        simulation.job_in(query([4096, 1, 1]), Space::builder().sizes([64, 128, 2048].map(size)));
     let error = Tuner::new(&cache).tune(job).unwrap_err().to_string();
     assert!(
         ["off by one", "no registers", "past the device's limits"]
@@ -315,9 +316,10 @@ fn cancelling_keeps_the_leader_and_an_unwritable_cache_keeps_the_answer() {
 fn a_recheck_that_is_cut_short_keeps_the_old_winner() {
     let (log, cache) = (Log::default(), TunerCache::in_memory());
     let job = |driver| {
-        Simulation::new(1, &log)
-            .job_for(query_with_driver([4096, 1, 1], driver))
-            .with_default_size(size(32))
+        Simulation::new(1, &log).job_in(
+            query_with_driver([4096, 1, 1], driver),
+            Space::builder().default_size(size(32)),
+        )
     };
     assert_eq!(Tuner::new(&cache).tune(job("1")).unwrap().configuration.workgroup_size, size(128));
     assert_eq!(
@@ -335,7 +337,7 @@ fn a_recheck_that_is_cut_short_keeps_the_old_winner() {
 fn a_longer_list_of_candidates_is_tuned() {
     let (log, cache) = (Log::default(), TunerCache::in_memory());
     let tune_among = |candidates: &[u32]| {
-        let job = Simulation::new(1, &log).job().with_sizes(candidates.iter().copied().map(size));
+        let job = Simulation::new(1, &log).job_among(candidates);
         let outcome = Tuner::new(&cache).tune(job).unwrap();
         (outcome.from, outcome.configuration.workgroup_size)
     };
@@ -352,7 +354,7 @@ fn a_session_answers_only_what_its_job_permits() {
     let answer = |job| Tuner::new(&cache).start(job).choice(&size(32).into());
     assert_eq!(answer(job()).configuration.workgroup_size, size(128));
     let narrow = Simulation { widest: 64, ..Simulation::new(1, &log) };
-    for job in [narrow.job(), job().with_sizes([size(8)])] {
+    for job in [narrow.job(), Simulation::new(1, &log).job_among(&[8])] {
         let answer = answer(job);
         assert_eq!(
             (answer.configuration.workgroup_size, answer.origin),

@@ -69,7 +69,7 @@ fn the_times_of_a_disturbed_search_do_not_choose_the_next_one_s_finalists() {
         tuner.strategy(Strategy::Exhaustive).tune(device.job(space(7, 7))).unwrap()
     };
     assert!(tune(&slowing, 30).provisional);
-    let shown = quiet.tuner(&cache).past_trials(&quiet.job(space(7, 7))).unwrap();
+    let shown = quiet.past_trials(&cache, space(7, 7));
     assert_eq!(shown.iter().filter(|trial| trial.median_ns.is_some()).count(), 49);
 
     let again = tune(&quiet, 60);

@@ -11,9 +11,9 @@ use crate::simulation::*;
 /// A device whose right result is the default's output, and on which `dissenters` differ from it.
 fn with_dissenters(dissenters: impl IntoIterator<Item = Point>) -> Device {
     let mut device = Device::new();
-    device.setup.standard = Standard::Default;
-    device.setup.is_default_verified = true;
-    device.setup.advice = Some("give a reference".into());
+    device.setup.verification.standard = Standard::Default;
+    device.setup.verification.is_default_verified = true;
+    device.setup.verification.advice = Some("give a reference".into());
     for point in dissenters {
         device.faults.insert((Call::Check, point), Failure::WrongResult("it differs".into()));
     }
@@ -158,7 +158,7 @@ fn a_record_goes_when_its_reference_loses_the_vote() {
 fn with_further_check(wrong: impl IntoIterator<Item = i64>) -> (Device, Space) {
     let mut device = with_dissenters([]);
     (device.noise, device.time) = (0.001, |(a, _)| 1.12 - 0.01 * a as f64);
-    device.setup.has_further_check = true;
+    device.depth = gpu_tuner::engine::Depth::Further;
     for point in those_with_a(wrong) {
         device.faults.insert((Call::CheckFurther, point), Failure::WrongResult("negative".into()));
     }

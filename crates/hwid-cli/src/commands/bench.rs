@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use gpu_tuner::{Timer, Timing, Tuner};
@@ -75,10 +74,10 @@ pub(super) fn run(args: &BenchArgs, cache: &TunerCache, output: Output) -> Resul
 impl<'a> Bench<'a> {
     fn new(args: &'a BenchArgs, cache: &'a TunerCache, output: Output) -> Result<Self> {
         let timeout = args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT);
-        let (workers, environment) = devices::workers(&args.device, timeout, output)?;
+        let workers = devices::workers(&args.device, timeout)?;
         Ok(Self {
             args,
-            tuner: Tuner::new(cache).environment(Arc::clone(&environment)),
+            tuner: Tuner::new(cache).environment(workers.clock()),
             workers: workers.limits(args.limits.get()),
             notes: Notes::new(output),
             elements: Vec::new(),

@@ -1,6 +1,6 @@
 //! `profile` and `opencl`. They load drivers, so they ask them in a child process.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use forge_profile::{HardwareProfile, wgpu31};
 use hwid_core::TopologyHash;
 use hwid_process::worker::{self, AwakeClock, Child, Launcher};
@@ -128,8 +128,7 @@ pub(crate) fn serve_if_child() {
 fn choose_adapter(selector: Option<&str>) -> Result<Adapter> {
     let adapters = wgpu31::adapters();
     let survey = wgpu31::survey(&adapters);
-    let index =
-        tuner_spec::choose_device(&survey, "wgpu", selector).map_err(|cause| anyhow!(cause))?;
+    let index = tuner_spec::choose_device(&survey, "wgpu", selector)?;
     Ok(Adapter {
         profile: wgpu31::profile(&adapters[index]),
         index,

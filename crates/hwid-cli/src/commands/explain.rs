@@ -40,7 +40,7 @@ struct ExplainedSweep {
 
 pub(super) fn run(args: &ExplainArgs, cache: &TunerCache, output: Output) -> Result<()> {
     let sweep = Sweep::load(&args.spec)?;
-    let (workers, _) = devices::workers(&args.device, args.wait.timeout(), output)?;
+    let workers = devices::workers(&args.device, args.wait.timeout())?;
     let (workers, tuner) = (workers.limits(args.limits.get()), Tuner::new(cache));
     let (mut problems, mut paragraphs) = (Vec::new(), Vec::new());
     for problem in sweep.problems() {

@@ -37,8 +37,6 @@ use crate::{Disturbance, Done, Error, ErrorKind, Failure, Phase, Scores, Task, T
 
 /// How many of the fastest configurations of a large space get into the final.
 const FINALISTS: usize = 8;
-/// The default stays unless it is at least this much slower.
-const WORTHWHILE: f64 = 0.02;
 /// With so many failures and no success, a search of parameters stops when its budget runs out.
 const FAILURES_TO_GIVE_UP: usize = 16;
 

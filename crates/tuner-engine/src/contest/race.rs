@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use hwid_core::WorkgroupSize;
 
-use super::WORTHWHILE;
 use super::field::Field;
 use super::precision::Precision;
+use crate::outcome::WORTHWHILE;
 use crate::sampling::FEWEST_SAMPLES;
 use crate::sampling::stats::{self, Interference, LogRatio, ROBUST_ROUNDS};
 

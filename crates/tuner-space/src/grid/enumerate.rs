@@ -21,6 +21,32 @@ pub(super) fn codes(space: &Space, layout: &Layout) -> Result<Vec<u64>, SpaceErr
     Ok(codes)
 }
 
+/// The digits of the configuration with the lowest code, of those that have the `pinned` ones. It
+/// settles one dimension after another, and stops each walk at its first find.
+pub(super) fn first(
+    space: &Space,
+    layout: &Layout,
+    mut pinned: Vec<Option<usize>>,
+) -> Option<Vec<usize>> {
+    let is_possible = |pinned: &[Option<usize>]| {
+        let mut walk = Walk::new(space, layout, &space.restrictions, Goal::Any);
+        walk.pinned = pinned.to_vec();
+        walk.run().is_ok_and(|codes| !codes.is_empty())
+    };
+    if !is_possible(&pinned) {
+        return None;
+    }
+    for dimension in 0..pinned.len() {
+        if pinned[dimension].is_none() {
+            (0..layout.radices[dimension]).find(|&digit| {
+                pinned[dimension] = Some(digit);
+                is_possible(&pinned)
+            })?;
+        }
+    }
+    pinned.into_iter().collect()
+}
+
 /// Names the first restriction after which no configuration is left.
 fn blame_a_restriction(space: &Space, layout: &Layout) -> SpaceError {
     // A walk that ends in an error has not shown that the restrictions are unmet.
@@ -62,6 +88,8 @@ struct Walk<'a> {
     goal: Goal,
     slots: Vec<Scalar<'a>>,
     digits: Vec<usize>,
+    /// The one digit that a dimension may have, if it has such a one.
+    pinned: Vec<Option<usize>>,
     codes: Vec<u64>,
     operations: u64,
     /// The added formulas that need checking in each configuration.
@@ -81,6 +109,7 @@ impl<'a> Walk<'a> {
             goal,
             slots: vec![Scalar::Integer(1); space.params.len() + 3],
             digits: vec![0; layout.radices.len()],
+            pinned: vec![None; layout.radices.len()],
             codes: Vec::new(),
             operations: 0,
             varying_formulas: space.formulas.iter().filter(|each| !each.is_fixed()).collect(),
@@ -146,7 +175,11 @@ impl<'a> Walk<'a> {
         let Some((step, later_steps)) = steps.split_first_mut() else {
             return self.keep(code, unevaluated);
         };
-        for digit in 0..self.layout.radices[step.dimension] {
+        let digits = match self.pinned[step.dimension] {
+            Some(only) => only..only + 1,
+            None => 0..self.layout.radices[step.dimension],
+        };
+        for digit in digits {
             if self.operations > limits::OPERATIONS {
                 return Err(too_large(format!(
                     "enumerating it takes more than the limit of {} operations",

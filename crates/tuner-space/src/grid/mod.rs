@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hwid_core::{Configuration, WorkgroupSize};
 
 use crate::expression::Scalar;
+use crate::space::Param;
 use crate::{Space, SpaceError, SpaceErrorKind, limits};
 
 /// The configurations of a [`Space`] that meet its restrictions, numbered from 0.
@@ -73,6 +74,30 @@ impl Layout {
             }
         }
     }
+}
+
+/// The first configuration that agrees with the space's default. `sizes` has the default's size first.
+pub(crate) fn first_default(
+    space: &Space,
+    sizes: Option<Vec<WorkgroupSize>>,
+) -> Option<Configuration> {
+    let layout = Layout::new(space, sizes).ok()?;
+    let declared = |param: &Param| param.position_of(space.default_params().get(&param.name)?);
+    let mut pinned: Vec<_> = space.params.iter().map(declared).collect();
+    pinned.extend(layout.sizes.as_ref().map(|_| space.default_size().map(|_| 0)));
+    let digits = enumerate::first(space, &layout, pinned)?;
+
+    let values =
+        space.params.iter().zip(&digits).map(|(param, &digit)| (param, &param.values[digit]));
+    let workgroup_size = match &layout.sizes {
+        Some(sizes) => sizes[*digits.last()?],
+        None => {
+            let slots: Vec<_> = values.clone().map(|(_, value)| Scalar::from(value)).collect();
+            space.launch_formulas.workgroup_at(&slots).ok()?
+        }
+    };
+    let params = values.map(|(param, value)| (param.name.as_str(), value.clone())).collect();
+    Some(Configuration { workgroup_size, params })
 }
 
 impl Grid {

@@ -92,6 +92,24 @@ impl Space {
         Grid::new(self.clone(), self.sizes_to_try(sizes))
     }
 
+    /// The first of the grid's [defaults](Grid::defaults), found without enumerating. Where the size is
+    /// searched, only the default's and the listed ones count.
+    ///
+    /// # Errors
+    ///
+    /// If no configuration both agrees with the default and meets the restrictions.
+    pub fn first_default(&self) -> Result<Configuration, SpaceError> {
+        let found = crate::grid::first_default(self, self.sizes_to_try(&[]));
+        if let Some(default) =
+            found.filter(|each| self.contains(each) && self.dispatch(each).is_ok())
+        {
+            return Ok(default);
+        }
+        // Only enumerating tells which restriction or formula is at fault.
+        let grid = self.enumerate(&[])?;
+        Ok(grid.configuration(grid.defaults().next().unwrap_or_default()))
+    }
+
     /// Each parameter's name and values, in the order in which they were declared.
     pub fn params(&self) -> impl ExactSizeIterator<Item = (&str, &[ParamValue])> {
         self.params.iter().map(|param| (param.name.as_str(), param.values.as_slice()))

@@ -1,8 +1,9 @@
 //! Reads a cache file of Kernel Tuner.
 
+use crate::replay::searching::RecordedTrial;
 use std::collections::HashSet;
 
-use gpu_tuner::{Recorded, Status};
+use gpu_tuner::Status;
 use hwid_core::{ParamValue, Params};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -26,11 +27,11 @@ pub(super) fn read(text: &str, names: &HashSet<String>, receive: Receive) -> Res
     json::for_each_entry(text, json::CACHE, read_entry).map(drop)
 }
 
-fn result(entry: &Map<String, Value>) -> Result<Recorded, String> {
+fn result(entry: &Map<String, Value>) -> Result<RecordedTrial, String> {
     // Version 1.5 names a failure under `__error__`. Older ones put its name in place of the time.
     let mut recorded = match entry.get("__error__").or(entry.get("time")) {
         Some(Value::String(error)) if error == "CompilationFailedConfig" => not_built(),
-        Some(Value::String(_)) => Recorded::ended(Status::Failed),
+        Some(Value::String(_)) => RecordedTrial::ended(Status::Failed),
         Some(Value::Number(time)) => {
             let runs = entry.get("times").map(Vec::<f64>::deserialize).and_then(Result::ok);
             timed(time.as_f64().unwrap_or_default(), &runs.unwrap_or_default())?

@@ -1,9 +1,9 @@
 //! Finds the configuration that each row of a recording is about.
 
+use crate::replay::searching::RecordedTrial;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use gpu_tuner::Recorded;
 use hwid_core::text::excerpt;
 use hwid_core::{Configuration, ParamValue, Params, WorkgroupSize};
 use tuner_space::{Grid, Space, limits};
@@ -34,7 +34,7 @@ pub(super) fn recorded_sizes(
 pub(super) fn by_index(
     grid: &Grid,
     recording: &Recording,
-) -> Result<HashMap<usize, Recorded>, String> {
+) -> Result<HashMap<usize, RecordedTrial>, String> {
     let (mut found, mut count) = (HashMap::new(), 0u64);
     // A key that JSON repeats is one entry, with its last value. Each place is kept as its hash.
     let (mut places, hasher) = (vec![0; grid.len()], RandomState::new());

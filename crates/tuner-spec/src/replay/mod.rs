@@ -4,15 +4,17 @@ mod json;
 mod kernel_tuner;
 mod matching;
 mod ration;
+mod searching;
 mod t4;
 mod table;
 
+use searching::RecordedTrial;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
-use gpu_tuner::{Error, ErrorKind, Options, Outcome, Recorded};
+use gpu_tuner::{Error, ErrorKind, Options, Outcome};
 use hwid_core::{Configuration, ParamValue, Params, text};
 use tuner_space::Grid;
 
@@ -40,7 +42,7 @@ pub struct Replay {
     name: String,
     grid: Grid,
     /// By each configuration's number in the grid.
-    recorded: HashMap<usize, Recorded>,
+    recorded: HashMap<usize, RecordedTrial>,
 }
 
 /// One configuration of a recording, in whichever format.
@@ -48,7 +50,7 @@ struct Row {
     /// How an error names it, such as `line 7`.
     place: String,
     values: Params,
-    result: Recorded,
+    result: RecordedTrial,
     /// How its format writes a value.
     spell: fn(&ParamValue) -> String,
 }
@@ -106,23 +108,24 @@ impl Replay {
         Ok(Self { name: name.into(), grid, recorded })
     }
 
-    /// The configurations that meet the spec's restrictions.
-    pub fn grid(&self) -> &Grid {
-        &self.grid
+    /// How many configurations meet the spec's restrictions.
+    pub fn configurations(&self) -> usize {
+        self.grid.len()
     }
 
-    /// What is recorded, by each configuration's number in the grid.
-    pub fn recorded(&self) -> &HashMap<usize, Recorded> {
-        &self.recorded
+    /// How many of those are recorded.
+    pub fn recorded(&self) -> usize {
+        self.recorded.len()
     }
 
-    /// Searches as [`gpu_tuner::replay`] does, starting from the default and from `hints`.
+    /// Explores as a tuner with these `options` would, starting from the default and from `hints`. There
+    /// is no final, so the winner is simply the fastest trial.
     ///
     /// # Errors
     ///
     /// If every configuration that was tried is recorded as a failure.
     pub fn run(&self, options: &Options, hints: &[Configuration]) -> Result<Outcome, Error> {
-        gpu_tuner::replay(&self.grid, &self.recorded, hints, options).ok_or_else(|| {
+        searching::search(&self.grid, &self.recorded, hints, options).ok_or_else(|| {
             let cause = "every configuration that was tried is recorded as a failure";
             Error::new(ErrorKind::NothingWorked, &self.name, cause)
         })
@@ -156,11 +159,11 @@ impl<'a> Recording<'a> {
 }
 
 /// A configuration that ran in `time_ms`, with the standard deviation of its single `runs_ms`.
-fn timed(time_ms: f64, runs_ms: &[f64]) -> Result<Recorded, String> {
+fn timed(time_ms: f64, runs_ms: &[f64]) -> Result<RecordedTrial, String> {
     if !time_ms.is_finite() || time_ms <= 0.0 {
         return Err(format!("{time_ms} is no time"));
     }
-    let mut recorded = Recorded::timed(time_ms);
+    let mut recorded = RecordedTrial::timed(time_ms);
     if runs_ms.len() >= 3 {
         let count = runs_ms.len() as f64;
         let mean = runs_ms.iter().sum::<f64>() / count;
@@ -170,8 +173,8 @@ fn timed(time_ms: f64, runs_ms: &[f64]) -> Result<Recorded, String> {
     Ok(recorded)
 }
 
-fn not_built() -> Recorded {
-    let mut recorded = Recorded::ended(gpu_tuner::Status::Failed);
+fn not_built() -> RecordedTrial {
+    let mut recorded = RecordedTrial::ended(gpu_tuner::Status::Failed);
     recorded.failed_to_build = true;
     recorded
 }

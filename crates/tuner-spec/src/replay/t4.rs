@@ -1,6 +1,7 @@
 //! Reads results in the T4 format, which several autotuners share.
 
-use gpu_tuner::{Recorded, Status};
+use crate::replay::searching::RecordedTrial;
+use gpu_tuner::Status;
 use hwid_core::{ParamValue, Params};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -51,14 +52,14 @@ pub(super) fn read(text: &str, time_unit: Option<&str>, receive: Receive) -> Res
 }
 
 /// `unit` is the file's unit of time, in milliseconds.
-fn result(entry: &Entry, unit: f64) -> Result<Recorded, String> {
+fn result(entry: &Entry, unit: f64) -> Result<RecordedTrial, String> {
     let mut recorded = match entry.invalidity.as_str() {
-        "correct" if entry.correctness == Some(0.0) => Recorded::ended(Status::WrongResult),
+        "correct" if entry.correctness == Some(0.0) => RecordedTrial::ended(Status::WrongResult),
         "correct" => time(entry, unit)?,
-        "correctness" => Recorded::ended(Status::WrongResult),
+        "correctness" => RecordedTrial::ended(Status::WrongResult),
         "compile" => not_built(),
-        "timeout" => Recorded::ended(Status::TimedOut),
-        "runtime" | "constraints" => Recorded::ended(Status::Failed),
+        "timeout" => RecordedTrial::ended(Status::TimedOut),
+        "runtime" | "constraints" => RecordedTrial::ended(Status::Failed),
         other => return Err(format!("`{other}` is no known `invalidity`")),
     };
     recorded.compile_ms = entry.times.compilation.map(|time| time * unit);
@@ -66,7 +67,7 @@ fn result(entry: &Entry, unit: f64) -> Result<Recorded, String> {
 }
 
 /// The measurement called `time`, or else the mean of the runs.
-fn time(entry: &Entry, unit: f64) -> Result<Recorded, String> {
+fn time(entry: &Entry, unit: f64) -> Result<RecordedTrial, String> {
     let runs: Vec<_> = entry.times.runtimes.iter().map(|run| run * unit).collect();
     match entry.measurements.iter().find(|measurement| measurement.name == "time") {
         Some(measurement) => {

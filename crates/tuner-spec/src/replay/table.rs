@@ -1,9 +1,10 @@
 //! Reads a recording in CSV.
 
+use crate::replay::searching::RecordedTrial;
 use std::collections::HashSet;
 use std::io::Read;
 
-use gpu_tuner::{Recorded, Status};
+use gpu_tuner::Status;
 use hwid_core::Params;
 
 use super::ration::Ration;
@@ -70,7 +71,7 @@ pub(super) fn read(text: &str, receive: Receive) -> Result<(), String> {
 }
 
 /// `cell` gives the text in a column, which is empty if there is no such column.
-fn result<'a>(cell: impl Fn(&str) -> &'a str) -> Result<Recorded, String> {
+fn result<'a>(cell: impl Fn(&str) -> &'a str) -> Result<RecordedTrial, String> {
     let number = |column: &str| match cell(column) {
         "" => Ok(None),
         text => match text.parse::<f64>() {
@@ -82,10 +83,10 @@ fn result<'a>(cell: impl Fn(&str) -> &'a str) -> Result<Recorded, String> {
     };
     let status = cell("status").to_ascii_lowercase();
     let mut recorded = match status.as_str() {
-        "" if cell("time_ms").is_empty() => Recorded::ended(Status::Failed),
+        "" if cell("time_ms").is_empty() => RecordedTrial::ended(Status::Failed),
         "ok" | "" => timed(number("time_ms")?.ok_or("it is `ok`, but has no `time_ms`")?, &[])?,
         "compile" => not_built(),
-        "runtime" => Recorded::ended(Status::Failed),
+        "runtime" => RecordedTrial::ended(Status::Failed),
         _ => return Err(format!("`status` is `{status}`, and not `ok`, `compile` or `runtime`")),
     };
     recorded.compile_ms = number("compile_ms")?;

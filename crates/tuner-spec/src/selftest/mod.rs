@@ -1,5 +1,6 @@
 //! Tries the tuner on kernels whose answers are known, to see whether a driver can be trusted.
 
+mod machine;
 mod timing;
 
 use std::time::Duration;
@@ -7,9 +8,10 @@ use std::time::Duration;
 use gpu_tuner::{ErrorKind, Status, Tuner, TunerCache};
 use hwid_core::Vendor;
 use hwid_core::text::excerpt;
+pub use machine::selftest_machine;
 use serde::{Deserialize, Serialize};
 
-use crate::{Language, Spec, Workers, choose_device};
+use crate::{Language, Spec, Workers};
 
 /// One thing that [`selftest`] looked at. Its text is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,23 +51,27 @@ impl Check {
 }
 
 /// What was found, as `Ok` if the check passed.
-type Finding = Result<String, String>;
+type Observation = Result<String, String>;
 
 /// Checks verification and timing on the device that `workers` would tune `language` on. It takes a
 /// few seconds, and reads and writes no cache.
 ///
 /// The first check is that there is such a device. If it does not pass, it is the only one.
 pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
-    let check = |name: &str, finding: Finding| match finding {
+    let check = |name: &str, finding: Observation| match finding {
         Ok(detail) => Check::new(language.api(), name, Verdict::Passed, &detail),
         Err(detail) => Check::new(language.api(), name, Verdict::Failed, &detail),
     };
     let device = "it has a device";
     match workers.survey(language) {
         Ok(survey) if !survey.failed => {
-            let found = choose_device(&survey, language.api(), workers.selector());
-            if let Err(cause) = found.and_then(|_| workers.ask_chooser(&survey)) {
-                return vec![Check::new(language.api(), device, Verdict::Skipped, &cause)];
+            if let Err(cause) = workers.choose(&survey, language) {
+                return vec![Check::new(
+                    language.api(),
+                    device,
+                    Verdict::Skipped,
+                    &cause.to_string(),
+                )];
             }
         }
         Ok(_) => {}
@@ -104,11 +110,7 @@ pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
 }
 
 /// Runs one small kernel on the device that `workers` would tune `language` on.
-///
-/// # Errors
-///
-/// Whatever would stop any tuning there, such as a missing device or compiler.
-pub fn run_test_kernel(workers: &Workers, language: Language) -> Result<(), gpu_tuner::Error> {
+fn run_test_kernel(workers: &Workers, language: Language) -> Result<(), gpu_tuner::Error> {
     let job = workers.job(&faulty_spec(language)?)?;
     let tuner = Tuner::new(TunerCache::in_memory()).environment(workers.clock());
     tuner.measure(job, Duration::ZERO).map(drop)
@@ -116,7 +118,7 @@ pub fn run_test_kernel(workers: &Workers, language: Language) -> Result<(), gpu_
 
 /// NVIDIA's OpenCL reports 256 as the limit of many kernels. It may refuse a larger group, but must
 /// not run one wrongly.
-fn try_large_group(workers: &Workers, size: u32) -> Finding {
+fn try_large_group(workers: &Workers, size: u32) -> Observation {
     let keys = format!(
         "source = 'spin.cl'
         size = [65536]
@@ -148,7 +150,7 @@ fn spec(
     let (file, source) = match language {
         Language::Wgsl => ("selftest.wgsl", wgsl),
         Language::OpenCL => ("selftest.cl", cl),
-        Language::Cuda => ("selftest.cu", cu),
+        _ => ("selftest.cu", cu),
     };
     let text = format!("source = '{file}'\nworkgroup = [64]\n{keys}");
     Spec::parse(&text, "the self-test", &[(file, source)])
@@ -167,7 +169,7 @@ fn faulty_spec(language: Language) -> Result<Spec, gpu_tuner::Error> {
 }
 
 /// Whether the configuration with `fault` was found wrong, in words that have `sign`.
-fn judge(outcome: &gpu_tuner::Outcome, fault: i64, sign: &str) -> Finding {
+fn judge(outcome: &gpu_tuner::Outcome, fault: i64, sign: &str) -> Observation {
     let mut trials = outcome.trials.iter();
     let trial = trials.find(|trial| trial.configuration.params.integer("FAULT") == Some(fault));
     let trial = trial.ok_or("the faulty kernel was never tried")?;

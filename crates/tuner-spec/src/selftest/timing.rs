@@ -4,9 +4,11 @@ use std::error::Error;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use gpu_tuner::{Configuration, Failure, Params, Runner, Timer, WorkgroupSize};
+use gpu_tuner::engine::{Reply, Task};
+use gpu_tuner::run::{Errand, Findings, Integers, Lab};
+use gpu_tuner::{Configuration, Failure, Params, Timer, WorkgroupSize};
 
-use super::{Finding, spec};
+use super::{Observation, spec};
 use crate::worker::Remote;
 use crate::{Language, Workers};
 
@@ -26,11 +28,11 @@ const ATTEMPTS: usize = 3;
 const TWICE: RangeInclusive<f64> = 1.6..=2.4;
 const THE_SAME: RangeInclusive<f64> = 0.7..=1.4;
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type Fallible<T> = Result<T, Box<dyn Error>>;
 
 /// The spinning kernel on a worker of its own.
 struct Spinner {
-    runner: Remote,
+    lab: Remote,
     timer: Timer,
     launch_cost: Option<Duration>,
 }
@@ -40,8 +42,9 @@ pub(super) fn findings(
     workers: &Workers,
     language: Language,
     is_software: bool,
-) -> Vec<(&'static str, Finding)> {
-    let flatten = |result: Outcome<Finding>| result.unwrap_or_else(|error| Err(error.to_string()));
+) -> Vec<(&'static str, Observation)> {
+    let flatten =
+        |result: Fallible<Observation>| result.unwrap_or_else(|error| Err(error.to_string()));
     let clock = "its clock can be trusted";
     let mut small = match Spinner::new(workers, language, ITEMS) {
         Ok(spinner) => spinner,
@@ -67,33 +70,25 @@ pub(super) fn findings(
 }
 
 /// A bad clock is no failure as long as it is noticed, since the tuner then uses the wall's.
-fn check_clock(spinner: &mut Spinner) -> Outcome<Finding> {
+fn check_clock(spinner: &mut Spinner) -> Fallible<Observation> {
     if spinner.timer != Timer::Device {
         return Ok(Ok("it has none, so the wall clock is used".into()));
     }
     spinner.timer = Timer::Wall;
     let rounds = spinner.rounds_for(LONG_LAUNCH)?;
     let repeats = repeats_for(spinner.time(rounds, 1)?, 8 * LONG_LAUNCH);
-    let mut sample = |timer| {
-        let mut result = Err(Failure::BadClock);
-        for _ in 0..ATTEMPTS {
-            if result == Err(Failure::BadClock) {
-                result = spinner.runner.time(&configuration(rounds), repeats, timer);
-            }
-        }
-        result
-    };
-    if sample(Timer::Device) == Err(Failure::BadClock) {
+    let mut by = |timer| sample(&mut spinner.lab, rounds, repeats, timer);
+    if by(Timer::Device) == Err(Failure::BadClock) {
         return Ok(Ok("it disagrees with the wall clock, so that is used".into()));
     }
     let finding = compare(THE_SAME, "by the wall clock", "by the device's", &mut || {
-        Ok([sample(Timer::Wall)? / repeats, sample(Timer::Device)? / repeats])
+        Ok([by(Timer::Wall)?, by(Timer::Device)?])
     });
     spinner.timer = Timer::Device;
     finding
 }
 
-fn check_work(spinner: &mut Spinner) -> Outcome<Finding> {
+fn check_work(spinner: &mut Spinner) -> Fallible<Observation> {
     let rounds = spinner.rounds_for(LONG_LAUNCH)?;
     let repeats = repeats_for(spinner.time(rounds, 1)?, SAMPLE);
     compare(TWICE, "once", "for twice the work", &mut || {
@@ -101,7 +96,11 @@ fn check_work(spinner: &mut Spinner) -> Outcome<Finding> {
     })
 }
 
-fn check_restore(small: &mut Spinner, large: &mut Spinner, launch: Duration) -> Outcome<Finding> {
+fn check_restore(
+    small: &mut Spinner,
+    large: &mut Spinner,
+    launch: Duration,
+) -> Fallible<Observation> {
     let rounds = small.rounds_for(launch)?;
     // One restoring comes before the sample, so it takes two launches to have one within it.
     let repeats = repeats_for(small.time(rounds, 1)?, SAMPLE).max(2);
@@ -115,12 +114,12 @@ fn compare(
     expected: RangeInclusive<f64>,
     first: &str,
     second: &str,
-    pair: &mut dyn FnMut() -> Outcome<[Duration; 2]>,
-) -> Outcome<Finding> {
+    pair: &mut dyn FnMut() -> Fallible<[Duration; 2]>,
+) -> Fallible<Observation> {
     let ratio = |[before, after]: &[Duration; 2]| after.div_duration_f64(*before);
     let mut detail = String::new();
     for _ in 0..ATTEMPTS {
-        let mut pairs = (0..PAIRS).map(|_| pair()).collect::<Outcome<Vec<_>>>()?;
+        let mut pairs = (0..PAIRS).map(|_| pair()).collect::<Fallible<Vec<_>>>()?;
         pairs.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
         let median @ [before, after] = pairs[PAIRS / 2];
         detail = format!("{before:.2?} {first}, and {after:.2?} {second}: {:.2}×", ratio(&median));
@@ -141,9 +140,25 @@ fn configuration(rounds: u32) -> Configuration {
     Configuration { workgroup_size, params: Params::new().with("ROUNDS", rounds) }
 }
 
+/// The time of one launch. A clock that fails gets a few more chances.
+fn sample(lab: &mut Remote, rounds: u32, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
+    let errand =
+        Errand::Task(Task::Sample { configuration: configuration(rounds), repeats, timer });
+    for _ in 0..ATTEMPTS {
+        match lab.carry_out(&errand) {
+            Ok(Findings::Reply(Reply::Score(time))) => {
+                return Ok(Duration::from_nanos(time as u64));
+            }
+            Ok(_) | Err(Failure::BadClock) => {}
+            Err(failure) => return Err(failure),
+        }
+    }
+    Err(Failure::BadClock)
+}
+
 impl Spinner {
     /// The kernel works on the start of a buffer of `len` numbers, all of which is restored.
-    fn new(workers: &Workers, language: Language, len: u32) -> Outcome<Self> {
+    fn new(workers: &Workers, language: Language, len: u32) -> Fallible<Self> {
         let counts: Vec<_> = (0..=MOST_ROUNDS.ilog2() + 1).map(|power| 1u32 << power).collect();
         let keys = format!(
             "size = [{ITEMS}]
@@ -156,28 +171,24 @@ impl Spinner {
             [include_str!("spin.cl"), include_str!("spin.cu"), include_str!("spin.wgsl")],
             &keys,
         )?;
-        let (_, mut runner) = workers.connect(&spec)?;
-        let setup = runner.set_up(Some(&configuration(1)))?;
+        let (mut lab, _) = workers.connect(&spec)?;
+        let set_up = Errand::SetUp { default: Some(configuration(1)), integers: Integers::Indices };
+        let Findings::Reply(Reply::SetUp(setup)) = lab.carry_out(&set_up)? else {
+            return Err("the worker did not set up".into());
+        };
         let timer = if setup.has_device_clock { Timer::Device } else { Timer::Wall };
         // A driver may compile at the first launch.
-        runner.time(&configuration(1), 1, Timer::Wall)?;
-        Ok(Self { runner, timer, launch_cost: setup.launch_cost })
+        sample(&mut lab, 1, 1, Timer::Wall)?;
+        Ok(Self { lab, timer, launch_cost: setup.launch_cost })
     }
 
     /// The time of one launch.
-    fn time(&mut self, rounds: u32, repeats: u32) -> Outcome<Duration> {
-        let mut sample = || self.runner.time(&configuration(rounds), repeats, self.timer);
-        let mut result = sample();
-        for _ in 1..ATTEMPTS {
-            if result == Err(Failure::BadClock) {
-                result = sample();
-            }
-        }
-        Ok(result? / repeats)
+    fn time(&mut self, rounds: u32, repeats: u32) -> Fallible<Duration> {
+        Ok(sample(&mut self.lab, rounds, repeats, self.timer)?)
     }
 
     /// The fewest rounds that make a launch take `wanted`, once the device is up to speed.
-    fn rounds_for(&mut self, wanted: Duration) -> Outcome<u32> {
+    fn rounds_for(&mut self, wanted: Duration) -> Fallible<u32> {
         const WARMING: Duration = Duration::from_millis(200);
         let (start, mut rounds) = (Instant::now(), 1);
         loop {

@@ -7,9 +7,10 @@ use gpu_tuner::Error;
 use hwid_core::text;
 use tuner_cache::internal::{included_cuda_files, included_files};
 
-use super::argument::Contents;
+use super::Spec;
 use super::source::{MAX_SOURCE_BYTES, SourceFile};
-use super::{Language, Spec};
+use crate::Language;
+use gpu_tuner::plan::Contents;
 
 impl Spec {
     /// Its sources, their headers, and its data, without the spec's own file.
@@ -26,7 +27,7 @@ impl Spec {
             files.push(source.path.clone());
             files.extend(headers_of(source).map_err(|cause| self.error(cause))?);
         }
-        for argument in &self.arguments {
+        for argument in &self.plan.arguments {
             if let Contents::File(file) = &argument.contents {
                 files.push(file.path.clone());
             }
@@ -40,9 +41,9 @@ impl Spec {
 
 fn headers_of(source: &SourceFile) -> Result<Vec<PathBuf>, String> {
     let list = match source.language {
-        Language::Wgsl => return Ok(Vec::new()),
         Language::OpenCL => included_files,
         Language::Cuda => included_cuda_files,
+        _ => return Ok(Vec::new()),
     };
     let mut text = String::new();
     for header in &source.forced_headers {

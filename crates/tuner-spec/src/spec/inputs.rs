@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tuner_cache::internal::Inputs;
 
-use super::{Argument, Contents, Spec, Texture};
+use super::Spec;
+use super::checks::contents_to_hash;
+use gpu_tuner::plan::{Argument, Contents, Texture};
 
 /// What an `[[arg]]` itself says. A data file may give the rest, but a shipped program lacks those.
 #[derive(Deserialize)]
@@ -33,10 +35,10 @@ impl Spec {
         let written: WrittenArguments =
             toml::from_str(&self.snapshot.text).map_err(|error| error.to_string())?;
         let mut hasher = FieldHasher::new("hwid/inputs/v1");
-        for (argument, written) in self.arguments.iter().zip(&written.arg) {
+        for (argument, written) in self.plan.arguments.iter().zip(&written.arg) {
             describe(argument, written, &mut hasher);
         }
-        for step in self.steps.iter().filter(|step| step.names_arguments) {
+        for step in self.plan.steps.iter().filter(|step| step.names_arguments) {
             hasher.bytes("step");
             for &position in &step.arguments {
                 hasher.number(position as u64);
@@ -48,7 +50,7 @@ impl Spec {
     /// `None` if it has none, or one cannot be read.
     fn digest_of_input_files(&self) -> Option<Digest> {
         let mut hasher = None;
-        for argument in &self.arguments {
+        for argument in &self.plan.arguments {
             let Contents::File(data) = &argument.contents else { continue };
             let hasher = hasher.get_or_insert_with(|| FieldHasher::new("hwid/input-files/v1"));
             let (file, mut chunk) = (File::open(&data.path).ok()?, Vec::new());
@@ -63,7 +65,7 @@ impl Spec {
 }
 
 fn describe(argument: &Argument, written: &WrittenArgument, hasher: &mut FieldHasher) {
-    let (kind, numbers) = argument.contents_to_hash();
+    let (kind, numbers) = contents_to_hash(argument);
     hasher.bytes("argument").bytes(kind).number(numbers.len() as u64);
     for number in numbers {
         hasher.bytes(number.to_string());

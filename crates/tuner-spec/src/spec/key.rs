@@ -1,11 +1,12 @@
 //! What a spec is filed under, for `hwid tune` and for a program that ships its winner alike.
 
-use gpu_tuner::{Error, ErrorKind, Job, Runner};
+use gpu_tuner::{Error, ErrorKind, Executor, Job};
 use hwid_core::{Configuration, Target, WorkgroupLimits};
 use tuner_cache::{Choice, Program, Query, TunerCache};
 use tuner_space::Dispatch;
 
-use super::{Language, Spec};
+use super::Spec;
+use crate::Language;
 
 impl Spec {
     /// What `hwid tune` stored for this spec, or else its default. It needs no feature, no
@@ -32,7 +33,7 @@ impl Spec {
     ///
     /// # Errors
     ///
-    /// As for [`Self::query`] and [`Self::default_configuration`].
+    /// As for [`Self::query`], and if nothing is stored, as for [`Self::default_configuration`].
     pub fn choose(
         &self,
         cache: &TunerCache,
@@ -49,12 +50,12 @@ impl Spec {
     /// Whether this spec could have chosen `configuration`, as far as that is known with no device.
     fn permits(&self, limits: WorkgroupLimits, configuration: &Configuration) -> bool {
         let is_launchable = |dispatch: Dispatch| {
-            (self.is_guarded || dispatch.is_exact)
+            (self.plan.is_guarded || dispatch.is_exact)
                 && limits.exceeded_by_groups(dispatch.groups).is_none()
         };
         self.space().contains(configuration)
             && self.space().dispatch(configuration).is_ok_and(is_launchable)
-            && crate::run::obstacle(self, limits, configuration).is_none()
+            && self.plan.obstacle(limits, configuration).is_none()
     }
 
     /// The query that finds what `hwid tune` stored for this spec, and not for one with other
@@ -78,7 +79,7 @@ impl Spec {
         {
             query = query.recognizing(digests.checks);
         }
-        Ok(if self.is_guarded { query } else { query.unguarded() })
+        Ok(if self.plan.is_guarded { query } else { query.unguarded() })
     }
 
     /// A job with this spec's key and space, that `runner` launches with data of its own. A bundle
@@ -87,15 +88,17 @@ impl Spec {
     /// # Errors
     ///
     /// As for [`Self::query`].
-    pub fn job_with<R: Runner>(
+    pub fn job_with<R: Executor>(
         &self,
         target: &Target,
         limits: WorkgroupLimits,
         runner: R,
     ) -> Result<Job<R>, Error> {
         let job = Job::with_query(self.query(target, limits)?, self.space().clone(), runner);
+        let plan = self.plan.clone();
+        let job = job.rule_out(move |configuration| plan.obstacle(limits, configuration));
         let job = job.with_subject(self.outline().name());
-        Ok(if self.verifies { job } else { job.unverified() })
+        Ok(if self.plan.verifies { job } else { job.unverified() })
     }
 
     /// Its `default`, with the first possible value wherever that says nothing.
@@ -108,11 +111,8 @@ impl Spec {
         if space.searches_size() && space.default_size().is_none() {
             return Err(self.error("its size is searched, and `default` gives none"));
         }
-        let grid = space.enumerate(&[]);
-        let grid =
-            grid.map_err(|error| Error::caused_by(ErrorKind::Space, self.outline().name(), error))?;
-        let first = grid.defaults().next().ok_or_else(|| self.error("it has no default"))?;
-        Ok(grid.configuration(first))
+        let default = space.first_default();
+        default.map_err(|error| Error::caused_by(ErrorKind::Space, self.outline().name(), error))
     }
 
     /// The kernel as its key has it: the source, the entry points, the constants and the options.
@@ -122,26 +122,26 @@ impl Spec {
     /// As for [`Self::query`].
     pub fn program(&self) -> Result<Program, Error> {
         let mut names = Vec::new();
-        for step in &self.steps {
-            names.push(self.entries_of(step).map_err(|cause| self.error(cause))?.join("|"));
+        for step in &self.plan.steps {
+            names.push(self.plan.entries_of(step).map_err(|cause| self.error(cause))?.join("|"));
         }
         // One source may have several sets of variants, which do different jobs. The first of a set
         // stands for it, so that adding another keeps the key and the journal.
         let in_key = |names: &str| names.split('|').next().unwrap_or_default().to_owned();
-        let mut program = match &self.steps[..] {
-            [_] => self.source.program(&in_key(&names[0])),
+        let mut program = match &self.plan.steps[..] {
+            [_] => self.plan.source.program(&in_key(&names[0])),
             several => {
-                let mut program = self.source.program("");
+                let mut program = self.plan.source.program("");
                 for (step, name) in several.iter().zip(&names) {
                     program = program.with_step(&in_key(name), &step.written);
                 }
                 program
             }
         };
-        for constant in &self.constants {
+        for constant in &self.plan.constants {
             program = program.with_constant(&constant.name, constant.in_key());
         }
-        let name = format!("{}:{}", self.source.name(), names.join("+"));
+        let name = format!("{}:{}", self.plan.source.name(), names.join("+"));
         Ok(program.with_build_options(&self.build_options).with_name(name))
     }
 }

@@ -2,10 +2,11 @@
 
 use hwid_core::text::locate;
 
-use super::constants::{Constant, words};
+use super::Spec;
 use super::scopes::{Local, LocalKind, Scopes};
 use super::tokens::{is_identifier, reached_from};
-use super::{Language, Spec};
+use crate::Language;
+use gpu_tuner::plan::{Constant, words};
 
 /// What a source does with a name.
 enum Use {
@@ -18,11 +19,11 @@ enum Use {
 
 /// The name of each parameter or constant that is of no use, and a message that says why.
 pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
-    let source = &spec.source;
+    let source = &spec.plan.source;
     let is_wgsl = source.language == Language::Wgsl;
-    let params = spec.space().params().filter(|(name, _)| spec.reaches_source(name));
+    let params = spec.space().params().filter(|(name, _)| spec.plan.reaches_source(name));
     let params = params.map(|(name, _)| (name, None));
-    let constants = spec.constants.iter().map(|each| (each.name.as_str(), Some(each)));
+    let constants = spec.plan.constants.iter().map(|each| (each.name.as_str(), Some(each)));
     let names: Vec<(_, Option<&Constant>)> = params.chain(constants).collect();
     let mut idle = Vec::new();
     if names.is_empty() {
@@ -42,7 +43,7 @@ pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
             Use::None if !may_be_unused && !spec.space().mentions(name) => {
                 let lack = match source.language {
                     Language::Wgsl => "has no `override` or module-level `const` of that name",
-                    Language::OpenCL | Language::Cuda => "does not mention it",
+                    _ => "does not mention it",
                 };
                 format!("{} {lack}, and no expression uses it", source.name())
             }
@@ -57,8 +58,8 @@ pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
 /// Those of the functions that the spec's entry points reach.
 fn scopes_of_entries<'a>(spec: &'a Spec, tokens: &[String]) -> Scopes<'a> {
     let mut entries = Vec::new();
-    for step in &spec.steps {
-        entries.extend(spec.entries_of(step).unwrap_or_default());
+    for step in &spec.plan.steps {
+        entries.extend(spec.plan.entries_of(step).unwrap_or_default());
     }
     let mut functions = std::collections::HashSet::new();
     for entry in entries {
@@ -66,7 +67,7 @@ fn scopes_of_entries<'a>(spec: &'a Spec, tokens: &[String]) -> Scopes<'a> {
         functions
             .extend(code.windows(2).filter(|pair| pair[0] == "fn").map(|pair| pair[1].clone()));
     }
-    Scopes::new(&spec.source.text, functions)
+    Scopes::new(&spec.plan.source.text, functions)
 }
 
 /// A function may reuse a name for something else. That hides the spec's value only if nothing is
@@ -76,7 +77,7 @@ fn use_in_wgsl(spec: &Spec, scopes: &Scopes, name: &str) -> Use {
     let hides = |local: &&Local| match resolution.is_settable {
         true if !resolution.is_used => true,
         false if local.kind == LocalKind::Const => true,
-        _ => local.is_literal && spec.varies(name),
+        _ => local.is_literal && spec.plan.varies(name),
     };
     let Some(local) = resolution.locals.iter().find(hides) else {
         return if resolution.is_settable { Use::Settable } else { Use::None };
@@ -93,7 +94,7 @@ fn use_in_wgsl(spec: &Spec, scopes: &Scopes, name: &str) -> Use {
         "make it a `const` at the top of the module"
     };
     let cause = format!("this {declaration} of a function hides it; {advice}");
-    let source = &spec.source;
+    let source = &spec.plan.source;
     Use::Shadowed(format!(
         "{}: {}",
         source.name(),
@@ -106,7 +107,7 @@ fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
         return Use::Shadowed(format!(
             "{} has a template parameter of that name, which the macro would replace; call it something \
              else in the spec, as in `entry = \"k<{name}_VALUE>\"`",
-            spec.source.name()
+            spec.plan.source.name()
         ));
     }
     if tokens.iter().any(|token| token == name) {
@@ -114,10 +115,10 @@ fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
     }
     // Other macros may expand to it, and a template's arguments may name it.
     let mut code = spec.build_options.clone();
-    for step in &spec.steps {
-        code = code + " " + &spec.entries_of(step).unwrap_or_default().join(" ");
+    for step in &spec.plan.steps {
+        code = code + " " + &spec.plan.entries_of(step).unwrap_or_default().join(" ");
     }
-    for constant in spec.constants.iter().filter(|constant| constant.formula().is_none()) {
+    for constant in spec.plan.constants.iter().filter(|constant| constant.formula().is_none()) {
         code = code + " " + &constant.in_key();
     }
     if words(&code).any(|word| word == name) { Use::Settable } else { Use::None }

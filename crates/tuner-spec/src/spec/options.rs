@@ -1,16 +1,10 @@
 //! A C compiler's options, and the headers that they reach.
 
+use gpu_tuner::plan::check_reads_no_file;
 use hwid_core::text;
 
 /// The options that name a folder of headers.
 const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
-/// The beginnings of other options that can make a compiler read a file.
-#[rustfmt::skip]
-const FILE_OPTIONS: [&str; 12] = [
-    "@", "-imacros", "-include", "--include", "--imacros", "-Wp,", "-fmodule",
-    "--pre-include", "-use-pch", "--use-pch", "-pch", "--pch",
-];
-
 /// Headers are inlined, so that they are in the key. No compiler is told of them.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Options {
@@ -41,20 +35,6 @@ impl Options {
         options.for_compiler = others.join(" ");
         check_reads_no_file(&options.for_compiler)?;
         Ok(options)
-    }
-}
-
-/// Refuses options through which a file that is not in the key could change what is compiled.
-pub(crate) fn check_reads_no_file(options: &str) -> Result<(), String> {
-    let reads_file = |word: &&str| {
-        FILE_OPTIONS.iter().any(|option| word.starts_with(option)) || word.contains("__has_include")
-    };
-    match text::options(options).find(reads_file) {
-        Some(word) => Err(format!(
-            "`{word}` can read a file that the key would not cover; use an #include in the source, \
-             or `-include FILE` in `build_options`"
-        )),
-        None => Ok(()),
     }
 }
 

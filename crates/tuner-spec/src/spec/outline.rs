@@ -8,15 +8,15 @@ use toml::{Spanned, Value};
 use tuner_space::{Formula, Place, Space, SpaceBuilder};
 
 use super::raw::{Document, RawLaunch, RawSpec, as_expression, as_list, in_written_order};
-use super::steps::ENTRY;
 use super::{Sweep, sweep};
+use gpu_tuner::plan::ENTRY;
 
 const MAX_CANDIDATES: usize = 256;
 const SIZE_NAMES: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
 
 /// The parameters, restrictions and launch of a spec, without its kernel or its data.
 ///
-/// That is all that a [`Replay`](crate::Replay) and a [`Report`](crate::Report) need.
+/// That is all that a `Replay` and a [`Report`](crate::Report) need.
 #[derive(Clone, Debug)]
 pub struct Outline {
     pub(super) name: String,

@@ -7,14 +7,13 @@ use hwid_core::WorkgroupSize;
 use toml::{Spanned, Value};
 use tuner_space::Space;
 
-use super::constants::{Constant, is_name};
+use super::constants::{constant, is_name};
 use super::options::Options;
 use super::raw::{Document, RawSpec, TOP_LEVEL_KEYS, as_list};
 use super::raw_argument::Fault;
-use super::{
-    Argument, Contents, Language, Outline, Reference, Snapshot, Source, Spec, mentions,
-    preprocessor, steps,
-};
+use super::source::language_of;
+use super::{Outline, Snapshot, Spec, mentions, preprocessor, steps};
+use gpu_tuner::plan::{Argument, Contents, Language, Plan, Reference, Source};
 
 /// All that is wrong with a spec, so that its author need not find out one run at a time.
 #[derive(Default)]
@@ -26,6 +25,7 @@ impl Problems {
     }
 
     /// Puts the causes of `error` before all others.
+    #[cfg(feature = "run")]
     pub(crate) fn add_deeper(&mut self, error: Error) {
         self.0.insert(0, error);
     }
@@ -85,7 +85,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     let Some(file) = &raw.source else {
         return Err(document.error("it has no `source`, so it can only be replayed"));
     };
-    let Some(language) = Language::of(file.get_ref()) else {
+    let Some(language) = language_of(file.get_ref()) else {
         return Err(document.error_at(file, "`source` must end in .wgsl, .cl or .cu"));
     };
 
@@ -108,7 +108,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     problems.note(check_per_item(document, &raw, space));
     let mut constants = Vec::new();
     for (name, value) in &raw.constants {
-        constants.extend(problems.note(Constant::new(document, space, language, name, value)));
+        constants.extend(problems.note(constant(document, space, language, name, value)));
     }
     let mut arguments = Vec::new();
     for index in 0..raw.arg.len() {
@@ -117,7 +117,8 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     }
     let mut reference = None;
     if let (Some(table), Some(source), Some(_)) = (&raw.reference, sources.reference, &steps) {
-        reference = problems.note(Reference::new(document, &raw, table, source, space, &names));
+        reference = problems
+            .note(super::reference::reference(document, &raw, table, source, space, &names));
     }
     let size_defines = problems.note(size_defines(document, &raw, language));
 
@@ -129,22 +130,22 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     else {
         return Err(problems.into_error(&name));
     };
-    let spec = Spec {
+    let plan = Plan {
+        name: name.clone(),
+        space: outline.space.clone(),
         only_entry: only_entry(&source, reference.as_ref()),
         is_guarded: raw.guarded,
         verifies: raw.verify.unwrap_or(true),
         l2: raw.l2,
-        snapshot: Arc::new(snapshot),
         compiler_options: options.for_compiler,
         size_defines,
-        outline,
         source,
         steps,
         reference,
         constants,
-        build_options,
         arguments,
     };
+    let spec = Spec { snapshot: Arc::new(snapshot), outline, plan: Arc::new(plan), build_options };
     note_names_without_effect(document, &raw, &spec, &mut problems);
     Ok((spec, problems))
 }
@@ -160,11 +161,12 @@ fn note_names_without_effect(
         let written = raw.params.get(name).unwrap_or_else(|| &raw.constants[name]);
         problems.0.push(document.error_at(written, cause));
     }
-    let mentioned = spec.symbols_in(&spec.source);
-    for (index, argument) in spec.arguments.iter().enumerate() {
+    let mentioned = spec.plan.symbols_in(&spec.plan.source);
+    for (index, argument) in spec.plan.arguments.iter().enumerate() {
         if let Some(symbol) = argument.symbol.as_ref().filter(|symbol| !mentioned.contains(symbol))
         {
-            let cause = format!("argument {}: {} has no `{symbol}`", index + 1, spec.source.name());
+            let cause =
+                format!("argument {}: {} has no `{symbol}`", index + 1, spec.plan.source.name());
             problems.0.push(document.error_at(&raw.arg[index], cause));
         }
     }
@@ -185,7 +187,7 @@ fn source(
     language: Language,
     options: &Options,
 ) -> Result<Source, Error> {
-    if Language::of(file.get_ref()) != Some(language) {
+    if language_of(file.get_ref()) != Some(language) {
         return Err(document.error_at(file, "the reference must be in the kernel's language"));
     }
     let source = snapshot.source(file.get_ref(), language, options);

@@ -29,13 +29,13 @@ type Names<'a> = HashSet<&'a str>;
 impl Spec {
     /// What its author should know before tuning it, as printable sentences.
     pub fn notes(&self) -> Vec<String> {
-        let all = self.language().tokens(&self.source.text);
+        let all = self.language().tokens(&self.plan.source.text);
         let mut notes = Vec::new();
-        for (index, step) in self.steps.iter().enumerate() {
+        for (index, step) in self.plan.steps.iter().enumerate() {
             if step.written.size.is_empty() || step.launch.is_fixed() {
                 continue;
             }
-            for entry in self.entries_of(step).unwrap_or_default() {
+            for entry in self.plan.entries_of(step).unwrap_or_default() {
                 if self.is_placed_by_group_alone(&tokens::reached_from(
                     &all,
                     tokens::bare_name(&entry),
@@ -44,7 +44,7 @@ impl Spec {
                         "{}`{entry}` finds its place by its workgroup's id alone, so it may want a \
                          fixed number of workgroups, such as one for each row; `size` launches fewer \
                          as they grow, so give `groups` in its place if it does",
-                        self.step_label(index)
+                        self.plan.step_label(index)
                     )));
                 }
             }
@@ -56,7 +56,9 @@ impl Spec {
     /// A shader's own `n` keeps its value at every problem, which a sweep's author seldom means.
     fn notes_on_unset_figures(&self, all: Tokens) -> Vec<String> {
         let mut notes = Vec::new();
-        for pair in all.windows(2).filter(|pair| pair[0] == "override" && !self.defines(&pair[1])) {
+        for pair in
+            all.windows(2).filter(|pair| pair[0] == "override" && !self.plan.defines(&pair[1]))
+        {
             let name = &pair[1];
             let mut figures = self.space().problem().names();
             if let Some(figure) = figures.find(|figure| figure.eq_ignore_ascii_case(name)) {
@@ -99,8 +101,8 @@ impl Spec {
     fn names_of_tuned_values(&self) -> Names<'_> {
         let mut names = Names::from(GROUP_SIZES);
         names.extend(self.space().params().map(|(name, _)| name));
-        names.extend(self.size_defines.iter().map(String::as_str));
-        for constant in &self.constants {
+        names.extend(self.plan.size_defines.iter().map(String::as_str));
+        for constant in &self.plan.constants {
             if constant.formula().is_some_and(|formula| !formula.is_fixed()) {
                 names.insert(&constant.name);
             }

@@ -3,7 +3,7 @@
 use hwid_core::text::{count, excerpt};
 use tuner_cache::internal;
 
-use super::Source;
+use gpu_tuner::plan::Source;
 
 /// What is wrong with `source`, if it has such lines.
 pub(super) fn find_directives(source: &Source) -> Option<String> {

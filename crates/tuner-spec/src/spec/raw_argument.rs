@@ -3,16 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use gpu_tuner::compare::Element;
-use hwid_core::ParamValue;
+use gpu_tuner::plan::{Argument, Contents, DataFile, Filter, Format, Number, Texture};
 use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
 
-use super::Snapshot;
-use super::argument::{Argument, Contents};
 use super::constants::is_name;
-use super::data_file::DataFile;
-use super::number::Number;
-use super::texture::{Filter, Format, Texture};
+use super::{Snapshot, argument_checks, data_file};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -118,7 +114,7 @@ impl Terms<'_> {
     fn fixed(&mut self, key: &str, term: &Term) -> Result<Number, Fault> {
         match term {
             Term::Number(number) => Ok(*number),
-            Term::Expression(text) => Ok(as_number(&self.formula(key, text)?.fixed_value()?)?),
+            Term::Expression(text) => Ok(Number::of(&self.formula(key, text)?.fixed_value()?)?),
         }
     }
 
@@ -129,7 +125,7 @@ impl Terms<'_> {
             Term::Expression(text) => self.formula(key, text)?,
         };
         if formula.is_fixed() {
-            return Ok(as_number(&formula.fixed_value()?)?);
+            return Ok(Number::of(&formula.fixed_value()?)?);
         }
         self.varying.push((position, formula));
         Ok(Number::Integer(0))
@@ -147,15 +143,6 @@ impl Terms<'_> {
     }
 }
 
-pub(super) fn as_number(value: &ParamValue) -> Result<Number, String> {
-    match value {
-        ParamValue::Bool(is_true) => Ok(Number::Integer((*is_true).into())),
-        ParamValue::Integer(integer) => Ok(Number::Integer(*integer)),
-        ParamValue::Float(float) => Ok(Number::Float(*float)),
-        ParamValue::Text(text) => Err(format!("`{text}` is a string, and not a number")),
-    }
-}
-
 impl RawArgument {
     /// Checks the argument and the sizes of its files, but reads and allocates no data. Errors of
     /// its expressions start with `place`.
@@ -170,9 +157,9 @@ impl RawArgument {
         let open = |file: &PathBuf| {
             let path = Path::new(&snapshot.folder).join(file);
             if snapshot.may_lack_data && !path.exists() {
-                return Ok(DataFile::missing(path));
+                return Ok(DataFile::unread(path));
             }
-            DataFile::open(path)
+            data_file::open(path)
         };
         let file = self.file.as_ref().map(open).transpose()?;
         let expect = self.expect.as_ref().map(open).transpose()?;
@@ -180,19 +167,17 @@ impl RawArgument {
         let element = self.element(texture.as_ref(), file.iter().chain(&expect))?;
 
         let len = match (&texture, &self.len, &self.local_bytes, &file) {
-            (Some(texture), ..) => texture.len(),
+            (Some(texture), ..) => texture.numbers(),
             (_, Some(len), ..) => terms.length("len", len)?,
             (_, _, Some(bytes), _) => terms.local_bytes(bytes)?,
-            (.., Some(file)) if file.is_missing => 1,
+            (.., Some(file)) if file.is_unread => 1,
             (.., Some(file)) => file.bytes / element.width() as u64,
             _ => self.values.as_ref().map_or(1, Vec::len) as u64,
         };
+        let plain = Argument::new(element, self.contents(element, file, &mut terms)?, len);
         let argument = Argument {
             name: self.name.clone(),
             symbol: self.symbol.clone(),
-            element,
-            contents: self.contents(element, file, &mut terms)?,
-            len,
             texture,
             expect,
             rtol: self.rtol,
@@ -201,8 +186,9 @@ impl RawArgument {
             compares_sum: self.compare == Some(Compare::Sum),
             varying: terms.varying,
             varying_len: terms.varying_len,
+            ..plain
         };
-        argument.check()?;
+        argument_checks::check(&argument)?;
         Ok(argument)
     }
 
@@ -279,7 +265,7 @@ impl RawArgument {
             (Some(texture), _) => Ok(texture.format.element),
             (None, Some(given)) => Ok(given),
             (None, None) => {
-                let stand_in = |file: &DataFile| file.is_missing.then_some(Element::F64);
+                let stand_in = |file: &DataFile| file.is_unread.then_some(Element::F64);
                 let element = files.find_map(|file| file.element().or(stand_in(file)));
                 element.map_or(refuse("it needs a `type`"), Ok)
             }
@@ -314,7 +300,7 @@ impl RawArgument {
         Ok(match (self.fill, &self.range) {
             (Some(Fill::Zero), _) => Contents::Zero,
             (Some(Fill::Number(number)), _) => {
-                number.encode(element).map_err(|cause| format!("`fill`: {cause}"))?;
+                number.check_fits(element).map_err(|cause| format!("`fill`: {cause}"))?;
                 Contents::Filled(number)
             }
             (_, Some([low, high])) => {

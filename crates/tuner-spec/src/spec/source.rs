@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use gpu_tuner::plan::{Language, Source};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Params, text};
 use serde::{Deserialize, Serialize};
-use tuner_cache::internal;
-use tuner_cache::{Program, inline_cuda_includes, inline_includes};
+use tuner_cache::{inline_cuda_includes, inline_includes};
 
 use super::options::Options;
 use super::raw::Document;
@@ -18,46 +18,6 @@ const MAX_SPEC_BYTES: u64 = 1 << 20;
 pub(super) const MAX_SOURCE_BYTES: u64 = 16 << 20;
 /// A token takes some sixty bytes of memory, and may have only one of text.
 const MAX_TOKENS: usize = 8_000_000;
-
-/// The language of a [`Spec`](crate::Spec)'s source, by its extension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Language {
-    /// `.wgsl`, which runs on wgpu.
-    Wgsl,
-    /// `.cl`.
-    OpenCL,
-    /// `.cu`.
-    Cuda,
-}
-
-impl Language {
-    /// The name of the API that runs it.
-    pub(crate) fn api(self) -> &'static str {
-        match self {
-            Self::Wgsl => "wgpu",
-            Self::OpenCL => "OpenCL",
-            Self::Cuda => "CUDA",
-        }
-    }
-
-    pub(crate) fn tokens(self, source: &str) -> Vec<String> {
-        match self {
-            Self::Wgsl => internal::wgsl_tokens(source).into_iter().map(String::from).collect(),
-            Self::OpenCL => internal::opencl_tokens(source),
-            Self::Cuda => internal::cuda_tokens(source),
-        }
-    }
-
-    pub(super) fn of(file: &str) -> Option<Self> {
-        match Path::new(file).extension()?.to_ascii_lowercase().to_str()? {
-            "wgsl" => Some(Self::Wgsl),
-            "cl" => Some(Self::OpenCL),
-            "cu" => Some(Self::Cuda),
-            _ => None,
-        }
-    }
-}
 
 /// All the text that a spec was made from. A worker gets this in place of a path, so a file that
 /// is edited during a search cannot change what is measured.
@@ -89,13 +49,6 @@ pub(crate) struct SourceFile {
     pub folders: Vec<PathBuf>,
     /// Those that `-include` names.
     pub forced_headers: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Source {
-    pub path: PathBuf,
-    pub text: String,
-    pub language: Language,
 }
 
 impl Snapshot {
@@ -178,34 +131,11 @@ impl Snapshot {
     }
 }
 
-impl Source {
-    pub(crate) fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    /// The entry points that it declares.
-    pub(super) fn entries(&self) -> Vec<String> {
-        match self.language {
-            Language::Wgsl => internal::wgsl_entries(&self.text),
-            Language::OpenCL => internal::opencl_entries(&self.text),
-            Language::Cuda => internal::cuda_entries(&self.text),
-        }
-    }
-
-    /// The entry point that is meant where the spec names none.
-    pub(super) fn only_of(&self, declared: &[String]) -> Result<String, String> {
-        match declared {
-            [only] => Ok(only.clone()),
-            [] => Err(format!("found no kernel in {}; if it has one, set `entry`", self.name())),
-            _ => Err(format!("set `entry` to one of {}", declared.join(", "))),
-        }
-    }
-
-    pub(crate) fn program(&self, entry: &str) -> Program {
-        match self.language {
-            Language::Wgsl => Program::wgsl(&self.text, entry),
-            Language::OpenCL => Program::opencl(&self.text, entry),
-            Language::Cuda => Program::cuda(&self.text, entry),
-        }
+pub(super) fn language_of(file: &str) -> Option<Language> {
+    match Path::new(file).extension()?.to_ascii_lowercase().to_str()? {
+        "wgsl" => Some(Language::Wgsl),
+        "cl" => Some(Language::OpenCL),
+        "cu" => Some(Language::Cuda),
+        _ => None,
     }
 }

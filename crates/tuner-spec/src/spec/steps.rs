@@ -1,40 +1,14 @@
 //! The launches that make up one run of a spec: its `[[step]]` tables, or else just its kernel.
 
 use gpu_tuner::Error;
-use hwid_core::{Configuration, Launch};
+use gpu_tuner::plan::{Entry, Step};
 use toml::{Spanned, Value};
-use tuner_space::{BoundLaunch, Space};
+use tuner_space::Space;
 
 use super::outline::written_launch;
 use super::raw::{Document, RawSpec, as_list};
-use super::{Argument, Spec};
 
-/// The parameter that a list of entry points becomes.
-pub(crate) const ENTRY: &str = "entry";
 const MOST_STEPS: usize = 64;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Step {
-    pub entry: Entry,
-    pub launch: BoundLaunch,
-    /// The launch as it was written, with what it takes from the top of the spec.
-    pub(super) written: Launch,
-    /// Whether its workgroup has the configuration's size, and not one of its own.
-    pub has_main_size: bool,
-    /// The position among the spec's arguments of each of its own.
-    pub arguments: Vec<usize>,
-    /// Whether `args` names those.
-    pub names_arguments: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Entry {
-    Named(String),
-    /// The only one that the source has, beside the reference's.
-    Only,
-    /// The one that the parameter [`ENTRY`] names.
-    Variant,
-}
 
 pub(super) fn steps(
     document: Document,
@@ -100,59 +74,4 @@ pub(super) fn positions(
         found.ok_or_else(|| document.error_at(args, format!("no [[arg]] has the `name` `{name}`")))
     };
     args.get_ref().iter().map(position).collect()
-}
-
-impl Spec {
-    pub(crate) fn has_variants(&self) -> bool {
-        self.steps.iter().any(|step| step.entry == Entry::Variant)
-    }
-
-    /// The step whose launch is that of the space.
-    pub(crate) fn main_step(&self) -> usize {
-        self.steps.iter().position(|step| step.has_main_size).unwrap_or(0)
-    }
-
-    /// Every entry point that `step` has in some configuration.
-    pub(crate) fn entries_of(&self, step: &Step) -> Result<Vec<String>, String> {
-        match &step.entry {
-            Entry::Named(name) => Ok(vec![name.clone()]),
-            Entry::Only => Ok(vec![self.only_entry.clone()?]),
-            Entry::Variant => {
-                let listed = self.space().params().find(|(name, _)| *name == ENTRY);
-                Ok(listed
-                    .into_iter()
-                    .flat_map(|(_, names)| names)
-                    .map(ToString::to_string)
-                    .collect())
-            }
-        }
-    }
-
-    pub(crate) fn entry_of(
-        &self,
-        step: &Step,
-        configuration: &Configuration,
-    ) -> Result<String, String> {
-        match &step.entry {
-            Entry::Named(name) => Ok(name.clone()),
-            Entry::Only => self.only_entry.clone(),
-            Entry::Variant => match configuration.params.text(ENTRY) {
-                Some(name) => Ok(name.into()),
-                None => Err("the configuration names no `entry`".into()),
-            },
-        }
-    }
-
-    /// What a message about the step at `index` starts with. It is empty if there is only one.
-    pub(crate) fn step_label(&self, index: usize) -> String {
-        if self.steps.len() > 1 { format!("step {}: ", index + 1) } else { String::new() }
-    }
-
-    /// The arguments at `positions`, each after its position.
-    pub(crate) fn arguments_of<'a>(
-        positions: &[usize],
-        all: &'a [Argument],
-    ) -> Vec<(usize, &'a Argument)> {
-        positions.iter().map(|&position| (position, &all[position])).collect()
-    }
 }

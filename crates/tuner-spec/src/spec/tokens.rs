@@ -2,26 +2,7 @@
 
 use std::collections::HashMap;
 
-pub(super) type Tokens<'a> = &'a [String];
-
-pub(super) fn is_identifier(token: &str) -> bool {
-    token.starts_with(|c: char| c.is_alphabetic() || c == '_')
-}
-
-/// What lies between the bracket at `at` and its partner. It is empty if there is no bracket there.
-pub(super) fn enclosed(all: Tokens<'_>, at: usize) -> Tokens<'_> {
-    let mut depth = 0usize;
-    for (position, token) in all.iter().enumerate().skip(at) {
-        match token.trim_start_matches(' ') {
-            "(" | "[" | "{" => depth += 1,
-            ")" | "]" | "}" if depth == 1 => return &all[at + 1..position],
-            _ if depth == 0 => return &[],
-            ")" | "]" | "}" => depth -= 1,
-            _ => {}
-        }
-    }
-    all.get(at + 1..).unwrap_or_default()
-}
+pub(super) use gpu_tuner::plan::tokens::{Tokens, bare_name, enclosed, is_identifier};
 
 /// The simple statements and directives. The condition of an `if` or a loop is one by itself.
 pub(super) fn statements(all: Tokens<'_>) -> Vec<Tokens<'_>> {
@@ -142,39 +123,4 @@ fn name_of(item: Tokens<'_>) -> Option<&str> {
         .or_else(of_constant)
         .or_else(of_function)
         .or_else(|| after(&["struct"]))
-}
-
-/// A C++ name without its namespaces and template arguments.
-pub(crate) fn bare_name(name: &str) -> &str {
-    let qualified = name.split('<').next().unwrap_or(name);
-    qualified.rsplit("::").next().unwrap_or(qualified).trim()
-}
-
-/// The type and the name of each parameter of the C++ function `name`, less any qualifiers. `None`
-/// unless it is defined just once, with no directive among its parameters.
-pub(crate) fn declared_parameters(all: Tokens<'_>, name: &str) -> Option<Vec<(String, String)>> {
-    let mut lists = Vec::new();
-    for at in (0..all.len()).filter(|&at| all[at] == name) {
-        let list = enclosed(all, at + 1);
-        if all.get(at + list.len() + 3).is_some_and(|after| after == "{") {
-            lists.push(list);
-        }
-    }
-    let [list] = lists[..] else { return None };
-    let mut parameters = Vec::new();
-    for parameter in list.split(|token| token == ",").filter(|tokens| !tokens.is_empty()) {
-        let is_qualifier =
-            |word: &&str| matches!(word.trim_matches('_'), "const" | "restrict" | "volatile");
-        let words: Vec<_> =
-            parameter.iter().map(String::as_str).filter(|word| !is_qualifier(word)).collect();
-        match &words[..] {
-            [declared @ .., name]
-                if is_identifier(name) && !declared.is_empty() && !words.contains(&"#") =>
-            {
-                parameters.push((declared.join(" ").replace(" *", "*"), (*name).into()));
-            }
-            _ => return None,
-        }
-    }
-    Some(parameters)
 }

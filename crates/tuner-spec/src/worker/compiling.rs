@@ -3,17 +3,71 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+use gpu_tuner::run::cuda::configurations_to_compile;
 use gpu_tuner::{Error, Failure, Options, Status};
-use hwid_core::Configuration;
-
-use super::protocol::{Answer, ROLE, Request};
-use super::{Workers, lost, why_not_opened};
-use crate::cuda::{Architecture, CompileReport, Needs, configurations_to_compile};
-use crate::{Language, Spec};
+use hwid_core::{Configuration, Params, WorkgroupSize};
 use hwid_process::worker::{Child, ChildError};
+use serde::{Deserialize, Serialize};
+
+use super::protocol::{Request, Response};
+use super::{Workers, lost, why_not_opened};
+use crate::cuda::{Architecture, Needs};
+use crate::{Language, Spec};
 
 /// The worker starts on so many more, as far as it has cores for them.
 const LOOKAHEAD: usize = 64;
+
+/// The result of [`Workers::compile_for`](crate::Workers::compile_for). It is one element of the array
+/// that `hwid tune --compile-for … --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CompileReport {
+    /// The spec's path.
+    pub spec: String,
+    /// The spec's `[problem]`.
+    pub problem: Params,
+    /// What it was compiled for.
+    pub architecture: Architecture,
+    /// Such as `NVRTC 12.9`.
+    pub compiler: String,
+    /// How many configurations meet the restrictions.
+    pub space: u64,
+    /// In the order compiled, with the default first.
+    pub trials: Vec<CompiledTrial>,
+}
+
+/// One configuration of a [`CompileReport`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CompiledTrial {
+    /// Its parameters.
+    pub params: Params,
+    /// The size of its block.
+    pub workgroup_size: WorkgroupSize,
+    /// [`Status::Ok`] if it compiled, and takes the spec's arguments.
+    pub status: Status,
+    /// `None` unless it is `Ok`.
+    #[serde(flatten)]
+    pub needs: Option<Needs>,
+    /// Why it is not, such as the compiler's first error.
+    pub detail: Option<String>,
+}
+
+impl CompileReport {
+    fn new(spec: &Spec, architecture: Architecture, compiler: String, space: usize) -> Self {
+        let (problem, spec) = (spec.space().problem().clone(), spec.outline().name().into());
+        Self { spec, problem, architecture, compiler, space: space as u64, trials: Vec::new() }
+    }
+
+    fn add(&mut self, configuration: Configuration, result: Result<Needs, (Status, String)>) {
+        let Configuration { workgroup_size, params } = configuration;
+        let (status, needs, detail) = match result {
+            Ok(needs) => (Status::Ok, Some(needs), None),
+            Err((status, detail)) => (status, None, Some(hwid_core::text::excerpt(&detail, 1000))),
+        };
+        self.trials.push(CompiledTrial { params, workgroup_size, status, needs, detail });
+    }
+}
 
 impl Workers {
     /// Compiles the configurations of a CUDA spec for `architecture`, and reports what each needs. It
@@ -36,7 +90,7 @@ impl Workers {
         if spec.language() != Language::Cuda {
             return Err(spec.error("only a .cu source can be compiled for an architecture"));
         }
-        let (space, mut configurations) = configurations_to_compile(spec, options)?;
+        let (space, mut configurations) = configurations_to_compile(&spec.plan, options)?;
         let (child, compiler) = self.start_compiler(spec, architecture)?;
         let mut child = Some(child);
         let mut report = CompileReport::new(spec, architecture, compiler, space);
@@ -73,10 +127,10 @@ impl Workers {
         spec: &Spec,
         architecture: Architecture,
     ) -> Result<(Child, String), Error> {
-        let mut child = Child::start(&self.launcher, ROLE).map_err(|error| lost(spec, error))?;
+        let mut child = self.start_child().map_err(|error| lost(spec, error))?;
         let request = Request::OpenCompiler { spec: (*spec.snapshot).clone(), architecture };
         match self.call(&mut child, &request).map_err(|error| lost(spec, error))? {
-            Ok(Answer::Compiler(name)) => Ok((child, name)),
+            Response::Compiler(name) => Ok((child, name)),
             other => Err(why_not_opened(spec, other)),
         }
     }
@@ -89,9 +143,9 @@ impl Workers {
     ) -> Result<Needs, (Status, String)> {
         let request = Request::Compile { configuration: configuration.clone(), upcoming };
         match self.call(child, &request) {
-            Ok(Ok(Answer::Compiled(needs))) => Ok(needs),
-            Ok(Ok(_)) => Err((Status::Failed, "the worker did not compile it".into())),
-            Ok(Err(failure)) => Err((Status::Failed, failure.to_string())),
+            Ok(Response::Compiled(needs)) => Ok(needs),
+            Ok(Response::Failed(failure)) => Err((Status::Failed, failure.to_string())),
+            Ok(_) => Err((Status::Failed, "the worker did not compile it".into())),
             Err(ChildError::TimedOut { after, .. }) => {
                 Err((Status::TimedOut, Failure::TimedOut(after).to_string()))
             }

@@ -1,63 +1,63 @@
 //! Runs specs in worker processes, while the search itself stays in this one.
 
+mod choosing;
 #[cfg(feature = "cuda")]
-mod compiling;
+pub(crate) mod compiling;
 mod precompilers;
 mod protocol;
 mod remote;
 mod serve;
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use gpu_tuner::{Environment, Error, ErrorKind, Failure, Job};
+use choosing::Surroundings;
+pub use choosing::{DeviceError, choose_device};
+use gpu_probe::Probe;
+use gpu_tuner::run::{Containment, Facts};
+use gpu_tuner::{Environment, Error, ErrorKind, Job, PlanRunner};
 use hwid_core::{Params, Target, TargetList};
-use protocol::{Answer, Opened, ROLE, Reply, Request};
+use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
+use precompilers::Precompilers;
+use protocol::{ROLE, Request, Response};
 pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 
-use crate::{Language, Limits, Spec, SpecRunner, Sweep};
-use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
+use crate::{Language, Limits, Spec, Sweep};
 
 /// Makes jobs whose kernels run in child processes, so that a crash or a hang costs one trial.
 ///
 /// The children are copies of this program, whose `main` must begin with [`serve_if_worker`]. No
 /// driver is loaded into this process, and no child loads more than one API, because two drivers
 /// that bring different versions of LLVM can crash each other.
+///
+/// The device is the first GPU that a job here would get, so `CUDA_VISIBLE_DEVICES` and its like hold
+/// for every API. A software device is refused while such a GPU is visible, unless it is
+/// [named](Self::device) or `HWID_REQUIRE_GPU` is `0`.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Workers {
     launcher: Launcher,
     device: Option<String>,
-    chooser: Option<Chooser>,
+    /// The one device that will do, whatever the probe says of it.
+    only: Option<Target>,
     limits: Limits,
     timeout: Duration,
     clock: Arc<AwakeClock>,
+    surroundings: Arc<Surroundings>,
     /// Children that have loaded their drivers and run no kernel, which makes the next answer from
     /// the cache quick.
     idle: Arc<Mutex<HashMap<Language, Child>>>,
 }
 
-type Choose = dyn Fn(&[Target], Option<&str>) -> Result<Option<usize>, String> + Send + Sync;
-
+/// One spec on one device, for which any number of workers can be opened.
 #[derive(Clone)]
-struct Chooser(Arc<Choose>);
-
-impl fmt::Debug for Chooser {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Chooser").finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug)]
-struct WhileAwake(Arc<AwakeClock>);
-
-impl Environment for WhileAwake {
-    fn elapsed(&self) -> Duration {
-        self.0.elapsed()
-    }
+struct Seat {
+    workers: Workers,
+    spec: Spec,
+    /// The device's position in its API's survey.
+    device: usize,
 }
 
 impl Default for Workers {
@@ -72,13 +72,15 @@ impl Workers {
 
     /// Workers on the best device of each API. None is started until a job needs it.
     pub fn new() -> Self {
+        let clock = Arc::<AwakeClock>::default();
         Self {
             launcher: Launcher::default(),
             device: None,
-            chooser: None,
+            only: None,
             limits: Limits::default(),
             timeout: Self::DEFAULT_TIMEOUT,
-            clock: Arc::default(),
+            surroundings: Surroundings::new(Probe::new().load_drivers(false), clock.clone()).into(),
+            clock,
             idle: Arc::default(),
         }
     }
@@ -88,20 +90,10 @@ impl Workers {
         Self { device: Some(selector.into()), ..self }
     }
 
-    /// Lets `choose` pick the device. It gets the API's targets and the selector of
-    /// [`Self::device`], and returns a position, `None` to leave the choice as it was, or why no
-    /// device will do.
-    ///
-    /// This crate does not know which GPUs a job may use. `gpu_probe::Inventory::select_target`
-    /// does, and is what `hwid tune` calls here.
-    pub fn chooser(
-        self,
-        choose: impl Fn(&[Target], Option<&str>) -> Result<Option<usize>, String>
-        + Send
-        + Sync
-        + 'static,
-    ) -> Self {
-        Self { chooser: Some(Chooser(Arc::new(choose))), ..self }
+    /// Asks this probe which GPU a job here would get, and what disturbs it. The usual one loads no
+    /// driver.
+    pub fn probe(self, probe: Probe) -> Self {
+        Self { surroundings: Surroundings::new(probe, self.clock.clone()).into(), ..self }
     }
 
     /// Keeps to these limits, which are otherwise the adapter's.
@@ -121,23 +113,26 @@ impl Workers {
         Self { launcher, idle: Arc::default(), ..self }
     }
 
-    /// The clock of the timeouts. Give it to [`Tuner::environment`](gpu_tuner::Tuner::environment),
-    /// and time spent suspended does not count against the budget either. It suits only jobs of
-    /// these workers, for the reason that [`AwakeClock`] gives.
+    /// What to give to [`Tuner::environment`](gpu_tuner::Tuner::environment) for jobs of these workers.
+    /// Time spent suspended then does not count against the budget, and a result is provisional if the
+    /// probe sees another program keep the GPU at work.
     pub fn clock(&self) -> Arc<dyn Environment> {
-        Arc::new(WhileAwake(self.clock.clone()))
+        self.surroundings.clone()
     }
 
-    /// A job that tunes `spec`. A worker chooses the device and reads the kernel now, but builds
-    /// nothing unless the cache misses.
+    /// A job that tunes `spec`. A worker reads the kernel now, but builds nothing unless the cache
+    /// misses.
     ///
     /// # Errors
     ///
-    /// If there is no such device, the driver crashes or hangs, the source is invalid WGSL, or the
-    /// spec asks for more than the device has.
-    pub fn job(&self, spec: &Spec) -> Result<Job<SpecRunner>, Error> {
-        let (opened, runner) = self.connect(spec)?;
-        Ok(spec.job(&opened.facts, runner)?.with_ordinal(opened.ordinal))
+    /// If there is [no such device](DeviceError), the driver crashes or hangs, the source is invalid
+    /// WGSL, or the spec asks for more than the device has.
+    pub fn job(&self, spec: &Spec) -> Result<Job<PlanRunner>, Error> {
+        let (remote, ordinal) = self.connect(spec)?;
+        let facts = remote.facts.clone();
+        let builders = Precompilers::count_for(spec, &facts.target);
+        let containment = Containment { timeout: self.timeout, builders };
+        Ok(spec.job(&facts, remote, Some(containment))?.with_ordinal(ordinal))
     }
 
     /// Like [`Sweep::spec`]. If that refuses the spec, a worker reads its kernel all the same where
@@ -159,81 +154,92 @@ impl Workers {
         Err(problems.into_error(sweep.name()))
     }
 
+    pub(crate) fn only_on(self, target: Target) -> Self {
+        Self { only: Some(target), ..self }
+    }
+
+    pub(crate) fn has_selector(&self) -> bool {
+        self.device.is_some()
+    }
+
     /// The devices of the API that runs `language`.
     pub(crate) fn survey(&self, language: Language) -> Result<TargetList, ChildError> {
         let mut child = self.take_child(language)?;
-        let reply = self.call(&mut child, &Request::Survey { language })?;
+        let response = self.call(&mut child, &Request::Survey(language))?;
         self.keep_idle(language, child);
-        Ok(match reply {
-            Ok(Answer::Survey(survey)) => survey,
+        Ok(match response {
+            Response::Survey(survey) => survey,
             _ => TargetList::default(),
         })
     }
 
-    /// A worker that has opened `spec`, and what it found.
-    pub(crate) fn connect(&self, spec: &Spec) -> Result<(Opened, Remote), Error> {
-        let mut workers = self.clone();
-        if self.chooser.is_some() {
-            let survey = self.survey(spec.language()).map_err(|error| lost(spec, error))?;
-            let chosen = self
-                .ask_chooser(&survey)
-                .map_err(|cause| Error::new(ErrorKind::Device, spec.outline().name(), cause))?;
-            workers.device = chosen.map(|index| index.to_string()).or(workers.device);
-        }
+    /// The position in `survey` of the device to tune on.
+    pub(crate) fn choose(
+        &self,
+        survey: &TargetList,
+        language: Language,
+    ) -> Result<usize, DeviceError> {
+        let Some(only) = &self.only else {
+            return self.surroundings.choose(survey, language.api(), self.device.as_deref());
+        };
+        survey.targets.iter().position(|target| target == only).ok_or_else(|| {
+            let reason = format!("it no longer lists {}", only.name);
+            DeviceError::NoDevice { api: language.api().into(), reason }
+        })
+    }
+
+    /// A worker that has opened `spec`, and how many identical cards the API lists before its own.
+    pub(crate) fn connect(&self, spec: &Spec) -> Result<(Remote, usize), Error> {
+        let survey = self.survey(spec.language()).map_err(|error| lost(spec, error))?;
+        let device = self
+            .choose(&survey, spec.language())
+            .map_err(|cause| Error::caused_by(ErrorKind::Device, spec.outline().name(), cause))?;
+        let seat = Seat { workers: self.clone(), spec: spec.clone(), device };
         let mut child = self.take_child(spec.language()).map_err(|error| lost(spec, error))?;
-        let opened = workers.open(&mut child, spec)?;
-        if let Some(warning) = &opened.warning {
-            log::warn!("{warning}");
+        let facts = seat.open(&mut child)?;
+        if let Some(trouble_of_others) = survey.detail.as_ref().filter(|_| survey.failed) {
+            log::warn!("{trouble_of_others}");
         }
-        let runner = Remote::new(workers, spec.clone(), opened.facts.clone(), child);
-        Ok((opened, runner))
+        let kind = survey.targets[device].topology_hash;
+        let earlier = survey.targets[..device].iter().filter(|each| each.topology_hash == kind);
+        Ok((Remote::new(seat, facts, child), earlier.count()))
     }
 
-    /// What the [chooser](Self::chooser) makes of `survey`, if there is one.
-    pub(crate) fn ask_chooser(&self, survey: &TargetList) -> Result<Option<usize>, String> {
-        let Some(Chooser(choose)) = &self.chooser else { return Ok(None) };
-        choose(&survey.targets, self.selector())
-    }
-
-    pub(crate) fn selector(&self) -> Option<&str> {
-        self.device.as_deref()
+    fn start_child(&self) -> Result<Child, ChildError> {
+        Child::start(&self.launcher, ROLE)
     }
 
     fn take_child(&self, language: Language) -> Result<Child, ChildError> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).remove(&language);
-        idle.map_or_else(|| Child::start(&self.launcher, ROLE), Ok)
-    }
-
-    fn call(&self, child: &mut Child, request: &Request) -> Result<Reply, ChildError> {
-        child.call(request, self.timeout, &self.clock)
-    }
-
-    fn open(&self, child: &mut Child, spec: &Spec) -> Result<Opened, Error> {
-        let request = Request::Open {
-            spec: (*spec.snapshot).clone(),
-            device: self.device.clone(),
-            limits: self.limits,
-        };
-        match self.call(child, &request).map_err(|error| lost(spec, error))? {
-            Ok(Answer::Opened(opened)) => Ok(opened),
-            other => Err(why_not_opened(spec, other)),
-        }
+        idle.map_or_else(|| self.start_child(), Ok)
     }
 
     fn keep_idle(&self, language: Language, child: Child) {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).insert(language, child);
     }
+
+    fn call(&self, child: &mut Child, request: &Request) -> Result<Response, ChildError> {
+        child.call(request, self.timeout, &self.clock)
+    }
 }
 
-/// `answer` is what a worker said in place of opening a device or a compiler for `spec`.
-fn why_not_opened(spec: &Spec, answer: Result<Answer, Failure>) -> Error {
-    let name = spec.outline().name();
-    match answer {
-        Ok(Answer::NoDevice(cause)) => Error::new(ErrorKind::Device, name, cause),
-        Ok(Answer::NoCompiler(cause)) => Error::new(ErrorKind::Compiler, name, cause),
-        Ok(Answer::Refused(causes)) => spec.errors(&causes),
-        Ok(_) => spec.error("the worker did not open it"),
-        Err(failure) => spec.error(failure),
+impl Seat {
+    fn open(&self, child: &mut Child) -> Result<Facts, Error> {
+        let Self { workers, spec, device } = self;
+        let snapshot = (*spec.snapshot).clone();
+        let request = Request::Open { spec: snapshot, device: *device, limits: workers.limits };
+        match workers.call(child, &request).map_err(|error| lost(spec, error))? {
+            Response::Opened(facts) => Ok(facts),
+            other => Err(why_not_opened(spec, other)),
+        }
+    }
+}
+
+/// `response` is what a worker said in place of opening a device or a compiler for `spec`.
+fn why_not_opened(spec: &Spec, response: Response) -> Error {
+    match response {
+        Response::Refused(refusal) => refusal.about(&spec.plan),
+        _ => spec.error("the worker did not open it"),
     }
 }
 

@@ -10,11 +10,13 @@ use std::time::Duration;
 
 use hwid_core::{Api, Configuration, Target};
 
-use super::Workers;
-use super::protocol::{ROLE, Request};
-use crate::Spec;
+use gpu_tuner::run::Errand;
 use hwid_process::Handle;
 use hwid_process::worker::{AwakeClock, Child};
+
+use super::Seat;
+use super::protocol::{ROLE, Request};
+use crate::Spec;
 
 /// Each process holds a compiler and a copy of the spec's data.
 const MOST: usize = 3;
@@ -28,7 +30,6 @@ const USUAL_TIME: Duration = Duration::from_secs(1);
 /// Running processes, which end when this is dropped. One that fails only costs its speed-up.
 pub(super) struct Precompilers {
     shared: Arc<Shared>,
-    count: usize,
     clock: Arc<AwakeClock>,
 }
 
@@ -57,23 +58,24 @@ struct State {
 pub(super) struct Pause(Arc<Shared>);
 
 impl Precompilers {
-    /// `None` for other devices, where the worker's own threads build ahead.
-    pub(super) fn start(workers: &Workers, spec: &Spec, target: &Target) -> Option<Self> {
-        let count = gpu_tuner::spare_cores().min(MOST);
+    /// There are none for other devices, where the worker's own threads build ahead.
+    pub(super) fn count_for(spec: &Spec, target: &Target) -> usize {
         let is_cpu_opencl = target.api == Api::OpenCL && target.is_software();
-        if !is_cpu_opencl || count == 0 || spec.data_bytes() > MAX_DATA_BYTES {
-            return None;
+        if !is_cpu_opencl || spec.plan.data_bytes() > MAX_DATA_BYTES {
+            return 0;
         }
-        let shared = Arc::new(Shared::default());
-        for number in 0..count {
-            let (shared, workers, spec) = (shared.clone(), workers.clone(), spec.clone());
-            thread::spawn(move || while shared.drive_one_process(number, &workers, &spec) {});
-        }
-        Some(Self { shared, count, clock: workers.clock.clone() })
+        gpu_tuner::spare_cores().min(MOST)
     }
 
-    pub(super) fn count(&self) -> usize {
-        self.count
+    /// `None` if there are to be none.
+    pub(super) fn start(seat: &Seat, target: &Target) -> Option<Self> {
+        let count = Self::count_for(&seat.spec, target);
+        let shared = Arc::new(Shared::default());
+        for number in 0..count {
+            let (shared, seat) = (shared.clone(), seat.clone());
+            thread::spawn(move || while shared.drive_one_process(number, &seat) {});
+        }
+        (count > 0).then(|| Self { shared, clock: seat.workers.clock.clone() })
     }
 
     /// Replaces the list of what the worker will need.
@@ -133,7 +135,8 @@ impl Shared {
     }
 
     /// Starts a process, and feeds it until it dies. Returns whether another should take its place.
-    fn drive_one_process(&self, number: usize, workers: &Workers, spec: &Spec) -> bool {
+    fn drive_one_process(&self, number: usize, seat: &Seat) -> bool {
+        let workers = &seat.workers;
         let Ok(mut child) = Child::start_pausable(&workers.launcher, ROLE) else { return false };
         {
             let mut state = self.state();
@@ -142,11 +145,12 @@ impl Shared {
             }
             state.handles.insert(number, child.handle().clone());
         }
-        if workers.open(&mut child, spec).is_err() {
+        if seat.open(&mut child).is_err() {
             return false;
         }
         while let Some(configuration) = self.take_next(number, &workers.clock) {
-            let reply = workers.call(&mut child, &Request::Precompile { configuration });
+            let reply =
+                workers.call(&mut child, &Request::Run(vec![Errand::Precompile(configuration)]));
             let mut state = self.state();
             if let (Some((_, began)), true) = (state.busy_with.remove(&number), reply.is_ok()) {
                 state.longest = state.longest.max(workers.clock.elapsed() - began);

@@ -1,20 +1,19 @@
-//! A runner that passes each call to a worker, and replaces the worker when it dies.
+//! A lab that passes each errand to a worker, and replaces the worker when it dies.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::time::Duration;
 
-use gpu_tuner::{Failure, Runner, Setup};
+use gpu_tuner::Failure;
+use gpu_tuner::engine::{Reply, Task};
+use gpu_tuner::run::{Errand, Facts, Findings, Lab, RUNNING_THE_REFERENCE};
 use hwid_core::Configuration;
-use tuner_cache::Timer;
-
-use super::Workers;
-use super::precompilers::Precompilers;
-use super::protocol::{Answer, ROLE, Reply, Request};
-use crate::run::{Checker, Facts, RUNNING_THE_REFERENCE};
-use crate::spec::{DataSet, Integers};
-use crate::{Language, Spec};
 use hwid_process::worker::{Child, ChildError};
+
+use super::precompilers::Precompilers;
+use super::protocol::{Request, Response};
+use super::{Seat, Workers};
+use crate::Language;
 
 /// Other data may keep a kernel looping for hours, so a trial of it is given up on early: after so
 /// many times a usual launch, but no sooner than this.
@@ -22,157 +21,84 @@ const LAUNCHES_OF_PATIENCE: u32 = 100;
 const LEAST_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Remote {
-    workers: Workers,
-    spec: Spec,
-    facts: Facts,
-    /// `None` after it has died, until the next call needs one.
+    seat: Seat,
+    pub facts: Facts,
+    /// `None` after it has died, until the next errand needs one.
     child: Option<Child>,
-    /// Whether any kernel may have run, after which a worker is not handed on.
-    has_begun: bool,
-    default: Option<Configuration>,
-    integers: Integers,
+    /// The latest errand of setting up, which a fresh worker has to do first. While there is none, no
+    /// kernel has run, and the worker can be handed on.
+    set_up: Option<Errand>,
     /// What a launch took while setting up.
     usual_launch: Duration,
     precompilers: Option<Precompilers>,
-    /// These two travel with the next build, which saves two round trips for each trial.
-    upcoming: Vec<Configuration>,
-    released: Vec<Configuration>,
+    /// These travel with the next build, which saves two round trips for each trial.
+    chores: Vec<Errand>,
+    is_building_ahead: bool,
     /// The configurations that have had a launch, and are not released.
     launched: HashSet<Configuration>,
-    /// The bytes that each build uses, until it is released.
-    workgroup_memory: HashMap<Configuration, u32>,
 }
 
 fn could_not_go_on(cause: impl Display) -> Failure {
     Failure::Fatal(format!("a fresh worker could not go on: {cause}"))
 }
 
-impl Remote {
-    pub(super) fn new(workers: Workers, spec: Spec, facts: Facts, child: Child) -> Self {
-        Self {
-            workers,
-            spec,
-            facts,
-            child: Some(child),
-            has_begun: false,
-            default: None,
-            integers: Integers::default(),
-            usual_launch: Duration::ZERO,
-            precompilers: None,
-            upcoming: Vec::new(),
-            released: Vec::new(),
-            launched: HashSet::new(),
-            workgroup_memory: HashMap::new(),
-        }
-    }
-
-    /// Starts a worker that has opened the spec on the same device.
-    fn restart(&mut self) -> Result<(), Failure> {
-        let started = Child::start(&self.workers.launcher, ROLE);
-        let mut child = started.map_err(could_not_go_on)?;
-        let opened = self.workers.open(&mut child, &self.spec);
-        if opened.map_err(could_not_go_on)?.facts != self.facts {
-            return Err(could_not_go_on(format!("it no longer finds {}", self.facts.target.name)));
-        }
-        self.child = Some(child);
-        Ok(())
-    }
-
-    /// Makes one call of the present worker, which is given up if it crashes, hangs or loses the
-    /// device.
-    fn call(&mut self, request: &Request) -> Reply {
-        let Some(mut child) = self.child.take() else {
-            return Err(Failure::Fatal("there is no worker".into()));
-        };
-        let mut timeout = self.workers.timeout;
-        if let Request::TryData { .. } = request {
-            let patience = self.usual_launch.saturating_mul(LAUNCHES_OF_PATIENCE);
-            timeout = timeout.min(patience.max(LEAST_PATIENCE));
-        }
-        match child.call(request, timeout, &self.workers.clock) {
-            Ok(lost @ Err(Failure::Crashed(_))) => lost,
-            Ok(reply) => {
-                self.child = Some(child);
-                reply
-            }
-            Err(error) => Err(match &error {
-                ChildError::Crashed { stage, .. } | ChildError::TimedOut { stage, .. }
-                    if stage == RUNNING_THE_REFERENCE =>
-                {
-                    Failure::Fatal(format!("the worker {error}"))
+impl Lab for Remote {
+    fn carry_out(&mut self, errand: &Errand) -> Result<Findings, Failure> {
+        match errand {
+            Errand::SetUp { .. } => self.set_up(errand),
+            Errand::Task(Task::Build(configuration)) => {
+                if let Some(precompilers) = &self.precompilers {
+                    precompilers.wait_for(configuration);
                 }
-                ChildError::Crashed { .. } => Failure::Crashed(format!("it {error}")),
-                ChildError::TimedOut { after, .. } => Failure::TimedOut(*after),
-                _ => Failure::Fatal(error.to_string()),
-            }),
-        }
-    }
-
-    fn request_to_set_up(&self) -> Request {
-        Request::SetUp { default: self.default.clone(), integers: self.integers }
-    }
-
-    /// Like [`Self::call`], but first replaces a worker that has died.
-    fn call_when_ready(&mut self, request: &Request) -> Reply {
-        if self.child.is_none() {
-            self.restart()?;
-            self.call(&self.request_to_set_up()).map_err(could_not_go_on)?;
-        }
-        self.call(request)
-    }
-
-    /// A crash is charged to a configuration only if it recurs in a fresh worker. The first may
-    /// have come from memory that an earlier kernel spoilt, or from a build that ran ahead.
-    fn call_and_retry(&mut self, request: &Request, retry: &Request) -> Reply {
-        let is_fresh = self.child.is_none();
-        match self.call_when_ready(request) {
-            Err(Failure::Crashed(_)) if !is_fresh => self.call_when_ready(retry),
-            reply => reply,
-        }
-    }
-
-    fn sample(
-        &mut self,
-        configuration: Option<&Configuration>,
-        repeats: u32,
-        timer: Timer,
-    ) -> Result<Duration, Failure> {
-        // A first launch is mostly the driver's compiling, so the other compilers may run beside
-        // it. A configuration that it leaves in contention gets later samples on a quiet machine.
-        let is_first = configuration.is_some_and(|each| self.launched.insert(each.clone()));
-        if self.upcoming.is_empty() {
-            self.precompilers = None;
-        }
-        let _pause =
-            if is_first { None } else { self.precompilers.as_ref().map(Precompilers::pause) };
-
-        let request = Request::Time { configuration: configuration.cloned(), repeats, timer };
-        let suspensions = self.workers.clock.suspensions();
-        let mut answer = self.call_and_retry(&request, &request)?;
-        // A launch that spanned a suspension would look clearly slow, and never be tried again.
-        if self.workers.clock.suspensions() != suspensions {
-            answer = self.call_and_retry(&request, &request)?;
-        }
-        match answer {
-            Answer::Time(time) => Ok(time),
-            _ => Err(Failure::Fatal("the worker gave no time".into())),
-        }
-    }
-
-    fn start_precompilers(&mut self) {
-        if self.precompilers.is_none() {
-            self.precompilers = Precompilers::start(&self.workers, &self.spec, &self.facts.target);
+                let chores = std::mem::take(&mut self.chores);
+                self.call_and_retry(chores, errand)
+            }
+            Errand::Task(Task::BuildAhead(upcoming)) => {
+                self.build_ahead(upcoming);
+                self.chores.retain(|chore| !matches!(chore, Errand::Task(Task::BuildAhead(_))));
+                self.chores.push(errand.clone());
+                Ok(Findings::NOTHING)
+            }
+            Errand::Task(Task::Release(configuration)) => {
+                self.launched.remove(configuration);
+                self.chores.push(errand.clone());
+                Ok(Findings::NOTHING)
+            }
+            Errand::Task(Task::Sample { configuration, .. }) => {
+                let is_first = self.launched.insert(configuration.clone());
+                self.sample(errand, is_first)
+            }
+            Errand::Task(Task::SampleAutomatic { .. }) => self.sample(errand, false),
+            Errand::TryData(_) => self.try_data(errand),
+            _ => self.call_and_retry(Vec::new(), errand),
         }
     }
 }
 
-impl Runner for Remote {
-    fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
-        self.has_begun = true;
-        self.default = default.cloned();
+impl Remote {
+    pub(super) fn new(seat: Seat, facts: Facts, child: Child) -> Self {
+        Self {
+            seat,
+            facts,
+            child: Some(child),
+            set_up: None,
+            usual_launch: Duration::ZERO,
+            precompilers: None,
+            chores: Vec::new(),
+            is_building_ahead: false,
+            launched: HashSet::new(),
+        }
+    }
+
+    fn workers(&self) -> &Workers {
+        &self.seat.workers
+    }
+
+    fn set_up(&mut self, errand: &Errand) -> Result<Findings, Failure> {
+        self.set_up = Some(errand.clone());
         // Setting up keeps one core busy, so the others start on whatever is known to be needed.
         self.start_precompilers();
-        let space = self.spec.space();
+        let space = self.seat.spec.space();
         if let (Some(precompilers), Some(sizes)) = (&self.precompilers, space.listed_sizes())
             && !space.has_params()
         {
@@ -183,41 +109,16 @@ impl Runner for Remote {
         if self.child.is_none() {
             self.restart()?;
         }
-        let Answer::SetUp(mut setup) = self.call(&self.request_to_set_up())? else {
-            return Err(Failure::Fatal("the worker did not set up".into()));
-        };
-        self.usual_launch = setup.launch_time / setup.launches.max(1);
-        setup.survives_crashes = true;
-        if let Some(precompilers) = &self.precompilers {
-            setup.builders = precompilers.count();
+        let findings = self.call(vec![errand.clone()])?;
+        if let Findings::Reply(Reply::SetUp(setup)) = &findings {
+            self.usual_launch = setup.verification.time / setup.verification.launches.max(1);
         }
-        Ok(setup)
-    }
-
-    fn build(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        if let Some(precompilers) = &self.precompilers {
-            precompilers.wait_for(configuration);
-        }
-        let build = |upcoming, released| Request::Build {
-            configuration: configuration.clone(),
-            upcoming,
-            released,
-        };
-        let request = build(self.upcoming.clone(), std::mem::take(&mut self.released));
-        let answer = self.call_and_retry(&request, &build(Vec::new(), Vec::new()))?;
-        if let Answer::Built { workgroup_memory: Some(bytes) } = answer {
-            self.workgroup_memory.insert(configuration.clone(), bytes);
-        }
-        Ok(())
-    }
-
-    fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {
-        self.workgroup_memory.get(configuration).copied()
+        Ok(findings)
     }
 
     fn build_ahead(&mut self, upcoming: &[Configuration]) {
-        self.upcoming = upcoming.to_vec();
-        if !upcoming.is_empty() {
+        self.is_building_ahead = !upcoming.is_empty();
+        if self.is_building_ahead {
             self.start_precompilers();
         }
         if let Some(precompilers) = &self.precompilers {
@@ -225,81 +126,115 @@ impl Runner for Remote {
         }
     }
 
-    fn release(&mut self, configuration: &Configuration) {
-        self.launched.remove(configuration);
-        self.workgroup_memory.remove(configuration);
-        self.released.push(configuration.clone());
+    fn start_precompilers(&mut self) {
+        if self.precompilers.is_none() {
+            self.precompilers = Precompilers::start(&self.seat, &self.facts.target);
+        }
     }
 
-    fn time(
+    /// A first launch is mostly the driver's compiling, so the other compilers may run beside it. A
+    /// configuration that it leaves in contention gets later samples on a quiet machine.
+    fn sample(&mut self, errand: &Errand, is_first: bool) -> Result<Findings, Failure> {
+        if !self.is_building_ahead {
+            self.precompilers = None;
+        }
+        let _pause =
+            if is_first { None } else { self.precompilers.as_ref().map(Precompilers::pause) };
+        let suspensions = self.workers().clock.suspensions();
+        let findings = self.call_and_retry(Vec::new(), errand)?;
+        // A launch that spanned a suspension would look clearly slow, and never be tried again.
+        if self.workers().clock.suspensions() != suspensions {
+            return self.call_and_retry(Vec::new(), errand);
+        }
+        Ok(findings)
+    }
+
+    fn try_data(&mut self, errand: &Errand) -> Result<Findings, Failure> {
+        let result = self.call_when_ready(vec![errand.clone()]);
+        // In C, some of those writes may have gone past the guard zones, into the worker's own memory.
+        let is_c = self.seat.spec.language() != Language::Wgsl;
+        if is_c && matches!(result, Err(Failure::OutOfBounds(_))) {
+            self.child = None;
+        }
+        result
+    }
+
+    /// A crash is charged to a configuration only if it recurs in a fresh worker, with no `chores`. The
+    /// first may have come from memory that an earlier kernel spoilt, or from a build that ran ahead.
+    fn call_and_retry(
         &mut self,
-        configuration: &Configuration,
-        repeats: u32,
-        timer: Timer,
-    ) -> Result<Duration, Failure> {
-        self.sample(Some(configuration), repeats, timer)
+        mut chores: Vec<Errand>,
+        errand: &Errand,
+    ) -> Result<Findings, Failure> {
+        let is_fresh = self.child.is_none();
+        chores.push(errand.clone());
+        match self.call_when_ready(chores) {
+            Err(Failure::Crashed(_)) if !is_fresh => self.call_when_ready(vec![errand.clone()]),
+            result => result,
+        }
     }
 
-    fn time_automatic(&mut self, repeats: u32, timer: Timer) -> Result<Duration, Failure> {
-        self.sample(None, repeats, timer)
+    /// Like [`Self::call`], but first replaces a worker that has died.
+    fn call_when_ready(&mut self, errands: Vec<Errand>) -> Result<Findings, Failure> {
+        if self.child.is_none() {
+            self.restart()?;
+            self.call(self.set_up.iter().cloned().collect()).map_err(could_not_go_on)?;
+        }
+        self.call(errands)
     }
 
-    fn timeout(&self) -> Option<Duration> {
-        Some(self.workers.timeout)
+    /// Starts a worker that has opened the spec on the same device.
+    fn restart(&mut self) -> Result<(), Failure> {
+        let mut child = self.workers().start_child().map_err(could_not_go_on)?;
+        if self.seat.open(&mut child).map_err(could_not_go_on)? != self.facts {
+            return Err(could_not_go_on(format!("it no longer finds {}", self.facts.target.name)));
+        }
+        self.child = Some(child);
+        Ok(())
     }
 
-    fn verifies(&self) -> bool {
-        self.spec.verifies
-    }
-
-    fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
-        let request = Request::Check { configuration: configuration.clone() };
-        self.call_and_retry(&request, &request).map(drop)
+    /// Makes one call of the present worker, which is given up if it crashes, hangs or loses the
+    /// device.
+    fn call(&mut self, errands: Vec<Errand>) -> Result<Findings, Failure> {
+        let Some(mut child) = self.child.take() else {
+            return Err(Failure::Fatal("there is no worker".into()));
+        };
+        let mut timeout = self.workers().timeout;
+        if let [Errand::TryData(_)] = errands[..] {
+            let patience = self.usual_launch.saturating_mul(LAUNCHES_OF_PATIENCE);
+            timeout = timeout.min(patience.max(LEAST_PATIENCE));
+        }
+        let result = match child.call(&Request::Run(errands), timeout, &self.workers().clock) {
+            Ok(Response::Findings(findings)) => Ok(findings),
+            Ok(Response::Failed(lost @ Failure::Crashed(_))) => return Err(lost),
+            Ok(Response::Failed(failure)) => Err(failure),
+            Ok(_) => Err(Failure::Fatal("the worker answered out of turn".into())),
+            Err(error) => return Err(failure_of(&error)),
+        };
+        self.child = Some(child);
+        result
     }
 }
 
-impl Checker for Remote {
-    fn choose_integers(&mut self, integers: Integers) {
-        self.integers = integers;
-    }
-
-    fn arguments_read(&mut self) -> Result<Vec<usize>, Failure> {
-        match self.call_when_ready(&Request::ArgumentsRead)? {
-            Answer::Positions(positions) => Ok(positions),
-            _ => Err(Failure::Fatal("the worker named no arguments".into())),
+fn failure_of(error: &ChildError) -> Failure {
+    match error {
+        ChildError::Crashed { stage, .. } | ChildError::TimedOut { stage, .. }
+            if stage == RUNNING_THE_REFERENCE =>
+        {
+            Failure::Fatal(format!("the worker {error}"))
         }
-    }
-
-    fn try_data(&mut self, set: &DataSet) -> Result<(), Failure> {
-        let reply = self.call_when_ready(&Request::TryData { set: set.clone() });
-        // In C, some of those writes may have gone past the guard zones, into the worker's own memory.
-        if matches!(reply, Err(Failure::OutOfBounds(_))) && self.spec.language() != Language::Wgsl {
-            self.child = None;
-        }
-        reply.map(drop)
-    }
-
-    fn appraise(&mut self, sets: &[DataSet]) -> Result<Vec<String>, Failure> {
-        let request = Request::Appraise { sets: sets.to_vec() };
-        match self.call_and_retry(&request, &request)? {
-            Answer::Notes(notes) => Ok(notes),
-            _ => Err(Failure::Fatal("the worker gave no notes".into())),
-        }
-    }
-
-    fn check_on(&mut self, configuration: &Configuration, sets: &[DataSet]) -> Result<(), Failure> {
-        let request =
-            Request::CheckOn { configuration: configuration.clone(), sets: sets.to_vec() };
-        self.call_and_retry(&request, &request).map(drop)
+        ChildError::Crashed { .. } => Failure::Crashed(format!("it {error}")),
+        ChildError::TimedOut { after, .. } => Failure::TimedOut(*after),
+        _ => Failure::Fatal(error.to_string()),
     }
 }
 
 impl Drop for Remote {
     fn drop(&mut self) {
         if let Some(child) = self.child.take()
-            && !self.has_begun
+            && self.set_up.is_none()
         {
-            self.workers.keep_idle(self.spec.language(), child);
+            self.workers().keep_idle(self.seat.spec.language(), child);
         }
     }
 }

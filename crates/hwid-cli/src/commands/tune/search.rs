@@ -1,10 +1,9 @@
 //! One search of `tune`: a spec at one problem, measured or replayed.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
-use gpu_tuner::{Environment, Outcome, Provenance, Space, Trial, Tuner};
+use gpu_tuner::{Outcome, Provenance, Space, Trial, Tuner};
 use hwid_core::text::printable;
 use hwid_core::{Params, Target};
 use tuner_cache::TunerCache;
@@ -33,7 +32,6 @@ pub(super) struct Searcher<'a> {
     args: &'a TuneArgs,
     cache: &'a TunerCache,
     workers: Workers,
-    environment: Arc<dyn Environment>,
     output: Output,
     notes: Notes,
     /// For `--trials`, those of each search.
@@ -43,10 +41,10 @@ pub(super) struct Searcher<'a> {
 impl<'a> Searcher<'a> {
     pub(super) fn new(args: &'a TuneArgs, cache: &'a TunerCache, output: Output) -> Result<Self> {
         let timeout = args.timeout.unwrap_or(Workers::DEFAULT_TIMEOUT);
-        let (workers, environment) = devices::workers(&args.device, timeout, output)?;
+        let workers = devices::workers(&args.device, timeout)?;
         let workers = workers.limits(args.limits.get());
         let notes = Notes::new(output);
-        Ok(Self { args, cache, workers, environment, output, notes, trials: Vec::new() })
+        Ok(Self { args, cache, workers, output, notes, trials: Vec::new() })
     }
 
     pub(super) fn search(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
@@ -90,8 +88,8 @@ impl<'a> Searcher<'a> {
         self.notes.device(&target);
         let title = render::title(job.query(), job.space());
 
-        let tuner = Tuner::with_options(self.cache, self.args.options())
-            .environment(self.environment.clone());
+        let tuner =
+            Tuner::with_options(self.cache, self.args.options()).environment(self.workers.clock());
         let mut session = tuner.clone().start(job);
         let mut view = ProgressView::new(sweep.name(), self.args.options(), self.output);
         let result = session.finish(|progress| view.show(progress));
@@ -105,13 +103,9 @@ impl<'a> Searcher<'a> {
         let mut with_trials = self.needs_trials().then(|| outcome.clone());
         if let Some(cached) = &mut with_trials
             && cached.from == Provenance::Cache
+            && !tuner.add_past_trials(session.job(), cached)?
         {
-            let past = tuner.past_trials(session.job())?;
-            if past.is_empty() {
-                self.output
-                    .note("note: this answer has no journal, so only its finalists are known");
-            }
-            cached.add_past_trials(past);
+            self.output.note("note: this answer has no journal, so only its finalists are known");
         }
         let (outline, standard) = (spec.outline().clone(), spec.describe_standard(&outcome));
         Ok(Tuned { outline, target: Some(target), standard, title, outcome, with_trials })
@@ -119,7 +113,7 @@ impl<'a> Searcher<'a> {
 
     fn replay(&self, outline: Outline, recording: &Path) -> Result<Tuned> {
         let replay = Replay::load(&outline, recording)?;
-        let (recorded, all) = (replay.recorded().len(), replay.grid().len());
+        let (recorded, all) = (replay.recorded(), replay.configurations());
         let shown = recording.display();
         if recorded < all {
             self.output.note(&format!(

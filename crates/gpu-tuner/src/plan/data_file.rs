@@ -1,0 +1,62 @@
+//! A file that holds the numbers of an argument.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::Element;
+
+#[derive(Clone, Debug)]
+pub struct DataFile {
+    pub path: PathBuf,
+    /// The length of its numbers, which follow any header.
+    pub bytes: u64,
+    pub header_bytes: u64,
+    /// `None` for a raw file.
+    pub stated: Option<Stated>,
+    /// Whether nothing is known of it but its path, as in a program that ships no data.
+    pub is_unread: bool,
+}
+
+/// What the header of a `.npy` file says of its numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Stated {
+    pub element: Element,
+    pub is_big_endian: bool,
+}
+
+pub fn about(file: &Path) -> impl Fn(io::Error) -> String {
+    move |error| format!("{}: {error}", file.display())
+}
+
+impl DataFile {
+    pub fn unread(path: PathBuf) -> Self {
+        Self { path, bytes: 0, header_bytes: 0, stated: None, is_unread: true }
+    }
+
+    /// The type of its numbers, if it says.
+    pub fn element(&self) -> Option<Element> {
+        self.stated.map(|stated| stated.element)
+    }
+
+    /// Its numbers, in little-endian order.
+    pub fn read(&self) -> Result<Vec<u8>, String> {
+        let len = self.header_bytes + self.bytes;
+        let read = || {
+            let mut bytes = Vec::new();
+            bytes.try_reserve_exact(usize::try_from(len).unwrap_or(usize::MAX))?;
+            // A device such as /dev/zero has no length, and no end either.
+            File::open(&self.path)?.take(len + 1).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        let mut bytes = read().map_err(about(&self.path))?;
+        if bytes.len() as u64 != len {
+            return Err(format!("{} changed its size", self.path.display()));
+        }
+        bytes.drain(..self.header_bytes as usize);
+        if let Some(Stated { element, is_big_endian: true }) = self.stated {
+            bytes.chunks_exact_mut(element.width()).for_each(<[u8]>::reverse);
+        }
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,215 @@
+//! Reads a plan's WGSL as it is written, and finds all that keeps it from being tuned.
+
+use hwid_core::WorkgroupSize;
+use hwid_core::text::memory;
+
+use super::bindings::{Kind, Slot};
+use super::shader::{Shader, Sizing, Unit};
+use crate::plan::Plan;
+use crate::plan::Step;
+use crate::run::Role;
+use tuner_engine::Axis;
+
+/// A plan's kernels, as far as they are the same in every configuration.
+pub(super) struct Kernels {
+    pub plan: Plan,
+    pub limits: wgpu::Limits,
+    /// The entry points whose size is a literal that is to be searched, each with that size.
+    pub literal_sizes: Vec<(String, WorkgroupSize)>,
+    /// The overrides that take the searched size along each axis.
+    pub size_overrides: [Option<String>; 3],
+    /// The bindings of every step and variant, and of the reference.
+    pub tuned_slots: Vec<Slot>,
+    pub reference_slots: Vec<Slot>,
+}
+
+/// How much a fault would take to mend. Mending one may do away with those that sort after it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Depth {
+    Source,
+    Unbindable,
+    Arguments,
+    Sizing,
+    Constants,
+    Limits,
+}
+
+#[derive(Default)]
+struct Faults(Vec<(Depth, String)>);
+
+impl Faults {
+    fn add(&mut self, depth: Depth, label: &str, causes: impl IntoIterator<Item = String>) {
+        for cause in causes {
+            let fault = (depth, format!("{label}{cause}"));
+            if !self.0.contains(&fault) {
+                self.0.push(fault);
+            }
+        }
+    }
+
+    fn note<T>(&mut self, depth: Depth, label: &str, result: Result<T, String>) -> Option<T> {
+        result.map_err(|cause| self.add(depth, label, [cause])).ok()
+    }
+}
+
+impl Kernels {
+    /// The error has every fault, the deepest first.
+    pub(super) fn new(plan: &Plan, limits: wgpu::Limits) -> Result<(Self, Sizing), Vec<String>> {
+        let settings = plan.fixed_settings().map_err(|cause| vec![cause])?;
+        let (unit, mut unknown) =
+            Unit::new(&plan.source, &settings).map_err(|cause| vec![cause])?;
+        let mut kernels = Self {
+            plan: plan.clone(),
+            limits,
+            literal_sizes: Vec::new(),
+            size_overrides: Default::default(),
+            tuned_slots: Vec::new(),
+            reference_slots: Vec::new(),
+        };
+        let (mut faults, mut sizings) = (Faults::default(), Vec::new());
+        for (index, step) in plan.steps.iter().enumerate() {
+            let label = plan.step_label(index);
+            for entry in
+                faults.note(Depth::Source, &label, plan.entries_of(step)).unwrap_or_default()
+            {
+                if let Some(shader) = faults.note(Depth::Source, &label, unit.clone().entry(&entry))
+                {
+                    kernels.read_bindings(&shader, step, &label, &mut faults);
+                    sizings.extend(kernels.read_sizing(&shader, step, &mut faults));
+                }
+            }
+        }
+
+        if let Some(reference) = &plan.reference {
+            let label = "[reference]: ";
+            let read = Unit::new(&reference.source, &settings).and_then(|(unit, unknown_there)| {
+                unknown.retain(|setting| unknown_there.contains(setting));
+                unit.entry(&reference.entry()?)
+            });
+            if let Some(shader) = faults.note(Depth::Source, label, read) {
+                faults.add(Depth::Unbindable, label, shader.find_unbindable());
+                match shader.slots(&[], &Plan::arguments_of(&reference.arguments, &plan.arguments))
+                {
+                    Ok(slots) => kernels.reference_slots = slots,
+                    Err(causes) => faults.add(Depth::Arguments, label, causes),
+                }
+            }
+        }
+        // A constant may be there just for the plan's own expressions.
+        for setting in unknown.into_iter().filter(|setting| !plan.space.mentions(&setting.name)) {
+            let cause = format!(
+                "the constant `{}` is no `override` or `const` of the shader",
+                setting.name
+            );
+            faults.add(Depth::Constants, "", [cause]);
+        }
+        faults.add(Depth::Arguments, "", kernels.find_needless_expects());
+        faults.add(
+            Depth::Limits,
+            "",
+            kernels.slots().filter_map(|slot| kernels.check_size(slot).err()),
+        );
+
+        if faults.0.is_empty() {
+            return Ok((kernels, common_sizing(&sizings)));
+        }
+        faults.0.sort_by_key(|(depth, _)| *depth);
+        Err(faults.0.into_iter().map(|(_, cause)| cause).collect())
+    }
+
+    fn read_bindings(&mut self, shader: &Shader, step: &Step, label: &str, faults: &mut Faults) {
+        faults.add(Depth::Unbindable, "", shader.find_unbindable());
+        let arguments = Plan::arguments_of(&step.arguments, &self.plan.arguments);
+        match shader.slots(&self.siblings_of(step), &arguments) {
+            Ok(slots) => self.tuned_slots.extend(slots),
+            Err(causes) => faults.add(Depth::Arguments, label, causes),
+        }
+    }
+
+    /// `None` unless the size of `step` is searched, and can be.
+    fn read_sizing(&mut self, shader: &Shader, step: &Step, faults: &mut Faults) -> Option<Sizing> {
+        let space = &self.plan.space;
+        if !space.searches_size() || !step.has_main_size {
+            return None;
+        }
+        let sizing = shader.sizing(|name| space.params().any(|(param, _)| param == name));
+        let sizing = faults.note(Depth::Sizing, "", sizing)?;
+        if let Some(size) = sizing.declared
+            && shader.has_literal_size()
+        {
+            self.literal_sizes.push((shader.entry_name().into(), size));
+        }
+        for (known, own) in self.size_overrides.iter_mut().zip(shader.size_overrides()) {
+            *known = known.take().or(own);
+        }
+        Some(sizing)
+    }
+
+    /// The entry points that share one list of arguments with `step`, among them its own.
+    pub(super) fn siblings_of(&self, step: &Step) -> Vec<String> {
+        let shares_list = |other: &&Step| !step.names_arguments && !other.names_arguments;
+        let others = self.plan.steps.iter().filter(shares_list);
+        others
+            .chain([step])
+            .flat_map(|each| self.plan.entries_of(each).unwrap_or_default())
+            .collect()
+    }
+
+    /// The bindings of the tuned kernels, and then those of the reference.
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.tuned_slots.iter().chain(&self.reference_slots)
+    }
+
+    /// What the tuned kernels do with the argument at `index` between them.
+    pub(super) fn role_of(&self, index: usize) -> Option<Role> {
+        let own = self.tuned_slots.iter().filter(|slot| slot.argument == index);
+        own.map(|slot| slot.role).reduce(Role::with)
+    }
+
+    fn find_needless_expects(&self) -> Vec<String> {
+        let mut faults = Vec::new();
+        for (index, argument) in self.plan.arguments.iter().enumerate() {
+            if argument.expect.is_some() && self.role_of(index).is_some_and(|role| !role.is_output)
+            {
+                faults.push(format!(
+                    "argument {} has `expect`, but its binding is read-only",
+                    index + 1
+                ));
+            }
+        }
+        faults
+    }
+
+    fn check_size(&self, slot: &Slot) -> Result<(), String> {
+        let (limits, number) = (&self.limits, slot.argument + 1);
+        let binding_limit = match (slot.kind, &self.plan.arguments[slot.argument].texture) {
+            (Kind::Texture(image), Some(texture)) => {
+                let (extent, largest) = (texture.extent, image.largest_extent(limits));
+                if (0..3).any(|axis| extent[axis] > largest[axis]) {
+                    return Err(format!(
+                        "argument {number} has the `extent` {extent:?}, past the device's limit of {largest:?}"
+                    ));
+                }
+                u64::MAX
+            }
+            (Kind::Uniform, _) => limits.max_uniform_buffer_binding_size,
+            _ => limits.max_storage_buffer_binding_size,
+        };
+        let limit = binding_limit.min(limits.max_buffer_size);
+        if slot.bytes <= limit {
+            return Ok(());
+        }
+        let (need, limit) = (memory(slot.bytes), memory(limit));
+        Err(format!(
+            "argument {number} needs {need} of memory, past the device's limit of {limit} for one binding"
+        ))
+    }
+}
+
+/// Where entry points differ in which sizes they can take, all are tried, and some fail to build.
+fn common_sizing(sizings: &[Sizing]) -> Sizing {
+    let free = Axis::FREE;
+    let Some(first) = sizings.first() else { return Sizing { axes: free, declared: None } };
+    let are_alike = sizings.iter().all(|other| other.axes == first.axes);
+    Sizing { axes: if are_alike { first.axes } else { free }, declared: first.declared }
+}

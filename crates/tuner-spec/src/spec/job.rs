@@ -1,0 +1,54 @@
+//! Files a spec's job under its key and its checks.
+
+use gpu_tuner::run::{Containment, Facts, Lab, Limits, Refusal, Verifier};
+use gpu_tuner::{Error, Job, PlanRunner};
+use hwid_core::FieldHasher;
+
+use super::Spec;
+use super::checks::Digests;
+
+impl Spec {
+    /// A job that `lab` runs on the device of `facts`.
+    pub(crate) fn job(
+        &self,
+        facts: &Facts,
+        lab: impl Lab + 'static,
+        containment: Option<Containment>,
+    ) -> Result<Job<PlanRunner>, Error> {
+        let program = self.program()?.with_build_options(&facts.driver_options);
+        let job = self.plan.job(facts, program, lab, containment)?;
+        let digests = self.digests_on(facts)?;
+        Ok(job
+            .with_checks(digests.checks)
+            .with_inputs(self.inputs().map_err(|cause| self.error(cause))?)
+            .with_journal_conditions(digests.conditions)
+            .with_notes(self.notes()))
+    }
+
+    /// A job that runs in this process, on what an API has `prepared`.
+    pub(crate) fn job_here(
+        &self,
+        prepared: Result<(Facts, Verifier), Refusal>,
+    ) -> Result<Job<PlanRunner>, Error> {
+        let (facts, verifier) = prepared.map_err(|refusal| refusal.about(&self.plan))?;
+        self.job(&facts, verifier, None)
+    }
+
+    /// The spec's digests, and what they depend on where it runs.
+    fn digests_on(&self, facts: &Facts) -> Result<Digests, Error> {
+        let mut digests = self.digests().map_err(|cause| self.error(cause))?;
+        if facts.wanted_limits == Limits::WebGpu {
+            // What failed to build within these limits may build within others.
+            let mut hasher = FieldHasher::new("hwid/conditions/webgpu");
+            digests.conditions = hasher.bytes(digests.conditions.as_bytes()).finish();
+        }
+        if let Some(compiler) = &facts.compiler {
+            // Another compiler makes other code, as another driver does.
+            for digest in [&mut digests.checks, &mut digests.conditions] {
+                let mut hasher = FieldHasher::new("hwid/compiler/v1");
+                *digest = hasher.bytes(digest.as_bytes()).bytes(compiler).finish();
+            }
+        }
+        Ok(digests)
+    }
+}
