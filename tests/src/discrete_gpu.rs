@@ -9,7 +9,7 @@ use std::time::Duration;
 use gpu_tuner::cache::{Api, FieldHasher, Target, TargetKind, WorkgroupLimits};
 use gpu_tuner::{
     Batch, Configuration, Environment, Failure, Job, Outcome, Program, Runner, Setup, Space,
-    Stopwatch, Stream, Timer, Tuner, TunerCache, WarmUp,
+    Stopwatch, Timer, Tuner, TunerCache, WarmUp, Workload,
 };
 
 // All times are in nanoseconds.
@@ -219,7 +219,7 @@ struct Queue<'a> {
     has_events: bool,
 }
 
-impl Stream for Queue<'_> {
+impl Workload for Queue<'_> {
     fn has_reset(&self) -> bool {
         self.restore.is_some()
     }

@@ -14,13 +14,13 @@ use crate::{Failure, Runner, Setup, Standard, WarmUp};
 #[must_use]
 pub struct FnRunner<'a, Output> {
     work: Box<dyn FnMut(&Configuration) -> Output + Send + 'a>,
-    judge: Judge<'a, Output>,
+    output_check: OutputCheck<'a, Output>,
     warm_up: WarmUp,
 }
 
 type Verify<'a, Output> = Box<dyn FnMut(&Output) -> Result<(), String> + Send + 'a>;
 
-enum Judge<'a, Output> {
+enum OutputCheck<'a, Output> {
     None,
     Closure(Verify<'a, Output>),
     /// The reference is there once the runner is set up.
@@ -34,7 +34,7 @@ impl<'a, Output> FnRunner<'a, Output> {
     /// A runner that has no check yet. Give it one, or else make its job
     /// [`unverified`](crate::Job::unverified).
     pub fn new(work: impl FnMut(&Configuration) -> Output + Send + 'a) -> Self {
-        Self { work: Box::new(work), judge: Judge::None, warm_up: WarmUp::Launch }
+        Self { work: Box::new(work), output_check: OutputCheck::None, warm_up: WarmUp::Launch }
     }
 
     /// Lets a configuration win only if `verify` accepts its output. An error says what is wrong.
@@ -42,7 +42,7 @@ impl<'a, Output> FnRunner<'a, Output> {
         self,
         verify: impl FnMut(&Output) -> Result<(), String> + Send + 'a,
     ) -> Self {
-        Self { judge: Judge::Closure(Box::new(verify)), ..self }
+        Self { output_check: OutputCheck::Closure(Box::new(verify)), ..self }
     }
 
     /// Lets a configuration win only if its output equals that of the default configuration. If
@@ -51,8 +51,8 @@ impl<'a, Output> FnRunner<'a, Output> {
     where
         Output: PartialEq,
     {
-        let judge = Judge::AgainstDefault { are_equal: Output::eq, reference: None };
-        Self { judge, ..self }
+        let output_check = OutputCheck::AgainstDefault { are_equal: Output::eq, reference: None };
+        Self { output_check, ..self }
     }
 
     /// Times the very first call of each configuration too, so that a slow one costs one call and
@@ -66,7 +66,7 @@ impl<Output> Runner for FnRunner<'_, Output> {
     fn set_up(&mut self, default: Option<&Configuration>) -> Result<Setup, Failure> {
         let mut setup = Setup::default();
         setup.warm_up = self.warm_up;
-        if let Judge::AgainstDefault { are_equal, reference } = &mut self.judge {
+        if let OutputCheck::AgainstDefault { are_equal, reference } = &mut self.output_check {
             let Some(default) = default else {
                 return Err(Failure::Fatal("there is no default to compare with".into()));
             };
@@ -100,15 +100,15 @@ impl<Output> Runner for FnRunner<'_, Output> {
     }
 
     fn verifies(&self) -> bool {
-        !matches!(self.judge, Judge::None)
+        !matches!(self.output_check, OutputCheck::None)
     }
 
     fn check(&mut self, configuration: &Configuration) -> Result<(), Failure> {
         let output = (self.work)(configuration);
-        match &mut self.judge {
-            Judge::None => Ok(()),
-            Judge::Closure(verify) => verify(&output).map_err(Failure::WrongResult),
-            Judge::AgainstDefault { are_equal, reference } => {
+        match &mut self.output_check {
+            OutputCheck::None => Ok(()),
+            OutputCheck::Closure(verify) => verify(&output).map_err(Failure::WrongResult),
+            OutputCheck::AgainstDefault { are_equal, reference } => {
                 if reference.as_ref().is_some_and(|reference| are_equal(&output, reference)) {
                     return Ok(());
                 }

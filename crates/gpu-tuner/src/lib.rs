@@ -38,9 +38,10 @@
 //! | --- | --- |
 //! | tune your own pipeline on your own wgpu device | `wgpu31::PassRunner` or `wgpu30::PassRunner` |
 //! | tune your own OpenCL kernel on your own queue | `opencl3_012::KernelRunner` |
-//! | tune your own CUDA launches in your own context and stream | `cuda::KernelRunner` |
+//! | tune your own CUDA launches in your own context and workload | `cuda::KernelRunner` |
 //! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
 //! | tune in idle frames, show progress, or cancel | [`Session`] |
+//! | run the search in a way of your own | the [`engine`], which is the `tuner-engine` crate |
 //! | time the stored winner again, as a benchmark | [`Tuner::measure`] |
 //! | describe a kernel and its data in a file, and survive its crashes | the `tuner-spec` crate |
 //! | read the winner in a program that ships | the `tuner-cache` crate alone, or with [`tunable`] to make the key |
@@ -102,7 +103,7 @@ pub use job::{Job, tunable};
 pub use run::PlanRunner;
 pub use runner::{Executor, Runner};
 pub use session::Session;
-pub use stopwatch::{Batch, Stopwatch, Stream};
+pub use stopwatch::{Batch, Stopwatch, Workload};
 pub use tuner::{Options, Tuner};
 pub use tuner_cache as cache;
 pub use tuner_cache::{

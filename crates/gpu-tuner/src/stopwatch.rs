@@ -25,7 +25,7 @@ const TELLING_BATCH: Duration = Duration::from_millis(40);
 const DOUBTS_BEFORE_A_LONG_BATCH: u32 = 3;
 
 /// One kernel with its arguments, on a queue that runs commands in order.
-pub trait Stream {
+pub trait Workload {
     /// Whether anything has to be done before each launch, such as restoring a buffer.
     fn has_reset(&self) -> bool;
 
@@ -50,7 +50,7 @@ pub trait Stream {
     fn run(&mut self, launches: u32, timer: Timer) -> Result<Batch, Failure>;
 }
 
-/// What the clocks showed of one [`Stream::run`].
+/// What the clocks showed of one [`Workload::run`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Batch {
@@ -68,7 +68,7 @@ impl Batch {
     }
 }
 
-/// Times the launches of a [`Stream`], for [`Runner::time`](crate::Runner::time). Keep one for each
+/// Times the launches of a [`Workload`], for [`Runner::time`](crate::Runner::time). Keep one for each
 /// device.
 ///
 /// Resets are never part of the time. The device's clock is checked against the wall's, and the
@@ -89,30 +89,30 @@ impl Stopwatch {
     ///
     /// # Errors
     ///
-    /// The stream's, or [`Failure::BadClock`] if the device's clock gave zeros, ran backwards or
+    /// The workload's, or [`Failure::BadClock`] if the device's clock gave zeros, ran backwards or
     /// disagreed with the wall's.
     pub fn time(
         &mut self,
-        stream: &mut dyn Stream,
+        workload: &mut dyn Workload,
         repeats: u32,
         timer: Timer,
     ) -> Result<Duration, Failure> {
         // The wall clock cannot leave out a reset that is queued between two launches.
-        let is_timed_alone = timer != Timer::Device && stream.has_reset();
-        let largest = if is_timed_alone { 1 } else { stream.largest_batch().max(1) };
+        let is_timed_alone = timer != Timer::Device && workload.has_reset();
+        let largest = if is_timed_alone { 1 } else { workload.largest_batch().max(1) };
         let (mut total, mut batches, mut left) = (Duration::ZERO, 0, repeats);
         while left > 0 {
             let launches = left.min(largest);
-            if stream.has_reset() {
-                stream.reset()?;
+            if workload.has_reset() {
+                workload.reset()?;
             }
-            let batch = stream.run(launches, timer)?;
+            let batch = workload.run(launches, timer)?;
             if timer == Timer::Device {
                 total += self.device_time(&batch)?;
-                self.settle_doubt(stream, batch.wall / launches)?;
+                self.settle_doubt(workload, batch.wall / launches)?;
             } else {
                 total += batch.wall;
-                self.time_round_trip(stream)?;
+                self.time_round_trip(workload)?;
             }
             batches += 1;
             left -= launches;
@@ -148,28 +148,33 @@ impl Stopwatch {
     }
 
     /// `launch` is what one launch has just cost by the wall clock.
-    fn settle_doubt(&mut self, stream: &mut dyn Stream, launch: Duration) -> Result<(), Failure> {
+    fn settle_doubt(
+        &mut self,
+        workload: &mut dyn Workload,
+        launch: Duration,
+    ) -> Result<(), Failure> {
         if self.has_kept_up {
             return Ok(());
         }
         if self.doubts + 1 == DOUBTS_BEFORE_A_LONG_BATCH {
-            if stream.has_reset() {
-                stream.reset()?;
+            if workload.has_reset() {
+                workload.reset()?;
             }
-            let launches =
-                (TELLING_BATCH.div_duration_f64(launch) as u32).min(stream.largest_batch()).max(1);
+            let launches = (TELLING_BATCH.div_duration_f64(launch) as u32)
+                .min(workload.largest_batch())
+                .max(1);
             // After a failure the count stays, so the next sample is put to the same test.
-            self.device_time(&stream.run(launches, Timer::Device)?)?;
+            self.device_time(&workload.run(launches, Timer::Device)?)?;
         }
         self.doubts = self.doubts.saturating_add(1);
         Ok(())
     }
 
-    fn time_round_trip(&mut self, stream: &mut dyn Stream) -> Result<(), Failure> {
+    fn time_round_trip(&mut self, workload: &mut dyn Workload) -> Result<(), Failure> {
         if self.round_trips.len() == ROUND_TRIPS_REMEMBERED {
             self.round_trips.pop_front();
         }
-        self.round_trips.push_back(stream.run(0, Timer::Wall)?.wall);
+        self.round_trips.push_back(workload.run(0, Timer::Wall)?.wall);
         Ok(())
     }
 
@@ -194,7 +199,7 @@ mod tests {
         waits: u32,
     }
 
-    impl Stream for Fake {
+    impl Workload for Fake {
         fn has_reset(&self) -> bool {
             true
         }
@@ -221,9 +226,9 @@ mod tests {
     #[test]
     fn neither_clock_counts_resets_or_waiting() {
         for (timer, waits) in [(Timer::Device, 1), (Timer::Wall, 16)] {
-            let mut stream = fake(1.0);
-            let time = Stopwatch::default().time(&mut stream, 8, timer);
-            assert_eq!((time, stream.waits), (Ok(Duration::from_millis(8)), waits));
+            let mut workload = fake(1.0);
+            let time = Stopwatch::default().time(&mut workload, 8, timer);
+            assert_eq!((time, workload.waits), (Ok(Duration::from_millis(8)), waits));
         }
     }
 
@@ -240,7 +245,7 @@ mod tests {
         /// A launch takes 0.1 ms, and a round trip 0.5 ms.
         struct Short(u64);
 
-        impl Stream for Short {
+        impl Workload for Short {
             fn has_reset(&self) -> bool {
                 false
             }

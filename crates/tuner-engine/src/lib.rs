@@ -9,8 +9,7 @@
 //!
 //! ```
 //! use std::time::Duration;
-//! use tuner_engine::{Reply, Brief, Done, Scores, Search, Setup, Task};
-//! use tuner_space::Space;
+//! use tuner_engine::{Reply, Brief, Done, Scores, Search, Setup, Space, Task};
 //!
 //! let mut brief = Brief::new("joules", Space::builder().param("THREADS", 1..=16).build()?);
 //! brief.scores = Scores::Metric;
@@ -70,3 +69,5 @@ pub use search::Search;
 pub use setup::{Setup, Standard, Verification, WarmUp};
 pub use task::{Depth, Done, Reply, Task};
 pub use timing::Timing;
+pub use tuner_cache::Timer;
+pub use tuner_space::{Configuration, Space, Strategy};

@@ -168,7 +168,7 @@ fn finalists(report: &Report, factors: &[Factor]) -> Markup {
             Some(format!("{}={}", factor.name, factor.value_in(&each.params, each.size)?))
         };
         let words: Vec<_> = role.into_iter().chain(factors.iter().filter_map(setting)).collect();
-        rows.push(charts::Finalist {
+        rows.push(charts::FinalistBar {
             name: words.join(" "),
             median: each.median_ns.unwrap_or(1).max(1) as f64,
             spread: each.spread_ns.unwrap_or(0) as f64,

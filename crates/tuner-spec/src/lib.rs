@@ -95,7 +95,7 @@ pub use hwid_process::worker::Launcher;
 pub use replay::Replay;
 pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures};
 #[cfg(feature = "run")]
-pub use selftest::{Check, Verdict, selftest, selftest_machine};
+pub use selftest::{Check, CheckResult, selftest, selftest_machine};
 pub use spec::{Outline, Spec, Sweep};
 #[cfg(feature = "replay")]
 pub use trials::{write_sweep_trials, write_trials};

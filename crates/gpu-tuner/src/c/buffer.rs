@@ -56,12 +56,12 @@ pub(super) struct DeviceBuffer<D: Device> {
     usual_guard: Vec<u8>,
     other_guard: Vec<u8>,
     initial: Vec<u8>,
-    origin: Origin<D>,
+    origin: Backup<D>,
     width: usize,
 }
 
 /// Where the initial contents come back from.
-enum Origin<D: Device> {
+enum Backup<D: Device> {
     Zeros,
     Copy(Buffer<D>),
     /// The kernel should not change them, or the device has no room for a copy.
@@ -92,15 +92,15 @@ impl<D: Device> DeviceBuffer<D> {
         }
         queue.write(&mut buffer, 0, &initial)?;
         let origin = if access != Access::Write {
-            Origin::Host
+            Backup::Host
         } else if initial.iter().all(|&byte| byte == 0) {
-            Origin::Zeros
+            Backup::Zeros
         } else if allocator.reserve(len) {
             let mut copy = queue.allocate(len)?;
             queue.write(&mut copy, 0, &initial)?;
-            Origin::Copy(copy)
+            Backup::Copy(copy)
         } else {
-            Origin::Host
+            Backup::Host
         };
 
         let mut random = fastrand::Rng::with_seed(!seed);
@@ -125,7 +125,7 @@ impl<D: Device> DeviceBuffer<D> {
     }
 
     pub(super) fn comes_from_the_host(&self) -> bool {
-        matches!(self.origin, Origin::Host)
+        matches!(self.origin, Backup::Host)
     }
 
     /// Gives it other initial contents of the same length.
@@ -133,10 +133,10 @@ impl<D: Device> DeviceBuffer<D> {
         if initial == self.initial {
             return Ok(());
         }
-        if let Origin::Zeros = self.origin {
-            self.origin = Origin::Copy(queue.allocate(initial.len())?);
+        if let Backup::Zeros = self.origin {
+            self.origin = Backup::Copy(queue.allocate(initial.len())?);
         }
-        if let Origin::Copy(copy) = &mut self.origin {
+        if let Backup::Copy(copy) = &mut self.origin {
             queue.write(copy, 0, &initial)?;
         }
         self.initial = initial;
@@ -147,9 +147,9 @@ impl<D: Device> DeviceBuffer<D> {
     pub(super) fn restore(&mut self, queue: &D::Queue) -> Result<(), String> {
         let len = self.initial.len();
         match &self.origin {
-            Origin::Zeros => queue.clear(&mut self.buffer, len),
-            Origin::Copy(copy) => queue.copy(copy, &mut self.buffer, len),
-            Origin::Host => queue.write(&mut self.buffer, 0, &self.initial),
+            Backup::Zeros => queue.clear(&mut self.buffer, len),
+            Backup::Copy(copy) => queue.copy(copy, &mut self.buffer, len),
+            Backup::Host => queue.write(&mut self.buffer, 0, &self.initial),
         }
     }
 

@@ -6,16 +6,16 @@ const MARKER_GAP: u64 = 10;
 const LEAST_SHARE: usize = 100;
 
 /// Magnitudes, counted by their binary exponent.
-pub(super) struct Scale(Vec<Order>);
+pub(super) struct Scale(Vec<Magnitude>);
 
 impl Default for Scale {
     fn default() -> Self {
-        Self(vec![Order::default(); 2 * f64::MAX_EXP as usize])
+        Self(vec![Magnitude::default(); 2 * f64::MAX_EXP as usize])
     }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Order {
+struct Magnitude {
     count: usize,
     latest: f64,
 }
@@ -29,7 +29,7 @@ impl Scale {
         let order = &mut self.0[(magnitude.to_bits() >> (f64::MANTISSA_DIGITS - 1)) as usize];
         // A marker counts once, however much of the buffer it fills.
         if order.latest != magnitude {
-            *order = Order { count: order.count + 1, latest: magnitude };
+            *order = Magnitude { count: order.count + 1, latest: magnitude };
         }
     }
 

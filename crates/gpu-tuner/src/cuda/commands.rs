@@ -19,7 +19,7 @@ pub(super) fn grid_of(range: NdRange) -> Result<Grid, String> {
 
 /// The events that time launches.
 #[derive(Debug, Default)]
-pub struct Timeline {
+pub struct Marks {
     events: Vec<Event>,
     /// How many of them have been recorded.
     marks: usize,
@@ -28,7 +28,7 @@ pub struct Timeline {
 
 impl Queue for Stream {
     type Buffer = Memory;
-    type Timeline = Timeline;
+    type Timeline = Marks;
 
     const TIMES_EACH_LAUNCH: bool = false;
     const IS_ALWAYS_IN_ORDER: bool = true;
@@ -81,7 +81,7 @@ impl Queue for Stream {
     }
 
     /// The events are made now, so that the device need not wait for that between launches.
-    fn prepare(&self, timeline: &mut Timeline, marks: usize) -> Result<(), String> {
+    fn prepare(&self, timeline: &mut Marks, marks: usize) -> Result<(), String> {
         timeline.marks = 0;
         while timeline.events.len() < marks {
             timeline.events.push(Event::new(self.context())?);
@@ -90,25 +90,25 @@ impl Queue for Stream {
     }
 
     /// A driver may not support this, and its times are then only a little longer.
-    fn hold(&self, timeline: &mut Timeline) {
+    fn hold(&self, timeline: &mut Marks) {
         timeline.latch = Latch::new(self, LONGEST_HOLD).ok();
     }
 
-    fn let_go(&self, timeline: &mut Timeline) -> Option<Instant> {
+    fn let_go(&self, timeline: &mut Marks) -> Option<Instant> {
         timeline.latch.take().map(Latch::open)
     }
 
-    fn mark(&self, timeline: &mut Timeline) -> Result<(), String> {
+    fn mark(&self, timeline: &mut Marks) -> Result<(), String> {
         self.record(timeline.events.get(timeline.marks).ok_or("no event is left")?)?;
         timeline.marks += 1;
         Ok(())
     }
 
-    fn wait(&self, _: &Timeline) -> Result<(), String> {
+    fn wait(&self, _: &Marks) -> Result<(), String> {
         self.finish()
     }
 
-    fn intervals(&self, timeline: &Timeline) -> Option<Vec<Range<u64>>> {
+    fn intervals(&self, timeline: &Marks) -> Option<Vec<Range<u64>>> {
         let events = &timeline.events[..timeline.marks];
         let first = events.first()?;
         let nanoseconds = |to: &Event, from: &Event| Some(to.since(from).ok()?.as_nanos() as u64);

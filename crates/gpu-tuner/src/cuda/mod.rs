@@ -35,7 +35,7 @@ pub mod plans;
 
 use std::borrow::Borrow;
 
-use commands::{Timeline, grid_of};
+use commands::{Marks, grid_of};
 pub use hwid_cuda::{self as driver, Context, Grid, Memory, Stream};
 use tuner_cache::{Configuration, Program};
 use tuner_space::Space;
@@ -86,12 +86,7 @@ impl<'a, H: Borrow<Stream>> KernelRunner<'a, H> {
 struct OwnLaunch<Launch>(Launch);
 
 impl<Launch: Fn(Grid) -> Result<(), String>> Enqueue<Stream> for OwnLaunch<Launch> {
-    unsafe fn enqueue(
-        &self,
-        stream: &Stream,
-        range: NdRange,
-        _: &mut Timeline,
-    ) -> Result<(), String> {
+    unsafe fn enqueue(&self, stream: &Stream, range: NdRange, _: &mut Marks) -> Result<(), String> {
         let grid = grid_of(range)?;
         stream.context().while_current(|| self.0(grid))?
     }

@@ -46,7 +46,7 @@ fn queue_setup(queue: &CommandQueue) -> Result<Setup, ClError> {
 
 /// The event of each launch.
 #[derive(Debug, Default)]
-pub struct Timeline {
+pub struct LaunchEvents {
     events: Vec<Owned<Event>>,
     /// How many events there were at each mark.
     marks: Vec<usize>,
@@ -54,7 +54,7 @@ pub struct Timeline {
 
 impl Queue for CommandQueue {
     type Buffer = Owned<Buffer<u8>>;
-    type Timeline = Timeline;
+    type Timeline = LaunchEvents;
 
     const TIMES_EACH_LAUNCH: bool = true;
     const IS_ALWAYS_IN_ORDER: bool = false;
@@ -115,21 +115,21 @@ impl Queue for CommandQueue {
         Ok(())
     }
 
-    fn prepare(&self, timeline: &mut Timeline, _marks: usize) -> Result<(), String> {
-        *timeline = Timeline::default();
+    fn prepare(&self, timeline: &mut LaunchEvents, _marks: usize) -> Result<(), String> {
+        *timeline = LaunchEvents::default();
         Ok(())
     }
 
-    fn mark(&self, timeline: &mut Timeline) -> Result<(), String> {
+    fn mark(&self, timeline: &mut LaunchEvents) -> Result<(), String> {
         timeline.marks.push(timeline.events.len());
         Ok(())
     }
 
-    fn wait(&self, timeline: &Timeline) -> Result<(), String> {
+    fn wait(&self, timeline: &LaunchEvents) -> Result<(), String> {
         timeline.events.last().map_or(Ok(()), |last| Ok(last.wait()?))
     }
 
-    fn intervals(&self, timeline: &Timeline) -> Option<Vec<Range<u64>>> {
+    fn intervals(&self, timeline: &LaunchEvents) -> Option<Vec<Range<u64>>> {
         let interval = |&[begin, end]: &[usize; 2]| {
             let events = &timeline.events[begin..end];
             let start = events.first()?.profiling_command_start().ok()?;
@@ -144,7 +144,7 @@ impl Enqueue<CommandQueue> for Kernel {
         &self,
         queue: &CommandQueue,
         range: NdRange,
-        timeline: &mut Timeline,
+        timeline: &mut LaunchEvents,
     ) -> Result<(), String> {
         let local = range.size.unwrap_or(WorkgroupSize::ONE).get().map(|length| length as usize);
         let global: [usize; 3] =
@@ -173,7 +173,7 @@ impl Enqueue<CommandQueue> for Owned<Kernel> {
         &self,
         queue: &CommandQueue,
         range: NdRange,
-        timeline: &mut Timeline,
+        timeline: &mut LaunchEvents,
     ) -> Result<(), String> {
         // SAFETY: the caller vouches for the kernel.
         unsafe { Kernel::enqueue(self, queue, range, timeline) }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tuner_cache::{Configuration, Timer};
 use tuner_space::Space;
 
-use super::{Enqueue, Launcher, NdRange, Queue, Reset};
+use super::{Enqueue, NdRange, Queue, QueueTimer, Reset};
 use crate::compare::{Comparison, DefaultResult};
 use crate::{Failure, Runner, Setup};
 
@@ -26,7 +26,7 @@ pub struct KernelRunner<'a, Q: Queue, H> {
     reset: Option<Step<'a, Q>>,
     verify: Option<Step<'a, Q>>,
     built: HashMap<Configuration, Kernel<'a, Q>>,
-    launcher: Launcher,
+    launcher: QueueTimer,
     /// What is compared with the default's result.
     outputs: Vec<Output<Q>>,
     right: DefaultResult,
@@ -75,7 +75,7 @@ impl<'a, Q: Queue, H: Borrow<Q>> KernelRunner<'a, Q, H> {
             reset: None,
             verify: None,
             built: HashMap::new(),
-            launcher: Launcher::default(),
+            launcher: QueueTimer::default(),
             outputs: Vec::new(),
             right: DefaultResult::default(),
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use tuner_cache::Timer;
 
 use super::{Enqueue, NdRange, Queue};
-use crate::{Batch, Failure, Stopwatch, Stream};
+use crate::{Batch, Failure, Stopwatch, Workload};
 
 /// What is done before each launch, outside its time.
 pub(crate) enum Reset<'a> {
@@ -34,12 +34,12 @@ impl fmt::Debug for Reset<'_> {
 /// After a kernel has faulted, CUDA and some OpenCL drivers fail every later call. That must count
 /// against the one configuration, and not against all that follow it.
 #[derive(Debug, Default)]
-pub(crate) struct Launcher {
+pub(crate) struct QueueTimer {
     stopwatch: Stopwatch,
     is_dead: bool,
 }
 
-impl Launcher {
+impl QueueTimer {
     /// The time of `repeats` launches. One launch runs each of `steps` in order, and is timed from the
     /// start of the first to the end of the last.
     ///
@@ -86,7 +86,7 @@ fn lost(cause: String) -> Failure {
     Failure::Crashed(format!("the device failed while it ran: {cause}"))
 }
 
-/// Only [`Launcher::time`] makes one, and its caller vouches for the kernels.
+/// Only [`QueueTimer::time`] makes one, and its caller vouches for the kernels.
 struct Launches<'a, 'r, Q: Queue> {
     queue: &'a Q,
     steps: &'a [(&'a dyn Enqueue<Q>, NdRange)],
@@ -125,7 +125,7 @@ impl<Q: Queue> Launches<'_, '_, Q> {
     }
 }
 
-impl<Q: Queue> Stream for Launches<'_, '_, Q> {
+impl<Q: Queue> Workload for Launches<'_, '_, Q> {
     fn has_reset(&self) -> bool {
         !matches!(self.reset, Reset::None)
     }

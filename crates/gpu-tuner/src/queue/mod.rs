@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 pub use kernel_runner::KernelRunner;
-pub(crate) use launcher::{Launcher, Reset};
+pub(crate) use launcher::{QueueTimer, Reset};
 pub(crate) use range::NdRange;
 
 use crate::Setup;

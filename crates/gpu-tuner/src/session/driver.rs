@@ -11,7 +11,7 @@ use tuner_engine::{Disturbance, Done, Phase, Search, Task};
 use crate::{Environment, Executor};
 
 #[derive(Debug)]
-pub(super) struct Driver {
+pub(super) struct SearchDriver {
     pub search: Search,
     environment: Arc<dyn Environment>,
     journal: Option<Journal>,
@@ -49,7 +49,7 @@ pub(crate) fn perform(
     Done { result, cost: environment.elapsed().saturating_sub(start) }
 }
 
-impl Driver {
+impl SearchDriver {
     pub(super) fn new(search: Search, environment: Arc<dyn Environment>, is_cpu: bool) -> Self {
         let (idle_since, load) = (environment.elapsed(), is_cpu.then(Load::default));
         Self { search, environment, journal: None, under_way: None, idle_since, load }
@@ -131,7 +131,7 @@ impl Driver {
 }
 
 /// A trial that is cancelled must not look like one that killed its process. One that panics has.
-impl Drop for Driver {
+impl Drop for SearchDriver {
     fn drop(&mut self) {
         if let Some(configuration) = self.under_way.take()
             && !std::thread::panicking()

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use driver::perform;
-use driver::{Driver, Milestone, warn_of_no_journal};
+use driver::{Milestone, SearchDriver, warn_of_no_journal};
 use hwid_core::text::printable;
 use tuner_cache::internal::{self, Turn};
 use tuner_cache::{Choice, Configuration, Origin, Record, TunerCache};
@@ -71,7 +71,7 @@ enum Stage {
     LookingUp,
     /// Another process has had the turn since this reading of the environment's clock.
     Waiting(Duration),
-    Searching(Box<Driver>),
+    Searching(Box<SearchDriver>),
     Over(Box<Result<Outcome, Error>>),
 }
 
@@ -219,7 +219,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
         let search = Search::new(tuner.brief(job, self.old.as_deref()))?;
         self.disturbances = tuner.disturbances(job, Moment::BeforeSearch);
         let is_cpu = job.query.target().is_software();
-        Ok(Stage::Searching(Box::new(Driver::new(search, tuner.environment.clone(), is_cpu))))
+        Ok(Stage::Searching(Box::new(SearchDriver::new(search, tuner.environment.clone(), is_cpu))))
     }
 
     /// The outcome of a job that has not said how it is checked. A record of it would stand in for the
@@ -238,7 +238,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
         Ok(outcome)
     }
 
-    fn search(&mut self, mut driver: Box<Driver>) -> Result<Stage, Error> {
+    fn search(&mut self, mut driver: Box<SearchDriver>) -> Result<Stage, Error> {
         // A checkpoint must not take the place of a finished record.
         let spent = driver.search.spent();
         if spent >= self.next_checkpoint && self.old.is_none() && !driver.has_journal() {
@@ -256,7 +256,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
     }
 
     /// The journal is opened only once setting up has worked, because opening may empty it.
-    fn resume(&mut self, driver: &mut Driver) {
+    fn resume(&mut self, driver: &mut SearchDriver) {
         for disturbance in self.disturbances.drain(..) {
             driver.search.disturb(disturbance);
         }
@@ -285,7 +285,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
         driver.write_journal();
     }
 
-    fn conclude(&mut self, driver: &mut Driver) -> Result<Outcome, Error> {
+    fn conclude(&mut self, driver: &mut SearchDriver) -> Result<Outcome, Error> {
         if driver.search.phase() == Phase::Over {
             return driver.search.outcome().inspect_err(|error| self.refute_after_failure(error));
         }
@@ -309,7 +309,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
     }
 
     /// `None` if no configuration has worked yet.
-    fn store_so_far(&self, driver: &mut Driver, budget: Duration) -> Option<Outcome> {
+    fn store_so_far(&self, driver: &mut SearchDriver, budget: Duration) -> Option<Outcome> {
         driver.report_load();
         let mut outcome = driver.search.outcome().ok()?;
         self.store(self.record_of(&driver.search, &outcome), &mut outcome, budget);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use gpu_probe::{Capture, CrossCheck, Probe};
 use serde::Serialize;
-use tuner_spec::{Check, Verdict};
+use tuner_spec::{Check, CheckResult};
 
 use crate::args::{ProbeArgs, SelftestArgs};
 use crate::files::{Destination, FileKind, InputFiles};
@@ -44,7 +44,7 @@ pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
     let workers = devices::workers(&args.device, TIMEOUT)?;
     checks.extend(tuner_spec::selftest_machine(&workers, &probe)?);
 
-    let passed = checks.iter().all(|check| check.verdict != Verdict::Failed);
+    let passed = checks.iter().all(|check| check.verdict != CheckResult::Failed);
     let (version, os) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
     let mut results = Results { passed, version, os, checks };
     output.result(&results, || render::selftest(&results.checks))?;
@@ -59,9 +59,9 @@ pub(super) fn run(args: &SelftestArgs, output: Output) -> Result<Exit> {
 
 fn as_check(comparison: &CrossCheck) -> Check {
     let verdict = match comparison.agrees {
-        Some(true) => Verdict::Passed,
-        Some(false) => Verdict::Failed,
-        None => Verdict::Skipped,
+        Some(true) => CheckResult::Passed,
+        Some(false) => CheckResult::Failed,
+        None => CheckResult::Skipped,
     };
     Check::new("probe", &comparison.subject, verdict, &comparison.detail)
 }

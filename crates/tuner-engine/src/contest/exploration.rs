@@ -6,7 +6,7 @@ use tuner_cache::SearchEnd;
 
 use super::field::Field;
 use super::proposals::Proposals;
-use super::{Contest, Step};
+use super::{Contest, Move};
 use crate::preparation::Start;
 use crate::sampling::{Action, Attempt, Checked, LONG_LAUNCH, Reading};
 use crate::{Depth, Done, Failure, Task};
@@ -88,7 +88,7 @@ impl Exploration {
 
 impl Contest {
     /// `None` if a trial has only begun or ended.
-    pub(super) fn next_in_exploring(&mut self) -> Option<Step> {
+    pub(super) fn next_in_exploring(&mut self) -> Option<Move> {
         let must_stop = self.must_stop_exploring();
         match self.exploration.current.take() {
             None if must_stop => self.end_exploring(self.exploration.end()),
@@ -125,19 +125,19 @@ impl Contest {
         self.exploration.current = Some(attempt);
     }
 
-    fn next_in_trial(&mut self, attempt: &Attempt) -> Step {
+    fn next_in_trial(&mut self, attempt: &Attempt) -> Move {
         if let Some(action) = self.meter.preparation(attempt) {
-            return Step::Trial(action);
+            return Move::Trial(action);
         }
         if attempt.samples.len() >= self.samples_wanted(attempt) {
             let depth = if attempt.checked == Checked::No { Depth::Usual } else { Depth::Further };
-            return Step::Trial(Action::Check(depth));
+            return Move::Trial(Action::Check(depth));
         }
         let warming = match (self.field.fastest_launched(), attempt.pilot) {
-            (None, Some(_)) => self.meter.warming(attempt).map(Step::Trial),
+            (None, Some(_)) => self.meter.warming(attempt).map(Move::Trial),
             _ => self.warm_with_fastest(),
         };
-        warming.unwrap_or(Step::Trial(self.meter.sample(attempt.repeats)))
+        warming.unwrap_or(Move::Trial(self.meter.sample(attempt.repeats)))
     }
 
     pub(super) fn record_in_trial(&mut self, action: Action, done: Done) -> Result<(), Failure> {

@@ -48,7 +48,7 @@ struct Confirmations {
 }
 
 /// What the final needs next. An attempt is known by its position in the field.
-pub(super) enum Turn {
+pub(super) enum Need {
     /// A sample of so many launches. With no attempt, it is of the driver's own choice of size.
     Sample(Option<usize>, u32),
     /// Another check of the winner.
@@ -98,22 +98,22 @@ impl Finals {
     }
 
     /// `None` if it has only moved on.
-    pub(super) fn next_turn(&mut self, field: &Field) -> Option<Turn> {
+    pub(super) fn next_need(&mut self, field: &Field) -> Option<Need> {
         if self.confirmations.is_some() {
             let winner = self.winner();
             if winner.is_none() {
                 self.note_passed_check();
             }
-            return winner.map(Turn::Confirm);
+            return winner.map(Need::Confirm);
         }
         let Some(&at) = self.queue.last() else {
             self.end_round(field);
             return None;
         };
-        Some(Turn::Sample(self.race.entrants[at].attempt, self.repeats))
+        Some(Need::Sample(self.race.entrants[at].attempt, self.repeats))
     }
 
-    /// Takes the sample that the last turn asked for, which kept the device `busy`.
+    /// Takes the sample that the final needed, which kept the device `busy`.
     pub(super) fn add_sample(&mut self, score: f64, busy: Duration, field: &Field) {
         let Some(at) = self.queue.pop() else { return };
         self.race.entrants[at].samples.push(score);

@@ -55,12 +55,12 @@ pub(crate) struct Contest {
     disturbances: Vec<Disturbance>,
     /// Tasks that launch nothing and cannot fail. They come before all others.
     chores: VecDeque<Task>,
-    asked: Option<(Task, Step)>,
+    asked: Option<(Task, Move)>,
 }
 
 /// What the task that was asked for is for.
 #[derive(Clone, Copy, Debug)]
-enum Step {
+enum Move {
     Chore,
     /// An action of the trial that is under way.
     Trial(Action),
@@ -104,7 +104,7 @@ impl Contest {
                 return task.clone();
             }
             if let Some(chore) = self.chores.pop_front() {
-                self.asked = Some((chore, Step::Chore));
+                self.asked = Some((chore, Move::Chore));
                 continue;
             }
             let step = if !self.has_timed_enough() {
@@ -121,16 +121,16 @@ impl Contest {
         }
     }
 
-    fn task_of(&self, step: Step) -> Option<Task> {
+    fn task_of(&self, step: Move) -> Option<Task> {
         let (attempt, action) = match step {
-            Step::Chore => return None,
-            Step::RaceAutomatic(repeats) => {
+            Move::Chore => return None,
+            Move::RaceAutomatic(repeats) => {
                 return Some(Task::SampleAutomatic { repeats, timer: self.meter.timer });
             }
-            Step::Trial(action) => (self.exploration.current.as_ref()?, action),
-            Step::Race(position, action)
-            | Step::Vet(position, action)
-            | Step::Warm(position, action) => (&self.field.attempts[position], action),
+            Move::Trial(action) => (self.exploration.current.as_ref()?, action),
+            Move::Race(position, action)
+            | Move::Vet(position, action)
+            | Move::Warm(position, action) => (&self.field.attempts[position], action),
         };
         Some(self.meter.task(action, attempt))
     }
@@ -141,20 +141,20 @@ impl Contest {
         if let Err(failure @ Failure::Fatal(_)) = &done.result {
             return Err(self.fatal(failure.clone()));
         }
-        let is_exploring = self.finals.is_none() && !matches!(step, Step::Vet(..));
+        let is_exploring = self.finals.is_none() && !matches!(step, Move::Vet(..));
         let most_charged =
             if is_exploring { self.budget.most_for_exploring(&self.field) } else { Duration::MAX };
         self.budget.charge(done.cost.min(most_charged), done.result.as_ref().err());
         let result = match step {
-            Step::Chore => {
+            Move::Chore => {
                 self.meter.note_gap(done.cost);
                 Ok(())
             }
-            Step::Trial(action) => self.record_in_trial(action, done),
-            Step::Race(position, action) => self.record_in_race(position, action, done),
-            Step::RaceAutomatic(repeats) => self.record_automatic(repeats, done),
-            Step::Vet(position, action) => self.record_vetting(position, action, done),
-            Step::Warm(position, action) => {
+            Move::Trial(action) => self.record_in_trial(action, done),
+            Move::Race(position, action) => self.record_in_race(position, action, done),
+            Move::RaceAutomatic(repeats) => self.record_automatic(repeats, done),
+            Move::Vet(position, action) => self.record_vetting(position, action, done),
+            Move::Warm(position, action) => {
                 self.meter.record(action, &mut self.field.attempts[position], done).map(drop)
             }
         };
@@ -291,9 +291,9 @@ impl Contest {
     }
 
     /// Lets the fastest attempt that can be launched at once warm the device, if that is cold.
-    fn warm_with_fastest(&mut self) -> Option<Step> {
+    fn warm_with_fastest(&mut self) -> Option<Move> {
         let fastest = self.field.fastest_launched()?;
-        Some(Step::Warm(fastest, self.meter.warming(&self.field.attempts[fastest])?))
+        Some(Move::Warm(fastest, self.meter.warming(&self.field.attempts[fastest])?))
     }
 
     fn release(&mut self, position: usize) {

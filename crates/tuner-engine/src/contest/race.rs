@@ -72,7 +72,7 @@ impl Entrant {
 }
 
 /// How the winner compares with the default.
-pub(super) struct Comparison {
+pub(super) struct Lead {
     /// The default's position in the field. `None` for the driver's own choice.
     pub default: Option<usize>,
     pub ratio: LogRatio,
@@ -266,7 +266,7 @@ impl Race {
     }
 
     /// `None` without a winner and a default.
-    pub(super) fn comparison(&self) -> Option<Comparison> {
+    pub(super) fn comparison(&self) -> Option<Lead> {
         let (winner, default) = (self.winner()?, self.default?);
         // The winner shares only the early rounds with a dropped default. If it was unlucky in
         // those, the gain of the leader at that time is the better figure, as the winner is no slower.
@@ -277,7 +277,7 @@ impl Race {
         let measured = self.precision.as_measured(ratio);
         // A gain that is worth having only once the cost of launching is taken out is not claimed.
         let is_worthwhile = measured.estimate > WORTHWHILE;
-        Some(Comparison {
+        Some(Lead {
             default: self.entrants[default].attempt,
             ratio: measured,
             is_real: self.beats(winner, default) && is_worthwhile,

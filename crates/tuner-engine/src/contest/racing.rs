@@ -1,7 +1,7 @@
 //! Runs the final, and starts it afresh when its samples no longer compare.
 
-use super::finals::{Finals, Turn};
-use super::{Contest, Step};
+use super::finals::{Finals, Need};
+use super::{Contest, Move};
 use crate::sampling::{Action, Reading};
 use crate::{Depth, Done, Failure};
 
@@ -15,16 +15,16 @@ impl Contest {
     }
 
     /// `None` if the final has only moved on.
-    pub(super) fn next_in_race(&mut self) -> Option<Step> {
+    pub(super) fn next_in_race(&mut self) -> Option<Move> {
         let finals = self.finals.as_mut()?;
         finals.heed_budget(&self.field, self.budget.left());
-        let (position, repeats) = match finals.next_turn(&self.field)? {
-            Turn::Confirm(winner) => return Some(Step::Race(winner, Action::Check(Depth::Usual))),
-            Turn::Sample(position, repeats) => (position, repeats),
+        let (position, repeats) = match finals.next_need(&self.field)? {
+            Need::Confirm(winner) => return Some(Move::Race(winner, Action::Check(Depth::Usual))),
+            Need::Sample(position, repeats) => (position, repeats),
         };
         let Some(position) = position else {
             let Action::Sample(repeats) = self.meter.sample(repeats) else { return None };
-            return self.warm_with_fastest().or(Some(Step::RaceAutomatic(repeats)));
+            return self.warm_with_fastest().or(Some(Move::RaceAutomatic(repeats)));
         };
 
         let attempt = &self.field.attempts[position];
@@ -34,10 +34,10 @@ impl Contest {
         }
         let check = self.field.check_due(attempt).filter(|_| attempt.is_built);
         if let Some(action) = check.map(Action::Check).or(self.meter.preparation(attempt)) {
-            return Some(Step::Race(position, action));
+            return Some(Move::Race(position, action));
         }
         let most_repeats = self.meter.most_repeats(attempt.score().unwrap_or_default());
-        let sample = Step::Race(position, self.meter.sample(repeats.min(most_repeats)));
+        let sample = Move::Race(position, self.meter.sample(repeats.min(most_repeats)));
         self.warm_with_fastest().or(Some(sample))
     }
 

@@ -3,7 +3,7 @@
 //! That check is dear, so most configurations never get it. But a stored finalist may become an
 //! answer just as the winner does.
 
-use super::{Contest, Step};
+use super::{Contest, Move};
 use crate::sampling::{Action, Checked};
 use crate::{Depth, Done, Failure};
 
@@ -26,11 +26,11 @@ impl Contest {
         self.positions_to_store(winner, Checked::Partly).into_iter().find(is_unvetted)
     }
 
-    pub(super) fn vet(&mut self, position: usize) -> Step {
+    pub(super) fn vet(&mut self, position: usize) -> Move {
         let attempt = &self.field.attempts[position];
         self.history.begin(&attempt.configuration);
         let action = if attempt.is_built { Action::Check(Depth::Further) } else { Action::Build };
-        Step::Vet(position, action)
+        Move::Vet(position, action)
     }
 
     pub(super) fn record_vetting(

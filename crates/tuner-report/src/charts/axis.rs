@@ -11,14 +11,14 @@ const MOST_TICKS: usize = 7;
 const MOST_CATEGORY_TICKS: usize = 24;
 
 #[derive(Clone)]
-pub(super) struct Axis {
+pub(super) struct ChartAxis {
     pub start: f64,
     pub end: f64,
     is_log: bool,
     ticks: Vec<f64>,
 }
 
-impl Axis {
+impl ChartAxis {
     pub(super) fn linear(start: f64, end: f64) -> Self {
         let ticks = RangedCoordf64::from(start..end).key_points(MOST_TICKS);
         Self { start, end, is_log: false, ticks }
@@ -64,7 +64,7 @@ impl Axis {
     }
 }
 
-impl Ranged for Axis {
+impl Ranged for ChartAxis {
     type FormatOption = DefaultFormatting;
     type ValueType = f64;
 

@@ -7,7 +7,7 @@ use maud::{Markup, PreEscaped, html};
 use plotters::coord::cartesian::Cartesian2d;
 use plotters::prelude::*;
 
-use super::axis::Axis;
+use super::axis::ChartAxis;
 
 // The page's style sheet finds these colours by their values, and gives them those of its theme.
 pub(super) const TEXT: RGBColor = RGBColor(0x1f, 0x23, 0x28);
@@ -21,12 +21,12 @@ const FONT_SIZE: u32 = 15;
 const CHARACTER_WIDTH: u32 = 8;
 pub(super) const LONGEST_LABEL: usize = 72;
 
-pub(super) type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
+pub(super) type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<ChartAxis, ChartAxis>>;
 pub(super) type Drawn = Result<(), Box<dyn Error>>;
 
 /// One axis of a chart.
 pub(super) struct Side<'a> {
-    pub axis: Axis,
+    pub axis: ChartAxis,
     pub title: &'a str,
     pub label: Box<dyn Fn(f64) -> String + 'a>,
     pub has_grid: bool,
@@ -35,7 +35,7 @@ pub(super) struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn new(axis: Axis, title: &'a str, label: impl Fn(f64) -> String + 'a) -> Self {
+    pub(super) fn new(axis: ChartAxis, title: &'a str, label: impl Fn(f64) -> String + 'a) -> Self {
         Self { axis, title, label: Box::new(label), has_grid: true, longest: 7 }
     }
 
@@ -48,7 +48,11 @@ impl<'a> Side<'a> {
         };
         let longest =
             (0..names.len()).map(|at| label(at as f64).chars().count()).max().unwrap_or(0);
-        Self { has_grid: false, longest, ..Self::new(Axis::categories(names.len()), title, label) }
+        Self {
+            has_grid: false,
+            longest,
+            ..Self::new(ChartAxis::categories(names.len()), title, label)
+        }
     }
 
     /// Categories from the top down.

@@ -3,7 +3,7 @@
 mod axis;
 mod canvas;
 
-use axis::Axis;
+use axis::ChartAxis;
 use canvas::{ACCENT, BAD, MUTED, Side, TEXT, chart, font};
 use hwid_core::text::excerpt;
 use maud::Markup;
@@ -46,8 +46,8 @@ pub(crate) fn progress(times: &[Option<f64>]) -> Markup {
     }
     steps.extend(steps.last().map(|&(_, best)| (times.len() as f64, best)));
 
-    let x = Side::new(Axis::counting(times.len() as f64 + 0.5), "trial", figure);
-    let y = Side::new(Axis::around(timed().map(|(_, time)| time)), "", time);
+    let x = Side::new(ChartAxis::counting(times.len() as f64 + 0.5), "trial", figure);
+    let y = Side::new(ChartAxis::around(timed().map(|(_, time)| time)), "", time);
     let (top, every) = (y.axis.end, times.len().div_ceil(MOST_DOTS));
     chart("The time of each trial, and the best so far", (PAGE_WIDTH, 240), [x, y], |chart| {
         chart.draw_series(timed().step_by(every).map(|at| Circle::new(at, 2, MUTED.filled())))?;
@@ -62,14 +62,15 @@ pub(crate) fn progress(times: &[Option<f64>]) -> Markup {
 pub(crate) fn shares(rows: &[(String, f64)]) -> Markup {
     let most = rows.iter().map(|(_, share)| *share).fold(0.05, f64::max);
     let percent = |share: f64| format!("{:.0}%", share * 100.0);
-    let x = Side::new(Axis::linear(0.0, most * 1.15), "share of the differences in time", percent);
+    let x =
+        Side::new(ChartAxis::linear(0.0, most * 1.15), "share of the differences in time", percent);
     bars("How much each parameter matters", rows, x, percent, ACCENT)
 }
 
 /// A bar for the count of each cause.
 pub(crate) fn failures(rows: &[(String, f64)]) -> Markup {
     let most = rows.iter().map(|(_, count)| *count).fold(1.0, f64::max);
-    let x = Side::new(Axis::counting(most * 1.15), "configurations", figure);
+    let x = Side::new(ChartAxis::counting(most * 1.15), "configurations", figure);
     bars("How many configurations failed for each cause", rows, x, figure, BAD)
 }
 
@@ -121,18 +122,19 @@ pub(crate) fn heat_map(columns: &Levels, rows: &Levels, cells: &[(usize, usize, 
 }
 
 /// One row of [`finalists`], in nanoseconds.
-pub(crate) struct Finalist {
+pub(crate) struct FinalistBar {
     pub name: String,
     pub median: f64,
     pub spread: f64,
     pub is_winner: bool,
 }
 
-pub(crate) fn finalists(rows: &[Finalist]) -> Markup {
+pub(crate) fn finalists(rows: &[FinalistBar]) -> Markup {
     let names: Vec<_> = rows.iter().map(|row| row.name.clone()).collect();
-    let reach =
-        |row: &Finalist| [(row.median - row.spread).max(row.median / 2.0), row.median + row.spread];
-    let x = Side::new(Axis::around(rows.iter().flat_map(reach)), "time of one launch", time);
+    let reach = |row: &FinalistBar| {
+        [(row.median - row.spread).max(row.median / 2.0), row.median + row.spread]
+    };
+    let x = Side::new(ChartAxis::around(rows.iter().flat_map(reach)), "time of one launch", time);
     let size = (PAGE_WIDTH, height_of_rows(rows.len()));
     chart("The finalists' times and their spread", size, [x, Side::rows(&names)], |chart| {
         for (index, row) in rows.iter().enumerate() {
@@ -170,16 +172,18 @@ pub(crate) fn sweep(
     ticks.dedup();
     let x = match categories {
         Some(names) => Side::categories(x_title, names, 16),
-        None => Side::new(Axis::around(points().map(|(x, _)| x)).with_ticks(ticks), x_title, |x| {
-            x.to_string()
-        }),
+        None => {
+            Side::new(ChartAxis::around(points().map(|(x, _)| x)).with_ticks(ticks), x_title, |x| {
+                x.to_string()
+            })
+        }
     };
     let y = match unit {
         Some(unit) => {
             let most = points().map(|(_, y)| y).fold(f64::MIN_POSITIVE, f64::max);
-            Side::new(Axis::linear(0.0, most * 1.1), unit, figure)
+            Side::new(ChartAxis::linear(0.0, most * 1.1), unit, figure)
         }
-        None => Side::new(Axis::around(points().map(|(_, y)| y)), "", time),
+        None => Side::new(ChartAxis::around(points().map(|(_, y)| y)), "", time),
     };
     chart("The winner's speed at each problem", (PAGE_WIDTH, 300), [x, y], |chart| {
         for (curve, colour) in curves.iter().zip(CURVES) {

@@ -4,7 +4,7 @@ use gpu_probe::{Gpu, Inventory, Probe};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Api, Target, Vendor};
 
-use super::{Check, Verdict, run_test_kernel, selftest};
+use super::{Check, CheckResult, run_test_kernel, selftest};
 use crate::{Language, Workers};
 
 /// Runs [`selftest`] on every API. Unless `workers` name a device, it then checks that each GPU which
@@ -19,7 +19,7 @@ pub fn selftest_machine(workers: &Workers, probe: &Probe) -> Result<Vec<Check>, 
     let mut reasons_to_skip = Vec::new();
     for language in languages {
         let own = selftest(workers, language);
-        if own[0].verdict == Verdict::Skipped {
+        if own[0].verdict == CheckResult::Skipped {
             reasons_to_skip.push(own[0].detail.clone());
         }
         checks.extend(own);
@@ -39,9 +39,9 @@ pub fn selftest_machine(workers: &Workers, probe: &Probe) -> Result<Vec<Check>, 
     visible.dedup();
     checks.extend(visible.into_iter().map(|gpu| check_gpu(gpu, &inventory, workers)));
     // A GPU that has failed says better what is missing.
-    if has_run_nothing && checks.iter().all(|check| check.verdict != Verdict::Failed) {
+    if has_run_nothing && checks.iter().all(|check| check.verdict != CheckResult::Failed) {
         let detail = "no kernel could be run; install the GPU's Vulkan, OpenCL or CUDA driver";
-        checks.push(Check::new("any API", "it has a device", Verdict::Failed, detail));
+        checks.push(Check::new("any API", "it has a device", CheckResult::Failed, detail));
     }
     Ok(checks)
 }
@@ -59,18 +59,18 @@ fn check_gpu(gpu: &Gpu, inventory: &Inventory, workers: &Workers) -> Check {
             continue;
         };
         match run_test_kernel(&workers.clone().only_on(view), language) {
-            Ok(()) => return check(Verdict::Passed, &format!("through {name}")),
+            Ok(()) => return check(CheckResult::Passed, &format!("through {name}")),
             Err(error) => lacks.push(format!("{name}: {error}")),
         }
     }
     let may_be_its_view = |target: &Target| target.identity().vendor == gpu.vendor;
     if gpu.targets.is_empty() && inventory.unmatched.iter().any(may_be_its_view) {
         return check(
-            Verdict::Skipped,
+            CheckResult::Skipped,
             "no API tells it from another card; try it by name or index",
         );
     }
-    check(Verdict::Failed, &lacks.join(". "))
+    check(CheckResult::Failed, &lacks.join(". "))
 }
 
 fn language_of(target: &Target) -> Language {

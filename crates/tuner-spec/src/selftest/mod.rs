@@ -22,7 +22,7 @@ pub struct Check {
     /// What should be true, such as `a wrong result is caught`.
     pub name: String,
     /// Whether it is.
-    pub verdict: Verdict,
+    pub verdict: CheckResult,
     /// What was found.
     pub detail: String,
 }
@@ -31,7 +31,7 @@ pub struct Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Verdict {
+pub enum CheckResult {
     /// It holds.
     Passed,
     /// It does not hold, or an error kept it from being tried.
@@ -40,11 +40,11 @@ pub enum Verdict {
     Skipped,
 }
 
-hwid_core::display_as_serialized!(Verdict);
+hwid_core::display_as_serialized!(CheckResult);
 
 impl Check {
     /// A check with these fields, made printable.
-    pub fn new(subject: &str, name: &str, verdict: Verdict, detail: &str) -> Self {
+    pub fn new(subject: &str, name: &str, verdict: CheckResult, detail: &str) -> Self {
         let [subject, name, detail] = [subject, name, detail].map(|text| excerpt(text, 1000));
         Self { subject, name, verdict, detail }
     }
@@ -59,8 +59,8 @@ type Observation = Result<String, String>;
 /// The first check is that there is such a device. If it does not pass, it is the only one.
 pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
     let check = |name: &str, finding: Observation| match finding {
-        Ok(detail) => Check::new(language.api(), name, Verdict::Passed, &detail),
-        Err(detail) => Check::new(language.api(), name, Verdict::Failed, &detail),
+        Ok(detail) => Check::new(language.api(), name, CheckResult::Passed, &detail),
+        Err(detail) => Check::new(language.api(), name, CheckResult::Failed, &detail),
     };
     let device = "it has a device";
     match workers.survey(language) {
@@ -69,7 +69,7 @@ pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
                 return vec![Check::new(
                     language.api(),
                     device,
-                    Verdict::Skipped,
+                    CheckResult::Skipped,
                     &cause.to_string(),
                 )];
             }
@@ -82,7 +82,12 @@ pub fn selftest(workers: &Workers, language: Language) -> Vec<Check> {
         Ok(job) => job,
         // Most machines with NVIDIA's driver have no NVRTC, and need none.
         Err(error) if error.kind() == ErrorKind::Compiler => {
-            return vec![Check::new(language.api(), device, Verdict::Skipped, &error.to_string())];
+            return vec![Check::new(
+                language.api(),
+                device,
+                CheckResult::Skipped,
+                &error.to_string(),
+            )];
         }
         Err(error) => return vec![check(device, Err(error.to_string()))],
     };

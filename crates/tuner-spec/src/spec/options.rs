@@ -7,14 +7,14 @@ use hwid_core::text;
 const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 /// Headers are inlined, so that they are in the key. No compiler is told of them.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Options {
+pub(super) struct BuildOptions {
     pub folders: Vec<String>,
     /// The headers of `-include`, which come before the source.
     pub headers: Vec<String>,
     pub for_compiler: String,
 }
 
-impl Options {
+impl BuildOptions {
     pub(super) fn new(written: &str) -> Result<Self, String> {
         let mut options = Self::default();
         let mut others = Vec::new();
@@ -44,11 +44,15 @@ mod tests {
 
     #[test]
     fn every_way_to_a_header_is_followed_or_refused() {
-        let options = Options::new("-Ia -D X -isystem \"b c\" -include d.h -iquotee -w").unwrap();
+        let options =
+            BuildOptions::new("-Ia -D X -isystem \"b c\" -include d.h -iquotee -w").unwrap();
         assert_eq!(options.folders, ["a", "b c", "e"]);
         assert_eq!((options.headers, &*options.for_compiler), (vec!["d.h".into()], "-D X -w"));
         for hidden in ["-imacros a.h", "@flags", "-Wp,-include,a.h", "-DA=__has_include(<a.h>)"] {
-            assert!(Options::new(hidden).unwrap_err().contains("the key would not"), "{hidden}");
+            assert!(
+                BuildOptions::new(hidden).unwrap_err().contains("the key would not"),
+                "{hidden}"
+            );
         }
     }
 }

@@ -8,7 +8,7 @@ use toml::{Spanned, Value};
 use tuner_space::Space;
 
 use super::constants::{constant, is_name};
-use super::options::Options;
+use super::options::BuildOptions;
 use super::raw::{Document, RawSpec, TOP_LEVEL_KEYS, as_list};
 use super::raw_argument::Fault;
 use super::source::language_of;
@@ -185,7 +185,7 @@ fn source(
     snapshot: &mut Snapshot,
     file: &Spanned<String>,
     language: Language,
-    options: &Options,
+    options: &BuildOptions,
 ) -> Result<Source, Error> {
     if language_of(file.get_ref()) != Some(language) {
         return Err(document.error_at(file, "the reference must be in the kernel's language"));
@@ -260,14 +260,14 @@ fn build_options(
     document: Document,
     raw: &RawSpec,
     language: Language,
-) -> Result<(String, Options), Error> {
+) -> Result<(String, BuildOptions), Error> {
     let Some(value) = &raw.build_options else { return Ok(Default::default()) };
     if language == Language::Wgsl {
         return Err(document.error_at(value, C_ONLY));
     }
     let options: Option<Vec<_>> = as_list(value.get_ref()).iter().map(Value::as_str).collect();
     match options.map(|options| options.join(" ")) {
-        Some(text) if !text.contains('\0') => match Options::new(&text) {
+        Some(text) if !text.contains('\0') => match BuildOptions::new(&text) {
             Ok(options) => Ok((text, options)),
             Err(cause) => Err(document.error_at(value, cause)),
         },

@@ -11,7 +11,7 @@ use hwid_core::{Params, text};
 use serde::{Deserialize, Serialize};
 use tuner_cache::{inline_cuda_includes, inline_includes};
 
-use super::options::Options;
+use super::options::BuildOptions;
 use super::raw::Document;
 
 const MAX_SPEC_BYTES: u64 = 1 << 20;
@@ -87,7 +87,7 @@ impl Snapshot {
         &mut self,
         file: &str,
         language: Language,
-        options: &Options,
+        options: &BuildOptions,
     ) -> Result<Source, String> {
         let path = Path::new(&self.folder).join(file);
         let mut source = Source { path, text: String::new(), language };

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use crate::queue::{Launcher, NdRange, Reset};
+use crate::queue::{NdRange, QueueTimer, Reset};
 use hwid_core::WorkgroupSize;
 use tuner_cache::Timer;
 
@@ -32,7 +32,7 @@ pub(super) fn measure<D: Device>(
     let range = NdRange::of_groups([1; 3], WorkgroupSize::ONE, 1);
     let kernel = device.bind(build.kernel(0, "empty")?, &Vec::new(), Some(range))?;
 
-    let (mut launcher, mut nothing) = (Launcher::default(), || Ok(()));
+    let (mut launcher, mut nothing) = (QueueTimer::default(), || Ok(()));
     let sample = || {
         let reset = if has_reset { Reset::Queued(&mut nothing) } else { Reset::None };
         let steps = [(&*kernel, range)];

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::queue::{Launcher, NdRange, Reset};
+use crate::queue::{NdRange, QueueTimer, Reset};
 use crate::{Builds, Failure, Setup};
 use hwid_core::{Configuration, WorkgroupSize};
 use subjects::{fewest_like, kernels_of};
@@ -38,7 +38,7 @@ struct Open<D: Device> {
     reference: Option<Build<D::Kernel>>,
     /// `None` until a build has shown what the kernel takes.
     arguments: Option<Arguments<D>>,
-    launcher: Launcher,
+    launcher: QueueTimer,
     /// It is dropped last, after all that was made on it.
     device: D,
 }
@@ -100,7 +100,7 @@ impl<D: Device> CBackend<D> {
             in_use: HashMap::new(),
             reference: None,
             arguments: None,
-            launcher: Launcher::default(),
+            launcher: QueueTimer::default(),
             device,
         })
     }

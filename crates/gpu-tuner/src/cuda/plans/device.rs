@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::Setup;
-use crate::cuda::{Timeline, grid_of};
+use crate::cuda::{Marks, grid_of};
 use crate::queue::{Enqueue, NdRange, Queue};
 use hwid_core::text::memory;
 use hwid_core::{Configuration, WorkgroupLimits, WorkgroupSize};
@@ -18,7 +18,7 @@ use crate::plan::Plan;
 const ALIGNMENT: usize = 256;
 
 /// A stream of the tuner's own, in the device's primary context.
-pub(super) struct CudaDevice {
+pub(super) struct OwnStream {
     stream: Stream,
     compiler: CudaCompiler,
     /// The bytes of shared memory that a block can have in all.
@@ -31,7 +31,7 @@ struct BoundFunction {
     dynamic_shared: u32,
 }
 
-impl CudaDevice {
+impl OwnStream {
     pub(super) fn open(
         device: &hwid_cuda::DeviceHandle,
         compiler: CudaCompiler,
@@ -109,7 +109,7 @@ fn check_passing(
     Ok(())
 }
 
-impl Device for CudaDevice {
+impl Device for OwnStream {
     type Queue = Stream;
     type Kernel = CudaKernel;
 
@@ -212,12 +212,7 @@ impl Device for CudaDevice {
 }
 
 impl Enqueue<Stream> for BoundFunction {
-    unsafe fn enqueue(
-        &self,
-        stream: &Stream,
-        range: NdRange,
-        _: &mut Timeline,
-    ) -> Result<(), String> {
+    unsafe fn enqueue(&self, stream: &Stream, range: NdRange, _: &mut Marks) -> Result<(), String> {
         // SAFETY: the parameters have been checked against the kernel's, and the caller vouches for it.
         Ok(unsafe {
             self.function.launch(stream, grid_of(range)?, self.dynamic_shared, &self.parameters)

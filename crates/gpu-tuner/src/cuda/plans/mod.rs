@@ -9,7 +9,7 @@ mod signature;
 mod sizes;
 
 use compiler::CudaCompiler;
-use device::CudaDevice;
+use device::OwnStream;
 use hwid_cuda::{DeviceHandle, Nvrtc};
 use hwid_process::worker::announce;
 pub use offline::{Needs, OfflineCompiler, configurations_to_compile};
@@ -65,7 +65,7 @@ pub unsafe fn prepare(
         usual_size: Some(limits.clamp(sizes::usual(plan))),
     };
     let (device, most_shared) = (*device, info.limits.max_memory);
-    let open = move || CudaDevice::open(&device, compiler.clone(), most_shared);
+    let open = move || OwnStream::open(&device, compiler.clone(), most_shared);
     let backend = CBackend::new(plan, &facts, recipes, Vec::new(), open);
     Ok((facts, Verifier::new(plan, backend)))
 }

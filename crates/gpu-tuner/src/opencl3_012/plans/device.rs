@@ -17,13 +17,13 @@ use super::program;
 use crate::c::{Bound, Buffer, Compiler, Device, Room, Value, Values};
 
 /// A context of the tuner's own.
-pub(super) struct OpenClDevice {
+pub(super) struct OwnContext {
     queue: Owned<CommandQueue>,
     context: Arc<Owned<Context>>,
     device: opencl3::device::Device,
 }
 
-impl OpenClDevice {
+impl OwnContext {
     pub(super) fn open(device: opencl3::device::Device) -> Result<Self, String> {
         let context = Arc::new(Owned::new(Context::from_device(&device)?));
         // The newer call is missing from OpenCL 1.2, which is all that macOS has.
@@ -45,7 +45,7 @@ impl OpenClDevice {
     }
 }
 
-impl Device for OpenClDevice {
+impl Device for OwnContext {
     type Queue = CommandQueue;
     type Kernel = Owned<Kernel>;
 

@@ -3,7 +3,7 @@
 mod device;
 mod program;
 
-use device::OpenClDevice;
+use device::OwnContext;
 pub use opencl3::device::Device;
 use tuner_cache::internal;
 
@@ -70,6 +70,6 @@ pub unsafe fn prepare(
         usual_size: None,
     };
     let device = *device;
-    let backend = CBackend::new(plan, &facts, recipes, notes, move || OpenClDevice::open(device));
+    let backend = CBackend::new(plan, &facts, recipes, notes, move || OwnContext::open(device));
     Ok((facts, Verifier::new(plan, backend)))
 }

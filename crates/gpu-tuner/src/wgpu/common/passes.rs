@@ -6,7 +6,7 @@ use tuner_cache::Timer;
 
 use super::{Gpu, wgpu};
 use crate::stopwatch::LARGEST_BATCH;
-use crate::{Batch, Failure, Stream};
+use crate::{Batch, Failure, Workload};
 
 pub(super) type Encode<'a> = &'a mut dyn FnMut(&mut wgpu::ComputePass<'_>);
 pub(super) type Reset<'a> = &'a mut dyn FnMut(&mut wgpu::CommandEncoder);
@@ -23,7 +23,7 @@ pub(super) struct Passes<'a, 'r, 'e> {
     pub encode: Encode<'e>,
 }
 
-impl Stream for Passes<'_, '_, '_> {
+impl Workload for Passes<'_, '_, '_> {
     fn has_reset(&self) -> bool {
         self.reset.is_some()
     }

@@ -15,7 +15,7 @@ use super::bindings::{Kind, Slot};
 use super::kernels::Kernels;
 use super::log::Log;
 use super::pipeline::Pipeline;
-use super::resources::{Resources, allocate};
+use super::resources::{DeviceData, allocate};
 use crate::plan::Plan;
 use crate::run::{Backend, Outputs, Outside, Role, Sightings, Subject, out_of_bounds};
 use crate::run::{Integers, Substitutes};
@@ -33,7 +33,7 @@ struct Open {
     builds: Builds<Configuration, Vec<Pipeline>>,
     /// The reference is under `None`.
     ready: HashMap<Option<Configuration>, Ready>,
-    resources: Resources,
+    resources: DeviceData,
     gpu: Gpu,
     /// Whether the device has a binding to spare, for the log of writes out of bounds.
     can_test_bounds: bool,
@@ -126,7 +126,7 @@ impl WgpuBackend {
         let (device, queue) = pollster::block_on(self.adapter.request_device(&descriptor))
             .map_err(|error| format!("cannot open the device: {}", describe_error(&error)))?;
         let gpu = Gpu::new(&device, &queue);
-        let resources = Resources::new(&gpu, &self.plan, &self.kernels, self.integers)?;
+        let resources = DeviceData::new(&gpu, &self.plan, &self.kernels, self.integers)?;
         let (kernels, own_gpu) = (self.kernels.clone(), gpu.clone());
         let builds = Builds::new(crate::spare_cores(), move |configuration| {
             Ok(kernels.compile(Subject::Tuned(configuration), &own_gpu)?)

@@ -25,7 +25,7 @@ pub(super) struct Kernels {
 
 /// How much a fault would take to mend. Mending one may do away with those that sort after it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Depth {
+enum Severity {
     Source,
     Unbindable,
     Arguments,
@@ -35,25 +35,25 @@ enum Depth {
 }
 
 #[derive(Default)]
-struct Faults(Vec<(Depth, String)>);
+struct Faults(Vec<(Severity, String)>);
 
 impl Faults {
-    fn add(&mut self, depth: Depth, label: &str, causes: impl IntoIterator<Item = String>) {
+    fn add(&mut self, severity: Severity, label: &str, causes: impl IntoIterator<Item = String>) {
         for cause in causes {
-            let fault = (depth, format!("{label}{cause}"));
+            let fault = (severity, format!("{label}{cause}"));
             if !self.0.contains(&fault) {
                 self.0.push(fault);
             }
         }
     }
 
-    fn note<T>(&mut self, depth: Depth, label: &str, result: Result<T, String>) -> Option<T> {
-        result.map_err(|cause| self.add(depth, label, [cause])).ok()
+    fn note<T>(&mut self, severity: Severity, label: &str, result: Result<T, String>) -> Option<T> {
+        result.map_err(|cause| self.add(severity, label, [cause])).ok()
     }
 }
 
 impl Kernels {
-    /// The error has every fault, the deepest first.
+    /// The error has every fault, the most severe first.
     pub(super) fn new(plan: &Plan, limits: wgpu::Limits) -> Result<(Self, Sizing), Vec<String>> {
         let settings = plan.fixed_settings().map_err(|cause| vec![cause])?;
         let (unit, mut unknown) =
@@ -70,9 +70,10 @@ impl Kernels {
         for (index, step) in plan.steps.iter().enumerate() {
             let label = plan.step_label(index);
             for entry in
-                faults.note(Depth::Source, &label, plan.entries_of(step)).unwrap_or_default()
+                faults.note(Severity::Source, &label, plan.entries_of(step)).unwrap_or_default()
             {
-                if let Some(shader) = faults.note(Depth::Source, &label, unit.clone().entry(&entry))
+                if let Some(shader) =
+                    faults.note(Severity::Source, &label, unit.clone().entry(&entry))
                 {
                     kernels.read_bindings(&shader, step, &label, &mut faults);
                     sizings.extend(kernels.read_sizing(&shader, step, &mut faults));
@@ -86,12 +87,12 @@ impl Kernels {
                 unknown.retain(|setting| unknown_there.contains(setting));
                 unit.entry(&reference.entry()?)
             });
-            if let Some(shader) = faults.note(Depth::Source, label, read) {
-                faults.add(Depth::Unbindable, label, shader.find_unbindable());
+            if let Some(shader) = faults.note(Severity::Source, label, read) {
+                faults.add(Severity::Unbindable, label, shader.find_unbindable());
                 match shader.slots(&[], &Plan::arguments_of(&reference.arguments, &plan.arguments))
                 {
                     Ok(slots) => kernels.reference_slots = slots,
-                    Err(causes) => faults.add(Depth::Arguments, label, causes),
+                    Err(causes) => faults.add(Severity::Arguments, label, causes),
                 }
             }
         }
@@ -101,11 +102,11 @@ impl Kernels {
                 "the constant `{}` is no `override` or `const` of the shader",
                 setting.name
             );
-            faults.add(Depth::Constants, "", [cause]);
+            faults.add(Severity::Constants, "", [cause]);
         }
-        faults.add(Depth::Arguments, "", kernels.find_needless_expects());
+        faults.add(Severity::Arguments, "", kernels.find_needless_expects());
         faults.add(
-            Depth::Limits,
+            Severity::Limits,
             "",
             kernels.slots().filter_map(|slot| kernels.check_size(slot).err()),
         );
@@ -113,16 +114,16 @@ impl Kernels {
         if faults.0.is_empty() {
             return Ok((kernels, common_sizing(&sizings)));
         }
-        faults.0.sort_by_key(|(depth, _)| *depth);
+        faults.0.sort_by_key(|(severity, _)| *severity);
         Err(faults.0.into_iter().map(|(_, cause)| cause).collect())
     }
 
     fn read_bindings(&mut self, shader: &Shader, step: &Step, label: &str, faults: &mut Faults) {
-        faults.add(Depth::Unbindable, "", shader.find_unbindable());
+        faults.add(Severity::Unbindable, "", shader.find_unbindable());
         let arguments = Plan::arguments_of(&step.arguments, &self.plan.arguments);
         match shader.slots(&self.siblings_of(step), &arguments) {
             Ok(slots) => self.tuned_slots.extend(slots),
-            Err(causes) => faults.add(Depth::Arguments, label, causes),
+            Err(causes) => faults.add(Severity::Arguments, label, causes),
         }
     }
 
@@ -133,7 +134,7 @@ impl Kernels {
             return None;
         }
         let sizing = shader.sizing(|name| space.params().any(|(param, _)| param == name));
-        let sizing = faults.note(Depth::Sizing, "", sizing)?;
+        let sizing = faults.note(Severity::Sizing, "", sizing)?;
         if let Some(size) = sizing.declared
             && shader.has_literal_size()
         {

@@ -18,7 +18,7 @@ use hwid_process::worker::announce;
 
 /// One entry for each argument that all pipelines share. Numbers that a kernel only reads are not
 /// among them, since each pipeline may lay them out in its own way or give them its own values.
-pub(super) struct Resources {
+pub(super) struct DeviceData {
     shared: Vec<Option<Shared>>,
     /// What is cleared to empty the L2 cache, if the plan wants that cold.
     flush: Option<wgpu::Buffer>,
@@ -28,7 +28,7 @@ pub(super) struct Resources {
 struct Shared {
     resource: Resource,
     /// `None` unless a kernel can write it.
-    origin: Option<Origin>,
+    origin: Option<Restoration>,
     /// Whether the tuned kernel can see what it holds.
     is_read: bool,
     /// Whether it has been given other contents than its initial ones for the next launch.
@@ -36,13 +36,13 @@ struct Shared {
 }
 
 /// Where the initial contents come back from.
-enum Origin {
+enum Restoration {
     Zeros(wgpu::Buffer),
     Copy(Saved),
 }
 
 /// What one binding of a pipeline is given.
-enum Bound {
+enum BoundResource {
     /// So many bytes at the start of a buffer, or else all of it.
     Buffer(wgpu::Buffer, Option<NonZeroU64>),
     Texture(wgpu::TextureView),
@@ -52,8 +52,8 @@ enum Bound {
 impl Shared {
     fn restore(&self, encoder: &mut wgpu::CommandEncoder) {
         match &self.origin {
-            Some(Origin::Zeros(buffer)) => encoder.clear_buffer(buffer, 0, None),
-            Some(Origin::Copy(saved)) => saved.restore(encoder),
+            Some(Restoration::Zeros(buffer)) => encoder.clear_buffer(buffer, 0, None),
+            Some(Restoration::Copy(saved)) => saved.restore(encoder),
             None => {}
         }
     }
@@ -92,7 +92,7 @@ fn create(gpu: &Gpu, argument: &Argument, slots: &[&Slot]) -> Result<Resource, F
         .map_err(|cause| Failure::Failed(format!("argument {number}: {cause}")))
 }
 
-impl Resources {
+impl DeviceData {
     pub(super) fn new(
         gpu: &Gpu,
         plan: &Plan,
@@ -138,8 +138,8 @@ impl Resources {
             }
             let origin = match &resource {
                 _ if !is_written => None,
-                Resource::Buffer(buffer) if is_zero => Some(Origin::Zeros(buffer.clone())),
-                _ => Some(Origin::Copy(gpu.save(&resource).map_err(too_large)?)),
+                Resource::Buffer(buffer) if is_zero => Some(Restoration::Zeros(buffer.clone())),
+                _ => Some(Restoration::Copy(gpu.save(&resource).map_err(too_large)?)),
             };
             let is_read = kernels.role_of(slot.argument).is_some_and(|role| !role.is_only_written);
             shared[slot.argument] =
@@ -169,13 +169,15 @@ impl Resources {
             }
             for (slot, bound) in slots.iter().zip(&bound).filter(|(slot, _)| slot.group == index) {
                 let resource = match bound {
-                    Bound::Buffer(buffer, size) => BindingResource::Buffer(wgpu::BufferBinding {
-                        buffer,
-                        offset: 0,
-                        size: *size,
-                    }),
-                    Bound::Texture(view) => BindingResource::TextureView(view),
-                    Bound::Sampler(sampler) => BindingResource::Sampler(sampler),
+                    BoundResource::Buffer(buffer, size) => {
+                        BindingResource::Buffer(wgpu::BufferBinding {
+                            buffer,
+                            offset: 0,
+                            size: *size,
+                        })
+                    }
+                    BoundResource::Texture(view) => BindingResource::TextureView(view),
+                    BoundResource::Sampler(sampler) => BindingResource::Sampler(sampler),
                 };
                 entries.push(wgpu::BindGroupEntry { binding: slot.binding, resource });
             }
@@ -199,21 +201,24 @@ impl Resources {
         plan: &Plan,
         slot: &Slot,
         arguments: &[Argument],
-    ) -> Result<Bound, Failure> {
+    ) -> Result<BoundResource, Failure> {
         let argument = &arguments[slot.argument];
         if let Contents::Sampler(filter) = argument.contents {
-            return Ok(Bound::Sampler(textures::sampler(gpu.device(), filter)));
+            return Ok(BoundResource::Sampler(textures::sampler(gpu.device(), filter)));
         }
         match (self.shared[slot.argument].as_ref().map(|shared| &shared.resource), slot.kind) {
             (Some(Resource::Texture(texture)), Kind::Texture(image)) => {
                 let dimension = Some(image.view_dimension());
                 let descriptor = wgpu::TextureViewDescriptor { dimension, ..Default::default() };
-                Ok(Bound::Texture(texture.create_view(&descriptor)))
+                Ok(BoundResource::Texture(texture.create_view(&descriptor)))
             }
             (Some(Resource::Buffer(buffer)), _) => {
                 // This makes `arrayLength` the length that the plan gives this configuration.
                 let own_len = NonZeroU64::new(argument.bytes().next_multiple_of(4));
-                Ok(Bound::Buffer(buffer.clone(), if argument.is_fixed() { None } else { own_len }))
+                Ok(BoundResource::Buffer(
+                    buffer.clone(),
+                    if argument.is_fixed() { None } else { own_len },
+                ))
             }
             _ => {
                 let buffer = allocate(gpu, slot.bytes);
@@ -222,7 +227,7 @@ impl Resources {
                     0,
                     &slot.initial_bytes(plan, arguments, self.integers).map_err(Failure::Failed)?,
                 );
-                Ok(Bound::Buffer(buffer, None))
+                Ok(BoundResource::Buffer(buffer, None))
             }
         }
     }
