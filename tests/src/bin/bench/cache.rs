@@ -64,9 +64,6 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
 
     repeated(targets, small, &queries)?;
 
-    import_against_inserts(targets)?;
-    import_memory(targets, large)?;
-
     let insert =
         |dir, round| Ok(TunerCache::open(dir).insert(synthetic::record(SIZES[1] + round))?);
     let [insert_small, insert_large] =
@@ -89,7 +86,11 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
         import_large / import_small,
         &both("import", import_small, import_large, "s"),
     );
-    Ok(())
+
+    // These come last because they delete 160,000 files. For minutes afterwards, ext4 with no journal
+    // steps over the freed inodes whenever it creates a file near them, whatever the cache's size.
+    import_against_inserts(targets)?;
+    import_memory(targets, large)
 }
 
 /// The peer stores the same records one at a time, with the same sync for each.
