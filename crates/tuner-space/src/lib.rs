@@ -62,9 +62,14 @@ pub mod limits;
 mod space;
 mod strategy;
 
-pub use error::{Place, SpaceError, SpaceErrorKind};
+#[doc(hidden)]
+pub use error::Place;
+pub use error::{SpaceError, SpaceErrorKind};
+#[doc(hidden)]
 pub use expression::Formula;
 pub use grid::Grid;
 pub use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
-pub use space::{BoundLaunch, Dispatch, Space, SpaceBuilder};
+#[doc(hidden)]
+pub use space::BoundLaunch;
+pub use space::{Dispatch, Space, SpaceBuilder};
 pub use strategy::{Explorer, Strategy};

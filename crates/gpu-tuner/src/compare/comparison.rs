@@ -87,6 +87,7 @@ impl Comparison {
     }
 
     /// Compares floats bit by bit. A message about a difference ends with `reason`.
+    #[doc(hidden)]
     pub fn exactly(self, reason: &'static str) -> Self {
         Self { why_exact: Some(reason), ..self }
     }
@@ -98,11 +99,13 @@ impl Comparison {
 
     /// Says how many numbers a launch may be adding up in all, so that the default tolerance allows
     /// for the rounding of a long sum.
+    #[doc(hidden)]
     pub fn with_terms(self, terms: f64) -> Self {
         Self { terms, ..self }
     }
 
     /// Says that no input is negative. Sums then cannot cancel, so the default `atol` is lower.
+    #[doc(hidden)]
     pub fn without_negative_inputs(self) -> Self {
         Self { has_negative_inputs: false, ..self }
     }

@@ -12,6 +12,7 @@ impl Element {
 
     /// The bytes of the nearest number to `value`, followed by padding up to eight.
     #[inline]
+    #[doc(hidden)]
     pub fn encode_nearest(self, value: f64) -> [u8; 8] {
         let bits = match self {
             Self::F64 => value.to_bits(),

@@ -91,6 +91,7 @@ impl SpaceBuilder {
     }
 
     /// Says where a part was written, such as `line 7, column 3`. Errors about it start with that.
+    #[doc(hidden)]
     pub fn locate(mut self, place: Place, location: impl Into<String>) -> Self {
         self.locations.insert(place, location.into());
         self

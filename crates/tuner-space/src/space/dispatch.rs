@@ -189,6 +189,7 @@ impl Space {
     }
 
     /// Its own launch, in the form that [`Self::add_launch`] gives.
+    #[doc(hidden)]
     pub fn bound_launch(&self) -> BoundLaunch {
         BoundLaunch(self.launch_formulas.clone())
     }
@@ -200,6 +201,7 @@ impl Space {
     /// # Errors
     ///
     /// If an expression cannot be parsed or uses an unknown name, or its keys do not go together.
+    #[doc(hidden)]
     pub fn add_launch(&mut self, place: &str, launch: &Launch) -> Result<BoundLaunch, SpaceError> {
         let place_of = |key| format!("{place}: `{key}`");
         if let Some((key, cause)) = find_fault(launch) {

@@ -121,6 +121,7 @@ impl Space {
     }
 
     /// Whether it has any restriction.
+    #[doc(hidden)]
     pub fn has_restrictions(&self) -> bool {
         !self.restrictions.is_empty()
     }
@@ -136,6 +137,7 @@ impl Space {
     }
 
     /// Whether its configurations have a workgroup size that means something.
+    #[doc(hidden)]
     pub fn has_size(&self) -> bool {
         !self.launch.is_empty() || self.sizes.is_some() || self.default_size.is_some()
     }
@@ -170,6 +172,7 @@ impl Space {
     }
 
     /// Whether any part of the default was set. If not, it is merely the first configuration.
+    #[doc(hidden)]
     pub fn declares_default(&self) -> bool {
         self.default_size.is_some() || !self.default_params.is_empty()
     }
@@ -181,6 +184,7 @@ impl Space {
     }
 
     /// The size from [`Self::with_preferred_size`].
+    #[doc(hidden)]
     pub fn preferred_size(&self) -> Option<WorkgroupSize> {
         self.preferred_size
     }
@@ -188,6 +192,7 @@ impl Space {
     /// Puts a size before all others that are searched, such as the one that a shader declares.
     /// It is then the default's size, unless a restriction or [`Self::with_default_size`] says no.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_preferred_size(self, size: WorkgroupSize) -> Self {
         Self { preferred_size: Some(size), ..self }
     }
@@ -198,6 +203,7 @@ impl Space {
     /// # Errors
     ///
     /// If it cannot be parsed or uses an unknown name, or if it is fixed and has no value.
+    #[doc(hidden)]
     pub fn add_formula(&mut self, place: &str, expression: &str) -> Result<Formula, SpaceError> {
         let formula = self.scope.formula(place, expression)?;
         if formula.is_fixed() {
@@ -217,6 +223,7 @@ impl Space {
     /// # Errors
     ///
     /// As for [`Self::add_formula`], and if it depends on more than a million combinations.
+    #[doc(hidden)]
     pub fn add_largest_count(&mut self, place: &str, expression: &str) -> Result<u64, SpaceError> {
         let formula = self.scope.formula(place, expression)?;
         let largest = largest::largest_count(
@@ -229,6 +236,7 @@ impl Space {
     }
 
     /// Whether a restriction, a launch expression or an added formula uses this name.
+    #[doc(hidden)]
     pub fn mentions(&self, name: &str) -> bool {
         let mut all =
             self.restrictions.iter().chain(self.launch_formulas.all()).chain(&self.formulas);
@@ -236,6 +244,7 @@ impl Space {
     }
 
     /// The value of a constant, or of a figure of the problem.
+    #[doc(hidden)]
     pub fn value_of(&self, name: &str) -> Option<&ParamValue> {
         match self.scope.meanings.get(name)? {
             Meaning::Value(value) if Self::can_name(name) => Some(value),
@@ -244,6 +253,7 @@ impl Space {
     }
 
     /// Whether a parameter, constant or figure can have this name.
+    #[doc(hidden)]
     pub fn can_name(name: &str) -> bool {
         is_name(name) && !SIZE_NAMES.contains(&name)
     }
@@ -274,6 +284,7 @@ impl Space {
     }
 
     /// Whether `size` meets the restrictions that depend on a searched size and on nothing else.
+    #[doc(hidden)]
     pub fn allows_size(&self, size: WorkgroupSize) -> bool {
         let mut slots = vec![Scalar::Integer(0); self.params.len()];
         slots.extend(size.get().map(|length| Scalar::Integer(length.into())));
@@ -291,6 +302,7 @@ impl Space {
     ///
     /// The order of parameters and values counts, because the first combination may be the default,
     /// and so set the standard for a right result.
+    #[doc(hidden)]
     pub fn digest(&self) -> Digest {
         let mut hasher = FieldHasher::new("hwid/space/v1");
         hasher.number(self.params.len() as u64);

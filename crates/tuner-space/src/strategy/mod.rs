@@ -66,6 +66,7 @@ impl Open {
 
 impl Explorer {
     /// The most configurations in a grid that [`Strategy::Model`] tries in order.
+    #[doc(hidden)]
     pub const SMALL_GRID: usize = 40;
 
     /// An explorer that has been told nothing.
@@ -86,11 +87,13 @@ impl Explorer {
     }
 
     /// Whether its proposals depend on what it is told.
+    #[doc(hidden)]
     pub fn learns(&self) -> bool {
         matches!(self.order, Order::Learned { .. })
     }
 
     /// Whether it proposes in the grid's order.
+    #[doc(hidden)]
     pub fn is_in_order(&self) -> bool {
         matches!(self.order, Order::Listed { .. })
     }

@@ -14,7 +14,7 @@ use crate::{Failure, Setup, Stopwatch};
 
 const LOST: &str = "the device was lost";
 
-/// A device and its queue, with the blocking calls that a [`Runner`](crate::Runner) needs. wgpu's
+/// A device and its queue, with calls that wait for the device. wgpu's
 /// errors come back as values.
 #[derive(Clone, Debug)]
 pub struct Gpu {
@@ -46,7 +46,7 @@ impl Gpu {
     }
 
     /// The device's limits, subgroup size and clock.
-    pub fn setup(&self) -> Setup {
+    pub(crate) fn setup(&self) -> Setup {
         let subgroup_size = self.device.adapter_info().subgroup_min_size;
         let mut setup = Setup::default();
         setup.limits = Some(profile::workgroup_limits(&self.device.limits()));
@@ -61,7 +61,7 @@ impl Gpu {
     /// # Errors
     ///
     /// [`Failure::Failed`] with wgpu's message, on one line.
-    pub fn scoped<T>(&self, work: impl FnOnce() -> T) -> Result<T, Failure> {
+    pub(crate) fn scoped<T>(&self, work: impl FnOnce() -> T) -> Result<T, Failure> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes =
             [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
@@ -145,7 +145,7 @@ impl Gpu {
     /// # Errors
     ///
     /// As for [`Runner::time`](crate::Runner::time), and for [`Self::minding_loss`].
-    pub fn time(
+    pub(crate) fn time(
         &self,
         repeats: u32,
         timer: Timer,
@@ -164,7 +164,7 @@ impl Gpu {
     ///
     /// [`Failure::Crashed`] if the device was lost during `work`, and [`Failure::Fatal`] if it had
     /// been lost before. Otherwise those of `work`.
-    pub fn minding_loss<T>(&self, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    pub(crate) fn minding_loss<T>(&self, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
         if self.is_lost.load(Ordering::Relaxed) {
             let cause = "an earlier configuration lost the device; open it anew, and tune again";
             return Err(Failure::Fatal(cause.into()));
