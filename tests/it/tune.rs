@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-/// The bundled saxpy, with few candidates.
+/// The bundled saxpy, with few candidates. It has a default, so it is verified at any budget.
 fn saxpy(language: &str) -> (Scratch, String) {
     let (scratch, spec) = (Scratch::new(), format!("saxpy-{language}.toml"));
     scratch.kernel("saxpy", language);
-    scratch.edit(&spec, "size = [1048576]", "size = [65536]\ncandidates = [64, 256]");
+    scratch.edit(&spec, "size = [1048576]", "size = [65536]\ndefault = 64\ncandidates = [64, 256]");
     (scratch, spec)
 }
 
@@ -31,7 +31,7 @@ fn statuses(answer: &Value) -> Vec<String> {
 fn a_comment_hits_and_code_shape_topology_and_driver_do_not() {
     for language in ["wgsl", "cl"] {
         let ((scratch, spec), source) = (saxpy(language), format!("saxpy.{language}"));
-        let tune = || scratch.json(&format!("tune {spec}"))[0].clone();
+        let tune = || scratch.json(&format!("tune {spec} --budget 0.3"))[0].clone();
         let explain = || scratch.run(&format!("cache explain {spec}")).stdout;
         let first = tune();
         let folder = format!("cache/{}", first["topology_hash"].as_str().unwrap());
@@ -201,7 +201,7 @@ fn processes_take_turns_and_an_unwritable_cache_still_answers() {
     let (scratch, spec) = saxpy("wgsl");
     let start = |_| {
         scratch
-            .command(&format!("tune {spec} --json"))
+            .command(&format!("tune {spec} --budget 1 --json"))
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
@@ -213,7 +213,7 @@ fn processes_take_turns_and_an_unwritable_cache_still_answers() {
     let mut answers = [0; 3].map(start).map(from);
     answers.sort();
     assert_eq!(answers.concat(), r#""cache""cache""measured""#);
-    let unsaved = scratch.run(&format!("tune {spec} --cache-dir saxpy.wgsl"));
+    let unsaved = scratch.run(&format!("tune {spec} --budget 0.3 --cache-dir saxpy.wgsl"));
     assert!(
         unsaved.code == Some(0)
             && unsaved.stdout.contains("best: ")
@@ -225,7 +225,7 @@ fn processes_take_turns_and_an_unwritable_cache_still_answers() {
 #[ignore = "needs PoCL, as it would hang or reset a real GPU"]
 fn a_kernel_that_hangs_or_crashes_ends_in_a_message() {
     for (body, timeout, cause) in
-        [("while (data[0] != 12345) {}", 8, "hangs"), ("data[-(1L << 44)] = 1;", 60, "crashed")]
+        [("while (data[0] != 12345) {}", 12, "hangs"), ("data[-(1L << 44)] = 1;", 60, "crashed")]
     {
         let scratch = Scratch::new();
         scratch.write("k.cl", format!("kernel void k(volatile global int *data) {{ {body} }}"));

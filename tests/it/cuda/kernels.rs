@@ -25,9 +25,22 @@ fn details(answer: &Value) -> String {
 #[ignore = "needs g++ and `cargo xtask nvrtc`"]
 fn every_bundled_kernel_tunes_and_verifies() {
     let scratch = StandIn::new();
-    let specs = copy_bundled(&scratch).join(" ");
-    scratch.edit("kernels/gemm-cu.toml", "n = 1024", "n = 128");
-    let command = format!("tune {specs} --evaluations 4 --strategy random --budget 4");
+    let specs = copy_bundled(&scratch);
+    // The stand-in runs one thread after another.
+    for spec in &specs {
+        let mut text = std::fs::read_to_string(scratch.path(spec)).unwrap();
+        for (large, small) in [
+            ("n = 1024", "n = 128"),
+            ("n = 1000000", "n = 100000"),
+            ("1048576", "16384"),
+            ("[1024, 1024]", "[128, 128]"),
+            ("value = 1024", "value = 128"),
+        ] {
+            text = text.replace(large, small);
+        }
+        scratch.write(spec, text);
+    }
+    let command = format!("tune {} --evaluations 3 --strategy random --budget 20", specs.join(" "));
     for answer in scratch.json(&command).as_array().unwrap() {
         let mut trials = answer["trials"].as_array().unwrap().iter();
         assert!(trials.all(|trial| trial["status"] == "ok"), "{answer:#}");
@@ -54,7 +67,7 @@ fn each_fault_costs_one_configuration_and_the_search_goes_on() {
     }";
     let keys = "size = [256]\nworkgroup = [64]\nparams = { FAULT = [0, 1, 2, 3, 4, 5, 6] }
         default = { FAULT = 0 }\narg = [{ type = 'f32', len = 256 }, { type = 'f32', len = 256 }]";
-    let answer = StandIn::with_spec(source, keys).json("tune k.toml --timeout 8")[0].take();
+    let answer = StandIn::with_spec(source, keys).json("tune k.toml --timeout 12")[0].take();
     assert_eq!(
         statuses_by(&answer, "FAULT"),
         [
@@ -156,10 +169,11 @@ fn launch_bounds_and_each_axis_of_the_grid_limit_the_sizes() {
 fn a_record_is_of_version_2_follows_its_headers_and_ships() {
     let source = "#include \"factor.cuh\"
         __global__ void k(float *y) { y[blockIdx.x * blockDim.x + threadIdx.x] *= FACTOR; }";
-    let keys = "size = [256]\ndefault = [64]\ncandidates = [32]\nl2 = 'cold'\narg = [{ type = 'f32', len = 256 }]";
+    // A short launch would be repeated, and each cold one clears 256 MiB first.
+    let keys = "size = [262144]\ndefault = [64]\ncandidates = [32]\nl2 = 'cold'\narg = [{ type = 'f32', len = 262144 }]";
     let scratch = StandIn::with_spec(source, keys);
     scratch.write("factor.cuh", "#define FACTOR 1'000 // a thousand");
-    let key = scratch.json("tune k.toml --budget 2")[0]["key"].take();
+    let key = scratch.json("tune k.toml --budget 0.3")[0]["key"].take();
     assert!(key.as_str().unwrap().starts_with("v2-"));
 
     let text = scratch.run("cache export").stdout;

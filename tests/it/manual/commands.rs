@@ -33,7 +33,13 @@ fn the_readme_tunes_ships_and_gates_a_kernel() {
     let (readme, scratch) = (Page::read("README.md"), Scratch::new());
     readme.save(&["scale.wgsl", "scale.toml"], &scratch);
     let steps: Vec<_> = readme.blocks_of("sh").filter(|step| !step.contains("cargo ")).collect();
-    let [tune, export, record, check] = steps[..] else { panic!("{steps:?}") };
+    // No figure matters here, so the kernel is timed only briefly.
+    let shorten = |step: &str| {
+        step.replace("hwid tune", "hwid tune --budget 2")
+            .replace("hwid bench", "hwid bench --time 0.05")
+    };
+    let steps: Vec<_> = steps.into_iter().map(shorten).collect();
+    let [tune, export, record, check] = &steps[..] else { panic!("{steps:?}") };
     for step in [tune, export, record] {
         let ran = run_script(&scratch, step);
         assert_eq!(ran.code, Some(0), "{step}{}", ran.stderr);

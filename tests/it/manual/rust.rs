@@ -34,3 +34,9 @@ fn the_readme_shows_the_files_that_its_program_is_built_with() {
         assert_eq!(readme.file(name), built_with.unwrap());
     }
 }
+
+#[test]
+fn the_tutorial_shows_the_spec_that_its_application_is_built_with() {
+    let spec = fs::read_to_string(in_repository("tests/examples/soften/soften.toml")).unwrap();
+    assert!(Page::read("docs/guide/tutorial.md").blocks_of("toml").any(|block| block == spec));
+}

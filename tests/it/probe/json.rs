@@ -65,7 +65,9 @@ fn the_results_of_the_commands_that_need_no_driver() {
 fn the_results_of_the_commands_that_need_a_driver() {
     let scratch = Scratch::new();
     scratch.kernel("saxpy", "cl");
-    read_back::<Vec<tuner_spec::Report>>(&scratch.json("tune saxpy-cl.toml --evaluations 2"));
+    read_back::<Vec<tuner_spec::Report>>(
+        &scratch.json("tune saxpy-cl.toml --evaluations 2 --budget 1"),
+    );
     read_back::<Vec<tuner_cache::Record>>(&scratch.json("cache list"));
     scratch.json("cache export --output bundle.toml");
     read_back::<tuner_cache::Imported>(&scratch.json("cache import bundle.toml"));

@@ -70,9 +70,14 @@ fn a_time_with_a_warm_cache_does_not_answer_for_a_cold_one() {
         adding("", ""),
         Scratch::with_spec("wgsl", wgsl, &modes(1, "{ type = 'i32', len = 1024 }")),
     ] {
-        assert_eq!(tune(&scratch)["l2"], "warm");
+        // A short launch would be repeated, and each cold one clears 256 MiB first.
+        for key in ["size = [", "len = "] {
+            scratch.edit("k.toml", &format!("{key}1024"), &format!("{key}1048576"));
+        }
+        let tune = || scratch.json("tune k.toml --budget 0.3")[0].take();
+        assert_eq!(tune()["l2"], "warm");
         scratch.edit("k.toml", "size =", "l2 = 'cold'\nsize =");
-        let cold = tune(&scratch);
+        let cold = tune();
         assert_eq!([&cold["from"], &cold["l2"]], ["rechecked", "cold"]);
         assert_eq!(scratch.run("cache list").stdout.matches("cold-l2").count(), 1);
     }
