@@ -20,6 +20,12 @@ struct Rule {
 const ANYWHERE: &[&str] = &["serde", "thiserror", "log"];
 const GPU_APIS: &[&str] = &["wgpu", "opencl3", "nvml-wrapper"];
 const MOST_PACKAGES: usize = 40;
+const ON_WGPU_30: [&str; 2] = ["forge-profile", "gpu-tuner"];
+
+/// What an application needs to look up a choice, so it is light and builds for a browser.
+pub(crate) const FOR_THE_WEB: &str = "tuner-spec";
+/// That library itself and its build dependencies count.
+const MOST_PACKAGES_FOR_THE_WEB: usize = 50;
 
 const RULES: &[Rule] = &[
     Rule {
@@ -86,28 +92,16 @@ const RULES: &[Rule] = &[
         is_lean: true,
     },
     Rule {
-        name: "gpu-tuner",
-        always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand", "half"],
+        name: "tuner-engine",
+        always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand"],
         by_default: &[],
-        opt_in: &["forge-profile", "wgpu", "pollster", "opencl-info", "opencl3", "hwid-cuda"],
-        is_lean: false,
+        opt_in: &[],
+        is_lean: true,
     },
     Rule {
-        name: "tuner-spec",
-        always: &[
-            "hwid-core",
-            "tuner-cache",
-            "tuner-space",
-            "gpu-tuner",
-            "csv",
-            "fastrand",
-            "flate2",
-            "npyz",
-            "hwid-process",
-            "serde_json",
-            "toml",
-        ],
-        by_default: &[],
+        name: "gpu-tuner",
+        always: &["hwid-core", "tuner-cache", "tuner-space", "tuner-engine"],
+        by_default: &["half"],
         opt_in: &[
             "forge-profile",
             "wgpu",
@@ -116,7 +110,16 @@ const RULES: &[Rule] = &[
             "opencl-info",
             "opencl3",
             "hwid-cuda",
+            "hwid-process",
+            "fastrand",
         ],
+        is_lean: false,
+    },
+    Rule {
+        name: "tuner-spec",
+        always: &["hwid-core", "tuner-cache", "tuner-space", "gpu-tuner", "toml"],
+        by_default: &[],
+        opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "npyz", "serde_json"],
         is_lean: false,
     },
     Rule {
@@ -169,7 +172,12 @@ pub(crate) fn libraries() -> impl Iterator<Item = &'static str> {
     RULES.iter().map(|rule| rule.name)
 }
 
-pub(crate) fn check(sh: &Shell) -> Result<()> {
+/// Holds each library to its rule. This builds nothing.
+pub(crate) fn check_dependencies(sh: &Shell) -> Result<()> {
+    for folder in sh.read_dir("crates")? {
+        let is_known = libraries().chain(["hwid-cli"]).any(|name| folder.ends_with(name));
+        ensure!(is_known, "{} has no rule in {}", folder.display(), file!());
+    }
     for rule in RULES {
         let Rule { name, always, by_default, opt_in, .. } = *rule;
         let sets = [
@@ -178,7 +186,6 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
             ("--all-features", vec![always, by_default, opt_in]),
         ];
         for (features, allowed) in sets {
-            cmd!(sh, "cargo clippy --quiet --package {name} {features} -- -D warnings").run()?;
             let allowed = [&allowed.concat(), ANYWHERE, &[name]].concat();
             let direct = packages(sh, name, &[features, "--edges=normal", "--depth=1"])?;
             let stray: Vec<_> =
@@ -190,21 +197,39 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
         }
         check_weight(sh, rule)?;
     }
-    cmd!(sh, "cargo clippy --quiet --package hwid-cli -- -D warnings").run()?;
+    for name in ON_WGPU_30 {
+        let options = ["--no-default-features", "--features=wgpu30", "--edges=normal"];
+        let all = packages(sh, name, &options)?;
+        ensure!(!all.iter().any(|each| each.starts_with("wgpu v31")), "{name} on wgpu 30 needs 31");
+    }
+    let count =
+        packages(sh, FOR_THE_WEB, &["--no-default-features", "--edges=normal,build"])?.len();
+    ensure!(
+        count <= MOST_PACKAGES_FOR_THE_WEB,
+        "{FOR_THE_WEB} takes {count} packages with no features, which is over {MOST_PACKAGES_FOR_THE_WEB}"
+    );
+    Ok(())
+}
+
+/// Lints each crate with no features, its default ones and all, and the tuners with each API alone.
+pub(crate) fn check_builds(sh: &Shell) -> Result<()> {
+    let lint = |name: &str, features: &[&str]| {
+        cmd!(sh, "cargo clippy --quiet --package {name} {features...} -- -D warnings").run()
+    };
+    for name in libraries() {
+        lint(name, &["--no-default-features"])?;
+        lint(name, &[])?;
+        lint(name, &["--all-features"])?;
+    }
+    lint("hwid-cli", &[])?;
     for name in ["gpu-tuner", "tuner-spec"] {
-        for feature in ["wgpu", "opencl"] {
-            cmd!(sh, "cargo clippy --quiet --package {name} --features {feature} -- -D warnings")
-                .run()?;
+        for api in ["wgpu", "opencl", "cuda"] {
+            lint(name, &["--features", api])?;
         }
     }
-    for name in ["gpu-tuner", "tuner-spec"] {
-        cmd!(sh, "cargo clippy --quiet --package {name} --features cuda -- -D warnings").run()?;
-    }
-    for name in ["forge-profile", "gpu-tuner"] {
-        let only_30 = ["--no-default-features", "--features=wgpu30"];
-        cmd!(sh, "cargo clippy --quiet --package {name} {only_30...} -- -D warnings").run()?;
-        let all = packages(sh, name, &[only_30[0], only_30[1], "--edges=normal"])?;
-        ensure!(!all.iter().any(|each| each.starts_with("wgpu v31")), "{name} on wgpu 30 needs 31");
+    lint("tuner-spec", &["--features", "replay"])?;
+    for name in ON_WGPU_30 {
+        lint(name, &["--no-default-features", "--features=wgpu30"])?;
     }
     Ok(())
 }

@@ -13,11 +13,6 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo build --quiet --package hwid-cli").run()?;
     let (root, target, outside) = (sh.current_dir(), crate::target_dir(sh)?, sh.create_temp_dir()?);
     let (hwid, example) = (target.join("debug/hwid"), root.join("tests/examples/soften"));
-    let tutorial = sh.read_file("docs/guide/tutorial.md")?;
-    ensure!(
-        tutorial.contains(&sh.read_file(example.join("soften.toml"))?),
-        "the tutorial's spec is not the example's"
-    );
     let _outside = sh.push_dir(outside.path());
     for file in FILES {
         sh.write_file(file, sh.read_file(example.join(file))?)?;

@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod alone;
+mod ci;
 mod cluster;
 mod cross;
 mod example;
@@ -9,6 +10,7 @@ mod install;
 mod nvrtc;
 mod package;
 mod paths;
+mod tests;
 
 use std::path::Path;
 
@@ -18,7 +20,10 @@ use xshell::{Shell, cmd};
 const USAGE: &str = "usage: cargo xtask TASK
 
   demo                          show the inventory, tune a kernel, and show the cached answer
-  ci                            run every check that CI runs
+  ci [STEP]...                  run the lints and the tests; the steps are rustfmt, paths,
+                                dependencies, clippy, rustdoc, wasm and tests
+  release-check [STEP]...       run the slow checks; the steps are package, alone, example, msrv
+                                and cross
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
   bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,
@@ -27,11 +32,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   cluster slurm|kubernetes [COMMAND...]
                                 start a real cluster here, as root, and run the tests of
                                 `hwid fleet` or else COMMAND against it
-  example                       follow the tutorial with the example, outside the checkout
-  nvrtc                         install NVIDIA's compiler under target, for the tests of CUDA
-  package                       use and install the crates from outside the checkout
-  cross                         type-check for Windows and macOS
-  msrv                          type-check with the minimum Rust version";
+  nvrtc                         install NVIDIA's compiler under target, for the tests of CUDA";
 
 fn main() -> Result<()> {
     let sh = Shell::new()?;
@@ -39,18 +40,15 @@ fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("demo", [])) => demo(&sh),
-        Some(("ci", [])) => ci(&sh),
+        Some(("ci", steps)) => ci::check_change(&sh, steps),
+        Some(("release-check", steps)) => ci::check_release(&sh, steps),
         Some((task @ ("fixtures" | "stress"), rest)) => run_test_binary(&sh, task, rest),
         Some(("bench", groups)) => bench(&sh, groups),
         Some(("cluster", [engine, command @ ..])) => cluster::run(&sh, engine, command),
         Some((cluster::INNER_TASK, [engine, target, command @ ..])) => {
             cluster::run_inside(&sh, engine, target.as_ref(), command)
         }
-        Some(("example", [])) => example::run(&sh),
         Some(("nvrtc", [])) => nvrtc::install(&sh),
-        Some(("package", [])) => package::run(&sh),
-        Some(("cross", [])) => cross::targets(&sh),
-        Some(("msrv", [])) => cross::minimum_version(&sh),
         _ => bail!(USAGE),
     }
 }
@@ -67,27 +65,6 @@ fn demo(sh: &Shell) -> Result<()> {
         cmd!(sh, "{hwid} {arguments...}").quiet().run()?;
     }
     Ok(())
-}
-
-fn ci(sh: &Shell) -> Result<()> {
-    install::ensure(sh, &[install::VULKAN, install::OPENCL, install::CLINFO])?;
-    nvrtc::install(sh)?;
-    cmd!(sh, "cargo fmt --all --check").run()?;
-    paths::check(sh)?;
-    cmd!(sh, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
-        .run()?;
-    cmd!(
-        sh,
-        "cargo test --locked --workspace --all-features -- --include-ignored --skip cluster::"
-    )
-    .run()?;
-    cmd!(sh, "cargo doc --locked --workspace --all-features --no-deps")
-        .env("RUSTDOCFLAGS", "-D warnings")
-        .run()?;
-    run_test_binary(sh, "fixtures", &[])?;
-    run_test_binary(sh, "stress", &["--short".into()])?;
-    alone::check(sh)?;
-    example::run(sh)
 }
 
 fn run_test_binary(sh: &Shell, name: &str, arguments: &[String]) -> Result<()> {

@@ -15,6 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 use xshell::{Shell, cmd};
 
 use crate::install;
+use crate::tests::Built;
 
 /// The task that runs inside the namespaces.
 pub(crate) const INNER_TASK: &str = "cluster-inside";
@@ -40,8 +41,9 @@ pub(crate) fn run(sh: &Shell, engine: &str, command: &[String]) -> Result<()> {
     let mut command = command.to_vec();
     if command.is_empty() {
         let filter = format!("cluster::{engine}::");
+        let tests = Built::new(sh)?.cross_crate()?.display().to_string();
         // The tests share the cluster's nodes.
-        command = vec![build_tests(sh)?, filter, "--ignored".into(), "--test-threads=1".into()];
+        command = vec![tests, filter, "--ignored".into(), "--test-threads=1".into()];
     }
 
     let sudo = (cmd!(sh, "id -u").read()? != "0").then_some("sudo");
@@ -53,20 +55,6 @@ pub(crate) fn run(sh: &Shell, engine: &str, command: &[String]) -> Result<()> {
         .quiet()
         .run()
         .map_err(|_| anyhow::anyhow!("the cluster did not start, or what ran on it failed"))
-}
-
-/// The path of the program that has the tests.
-fn build_tests(sh: &Shell) -> Result<String> {
-    let build = cmd!(
-        sh,
-        "cargo test --locked --workspace --all-features --no-run --message-format=json-render-diagnostics"
-    );
-    let messages = build.read()?;
-    let mut artifacts =
-        messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    let tests = artifacts
-        .find(|artifact| artifact["target"]["name"] == "it" && artifact["executable"].is_string());
-    Ok(tests.context("cargo built no tests")?["executable"].as_str().unwrap_or_default().into())
 }
 
 pub(crate) fn run_inside(
