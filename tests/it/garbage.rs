@@ -41,7 +41,7 @@ proptest! {
             text.replace_range(at..if keeps_rest { at } else { text.len() }, &junk);
         }
         let probe = replay(&capture);
-        let (inventory, (hardware, sources)) = (probe.detect(), probe.hardware_and_sources());
+        let gpu_probe::CheckedHardware { hardware, sources, inventory, .. } = probe.checked_hardware();
         prop_assert!(inventory.sources.iter().chain(&sources).all(|source| !source.detail.contains("panicked")));
         let assessment = Requirement::new().min_memory(1).min_driver("1".parse().unwrap()).check(&inventory);
         let printed = format!("{assessment}{}{:?}", hardware.one_line(), inventory.machine().map_err(|error| error.to_string()).err());

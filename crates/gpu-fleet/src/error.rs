@@ -3,7 +3,7 @@ use std::path::Path;
 
 use hwid_core::text::excerpt;
 
-use crate::Survey;
+use crate::{Remedy, Survey};
 
 /// Why a whole survey, tuning or run could not be done. It displays as one printable line.
 ///
@@ -13,6 +13,7 @@ use crate::Survey;
 pub struct FleetError {
     kind: ErrorKind,
     message: String,
+    remedy: Option<Remedy>,
     partial_survey: Option<Box<Survey>>,
 }
 
@@ -34,6 +35,11 @@ impl FleetError {
         self.kind
     }
 
+    /// What would get past it, if an option would.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.remedy.as_ref()
+    }
+
     /// What a survey had found when it was stopped. The nodes that it did not get to are unreached.
     pub fn partial_survey(&self) -> Option<&Survey> {
         self.partial_survey.as_deref()
@@ -41,6 +47,10 @@ impl FleetError {
 
     pub(crate) fn with_partial_survey(self, survey: Survey) -> Self {
         Self { partial_survey: Some(Box::new(survey)), ..self }
+    }
+
+    pub(crate) fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
     }
 
     pub(crate) fn input(cause: impl Display) -> Self {
@@ -60,6 +70,11 @@ impl FleetError {
     }
 
     fn new(kind: ErrorKind, cause: impl Display) -> Self {
-        Self { kind, message: excerpt(&cause.to_string(), 1000), partial_survey: None }
+        Self {
+            kind,
+            message: excerpt(&cause.to_string(), 1000),
+            remedy: None,
+            partial_survey: None,
+        }
     }
 }

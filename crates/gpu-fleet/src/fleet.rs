@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
+use crate::remedy::{Advisor, Remedy};
 use crate::scheduler::Scheduler;
 use crate::{FleetError, FleetProgress, Kubernetes, Slurm, names};
 
@@ -31,6 +32,7 @@ pub struct Fleet {
     pub(crate) excluded: HashSet<String>,
     pub(crate) queue_timeout: Duration,
     pub(crate) time_limit: Duration,
+    pub(crate) advisor: Advisor,
     most_jobs: usize,
     stop: Arc<AtomicBool>,
     on_progress: Box<dyn Fn(&FleetProgress) + Send + Sync>,
@@ -43,13 +45,11 @@ impl fmt::Debug for Fleet {
     }
 }
 
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(3600);
 /// Keeps a deadline within what `Instant` and the schedulers can hold.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
 impl Fleet {
-    /// The [time limit](Self::time_limit) if none is set.
-    pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(3600);
-
     /// The nodes of a Slurm cluster.
     pub fn on_slurm(slurm: Slurm, hwid: Hwid) -> Self {
         Self::new(Box::new(slurm), hwid)
@@ -67,7 +67,8 @@ impl Fleet {
             allows_software: false,
             excluded: HashSet::new(),
             queue_timeout: Duration::from_secs(10 * 60),
-            time_limit: Self::DEFAULT_TIME_LIMIT,
+            time_limit: DEFAULT_TIME_LIMIT,
+            advisor: Advisor::default(),
             most_jobs: 16,
             stop: Arc::default(),
             on_progress: Box::new(|_| {}),
@@ -96,10 +97,18 @@ impl Fleet {
         Self { queue_timeout: timeout.min(LONGEST), ..self }
     }
 
-    /// How long the job of a tuning or a run may take once it has started. It is cut to what a
-    /// Slurm partition allows. The scheduler is told of it too, and so ends the job if this process dies.
+    /// How long the job of a tuning or a run may take once it has started. The default is an
+    /// hour. It is cut to what a Slurm partition allows. The scheduler is told of it too, and so ends
+    /// the job if this process dies.
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: limit.min(LONGEST), ..self }
+    }
+
+    /// Sets a [time limit](Self::time_limit) that is enough for a tuning whose searches have this
+    /// budget in all, and is at least the default.
+    pub fn time_limit_for(self, budget: Duration) -> Self {
+        // Building and verifying can take about as long again as the search.
+        self.time_limit(budget.saturating_mul(2).max(DEFAULT_TIME_LIMIT))
     }
 
     /// How many jobs may be queued or running at once. The default is 16.
@@ -117,6 +126,12 @@ impl Fleet {
     /// Calls `listener` with news of the work, from several threads.
     pub fn on_progress(self, listener: impl Fn(&FleetProgress) + Send + Sync + 'static) -> Self {
         Self { on_progress: Box::new(listener), ..self }
+    }
+
+    /// Where a [`Remedy`] would help with a node or a kind, adds these words for it to the reason
+    /// that a survey or a row gives. An error [has its remedy](FleetError::remedy) apart.
+    pub fn advise_with(self, words_for: fn(&Remedy) -> String) -> Self {
+        Self { advisor: Advisor(Some(words_for)), ..self }
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

@@ -6,7 +6,8 @@ use gpu_probe::{Gpu, Inventory, Vendor};
 use hwid_core::text::without_versions;
 use serde::{Deserialize, Serialize};
 
-use crate::names;
+use crate::job::Setback;
+use crate::{Fleet, Remedy, names};
 
 /// One product that a job can be given, and where to get it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,11 +57,15 @@ pub(crate) struct Found {
 }
 
 impl Found {
+    pub(crate) fn of(inventory: &Inventory, fleet: &Fleet) -> Result<Self, Setback> {
+        Self::on_node(inventory, fleet).map_err(Setback::NodeFault)
+    }
+
     /// The error says why the node is broken.
-    pub(crate) fn of(inventory: &Inventory, allows_software: bool) -> Result<Self, String> {
+    fn on_node(inventory: &Inventory, fleet: &Fleet) -> Result<Self, String> {
         let machine = match inventory.machine() {
             Ok(machine) => machine,
-            Err(_) if has_only_software(inventory) => return software(inventory, allows_software),
+            Err(_) if has_only_software(inventory) => return software(inventory, fleet),
             Err(error) => return Err(why_none(inventory, &error.to_string())),
         };
         let devices = inventory.visible_devices();
@@ -97,13 +102,11 @@ fn has_only_software(inventory: &Inventory) -> bool {
         && !inventory.software.is_empty()
 }
 
-fn software(inventory: &Inventory, is_allowed: bool) -> Result<Found, String> {
+fn software(inventory: &Inventory, fleet: &Fleet) -> Result<Found, String> {
     let first = inventory.software.first().ok_or("no GPU is visible")?;
-    if !is_allowed {
-        let name = &first.name;
-        return Err(format!(
-            "the job found only the software device {name}; --allow-software takes it"
-        ));
+    if !fleet.allows_software {
+        let reason = format!("the job found only the software device {}", first.name);
+        return Err(fleet.advisor.advise(&reason, &Remedy::AllowSoftware));
     }
     let all: Vec<_> = inventory.software.iter().map(|each| without_versions(&each.name)).collect();
     Ok(Found {

@@ -52,11 +52,13 @@ mod parcel;
 mod plan;
 mod progress;
 mod protocol;
+mod remedy;
 mod run;
 mod scheduler;
 mod survey;
 mod tune;
 
+#[doc(hidden)]
 pub use agent::serve;
 pub use ending::{Ending, RowStatus};
 pub use error::{ErrorKind, FleetError};
@@ -67,6 +69,7 @@ pub use names::node_list;
 pub use parcel::relative_path;
 pub use plan::Planned;
 pub use progress::FleetProgress;
+pub use remedy::Remedy;
 pub use run::{Run, RunRow};
 pub use scheduler::{Kubernetes, SchedulerKind, Slurm};
 pub use survey::{NodeTrouble, Survey};

@@ -77,6 +77,9 @@ pub(crate) enum Reply {
     Ran {
         exit: Option<i32>,
         failure: Option<String>,
+        /// Whether the failure is that its files are past the limits.
+        #[serde(default)]
+        wrote_too_much: bool,
     },
     /// The agent could not do its own part, such as writing a file.
     Fault(String),

@@ -58,6 +58,7 @@ pub use inventory::{BlindSpot, Inventory, ProbeSource, SourceStatus};
 pub use judge::build::{BuildList, BuildListError, BuildTargets, BuildTool};
 pub use judge::require::{Assessment, Condition, Finding, ModelPattern, Requirement, Verdict};
 pub use probe::Probe;
+pub use summary::checked::CheckedHardware;
 #[cfg(feature = "http")]
 pub use summary::fetch::{FetchError, fetch_hardware, try_fetch_hardware};
 pub use summary::hardware::Hardware;

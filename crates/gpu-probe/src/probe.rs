@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use hwid_core::TargetList;
@@ -13,7 +14,9 @@ use crate::gather::host::{Driver, Host, Live, Recorder};
 use crate::gather::private_names::PrivateNames;
 use crate::gather::sources::text::to_json;
 use crate::gather::{anonymize, plans, schedule};
-use crate::{Capture, CrossCheck, Gpu, GpuDisturbance, Hardware, Inventory, ProbeSource};
+use crate::{
+    Capture, CheckedHardware, CrossCheck, Gpu, GpuDisturbance, Hardware, Inventory, ProbeSource,
+};
 
 /// Keeps a deadline within what `Instant` can hold.
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -134,23 +137,34 @@ impl Probe {
 
     /// As [`Hardware::probe`], with these options.
     pub fn hardware(&self) -> Hardware {
-        self.hardware_and_sources().0
+        let (host, deadline) = self.host();
+        hardware_on(&host, deadline).0
     }
 
-    /// [`Self::hardware`], and how each of its sources ended.
-    pub fn hardware_and_sources(&self) -> (Hardware, Vec<ProbeSource>) {
-        let (host, deadline) = self.host();
-        hardware_on(&host, deadline)
+    /// [`Self::hardware`], with what it takes to tell how far that can be trusted. The inventory is
+    /// taken at the same time, so both keep to one deadline.
+    pub fn checked_hardware(&self) -> CheckedHardware {
+        thread::scope(|scope| {
+            let detecting = thread::Builder::new().spawn_scoped(scope, || self.detect());
+            let (host, deadline) = self.host();
+            let (hardware, sources) = hardware_on(&host, deadline);
+            let detected = detecting.ok().and_then(|thread| thread.join().ok());
+            CheckedHardware {
+                hardware,
+                sources,
+                inventory: detected.unwrap_or_else(|| self.detect()),
+            }
+        })
     }
 
     /// Records all that [`Self::detect`] and [`Self::hardware`] read, with UUIDs, serial numbers,
     /// home folders and the names of the host and the user replaced.
     pub fn capture(&self) -> Capture {
         self.record(|host, deadline| {
-            std::thread::scope(|scope| {
+            thread::scope(|scope| {
                 // Both run at once, so that they keep to one deadline.
                 let summary_thread =
-                    std::thread::Builder::new().spawn_scoped(scope, || hardware_on(host, deadline));
+                    thread::Builder::new().spawn_scoped(scope, || hardware_on(host, deadline));
                 self.detect_on(host, deadline);
                 if summary_thread.is_err() {
                     hardware_on(host, deadline);
@@ -185,7 +199,7 @@ impl Probe {
             && self.replayed.is_none()
             && start.elapsed() < TIME_TO_FALL_IDLE
         {
-            std::thread::sleep(BETWEEN_READINGS);
+            thread::sleep(BETWEEN_READINGS);
             activity = Activity::read(&*host, gpu);
         }
         activity.other_work(own_contexts).into_iter().chain(throttled).collect()

@@ -1,6 +1,6 @@
 //! Probes that run each driver library in a helper process, which is this program again.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gpu_probe::{Capture, Probe, helper};
 use hwid_core::TargetFacts;
 
@@ -12,7 +12,10 @@ use crate::vulkan;
 pub(crate) fn configure(args: &ProbeArgs) -> Result<Probe> {
     let mut probe = Probe::new().timeout(args.wait.timeout()).passive(args.passive);
     if let Some(file) = &args.replay {
-        return Ok(probe.replay(Capture::load(file)?));
+        return match Capture::load(file) {
+            Err(error) if error.is_malformed() => bail!("{error}; `hwid capture` prints one"),
+            capture => Ok(probe.replay(capture?)),
+        };
     }
     if let Some(root) = &args.root {
         ensure!(root.is_dir(), "--root {}: no such folder", root.display());

@@ -41,9 +41,11 @@ mod version;
 
 pub use context::Context;
 pub use device::{DeviceHandle, devices, survey};
+#[doc(hidden)]
 pub use driver::is_driver_absent;
 pub use error::{Error, ErrorKind};
 pub use info::DeviceInfo;
+#[doc(hidden)]
 pub use latch::Latch;
 pub use memory::Memory;
 pub use module::{Function, Grid, Module};

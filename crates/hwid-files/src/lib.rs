@@ -71,12 +71,14 @@ pub fn destination(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.
+#[doc(hidden)]
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Whether `path` still leads to `file`. Whoever has waited for a lock on a file must ask this, because
 /// the last holder may have replaced or removed it. Off Unix, their dates and lengths are compared.
+#[doc(hidden)]
 pub fn is_at(file: &File, path: &Path) -> bool {
     let (Ok(held), Ok(named)) = (file.metadata(), fs::metadata(path)) else { return false };
     #[cfg(unix)]

@@ -17,7 +17,7 @@ use crate::noise::Noise;
 use crate::results::Results;
 use crate::spelling;
 use crate::unit::{Better, Unit};
-use crate::words::{about, about_benchmark};
+use crate::words::{Cause, about, about_benchmark};
 
 pub(crate) const MAX_BYTES: u64 = 16 << 20;
 
@@ -80,12 +80,12 @@ impl Entry {
         }
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), Cause> {
         if let Some(tolerance) = self.tolerance.filter(|own| !(0.0..1.0).contains(own)) {
-            return Err(format!("its tolerance {tolerance} is not a fraction such as 0.05"));
+            return Err(format!("its tolerance {tolerance} is not a fraction such as 0.05").into());
         }
         if let Some(noise) = self.noise.filter(|&own| !Noise::is_deviation(own)) {
-            return Err(format!("its noise {noise} is not a fraction such as 0.03"));
+            return Err(format!("its noise {noise} is not a fraction such as 0.03").into());
         }
         check_value(self.value, &self.unit)
     }
@@ -94,17 +94,17 @@ impl Entry {
 impl Baseline {
     /// `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>, GateError> {
-        let refuse = |cause: String| GateError::Baseline(about(path, cause));
+        let refuse = |cause: Cause| GateError::Baseline(about(path, cause));
         let baseline = match File::open(path).and_then(|file| text::read(file, MAX_BYTES)) {
             Ok(text) => Self::parse(text).map_err(refuse)?,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) => return Err(refuse(error.to_string())),
+            Err(error) => return Err(refuse(error.to_string().into())),
         };
         let written = fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
         Ok(Some(Self { written, ..baseline }))
     }
 
-    pub(crate) fn parse(text: String) -> Result<Self, String> {
+    pub(crate) fn parse(text: String) -> Result<Self, Cause> {
         let located = |error: toml::de::Error| {
             text::locate(&text, error.span().map(|span| span.start), error.message())
         };
@@ -133,11 +133,11 @@ impl Baseline {
 }
 
 /// Returns the keys that mean nothing here.
-fn check_form(file: &Table) -> Result<Vec<String>, String> {
+fn check_form(file: &Table) -> Result<Vec<String>, Cause> {
     match file.get("version") {
         Some(Value::Integer(1)) => spelling::check(file),
         Some(Value::Integer(version)) => {
-            Err(format!("written in format version {version}; this release reads version 1"))
+            Err(format!("written in format version {version}; this release reads version 1").into())
         }
         _ => spelling::check(file).and(Err("it lacks `version = 1` at its top".into())),
     }

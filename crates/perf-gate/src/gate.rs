@@ -11,7 +11,7 @@ use crate::policy::{Judgement, Policy};
 use crate::report::{Report, Verdict};
 use crate::results::Results;
 use crate::update::Update;
-use crate::words::about;
+use crate::words::{Cause, about};
 use crate::{device, notes};
 
 /// A folder of baselines, and the hardware whose file is to be used.
@@ -184,11 +184,11 @@ impl Gate {
             shares_file: self.has_chosen_a_class(),
         };
         let path = self.folder.path(&update_key);
-        let refuse = |cause: String| GateError::Baseline(about(&path, cause));
+        let refuse = |cause: Cause| GateError::Baseline(about(&path, cause));
         let new = update.apply(&old).map_err(refuse)?;
         let with_themselves = compare::all(results, &new, None, Sampling::Fixed)?.all;
         hwid_files::replace(&path, new.text.as_bytes())
-            .map_err(|error| refuse(error.to_string()))?;
+            .map_err(|error| refuse(error.to_string().into()))?;
 
         report.notes.extend(notes::on_lost_noise(&old, results));
         report.notes.extend(notes::on_wide_noise(&with_themselves));

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::noise::Noise;
 use crate::unit::{Better, Unit};
+use crate::words::Cause;
 
 /// One benchmark's figure. A JSON array of these is the plain form of results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,25 +101,26 @@ impl Measurement {
         self.is_erratic() && self.left_out > 1
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), Cause> {
         if self.name.is_empty() {
             return Err("it has no name".into());
         }
         check_value(self.value, &self.unit)?;
         match self.relative_stddev {
             Some(deviation) if !Noise::is_deviation(deviation) => {
-                Err(format!("its relative_stddev {deviation} is not a fraction such as 0.03"))
+                Err(format!("its relative_stddev {deviation} is not a fraction such as 0.03")
+                    .into())
             }
             _ => Ok(()),
         }
     }
 }
 
-pub(crate) fn check_value(value: f64, unit: &str) -> Result<(), String> {
+pub(crate) fn check_value(value: f64, unit: &str) -> Result<(), Cause> {
     if !value.is_finite() {
         Err("its value is NaN, infinite or null".into())
     } else if value < 0.0 && Unit::new(unit).better().is_some() {
-        Err(format!("{value} {unit} is negative"))
+        Err(format!("{value} {unit} is negative").into())
     } else if value == 0.0 && Unit::new(unit).is_time() {
         Err("a time of 0 is no measurement".into())
     } else {

@@ -138,8 +138,7 @@ impl Results {
     }
 
     fn load_one(path: &Path) -> Result<Self, GateError> {
-        Self::of_reading(read::any(path).map_err(GateError::Results)?)
-            .map_err(|error| GateError::Results(about(path, error)))
+        Self::of_reading(read::any(path)?).map_err(|error| GateError::Results(about(path, error)))
     }
 
     /// Errors name each run by its label.

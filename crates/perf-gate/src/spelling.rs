@@ -3,7 +3,7 @@
 use toml::{Table, Value};
 
 use crate::unit::to_digits;
-use crate::words::about_benchmark;
+use crate::words::{Cause, about_benchmark};
 
 /// The keys of one kind of table, and how to name that place.
 struct Place {
@@ -23,7 +23,7 @@ const BENCHMARK: Place = Place {
 };
 
 /// Returns the keys that are like no known one. The format allows those, as a user's own remarks.
-pub(crate) fn check(file: &Table) -> Result<Vec<String>, String> {
+pub(crate) fn check(file: &Table) -> Result<Vec<String>, Cause> {
     let mut remarks = Vec::new();
     check_keys(file, &TOP, &mut remarks)?;
     if let Some(Value::Table(hardware)) = file.get("hardware") {
@@ -34,7 +34,11 @@ pub(crate) fn check(file: &Table) -> Result<Vec<String>, String> {
             Value::Table(entry) => check_keys(entry, &BENCHMARK, &mut remarks)
                 .and_then(|()| check_fractions(entry))
                 .map_err(|cause| about_benchmark(name, cause))?,
-            _ => return Err(misplaced(name).unwrap_or(about_benchmark(name, "it is no table"))),
+            _ => {
+                return Err(misplaced(name)
+                    .unwrap_or(about_benchmark(name, "it is no table"))
+                    .into());
+            }
         }
     }
     remarks.sort();

@@ -97,8 +97,7 @@ fn results_of(
         Some(place) => watches
             .iter()
             .find_map(|watch| watch.read_new().transpose())
-            .ok_or_else(|| printed.error(format!("wrote no results to {}", place.display())))?
-            .map_err(GateError::Results)?,
+            .ok_or_else(|| printed.error(format!("wrote no results to {}", place.display())))??,
     };
     Results::of_reading(reading)
 }

@@ -9,7 +9,7 @@ use crate::measurement::Measurement;
 use crate::report::{BenchmarkRow, Verdict};
 use crate::results::Results;
 use crate::unit::to_digits;
-use crate::words::about_benchmark;
+use crate::words::{Cause, about_benchmark};
 
 /// What is to be recorded.
 pub(crate) struct Update<'a> {
@@ -25,15 +25,15 @@ pub(crate) struct Update<'a> {
 
 impl Update<'_> {
     /// The new baseline, read back from its own text. That of `old` is empty if it has no file yet.
-    pub(crate) fn apply(&self, old: &Baseline) -> Result<Baseline, String> {
+    pub(crate) fn apply(&self, old: &Baseline) -> Result<Baseline, Cause> {
         let text = self.edit(&old.text)?;
         if text.len() as u64 > MAX_BYTES {
             return Err(format!(
                 "it would have {} bytes, and more than {MAX_BYTES} cannot be read back; gate each part of the suite in a folder of its own",
                 text.len()
-            ));
+            ).into());
         }
-        Baseline::parse(text).map_err(|cause| format!("it could not be read back: {cause}"))
+        Baseline::parse(text).map_err(|cause| format!("it could not be read back: {cause}").into())
     }
 
     fn edit(&self, old: &str) -> Result<String, String> {

@@ -1,12 +1,29 @@
 //! How names and other untrusted text appear in messages.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::Path;
 
 use hwid_core::text::{count, excerpt, printable};
 
 /// So many unknown keys get a note each.
 pub(crate) const MOST_UNKNOWN_KEYS: usize = 10;
+
+/// What is wrong, from code that does not know with which file or command. Its caller adds that,
+/// and makes a [`GateError`](crate::GateError) of it.
+#[derive(Debug)]
+pub(crate) struct Cause(String);
+
+impl<Text: Into<String>> From<Text> for Cause {
+    fn from(text: Text) -> Self {
+        Self(text.into())
+    }
+}
+
+impl Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 pub(crate) fn about(path: &Path, cause: impl Display) -> String {
     format!("{}: {cause}", path.display())

@@ -138,7 +138,7 @@ fn a_run_replaces_neither_its_input_nor_the_folder_of_another_program() {
     for (options, cause) in [
         ("--survey survey.json --output out --send out/h100-sxm/files/a", "overwrite this input"),
         ("--survey out/h100-sxm/files/s.json --output out", "overwrite this input"),
-        ("--survey survey.json --output other", "is not from `hwid fleet run`"),
+        ("--survey survey.json --output other", "is not from an earlier run"),
     ] {
         let ran = cluster.fleet(&format!("run {options}"), Some("true"));
         assert!(ran.code == Some(2) && ran.stderr.contains(cause), "{options}: {}", ran.stderr);

@@ -168,7 +168,7 @@ fn a_mistake_is_refused_before_it_costs_a_job() {
         ("run --on slurm --fetch ../x -- true", "not under the working folder"),
         ("run --on slurm --survey newer.json -- true", "version 2"),
         ("run --on slurm --survey edited.json -- true", "is no model"),
-        ("run --on slurm --survey survey.json -- true", "is not from `hwid fleet run`"),
+        ("run --on slurm --survey survey.json -- true", "is not from an earlier run"),
         ("run --on kubernetes --image x --survey survey.json -- true", "the survey is of slurm"),
     ] {
         cluster.refuses(&format!("fleet {arguments}"), &[words]);

@@ -18,6 +18,8 @@ use workplace::Workplace;
 use crate::protocol::{self, MARKER, Reply, Request};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A node that is busy with other jobs can need far longer for a probe than a desktop does.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Serves one job on stdin and stdout, until stdin ends. This is what `hwid fleet agent` does on a
 /// node, and no other program needs it.
@@ -27,7 +29,8 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// # Errors
 ///
 /// If stdout cannot be written, or no thread can be started.
-pub fn serve(probe: &Probe, hwid: &Path) -> io::Result<()> {
+pub fn serve(probe: Probe, hwid: &Path) -> io::Result<()> {
+    let probe = probe.timeout(PROBE_TIMEOUT);
     let has_client_gone = Arc::new(AtomicBool::new(false));
     let (sender, requests) = mpsc::sync_channel(4);
     let flag = has_client_gone.clone();
@@ -44,7 +47,7 @@ pub fn serve(probe: &Probe, hwid: &Path) -> io::Result<()> {
 
     let mut workplace = Workplace::new(std::env::current_dir()?, hwid.into(), has_client_gone);
     for request in requests {
-        if let Err(error) = request.and_then(|request| answer(request, &mut workplace, probe)) {
+        if let Err(error) = request.and_then(|request| answer(request, &mut workplace, &probe)) {
             return say(&Reply::Fault(format!("on the node: {error}")));
         }
     }

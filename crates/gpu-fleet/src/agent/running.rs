@@ -46,7 +46,9 @@ pub(super) fn run(
     let mut outgoing = vec![log(STDOUT_FILE), log(STDERR_FILE)];
     outgoing.extend(written_files(workplace, fetch)?);
     let mut failure = failure.or_else(|| first_missing(fetch, &outgoing));
+    let mut wrote_too_much = false;
     if let Some(too_much) = excess(&outgoing)? {
+        wrote_too_much = failure.is_none();
         failure.get_or_insert(too_much);
         outgoing.retain(|file| !file.name.starts_with(FILES_FOLDER));
         if excess(&outgoing)?.is_some() {
@@ -54,7 +56,7 @@ pub(super) fn run(
         }
     }
     outgoing.iter().try_for_each(send)?;
-    say(&Reply::Ran { exit, failure })
+    say(&Reply::Ran { exit, failure, wrote_too_much })
 }
 
 /// The plain files that the command made or changed. Links are neither followed nor sent.
@@ -89,7 +91,7 @@ fn excess(outgoing: &[Outgoing]) -> io::Result<Option<String>> {
     let is_too_much = bytes > MAX_RETURNED_BYTES || outgoing.len() > MAX_RETURNED_FILES;
     Ok(is_too_much.then(|| {
         format!(
-            "the command wrote more than {} GiB or {MAX_RETURNED_FILES} files; name its results with --fetch",
+            "the command wrote more than {} GiB or {MAX_RETURNED_FILES} files",
             MAX_RETURNED_BYTES >> 30
         )
     }))

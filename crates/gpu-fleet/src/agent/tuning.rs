@@ -25,14 +25,14 @@ pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::R
     let mut command = workplace.command(&workplace.hwid, cache.path())?;
     command.args(["tune", "--json"]).args(flags).args(["--", spec]);
     let CommandEnd::Exited(status) = workplace.run(&mut command, Duration::MAX)? else {
-        return Err(io::Error::other("`hwid tune` could not be started"));
+        return Err(io::Error::other("the tuning could not be started"));
     };
 
     let mut tuned = Tuned::default();
     let printed = fs::read(workplace.root.join(STDOUT_FILE))?;
     match serde_json::from_slice::<Vec<Element>>(&printed) {
         Ok(elements) => elements.into_iter().try_for_each(|element| add(&mut tuned, element))?,
-        Err(_) => tuned.error = Some(format!("`hwid tune` {}", workplace.describe_end(status)?)),
+        Err(_) => tuned.error = Some(format!("the tuning {}", workplace.describe_end(status)?)),
     }
     let bundle = TunerCache::open(cache.path()).export().and_then(|bundle| bundle.to_toml());
     tuned.bundle = bundle.map_err(io::Error::other)?;

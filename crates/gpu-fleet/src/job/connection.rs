@@ -131,8 +131,7 @@ impl<'a> Connection<'a> {
     /// Checks that the job has a working GPU of this kind, and returns its node's inventory.
     pub(crate) fn expect_kind(&mut self, kind: &GpuKind) -> Result<Inventory, Setback> {
         let inventory = self.probe()?;
-        let found =
-            Found::of(&inventory, self.fleet.allows_software).map_err(Setback::NodeFault)?;
+        let found = Found::of(&inventory, self.fleet)?;
         if found.model != kind.model {
             let reason = format!("the job was given a {}, and not a {}", found.model, kind.model);
             return Err(Setback::NodeFault(reason));
@@ -272,7 +271,8 @@ impl Drop for Connection<'_> {
     fn drop(&mut self) {
         // The command is ended first, so that it cannot submit the job after that is removed.
         self.pipes = None;
-        if let Err(reason) = self.fleet.scheduler.remove(&self.job.name, self.has_ended) {
+        if let Err(error) = self.fleet.scheduler.remove(&self.job.name, self.has_ended) {
+            let reason = error.to_string();
             self.fleet.report(FleetProgress::LeftBehind { job: self.job.name.clone(), reason });
         }
     }

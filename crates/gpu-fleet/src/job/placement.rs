@@ -38,13 +38,13 @@ impl Listing {
     }
 
     /// Where the next job of `order` goes. The error says why it can go nowhere.
-    pub(super) fn choose(&self, order: &Order, letdowns: &[Letdown]) -> Result<Group<'_>, String> {
+    pub(super) fn choose(&self, order: &Order, letdowns: &[Letdown]) -> Result<Group<'_>, Setback> {
         let listed: Vec<_> =
             order.places.iter().filter_map(|wanted| Some((wanted, self.find(wanted)?))).collect();
         let open: Vec<_> =
             listed.iter().copied().filter(|(_, place)| place.obstacle.is_none()).collect();
         if open.is_empty() {
-            return Err(why_closed(order, &listed));
+            return Err(Setback::Unreached(why_closed(order, &listed)));
         }
 
         let setback_at = |place: &Place| {
@@ -72,7 +72,10 @@ impl Listing {
                     .push(place);
             }
         }
-        groups.into_values().max_by_key(Group::room).ok_or("every node has been tried".into())
+        groups
+            .into_values()
+            .max_by_key(Group::room)
+            .ok_or_else(|| Setback::Unreached("every node has been tried".into()))
     }
 
     fn find(&self, wanted: &Wanted) -> Option<&Place> {

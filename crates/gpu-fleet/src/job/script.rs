@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{FleetError, Hwid};
+use crate::{FleetError, Hwid, Remedy};
 
 /// The script's first line of output. Under Slurm, the node's name follows it.
 pub(super) const STARTED: &str = "hwid-fleet-started ";
@@ -24,8 +24,8 @@ impl Script {
             Hwid::Send(path) => {
                 let binary = std::fs::read(path).map_err(|error| FleetError::file(path, error))?;
                 if !binary.starts_with(b"\x7fELF") {
-                    let cause = "that is no program for Linux; send one that is with --send-hwid, or use --remote-hwid";
-                    return Err(FleetError::file(path, cause));
+                    let error = FleetError::file(path, "that is no program for Linux");
+                    return Err(error.with_remedy(Remedy::OtherBinary));
                 }
                 // Nothing else is sent until the agent answers, so `head` cannot read too far.
                 let receive = format!("head -c {} >hwid && chmod +x hwid && ", binary.len());

@@ -28,7 +28,7 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub(crate) fn open(fleet: &'a Fleet) -> Result<Self, FleetError> {
         let script = Script::new(&fleet.hwid)?;
-        let listing = match fleet.scheduler.places(&|| fleet.is_stopped()) {
+        let listing = match fleet.scheduler.places(fleet) {
             Err(_) if fleet.is_stopped() => return Err(FleetError::stopped()),
             places => Listing::new(places?),
         };
@@ -105,7 +105,9 @@ impl<'a> Session<'a> {
                 ),
                 ..Planned::without_job(order.subject, purpose)
             },
-            Err(reason) => Planned::without_job(order.subject, format!("unreached: {reason}")),
+            Err(setback) => {
+                Planned::without_job(order.subject, format!("unreached: {}", setback.reason()))
+            }
         }
     }
 
@@ -121,9 +123,7 @@ impl<'a> Session<'a> {
             let listing = self.listing();
             let group = match listing.choose(order, &letdowns) {
                 Ok(group) => group,
-                Err(reason) if letdowns.is_empty() => {
-                    return Attempts::without_job(Setback::Unreached(reason));
-                }
+                Err(setback) if letdowns.is_empty() => return Attempts::without_job(setback),
                 Err(_) => break,
             };
             if let Some(last) = letdowns.last() {
@@ -205,7 +205,7 @@ impl<'a> Session<'a> {
     /// A node that was lost may be known to be down by now. If the scheduler does not answer, the
     /// earlier listing serves.
     fn refresh(&self) {
-        if let Ok(places) = self.fleet.scheduler.places(&|| self.fleet.is_stopped()) {
+        if let Ok(places) = self.fleet.scheduler.places(self.fleet) {
             *self.listing.lock().unwrap_or_else(PoisonError::into_inner) =
                 Arc::new(Listing::new(places));
         }

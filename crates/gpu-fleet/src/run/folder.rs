@@ -15,7 +15,7 @@ use crate::kind::Found;
 use crate::protocol::{
     Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, STDERR_FILE, STDOUT_FILE,
 };
-use crate::{Ending, FleetError, GpuKind, RowStatus, files};
+use crate::{Ending, Fleet, FleetError, GpuKind, RowStatus, files};
 
 const JOB_FILE: &str = "job.json";
 const MACHINE_FILE: &str = "machine.json";
@@ -64,7 +64,7 @@ impl KindFolder {
         let path = &folder.path;
         let is_empty = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
         if path.exists() && !folder.is_from_a_run() && !is_empty() {
-            return Err(FleetError::file(path, "that exists, and is not from `hwid fleet run`"));
+            return Err(FleetError::file(path, "that exists, and is not from an earlier run"));
         }
         Ok(folder)
     }
@@ -245,12 +245,12 @@ impl Arrivals {
         &mut self,
         text: &str,
         kind: &GpuKind,
-        allows_software: bool,
+        fleet: &Fleet,
     ) -> Result<(), Setback> {
         let capture: Capture = text.parse().map_err(|error| {
             Setback::NodeFault(format!("the job's capture is unreadable: {error}"))
         })?;
-        let found = Found::of(&Probe::new().replay(capture).detect(), allows_software);
+        let found = Found::of(&Probe::new().replay(capture).detect(), fleet);
         if !found.is_ok_and(|found| found.model == kind.model) {
             return Err(Setback::NodeFault(format!(
                 "the job's capture shows no working {}",

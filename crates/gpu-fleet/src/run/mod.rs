@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::job::{Connection, Order, Session, Setback};
 use crate::parcel::Parcel;
 use crate::protocol::{Reply, Request};
-use crate::{Ending, Fleet, FleetError, FleetProgress, GpuKind, Planned, RowStatus, Survey, files};
+use crate::{
+    Ending, Fleet, FleetError, FleetProgress, GpuKind, Planned, Remedy, RowStatus, Survey, files,
+};
 
 /// A command to run on each kind, and where its results go.
 ///
@@ -75,6 +77,38 @@ impl Run {
     pub fn send(mut self, path: impl Into<PathBuf>) -> Self {
         self.sent.push(path.into());
         self
+    }
+
+    /// [Sends](Self::send) each file that a word of the command names by a relative path, as
+    /// `bench.sh` or `--input=data.bin` does.
+    pub fn send_named_files(mut self) -> Self {
+        for (position, word) in self.command.iter().enumerate() {
+            let value = word.strip_prefix('-').and_then(|flag| flag.split_once('='));
+            let path = Path::new(value.map_or(word.as_str(), |(_, value)| value));
+            // A program with no folder in its name is sought on the PATH, and not here.
+            let is_on_path = position == 0 && !word.contains('/');
+            if path.is_relative() && path.is_file() && !is_on_path {
+                self.sent.push(path.into());
+            }
+        }
+        self
+    }
+
+    /// The files and folders that are sent so far.
+    pub fn sent(&self) -> &[PathBuf] {
+        &self.sent
+    }
+
+    /// The first argument that names something here which does not travel. It may be why the
+    /// command has failed.
+    pub fn first_left_behind(&self) -> Option<&str> {
+        let is_left_behind = |word: &&str| {
+            let path = Path::new(word);
+            let is_sent = self.sent.iter().any(|folder| path.starts_with(folder));
+            (path.is_absolute() && path.is_file())
+                || (path.is_relative() && path.is_dir() && !is_sent)
+        };
+        self.command.iter().skip(1).map(String::as_str).find(is_left_behind)
     }
 
     /// Brings back only what the command writes at this path or under it, and fails if that is nothing.
@@ -260,7 +294,10 @@ impl Fleet {
         let (exit, failure) = loop {
             match job.receive()? {
                 Reply::File(chunk) => arrivals.add(&chunk)?,
-                Reply::Ran { exit, failure } => break (exit, failure),
+                Reply::Ran { exit, failure: Some(reason), wrote_too_much: true } => {
+                    break (exit, Some(self.advisor.advise(&reason, &Remedy::FetchLess)));
+                }
+                Reply::Ran { exit, failure, .. } => break (exit, failure),
                 _ => return Err(Setback::out_of_turn()),
             }
         };
@@ -270,7 +307,7 @@ impl Fleet {
             let Reply::Capture(capture) = job.ask(&Request::Capture)? else {
                 return Err(Setback::out_of_turn());
             };
-            arrivals.add_machine(&capture, kind, self.allows_software)?;
+            arrivals.add_machine(&capture, kind, self)?;
         }
         let failure = failure.map(|reason| hwid_core::text::excerpt(&reason, 2000));
         Ok(Returned { arrivals, exit, failure })

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use slurm::Slurm;
 use tempfile::NamedTempFile;
 
-use crate::FleetError;
 use crate::job::Setback;
+use crate::{Fleet, FleetError};
 
 /// Which scheduler a cluster has. Spelled in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -110,7 +110,7 @@ pub(crate) trait Scheduler: Debug + Send + Sync {
     fn kind(&self) -> SchedulerKind;
 
     /// Checks the options, and lists every place with a GPU.
-    fn places(&self, is_stopped: &dyn Fn() -> bool) -> Result<Vec<Place>, FleetError>;
+    fn places(&self, fleet: &Fleet) -> Result<Vec<Place>, FleetError>;
 
     /// What it gives every job that can change a result, such as an image.
     fn environment(&self) -> String;
@@ -131,5 +131,5 @@ pub(crate) trait Scheduler: Debug + Send + Sync {
 
     /// Removes what is left of a job. `has_ended` says whether its command has exited by itself,
     /// after a whole result.
-    fn remove(&self, job_name: &str, has_ended: bool) -> Result<(), String>;
+    fn remove(&self, job_name: &str, has_ended: bool) -> Result<(), FleetError>;
 }

@@ -1,4 +1,7 @@
 //! Runs a scheduler's own commands. kubectl would wait for ever for a server that has stalled.
+//!
+//! Most are isolated from the terminal's Ctrl-C. One could otherwise die between making a job and
+//! telling of it, or while it removes one.
 
 use std::io::{self, ErrorKind, Seek, Write};
 use std::process::{Command, ExitStatus};
@@ -6,6 +9,7 @@ use std::time::Duration;
 
 use hwid_process::{End, Supervisor, tail};
 
+use crate::FleetError;
 use crate::names::last_words;
 
 /// For a request about one job.
@@ -25,20 +29,20 @@ impl Call<'_> {
     pub(super) const BRIEF: Call<'static> =
         Call { input: "", timeout: SHORT_WAIT, is_stopped: &|| false };
 
-    /// What `command` prints, or why it failed.
-    pub(super) fn output(&self, command: &mut Command) -> Result<String, String> {
+    /// What `command` prints, if it succeeds.
+    pub(super) fn output(&self, command: &mut Command) -> Result<String, FleetError> {
         let program = command.get_program().to_string_lossy().into_owned();
-        let (status, stdout, stderr) = self.run(command).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => format!("{program} is not installed, or not on PATH"),
-            _ => format!("{program}: {error}"),
-        })?;
-        if !status.success() {
-            return Err(format!(
-                "{program} failed: {}",
-                last_words(&stderr).unwrap_or(status.to_string())
-            ));
-        }
-        Ok(stdout)
+        let cause = match self.run(command) {
+            Ok((status, stdout, _)) if status.success() => return Ok(stdout),
+            Ok((status, _, stderr)) => {
+                format!("{program} failed: {}", last_words(&stderr).unwrap_or(status.to_string()))
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                format!("{program} is not installed, or not on PATH")
+            }
+            Err(error) => format!("{program}: {error}"),
+        };
+        Err(FleetError::scheduler(cause))
     }
 
     /// Its streams are files, which unlike pipes can neither fill up nor be held open by its children.
@@ -54,12 +58,6 @@ impl Call<'_> {
         };
         Ok((status, tail(&stdout, u64::MAX)?, tail(&stderr, u64::MAX)?))
     }
-}
-
-/// Keeps the terminal's Ctrl-C from `command`. It could otherwise die between making a job and
-/// telling of it, or while it removes one.
-pub(super) fn shield(command: &mut Command) -> &mut Command {
-    hwid_process::isolate(command)
 }
 
 /// `command` as it would be typed into a shell.

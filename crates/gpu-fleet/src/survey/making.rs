@@ -75,7 +75,7 @@ impl Fleet {
         let attempts = session.attempt(&self.survey_order(place, elapsed), |job| {
             let inventory = job.probe()?;
             model = only_model(&inventory);
-            Found::of(&inventory, self.allows_software).map_err(Setback::NodeFault)
+            Found::of(&inventory, self)
         });
         let Place { node, resource, label, .. } = place.clone();
         let setback = match attempts.result {

@@ -11,7 +11,7 @@ use hwid_core::text;
 use serde::{Deserialize, Serialize};
 
 use crate::scheduler::tells_products_apart;
-use crate::{Fleet, FleetError, GpuKind, SchedulerKind, names};
+use crate::{Fleet, FleetError, GpuKind, Remedy, SchedulerKind, names};
 
 const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
@@ -63,8 +63,10 @@ impl Survey {
         let json = File::open(path)
             .and_then(|file| text::read(file, MAX_BYTES))
             .map_err(|error| FleetError::file(path, error))?;
-        let malformed =
-            |error| FleetError::file(path, format!("not the JSON of `hwid fleet survey`: {error}"));
+        let malformed = |error| {
+            FleetError::file(path, format!("not the JSON of a survey: {error}"))
+                .with_remedy(Remedy::SaveSurvey)
+        };
         let version = serde_json::from_str::<Header>(&json).map_err(malformed)?.hwid_survey;
         if version != FORMAT_VERSION {
             let cause = format!(

@@ -38,8 +38,22 @@ pub struct Capture {
 
 /// Why a capture cannot be read. The message has the line and column where there is one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}", text::excerpt(.0, 500))]
-pub struct CaptureError(String);
+#[error("{}", text::excerpt(.cause, 500))]
+pub struct CaptureError {
+    cause: String,
+    is_malformed: bool,
+}
+
+impl CaptureError {
+    /// Whether the text is no capture at all, as opposed to unreadable, too large or too new.
+    pub fn is_malformed(&self) -> bool {
+        self.is_malformed
+    }
+
+    fn new(cause: impl fmt::Display) -> Self {
+        Self { cause: cause.to_string(), is_malformed: false }
+    }
+}
 
 impl Capture {
     pub(crate) fn new(target_sources: Vec<String>, evidence: Evidence) -> Self {
@@ -63,11 +77,10 @@ impl Capture {
     /// If it cannot be read, is past 32 MiB or a million values, is no capture, or is of a newer format.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, CaptureError> {
         let path = path.as_ref();
-        let in_file = |cause: String| CaptureError(format!("{}: {cause}", path.display()));
-        let text = File::open(path)
-            .and_then(|file| text::read(file, MAX_BYTES))
-            .map_err(|error| in_file(error.to_string()))?;
-        text.parse().map_err(|CaptureError(cause)| in_file(cause))
+        let text = File::open(path).and_then(|file| text::read(file, MAX_BYTES));
+        text.map_err(CaptureError::new).and_then(|text| text.parse()).map_err(|error| {
+            CaptureError { cause: format!("{}: {}", path.display(), error.cause), ..error }
+        })
     }
 }
 
@@ -79,17 +92,18 @@ impl FromStr for Capture {
         struct Header {
             hwid_capture: u32,
         }
-        text::check_few_values(text).map_err(|error| CaptureError(error.to_string()))?;
-        let malformed = |error| CaptureError(format!("not a capture from `hwid capture`: {error}"));
+        text::check_few_values(text).map_err(CaptureError::new)?;
+        let malformed =
+            |error| CaptureError { cause: format!("not a capture: {error}"), is_malformed: true };
         let version = serde_json::from_str::<Header>(text).map_err(malformed)?.hwid_capture;
         if version != 1 {
-            return Err(CaptureError(format!(
+            return Err(CaptureError::new(format!(
                 "written in format version {version}; this release reads version 1"
             )));
         }
         let capture: Self = serde_json::from_str(text).map_err(malformed)?;
         if capture.target_sources.len() > MAX_TARGET_SOURCES {
-            return Err(CaptureError(format!(
+            return Err(CaptureError::new(format!(
                 "it has more than {MAX_TARGET_SOURCES} sources of targets"
             )));
         }

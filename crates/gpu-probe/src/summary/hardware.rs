@@ -4,8 +4,8 @@ use hwid_core::text::printable;
 use hwid_core::{Machine, ids};
 use serde::{Deserialize, Serialize};
 
+use crate::Probe;
 use crate::gather::sources::{Report, SourceKind};
-use crate::{Inventory, Probe};
 
 /// A short summary of a machine, to store beside its benchmark results.
 ///
@@ -100,41 +100,6 @@ impl Hardware {
     /// The class of machine, such as `h100`, by the rules of [`hwid_core::ids::gate_key`].
     pub fn gate_key(&self) -> String {
         ids::gate_key(&self.gpu)
-    }
-
-    /// Where this summary misleads about the machine that `inventory` describes: its cards are of
-    /// several models, or the gate would not look under [`Self::gate_key`]. Safe to print.
-    pub fn caveats(&self, inventory: &Inventory) -> Vec<String> {
-        let mut caveats = Vec::new();
-        if self.is_unknown() {
-            if let Some(gpu) = inventory.gpus.first() {
-                let name = printable(&gpu.name);
-                caveats.push(format!("a whole probe has more sources, and finds {name}"));
-            }
-            return caveats;
-        }
-
-        let mut models = Vec::new();
-        for gpu in &inventory.gpus {
-            let model = printable(gpu.model.as_ref().unwrap_or(&gpu.name));
-            if !models.contains(&model) {
-                models.push(model);
-            }
-        }
-        if models.len() > 1 {
-            let models = models.join(", ");
-            caveats.push(format!("this describes one GPU, but there are several models: {models}"));
-        }
-        let own_key = self.gate_key();
-        match inventory.machine().map(|machine| machine.keys()) {
-            Ok(keys) if keys.contains(&own_key) => {}
-            Ok(keys) if !keys.is_empty() => {
-                caveats.push(format!("the gate would use the key {}, and not {own_key}", keys[0]));
-            }
-            Ok(_) => caveats.push(format!("the gate would not use the key {own_key}")),
-            Err(error) => caveats.push(format!("the gate would use no key, as it {error}")),
-        }
-        caveats
     }
 
     /// This hardware as `perf-gate` takes it.

@@ -89,13 +89,19 @@ pub(crate) struct RequireArgs {
     #[arg(long)]
     pub dedicated: bool,
     /// The targets of a CUDA or HIP build that must run, as nvcc, CMake, PyTorch or hipcc spells them
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, value_parser = build_targets)]
     pub runs: Option<BuildTargets>,
     /// The CUDA toolkit that made that build, such as 12.9, so that the driver is checked too
     #[arg(long, value_name = "V", requires = "runs")]
     pub toolkit: Option<CudaVersion>,
     #[command(flatten)]
     pub probe: ProbeArgs,
+}
+
+fn build_targets(list: &str) -> Result<BuildTargets, String> {
+    let is_of_a_machine = ["native", "auto"].iter().any(|word| list.to_lowercase().contains(word));
+    let advice = if is_of_a_machine { "; `hwid arch` prints them there" } else { "" };
+    list.parse().map_err(|error| format!("{error}{advice}"))
 }
 
 /// Only those that this binary can ask.
@@ -116,7 +122,7 @@ pub(crate) struct ArchArgs {
     #[arg(long)]
     pub specific: bool,
     /// The targets to print if this machine has no such GPU, in any tool's spelling
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, value_parser = build_targets)]
     pub fallback: Option<BuildTargets>,
     #[command(flatten)]
     pub probe: ProbeArgs,

@@ -1,9 +1,7 @@
 //! `probe`, `hardware` and `capture`.
 
-use std::thread;
-
 use anyhow::Result;
-use gpu_probe::{Hardware, Inventory};
+use gpu_probe::Hardware;
 use serde::Serialize;
 
 use crate::args::{MachineArgs, ProbeArgs};
@@ -39,36 +37,17 @@ pub(super) fn hardware(wants_key: bool, args: &MachineArgs, output: Output) -> R
 }
 
 fn local_hardware(wants_key: bool, args: &ProbeArgs, output: Output) -> Result<Hardware> {
-    let probe = configure(args)?;
-    // The summary and the inventory are taken at once, so that they keep to one deadline.
-    thread::scope(|scope| {
-        let inventory_thread = thread::Builder::new().spawn_scoped(scope, || probe.detect());
-        let (hardware, sources) = probe.hardware_and_sources();
-        for source in sources {
-            if hardware.is_unknown() || source.status.is_fault() {
-                output.note(&format!("note: {source}"));
-            }
-        }
-        if let Ok(thread) = inventory_thread
-            && let Ok(inventory) = thread.join()
-        {
-            note_differences(&hardware, &inventory, wants_key, output);
-        }
-        Ok(hardware)
-    })
-}
-
-/// Says how the summary differs from what the gate would make of this machine.
-fn note_differences(hardware: &Hardware, inventory: &Inventory, wants_key: bool, output: Output) {
-    for caveat in hardware.caveats(inventory) {
+    let checked = configure(args)?.checked_hardware();
+    for caveat in checked.caveats() {
         output.note(&format!("note: {caveat}"));
     }
-    let keys = inventory.machine().map(|machine| machine.keys()).unwrap_or_default();
+    let keys = checked.inventory.machine().map(|machine| machine.keys()).unwrap_or_default();
     if let [model, class] = &keys[..]
         && wants_key
-        && *class == hardware.gate_key()
+        && *class == checked.hardware.gate_key()
     {
         let note = format!("note: the gate records under {model}, and only falls back to {class}");
         output.note(&note);
     }
+    Ok(checked.hardware)
 }

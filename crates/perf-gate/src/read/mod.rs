@@ -21,29 +21,31 @@ use file::{Stamp, read_text};
 use json::Json;
 pub(crate) use reading::Reading;
 
-use crate::words::about;
+use crate::error::GateError;
+use crate::words::{Cause, about};
 
 const UNKNOWN_FORMAT: &str = r#"it has no results in a known format; those are criterion's folder, the text of `cargo bench` (libtest, divan, criterion or its bencher format), the JSON of hyperfine, Google Benchmark, pytest-benchmark, nvbench or Bencher, and an array such as [{"name": "a", "value": 1.2, "unit": "ms"}]"#;
 
-pub(crate) fn any(path: &Path) -> Result<Reading, String> {
+pub(crate) fn any(path: &Path) -> Result<Reading, GateError> {
     if path.is_dir() {
-        return criterion::read_latest(path);
+        return criterion::read_latest(path).map_err(GateError::Results);
     }
-    let mut text = read_text(path)?;
+    let mut text = read_text(path).map_err(GateError::Results)?;
     match Json::parse(&mut text) {
         Ok(document) => from_json(document),
         Err(error) => from_text(&text, &error),
     }
-    .map_err(|cause| about(path, cause))
+    .map_err(|cause| GateError::Results(about(path, cause)))
 }
 
 /// Reads what a command printed.
-pub(crate) fn stdout(mut text: String) -> Result<Reading, String> {
+pub(crate) fn stdout(mut text: String) -> Result<Reading, Cause> {
     match Json::parse(&mut text) {
         Ok(document) => from_json(document),
         // Cargo names each program on stderr, so nothing here tells two crates' benchmarks apart.
         Err(error) => from_text(&text, &error).map(Reading::with_repeats_numbered),
     }
+    .map_err(Cause::from)
 }
 
 /// A file or a folder as it is before a run, so that only what the run writes there is read.
@@ -60,15 +62,15 @@ impl<'a> Watch<'a> {
     }
 
     /// `None` if nothing has been written.
-    pub(crate) fn read_new(&self) -> Result<Option<Reading>, String> {
+    pub(crate) fn read_new(&self) -> Result<Option<Reading>, GateError> {
         let is_new = |file: &Path| Stamp::of(file) != self.stamps.get(file).copied().flatten();
         if !self.path.is_dir() {
             let is_written = self.path.exists() && is_new(self.path);
             return is_written.then(|| any(self.path)).transpose();
         }
-        let mut files = criterion::estimates_in(self.path)?;
+        let mut files = criterion::estimates_in(self.path).map_err(GateError::Results)?;
         files.retain(|file| is_new(file));
-        (!files.is_empty()).then(|| criterion::read(&files)).transpose()
+        (!files.is_empty()).then(|| criterion::read(&files).map_err(GateError::Results)).transpose()
     }
 }
 

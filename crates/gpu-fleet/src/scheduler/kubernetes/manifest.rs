@@ -1,10 +1,13 @@
 //! The Job that holds a GPU.
 
+use std::path::Path;
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use crate::scheduler::Submission;
+use crate::{FleetError, Remedy};
 
 pub(super) const CONTAINER: &str = "hwid";
 
@@ -45,32 +48,43 @@ pub(super) fn pod(image: &str) -> Value {
 }
 
 /// Checks that a patched pod still has the parts that [`job`] fills in.
-pub(super) fn read_patched(json: &str) -> Result<Value, String> {
-    let pod: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+pub(super) fn read_patched(json: &str, patch: &Path) -> Result<Value, FleetError> {
+    let pod: Value = serde_json::from_str(json).map_err(|error| FleetError::file(patch, error))?;
     let is_known =
         |key: &String| ["apiVersion", "kind", "metadata", "spec"].contains(&key.as_str());
     if let Some(key) =
         pod.as_object().into_iter().flat_map(|pod| pod.keys()).find(|key| !is_known(key))
     {
-        return Err(format!("a pod has no `{key}`; put its settings under `spec`"));
+        return Err(FleetError::file(
+            patch,
+            format!("a pod has no `{key}`; put its settings under `spec`"),
+        ));
     }
     let containers = pod["spec"]["containers"].as_array();
     let Some(own) = containers.into_iter().flatten().find(|each| each["name"] == CONTAINER) else {
-        return Err(format!("the pod must keep its container `{CONTAINER}`"));
+        return Err(FleetError::file(
+            patch,
+            format!("the pod must keep its container `{CONTAINER}`"),
+        ));
     };
     if containers.into_iter().flatten().any(|container| container["image"].is_null()) {
-        return Err(format!(
-            "it adds a container with no image; the job's own is named `{CONTAINER}`"
+        return Err(FleetError::file(
+            patch,
+            format!("it adds a container with no image; the job's own is named `{CONTAINER}`"),
         ));
     }
     let affinity = &pod["spec"]["affinity"];
     if !affinity["nodeAffinity"][REQUIRED].is_null() || !pod["spec"]["nodeName"].is_null() {
-        return Err("hwid chooses each pod's nodes itself, so narrow them with --selector".into());
+        let error = FleetError::file(patch, "hwid chooses each pod's nodes itself");
+        return Err(error.with_remedy(Remedy::SelectNodes));
     }
     let (resources, limits) = (&own["resources"], &own["resources"]["limits"]);
     let maps = [&pod["metadata"], resources, limits, affinity, &affinity["nodeAffinity"]];
     if !maps.iter().all(|map| map.is_object() || map.is_null()) {
-        return Err("`metadata`, `resources`, `limits` and `affinity` must be maps".into());
+        return Err(FleetError::file(
+            patch,
+            "`metadata`, `resources`, `limits` and `affinity` must be maps",
+        ));
     }
     Ok(pod)
 }

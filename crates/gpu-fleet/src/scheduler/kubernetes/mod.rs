@@ -19,8 +19,8 @@ use serde_json::Value;
 
 use super::tool::Call;
 use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
-use crate::FleetError;
 use crate::job::Setback;
+use crate::{Fleet, FleetError};
 
 const FIRST_POLL: Duration = Duration::from_millis(250);
 const SLOWEST_POLL: Duration = Duration::from_secs(3);
@@ -93,8 +93,8 @@ impl Kubernetes {
         kubectl
     }
 
-    fn request(&self, args: &[&str], call: &Call) -> Result<String, String> {
-        call.output(tool::shield(self.kubectl().args(args)))
+    fn request(&self, args: &[&str], call: &Call) -> Result<String, FleetError> {
+        call.output(hwid_process::isolate(self.kubectl().args(args)))
     }
 
     fn pod(&self) -> Result<&Value, FleetError> {
@@ -108,7 +108,7 @@ impl Kubernetes {
             let patched = Call { input: &pod.to_string(), ..Call::BRIEF }
                 .output(&mut patch)
                 .map_err(|error| FleetError::file(file, error))?;
-            manifest::read_patched(&patched).map_err(|error| FleetError::file(file, error))
+            manifest::read_patched(&patched, file)
         };
         self.pod.get_or_init(make).as_ref().map_err(Clone::clone)
     }
@@ -117,7 +117,9 @@ impl Kubernetes {
     fn pod_state(&self, job_name: &str, call: &Call) -> PodState {
         let selector = format!("--selector=job-name={job_name}");
         let listing = self.request(&["get", "pods", &selector, "--output=json"], call);
-        listing.and_then(|listing| pods::state(&listing)).unwrap_or_else(PodState::Waiting)
+        listing
+            .and_then(|listing| pods::state(&listing))
+            .unwrap_or_else(|error| PodState::Waiting(error.to_string()))
     }
 
     /// If a quota or a policy refuses a job's pod, only an event of the job tells of that.
@@ -138,7 +140,7 @@ impl Kubernetes {
             "sh",
             job.argument,
         ]);
-        tool::shield(&mut exec);
+        hwid_process::isolate(&mut exec);
         exec
     }
 }
@@ -148,15 +150,15 @@ impl Scheduler for Kubernetes {
         SchedulerKind::Kubernetes
     }
 
-    fn places(&self, is_stopped: &dyn Fn() -> bool) -> Result<Vec<Place>, FleetError> {
+    fn places(&self, fleet: &Fleet) -> Result<Vec<Place>, FleetError> {
         self.pod()?;
         // This one stays in the foreground, where a plugin can ask the user to log in.
         let mut get = self.kubectl();
         get.args(["get", "nodes", "--output=json"]);
         get.args(self.selector.as_ref().map(|selector| format!("--selector={selector}")));
-        let call = Call { input: "", timeout: tool::LONG_WAIT, is_stopped };
-        let listing = call.output(&mut get).map_err(FleetError::scheduler)?;
-        let places = nodes::places(&listing, &self.tolerated).map_err(FleetError::scheduler)?;
+        let call = Call { input: "", timeout: tool::LONG_WAIT, is_stopped: &|| fleet.is_stopped() };
+        let listing = call.output(&mut get)?;
+        let places = nodes::places(&listing, &self.tolerated, fleet.advisor)?;
         if let (true, Some(selector)) = (places.is_empty(), &self.selector) {
             return Err(FleetError::scheduler(format!(
                 "no node with a GPU has the labels {selector}"
@@ -185,7 +187,8 @@ impl Scheduler for Kubernetes {
         let pod = self.pod().map_err(|error| Setback::Unreached(error.to_string()))?;
         let manifest = manifest::job(pod, job).to_string();
         let create = Call { input: &manifest, ..Call::BRIEF };
-        self.request(&["create", "--filename=-"], &create).map_err(Setback::Unreached)?;
+        self.request(&["create", "--filename=-"], &create)
+            .map_err(|error| Setback::Unreached(error.to_string()))?;
 
         let poll = Call { is_stopped: patience.is_stopped, ..Call::BRIEF };
         let mut pause = FIRST_POLL;
@@ -232,7 +235,7 @@ impl Scheduler for Kubernetes {
         }
     }
 
-    fn remove(&self, job_name: &str, _: bool) -> Result<(), String> {
+    fn remove(&self, job_name: &str, _: bool) -> Result<(), FleetError> {
         // A pod on a node that is lost is never seen to go, so that is not awaited.
         self.request(
             &["delete", "job", job_name, "--ignore-not-found", "--wait=false"],

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::FleetError;
 use crate::names;
+use crate::remedy::{Advisor, Remedy};
 use crate::scheduler::{Place, tells_products_apart};
 
 #[derive(Deserialize)]
@@ -87,14 +89,19 @@ pub(super) struct Condition {
     pub message: String,
 }
 
-pub(super) fn places(listing: &str, tolerated: &[String]) -> Result<Vec<Place>, String> {
-    let list: List = serde_json::from_str(listing)
-        .map_err(|error| format!("kubectl's list of nodes is unreadable: {error}"))?;
+pub(super) fn places(
+    listing: &str,
+    tolerated: &[String],
+    advisor: Advisor,
+) -> Result<Vec<Place>, FleetError> {
+    let list: List = serde_json::from_str(listing).map_err(|error| {
+        FleetError::scheduler(format!("kubectl's list of nodes is unreadable: {error}"))
+    })?;
     let mut places = Vec::new();
     for node in &list.items {
         for resource in node.gpu_resources() {
             let defect = node.defect(resource);
-            let obstacle = node.obstacle(tolerated);
+            let obstacle = node.obstacle(tolerated, advisor);
             places.push(Place {
                 node: node.metadata.name.clone(),
                 resource: resource.into(),
@@ -159,7 +166,7 @@ impl Node {
         self.spec.taints.iter().filter(|taint| taint.effect != "PreferNoSchedule")
     }
 
-    fn obstacle(&self, tolerated: &[String]) -> Option<String> {
+    fn obstacle(&self, tolerated: &[String], advisor: Advisor) -> Option<String> {
         if !names::is_plain(&self.metadata.name) {
             return Some("its name cannot be given to kubectl safely".into());
         }
@@ -174,9 +181,8 @@ impl Node {
         let only_marks_gpus = |taint: &Taint| is_gpu(&taint.key) || taint.value == "gpu";
         let is_barred = |taint: &&Taint| !only_marks_gpus(taint) && !tolerated.contains(&taint.key);
         if let Some(Taint { key, .. }) = self.barring_taints().find(is_barred) {
-            return Some(format!(
-                "it has the taint {key}; if you may use it, add --tolerate {key}"
-            ));
+            let reason = format!("it has the taint {key}");
+            return Some(advisor.advise(&reason, &Remedy::Tolerate(key.clone())));
         }
         None
     }
@@ -197,7 +203,12 @@ mod tests {
     }
 
     fn places_of(node: &Value, tolerated: &[String]) -> Vec<Place> {
-        places(&json!({ "items": [node] }).to_string(), tolerated).unwrap()
+        places(
+            &json!({ "items": [node] }).to_string(),
+            tolerated,
+            Advisor(Some(|remedy| format!("{remedy:?}"))),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -240,7 +251,7 @@ mod tests {
             let place = tainted(key, value, &[]);
             assert_eq!((place.obstacle, place.taints), (None, vec![key.to_owned()]));
         }
-        assert!(tainted("team", "ml", &[]).obstacle.unwrap().contains("--tolerate team"));
+        assert!(tainted("team", "ml", &[]).obstacle.unwrap().contains(r#"Tolerate("team")"#));
         assert_eq!(tainted("team", "ml", &["team".into()]).obstacle, None);
     }
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::manifest::CONTAINER;
 use super::nodes::Condition;
+use crate::FleetError;
 use crate::job::Setback;
 use crate::scheduler::NoLaunch;
 
@@ -19,9 +20,10 @@ pub(super) enum PodState {
     Over(NoLaunch),
 }
 
-pub(super) fn state(listing: &str) -> Result<PodState, String> {
-    let list: Value = serde_json::from_str(listing)
-        .map_err(|error| format!("kubectl's list of pods is unreadable: {error}"))?;
+pub(super) fn state(listing: &str) -> Result<PodState, FleetError> {
+    let list: Value = serde_json::from_str(listing).map_err(|error| {
+        FleetError::scheduler(format!("kubectl's list of pods is unreadable: {error}"))
+    })?;
     let pod = &list["items"][0];
     let Some(name) = pod["metadata"]["name"].as_str() else { return Ok(PodState::Missing) };
     let (status, node) = (&pod["status"], pod["spec"]["nodeName"].as_str().map(String::from));

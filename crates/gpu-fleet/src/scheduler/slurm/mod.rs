@@ -15,7 +15,7 @@ use super::tool::Call;
 use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
 use crate::job::Setback;
 use crate::names::last_words;
-use crate::{FleetError, node_list};
+use crate::{Fleet, FleetError, node_list};
 
 /// Linux allows 128 KiB in one argument, so a longer list of nodes goes into a file.
 const LONGEST_ARGUMENT: usize = 100_000;
@@ -78,7 +78,7 @@ impl Slurm {
         srun.args(["/bin/sh", "-c", job.script, "sh", job.argument]);
         // Slurm numbers GPUs in this order, whereas CUDA would put the fastest first.
         srun.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-        tool::shield(&mut srun);
+        hwid_process::isolate(&mut srun);
         srun
     }
 }
@@ -88,13 +88,13 @@ impl Scheduler for Slurm {
         SchedulerKind::Slurm
     }
 
-    fn places(&self, is_stopped: &dyn Fn() -> bool) -> Result<Vec<Place>, FleetError> {
+    fn places(&self, fleet: &Fleet) -> Result<Vec<Place>, FleetError> {
         let mut sinfo = command("sinfo");
         sinfo.args(["--noheader", "--Node", "--format", nodes::FORMAT]);
         sinfo.args(self.partition.as_ref().map(|partition| format!("--partition={partition}")));
-        let call = Call { input: "", timeout: tool::LONG_WAIT, is_stopped };
-        let listing = call.output(&mut sinfo).map_err(FleetError::scheduler)?;
-        let places = nodes::places(&listing, self);
+        let call = Call { input: "", timeout: tool::LONG_WAIT, is_stopped: &|| fleet.is_stopped() };
+        let listing = call.output(&mut sinfo)?;
+        let places = nodes::places(&listing, self, fleet.advisor);
         match &self.partition {
             _ if !places.is_empty() => Ok(places),
             Some(name) => {
@@ -134,19 +134,19 @@ impl Scheduler for Slurm {
     fn why_waiting(&self, job_name: &str) -> String {
         let mut squeue = command("squeue");
         squeue.args(["--all", "--noheader", "--format=%r"]).arg(format!("--name={job_name}"));
-        match Call::BRIEF.output(tool::shield(&mut squeue)) {
+        match Call::BRIEF.output(hwid_process::isolate(&mut squeue)) {
             Ok(reason) => last_words(&reason).unwrap_or("squeue does not list it".into()),
-            Err(error) => error,
+            Err(error) => error.to_string(),
         }
     }
 
-    fn remove(&self, job_name: &str, has_ended: bool) -> Result<(), String> {
+    fn remove(&self, job_name: &str, has_ended: bool) -> Result<(), FleetError> {
         if has_ended {
             return Ok(());
         }
         let mut scancel = command("scancel");
         scancel.arg("--quiet").arg(format!("--name={job_name}"));
-        Call::BRIEF.output(tool::shield(&mut scancel)).map(drop)
+        Call::BRIEF.output(hwid_process::isolate(&mut scancel)).map(drop)
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Slurm;
 use crate::names;
+use crate::remedy::{Advisor, Remedy};
 use crate::scheduler::{Partition, Place};
 
 /// The node, its partition, whether that is up, its time limit, the node's state, its resources, its features, and
@@ -41,7 +42,7 @@ struct Row<'a> {
 }
 
 /// The nodes of a partition that the user has named count even if the cluster does not schedule GPUs.
-pub(super) fn places(listing: &str, slurm: &Slurm) -> Vec<Place> {
+pub(super) fn places(listing: &str, slurm: &Slurm, advisor: Advisor) -> Vec<Place> {
     let chosen: Vec<&str> = slurm.partition.iter().flat_map(|list| list.split(',')).collect();
     let mut nodes: BTreeMap<&str, Vec<Row>> = BTreeMap::new();
     for (node, row) in listing.lines().filter_map(row) {
@@ -67,7 +68,7 @@ pub(super) fn places(listing: &str, slurm: &Slurm) -> Vec<Place> {
                 node: node.into(),
                 label: label(&resource, rows[0].features),
                 partitions: partitions.clone(),
-                obstacle: obstacle(node, &resource, &rows[0], slurm.wakes_nodes),
+                obstacle: obstacle(node, &resource, &rows[0], slurm.wakes_nodes, advisor),
                 is_busy: !rows[0].state.starts_with("idle"),
                 resource,
                 ..Place::default()
@@ -136,7 +137,13 @@ fn label(resource: &str, features: &str) -> Option<String> {
     }
 }
 
-fn obstacle(node: &str, resource: &str, row: &Row, wakes_nodes: bool) -> Option<String> {
+fn obstacle(
+    node: &str,
+    resource: &str,
+    row: &Row,
+    wakes_nodes: bool,
+    advisor: Advisor,
+) -> Option<String> {
     let resource_parts = resource.split(':').filter(|part| !part.is_empty());
     if ![node, row.partition].into_iter().chain(resource_parts).all(names::is_plain) {
         return Some("its name, partition or GPU type cannot be given to srun safely".into());
@@ -152,7 +159,7 @@ fn obstacle(node: &str, resource: &str, row: &Row, wakes_nodes: bool) -> Option<
         _ if row.state.contains('$') => format!("{state} and reserved for maintenance"),
         // On a cloud, to wake a node is to rent it.
         _ if !wakes_nodes && is_powered_down && WORKING_STATES.contains(&state) => {
-            return Some("powered down; --wake-nodes starts it".into());
+            return Some(advisor.advise("powered down", &Remedy::WakeNodes));
         }
         _ if WORKING_STATES.contains(&state) => return None,
         _ => state.into(),
@@ -166,6 +173,10 @@ fn obstacle(node: &str, resource: &str, row: &Row, wakes_nodes: bool) -> Option<
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn places(listing: &str, slurm: &Slurm) -> Vec<Place> {
+        super::places(listing, slurm, Advisor(Some(|remedy| format!("{remedy:?}"))))
+    }
 
     #[test]
     fn gpus_are_read_from_each_spelling_of_a_node_s_resources() {
@@ -216,7 +227,7 @@ mod tests {
                 "down and not responding: Not responding",
             ),
             ("n1|p|up|infinite|idle$|gpu:1|a|none", "idle and reserved for maintenance"),
-            ("n1|p|up|infinite|idle~|gpu:1|a|none", "powered down; --wake-nodes starts it"),
+            ("n1|p|up|infinite|idle~|gpu:1|a|none", "powered down; WakeNodes"),
             ("n1|p|inact|infinite|idle|gpu:1|a|none", "the partition p is not up"),
             (
                 "--all|p|up|infinite|idle|gpu:1|a|none",

@@ -97,7 +97,7 @@ impl BuildTargets {
 fn why_no_fixed_list(value: &str) -> Option<&'static str> {
     match value {
         "native" | "auto" => Some(
-            "it depends on the machine that made the build; run `hwid arch` there, and give its list",
+            "it depends on the machine that made the build; give the targets of that machine's GPUs",
         ),
         "all" | "all-major" | "common" | "dgpu-all" | "igpu-all" | "dcgpu-all" => Some(
             "it depends on the toolkit; give the targets that the build's compiler took it for",

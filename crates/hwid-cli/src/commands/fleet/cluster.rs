@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use gpu_fleet::{Fleet, FleetProgress, Hwid, Kubernetes, Slurm};
+use gpu_fleet::{Fleet, FleetProgress, Hwid, Kubernetes, Remedy, Slurm};
 
 use crate::args::fleet::{ClusterArgs, KubernetesArgs, Scheduler, SlurmArgs};
 use crate::output::Output;
@@ -41,7 +41,21 @@ pub(super) fn fleet(args: &ClusterArgs, output: Output) -> Result<Fleet> {
         fleet = fleet.queue_timeout(timeout);
     }
     let fleet = fleet.allow_software(args.allow_software).most_jobs(args.jobs.into());
-    Ok(fleet.stop_when(stop_on_signal()?).on_progress(progress_notes(output)))
+    Ok(fleet.advise_with(advice).stop_when(stop_on_signal()?).on_progress(progress_notes(output)))
+}
+
+/// The flags that give `remedy`, to follow a reason.
+pub(super) fn advice(remedy: &Remedy) -> String {
+    match remedy {
+        Remedy::AllowSoftware => "--allow-software takes it".into(),
+        Remedy::WakeNodes => "--wake-nodes starts it".into(),
+        Remedy::Tolerate(key) => format!("if you may use it, add --tolerate {key}"),
+        Remedy::SelectNodes => "narrow them with --selector".into(),
+        Remedy::FetchLess => "name its results with --fetch".into(),
+        Remedy::OtherBinary => "send one that is with --send-hwid, or use --remote-hwid".into(),
+        Remedy::SaveSurvey => "`hwid fleet survey --output` writes one".into(),
+        _ => "see `hwid help fleet`".into(),
+    }
 }
 
 fn slurm(args: &SlurmArgs) -> Slurm {

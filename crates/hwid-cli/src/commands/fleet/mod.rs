@@ -4,30 +4,29 @@ mod cluster;
 mod specs;
 
 use std::path::Path;
-use std::time::Duration;
 
-use anyhow::Result;
-use gpu_fleet::{Ending, Fleet, Planned, RowStatus, Run, Survey, Tuning};
+use anyhow::{Result, anyhow};
+use gpu_fleet::{Ending, Fleet, FleetError, Planned, RowStatus, Run, Survey, Tuning};
 
 use crate::args::fleet::{ClusterArgs, FleetCommand, FleetTuneArgs, RunArgs, SurveyArgs, WorkArgs};
 use crate::files::{Destination, FileKind, InputFiles};
 use crate::output::{Exit, Output, to_json};
 use crate::{probing, render};
 
-/// A node that is busy with other jobs can need far longer for a probe than a desktop does.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-
 pub(super) fn run(command: &FleetCommand, output: Output) -> Result<Exit> {
-    match command {
+    let result = match command {
         FleetCommand::Survey(args) => survey(args, output),
         FleetCommand::Tune(args) => tune(args, output),
         FleetCommand::Run(args) => run_command(args, output),
         FleetCommand::Agent(args) => {
-            let probe = probing::configure(args)?.timeout(PROBE_TIMEOUT);
-            gpu_fleet::serve(&probe, &std::env::current_exe()?)?;
+            gpu_fleet::serve(probing::configure(args)?, &std::env::current_exe()?)?;
             Ok(Exit::Success)
         }
-    }
+    };
+    result.map_err(|error| match error.downcast_ref().and_then(FleetError::remedy) {
+        Some(remedy) => anyhow!("{error}; {}", cluster::advice(remedy)),
+        None => error,
+    })
 }
 
 fn survey(args: &SurveyArgs, output: Output) -> Result<Exit> {
@@ -91,11 +90,12 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
     }
     tuning.check()?;
 
-    // Building and verifying can take about as long again as the search.
     let budget = args.search.budget.unwrap_or(gpu_tuner::Options::default().budget);
-    let enough = budget.saturating_mul(2).saturating_mul(searches).max(Fleet::DEFAULT_TIME_LIMIT);
-    let fleet =
-        cluster::fleet(&args.cluster, output)?.time_limit(args.work.time_limit.unwrap_or(enough));
+    let mut fleet =
+        cluster::fleet(&args.cluster, output)?.time_limit_for(budget.saturating_mul(searches));
+    if let Some(limit) = args.work.time_limit {
+        fleet = fleet.time_limit(limit);
+    }
     let Some(survey) = survey_for(&fleet, &args.work, &args.cluster, output)? else {
         return print_plan(fleet.plan_survey()?, output);
     };
@@ -115,7 +115,11 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
 
 fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
     let mut run = Run::new(&args.command, &args.output).force(args.work.force);
-    for path in specs::files_to_send(&args.command, &args.send)? {
+    for path in &args.send {
+        run = run.send(gpu_fleet::relative_path(path)?);
+    }
+    run = run.send_named_files();
+    for path in specs::files_of_specs(run.sent()) {
         run = run.send(path);
     }
     for path in &args.fetch {
@@ -126,8 +130,10 @@ fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
         run.check_spares(input)?;
     }
 
-    let fleet = cluster::fleet(&args.cluster, output)?
-        .time_limit(args.work.time_limit.unwrap_or(Fleet::DEFAULT_TIME_LIMIT));
+    let mut fleet = cluster::fleet(&args.cluster, output)?;
+    if let Some(limit) = args.work.time_limit {
+        fleet = fleet.time_limit(limit);
+    }
     let Some(survey) = survey_for(&fleet, &args.work, &args.cluster, output)? else {
         return print_plan(fleet.plan_survey()?, output);
     };
@@ -137,7 +143,7 @@ fn run_command(args: &RunArgs, output: Output) -> Result<Exit> {
     let rows = fleet.run(&survey, &run)?;
     output.result(&rows, || render::fleet::run(&rows))?;
     let has_failed = rows.iter().any(|row| row.ending.status == RowStatus::Failed);
-    if has_failed && let Some(word) = specs::first_left_behind(&args.command, &args.send) {
+    if has_failed && let Some(word) = run.first_left_behind() {
         output.note(&format!(
             "note: {word} did not travel; a file does by a relative path, and a folder by --send"
         ));
