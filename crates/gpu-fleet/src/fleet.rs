@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::remedy::{Advisor, Remedy};
-use crate::scheduler::Scheduler;
+use crate::scheduler::ClusterScheduler;
 use crate::{FleetError, FleetProgress, Kubernetes, Slurm, names};
 
 /// The `hwid` binary that a job runs on its node.
@@ -26,7 +26,7 @@ pub enum Hwid {
 #[must_use]
 #[doc(alias = "cluster")]
 pub struct Fleet {
-    pub(crate) scheduler: Box<dyn Scheduler>,
+    pub(crate) scheduler: Box<dyn ClusterScheduler>,
     pub(crate) hwid: Hwid,
     pub(crate) allows_software: bool,
     pub(crate) excluded: HashSet<String>,
@@ -60,7 +60,7 @@ impl Fleet {
         Self::new(Box::new(kubernetes), hwid)
     }
 
-    fn new(scheduler: Box<dyn Scheduler>, hwid: Hwid) -> Self {
+    fn new(scheduler: Box<dyn ClusterScheduler>, hwid: Hwid) -> Self {
         Self {
             scheduler,
             hwid,

@@ -48,7 +48,7 @@ pub struct KindPlace {
 
 /// The device that one job was given.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Found {
+pub(crate) struct FoundGpu {
     pub model: String,
     pub name: String,
     pub vendor: Option<Vendor>,
@@ -56,7 +56,7 @@ pub(crate) struct Found {
     pub driver: Option<String>,
 }
 
-impl Found {
+impl FoundGpu {
     pub(crate) fn of(inventory: &Inventory, fleet: &Fleet) -> Result<Self, Setback> {
         Self::on_node(inventory, fleet).map_err(Setback::NodeFault)
     }
@@ -102,14 +102,14 @@ fn has_only_software(inventory: &Inventory) -> bool {
         && !inventory.software.is_empty()
 }
 
-fn software(inventory: &Inventory, fleet: &Fleet) -> Result<Found, String> {
+fn software(inventory: &Inventory, fleet: &Fleet) -> Result<FoundGpu, String> {
     let first = inventory.software.first().ok_or("no GPU is visible")?;
     if !fleet.allows_software {
         let reason = format!("the job found only the software device {}", first.name);
         return Err(fleet.advisor.advise(&reason, &Remedy::AllowSoftware));
     }
     let all: Vec<_> = inventory.software.iter().map(|each| without_versions(&each.name)).collect();
-    Ok(Found {
+    Ok(FoundGpu {
         model: names::slug(&all.join(" ")),
         name: first.name.clone(),
         vendor: None,
@@ -128,9 +128,9 @@ fn why_none(inventory: &Inventory, error: &str) -> String {
 }
 
 /// The kinds of what was found at each place, in the order of their models.
-pub(crate) fn group(findings: Vec<(KindPlace, Found)>) -> Vec<GpuKind> {
+pub(crate) fn group(findings: Vec<(KindPlace, FoundGpu)>) -> Vec<GpuKind> {
     let mut kinds: BTreeMap<String, GpuKind> = BTreeMap::new();
-    for (place, Found { model, name, vendor, is_software, .. }) in findings {
+    for (place, FoundGpu { model, name, vendor, is_software, .. }) in findings {
         let new = GpuKind {
             model: model.clone(),
             name,

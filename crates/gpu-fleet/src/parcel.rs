@@ -10,7 +10,7 @@ use hwid_core::{Digest, FieldHasher};
 use walkdir::WalkDir;
 
 use crate::job::{Connection, Setback};
-use crate::protocol::{Chunk, Reply, Request};
+use crate::protocol::{AgentReply, AgentRequest, Chunk};
 use crate::{FleetError, files};
 
 const MAX_FILES: usize = 100_000;
@@ -139,14 +139,14 @@ impl Parcel {
         job: &mut Connection,
         allows_software: bool,
     ) -> Result<(), Setback> {
-        job.send(&Request::Enter { folder: self.working_folder.join("/"), allows_software })?;
+        job.send(&AgentRequest::Enter { folder: self.working_folder.join("/"), allows_software })?;
         for (path, item) in self.files.iter().filter(|(_, item)| item.local_path.is_relative()) {
             let mut is_first = true;
             let on_error = |error| Setback::Failed(format!("{path}: {error}"));
             files::for_each_chunk(&item.local_path, on_error, |bytes| {
                 let is_first = std::mem::take(&mut is_first);
                 let is_executable = item.is_executable;
-                job.send(&Request::Put(Chunk {
+                job.send(&AgentRequest::Put(Chunk {
                     path: path.clone(),
                     is_first,
                     is_executable,
@@ -156,14 +156,14 @@ impl Parcel {
         }
 
         let files = self.files.iter().map(|(path, item)| (path.clone(), item.digest)).collect();
-        match job.ask(&Request::Check { files })? {
-            Reply::Checked { differing: None } => Ok(()),
-            Reply::Checked { differing: Some(path) } if path.starts_with('/') => {
+        match job.ask(&AgentRequest::Check { files })? {
+            AgentReply::Checked { differing: None } => Ok(()),
+            AgentReply::Checked { differing: Some(path) } if path.starts_with('/') => {
                 Err(Setback::Failed(format!(
                     "{path} is missing or different on the node; a file travels only if its path is relative"
                 )))
             }
-            Reply::Checked { differing: Some(path) } => {
+            AgentReply::Checked { differing: Some(path) } => {
                 Err(Setback::Failed(format!("{path} changed while its job was waiting")))
             }
             _ => Err(Setback::out_of_turn()),

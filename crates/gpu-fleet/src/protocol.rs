@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// Both ends must have the same.
 pub(crate) const VERSION: u32 = 1;
 pub(crate) const MARKER: &str = "hwid-fleet-says ";
-pub(crate) const MAX_LINE_BYTES: u64 = hwid_process::Dialogue::<Reply>::MAX_LINE_BYTES;
+pub(crate) const MAX_LINE_BYTES: u64 = hwid_process::Dialogue::<AgentReply>::MAX_LINE_BYTES;
 
 /// The most that one job may send back.
 pub(crate) const MAX_RETURNED_BYTES: u64 = 1 << 30;
@@ -29,10 +29,10 @@ pub(crate) const STDERR_FILE: &str = "stderr.txt";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Request {
-    /// Answered by [`Reply::Inventory`].
+pub(crate) enum AgentRequest {
+    /// Answered by [`AgentReply::Inventory`].
     Probe,
-    /// Answered by [`Reply::Capture`].
+    /// Answered by [`AgentReply::Capture`].
     Capture,
     /// Makes the working folder. It has the client's own path, below the job's folder, so that a
     /// path with `..` in it leads to the same file at both ends.
@@ -41,16 +41,16 @@ pub(crate) enum Request {
         allows_software: bool,
     },
     Put(Chunk),
-    /// Answered by [`Reply::Checked`].
+    /// Answered by [`AgentReply::Checked`].
     Check {
         files: Vec<(String, Digest)>,
     },
-    /// Answered by [`Reply::Tuned`].
+    /// Answered by [`AgentReply::Tuned`].
     Tune {
         spec: String,
         flags: Vec<String>,
     },
-    /// Answered by any number of [`Reply::File`], and then [`Reply::Ran`].
+    /// Answered by any number of [`AgentReply::File`], and then [`AgentReply::Ran`].
     Run {
         command: Vec<String>,
         fetch: Vec<String>,
@@ -60,7 +60,7 @@ pub(crate) enum Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Reply {
+pub(crate) enum AgentReply {
     Ready {
         version: u32,
     },
@@ -71,7 +71,7 @@ pub(crate) enum Reply {
     Checked {
         differing: Option<String>,
     },
-    Tuned(Tuned),
+    Tuned(TunedSpec),
     File(Chunk),
     /// Why the command or its files are not what was wanted, if they are not.
     Ran {
@@ -87,7 +87,7 @@ pub(crate) enum Reply {
 
 /// What `hwid tune` made of one spec.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Tuned {
+pub(crate) struct TunedSpec {
     pub bundle: String,
     pub notes: Vec<String>,
     pub error: Option<String>,

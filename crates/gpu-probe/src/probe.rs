@@ -10,7 +10,7 @@ use hwid_core::TargetList;
 
 use crate::assemble::{self, cross_check};
 use crate::gather::activity::Activity;
-use crate::gather::host::{Driver, Host, Live, Recorder};
+use crate::gather::host::{DriverLibrary, Host, Live, Recorder};
 use crate::gather::private_names::PrivateNames;
 use crate::gather::sources::text::to_json;
 use crate::gather::{anonymize, plans, schedule};
@@ -42,7 +42,7 @@ pub struct Probe {
     root: PathBuf,
     is_passive: bool,
     loads_drivers: bool,
-    drivers: Vec<(String, Driver)>,
+    drivers: Vec<(String, DriverLibrary)>,
     replayed: Option<Capture>,
 }
 
@@ -64,8 +64,10 @@ impl Probe {
             replayed: None,
         };
         #[cfg(feature = "nvml")]
-        let probe = probe
-            .driver("nvml", Driver::InProcess(Arc::new(crate::gather::sources::nvml_bridge::read)));
+        let probe = probe.driver(
+            "nvml",
+            DriverLibrary::InProcess(Arc::new(crate::gather::sources::nvml_bridge::read)),
+        );
         probe
     }
 
@@ -108,7 +110,7 @@ impl Probe {
         name: &str,
         survey: impl Fn() -> TargetList + Send + Sync + 'static,
     ) -> Self {
-        self.driver(name, Driver::InProcess(Arc::new(move || to_json(&survey()))))
+        self.driver(name, DriverLibrary::InProcess(Arc::new(move || to_json(&survey()))))
     }
 
     /// Asks the source `name` through a [helper](crate::helper) process: `nvml`, or a new source of
@@ -120,10 +122,10 @@ impl Probe {
         args: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
         let args = args.into_iter().map(Into::into).collect();
-        self.driver(name, Driver::Helper { program: program.into(), args })
+        self.driver(name, DriverLibrary::Helper { program: program.into(), args })
     }
 
-    fn driver(mut self, name: &str, driver: Driver) -> Self {
+    fn driver(mut self, name: &str, driver: DriverLibrary) -> Self {
         self.drivers.retain(|(known, _)| known != name);
         self.drivers.push((name.into(), driver));
         self

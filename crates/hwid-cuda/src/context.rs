@@ -3,19 +3,19 @@ use std::ptr;
 use std::sync::Arc;
 
 use crate::driver::{Driver, call};
-use crate::sys::{CUdevice, Handle};
+use crate::sys::{CUdevice, RawHandle};
 use crate::{DeviceHandle, Error};
 
 /// A CUDA context. Its clones are the same context, and whatever is made in it keeps it alive.
 ///
 /// After a kernel has faulted, every later call in its process fails. Only a new process helps.
 #[derive(Clone, Debug)]
-pub struct Context(Arc<Held>);
+pub struct Context(Arc<HeldContext>);
 
 #[derive(Debug)]
-struct Held {
+struct HeldContext {
     driver: &'static Driver,
-    handle: Handle,
+    handle: RawHandle,
     /// The device whose primary context has been retained. `None` for a borrowed context.
     retained: Option<CUdevice>,
 }
@@ -33,7 +33,11 @@ impl Context {
         let (driver, mut handle) = (device.driver, ptr::null_mut());
         // SAFETY: it writes one handle.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut handle, device.handle)) }?;
-        Ok(Self(Arc::new(Held { driver, handle: Handle(handle), retained: Some(device.handle) })))
+        Ok(Self(Arc::new(HeldContext {
+            driver,
+            handle: RawHandle(handle),
+            retained: Some(device.handle),
+        })))
     }
 
     /// Borrows a `CUcontext` of another binding.
@@ -46,7 +50,11 @@ impl Context {
     ///
     /// The context must outlive this value, its clones, and all that is made in it.
     pub unsafe fn from_raw(context: *mut c_void) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Held { driver: Driver::get()?, handle: Handle(context), retained: None })))
+        Ok(Self(Arc::new(HeldContext {
+            driver: Driver::get()?,
+            handle: RawHandle(context),
+            retained: None,
+        })))
     }
 
     /// Its `CUcontext`.
@@ -107,7 +115,7 @@ impl Drop for Current {
     }
 }
 
-impl Drop for Held {
+impl Drop for HeldContext {
     fn drop(&mut self) {
         if let Some(device) = self.retained {
             // SAFETY: it was retained once, and nothing that was made in it is left.

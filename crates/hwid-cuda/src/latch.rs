@@ -12,10 +12,10 @@ use crate::{Error, Stream};
 /// A GPU runs a short kernel faster than the host can queue the next one, so two events around it
 /// would time the host. Behind a latch, the launches run with no such gaps.
 #[derive(Debug)]
-pub struct Latch(Arc<State>);
+pub struct Latch(Arc<LatchState>);
 
 #[derive(Debug)]
-struct State {
+struct LatchState {
     patience: Duration,
     opened_at: Mutex<Option<Instant>>,
     opened: Condvar,
@@ -30,7 +30,7 @@ impl Latch {
     /// If the context is dead.
     pub fn new(stream: &Stream, patience: Duration) -> Result<Self, Error> {
         let state =
-            Arc::new(State { patience, opened_at: Mutex::new(None), opened: Condvar::new() });
+            Arc::new(LatchState { patience, opened_at: Mutex::new(None), opened: Condvar::new() });
         // The driver never calls back after a fault, and this one reference is then leaked.
         let shared = Arc::into_raw(state.clone()).cast_mut().cast();
         // SAFETY: the function takes over that reference, and makes no call of CUDA.
@@ -52,7 +52,7 @@ impl Drop for Latch {
     }
 }
 
-impl State {
+impl LatchState {
     fn open(&self) -> Instant {
         let mut opened_at = self.opened_at.lock().unwrap_or_else(PoisonError::into_inner);
         self.opened.notify_all();
@@ -69,15 +69,15 @@ impl State {
 /// The driver calls this on a thread of its own, when the stream has got this far.
 unsafe extern "C" fn wait_until_open(shared: *mut c_void) {
     // SAFETY: it is the reference that `Latch::new` gave up, and the driver calls this once.
-    unsafe { Arc::from_raw(shared.cast::<State>()) }.wait();
+    unsafe { Arc::from_raw(shared.cast::<LatchState>()) }.wait();
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn state(patience: Duration) -> Arc<State> {
-        Arc::new(State { patience, opened_at: Mutex::new(None), opened: Condvar::new() })
+    fn state(patience: Duration) -> Arc<LatchState> {
+        Arc::new(LatchState { patience, opened_at: Mutex::new(None), opened: Condvar::new() })
     }
 
     #[test]

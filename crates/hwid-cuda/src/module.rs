@@ -6,24 +6,24 @@ use std::sync::Arc;
 
 use crate::driver::call;
 use crate::error::c_string;
-use crate::sys::{self, Handle};
+use crate::sys::{self, RawHandle};
 use crate::{Compiled, Context, Error, Memory, Stream};
 
 /// A cubin in a context. Its clones are the same module.
 #[derive(Clone, Debug)]
-pub struct Module(Arc<Loaded>);
+pub struct Module(Arc<LoadedModule>);
 
 #[derive(Debug)]
-struct Loaded {
+struct LoadedModule {
     context: Context,
-    handle: Handle,
+    handle: RawHandle,
 }
 
 /// A kernel of a [`Module`].
 #[derive(Clone, Debug)]
 pub struct Function {
     module: Module,
-    handle: Handle,
+    handle: RawHandle,
 }
 
 /// The shape of one launch.
@@ -45,7 +45,7 @@ impl Module {
         let (mut handle, image) = (ptr::null_mut(), compiled.cubin().as_ptr().cast());
         // SAFETY: the image is a whole cubin, and the call writes one handle.
         context.call(|driver| unsafe { call!(driver, cuModuleLoadData(&mut handle, image)) })?;
-        Ok(Self(Arc::new(Loaded { context: context.clone(), handle: Handle(handle) })))
+        Ok(Self(Arc::new(LoadedModule { context: context.clone(), handle: RawHandle(handle) })))
     }
 
     /// The kernel with this [lowered name](Compiled::lowered_name).
@@ -59,7 +59,7 @@ impl Module {
         self.0.context.call(|driver| unsafe {
             call!(driver, cuModuleGetFunction(&mut handle, self.0.handle.0, name.as_ptr()))
         })?;
-        Ok(Function { module: self.clone(), handle: Handle(handle) })
+        Ok(Function { module: self.clone(), handle: RawHandle(handle) })
     }
 
     /// The `__constant__` or `__device__` variable with this lowered name.
@@ -80,7 +80,7 @@ impl Module {
     }
 }
 
-impl Drop for Loaded {
+impl Drop for LoadedModule {
     fn drop(&mut self) {
         // SAFETY: none of its functions or variables is left.
         let _ = self.context.call(|driver| unsafe { call!(driver, cuModuleUnload(self.handle.0)) });

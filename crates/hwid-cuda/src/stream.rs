@@ -5,7 +5,7 @@ use std::ptr;
 use std::time::Duration;
 
 use crate::driver::call;
-use crate::sys::{self, Handle};
+use crate::sys::{self, RawHandle};
 use crate::{Context, Error, ErrorKind, Memory};
 
 /// A queue of work that runs in order.
@@ -14,7 +14,7 @@ use crate::{Context, Error, ErrorKind, Memory};
 #[derive(Debug)]
 pub struct Stream {
     context: Context,
-    handle: Handle,
+    handle: RawHandle,
     is_borrowed: bool,
 }
 
@@ -22,7 +22,7 @@ pub struct Stream {
 #[derive(Debug)]
 pub struct Event {
     context: Context,
-    handle: Handle,
+    handle: RawHandle,
 }
 
 #[allow(clippy::missing_errors_doc)]
@@ -34,7 +34,7 @@ impl Stream {
         context.call(|driver| unsafe {
             call!(driver, cuStreamCreate(&mut handle, sys::CU_STREAM_NON_BLOCKING))
         })?;
-        Ok(Self { context: context.clone(), handle: Handle(handle), is_borrowed: false })
+        Ok(Self { context: context.clone(), handle: RawHandle(handle), is_borrowed: false })
     }
 
     /// Borrows a `CUstream` of another binding. Null is the context's default stream.
@@ -43,7 +43,7 @@ impl Stream {
     ///
     /// It must be a stream of `context`, and outlive this value.
     pub unsafe fn from_raw(context: &Context, stream: *mut c_void) -> Self {
-        Self { context: context.clone(), handle: Handle(stream), is_borrowed: true }
+        Self { context: context.clone(), handle: RawHandle(stream), is_borrowed: true }
     }
 
     /// Its `CUstream`.
@@ -135,7 +135,7 @@ impl Event {
         context.call(|driver| unsafe {
             call!(driver, cuEventCreate(&mut handle, sys::CU_EVENT_DEFAULT))
         })?;
-        Ok(Self { context: context.clone(), handle: Handle(handle) })
+        Ok(Self { context: context.clone(), handle: RawHandle(handle) })
     }
 
     /// The device's time from `earlier` to this event.

@@ -149,9 +149,9 @@ pub(crate) fn open_library(
 
 /// A handle of the driver, which any thread may use.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Handle(pub *mut c_void);
+pub(crate) struct RawHandle(pub *mut c_void);
 
 // SAFETY: the driver's API is thread-safe, and the pointer is never followed here.
-unsafe impl Send for Handle {}
+unsafe impl Send for RawHandle {}
 // SAFETY: as above.
-unsafe impl Sync for Handle {}
+unsafe impl Sync for RawHandle {}

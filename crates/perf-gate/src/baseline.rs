@@ -16,7 +16,7 @@ use crate::measurement::{Measurement, check_value};
 use crate::noise::Noise;
 use crate::results::Results;
 use crate::spelling;
-use crate::unit::{Better, Unit};
+use crate::unit::{Better, MeasuredUnit};
 use crate::words::{Cause, about, about_benchmark};
 
 pub(crate) const MAX_BYTES: u64 = 16 << 20;
@@ -29,7 +29,7 @@ pub(crate) struct Baseline {
     /// The machine that it was last recorded on, if it says.
     pub hardware: Option<Machine>,
     #[serde(default)]
-    pub benchmarks: BTreeMap<String, Entry>,
+    pub benchmarks: BTreeMap<String, BaselineEntry>,
     /// The keys, of any table, that mean nothing here and are no misspelling.
     #[serde(skip)]
     pub unknown_keys: Vec<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Baseline {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct BaselineEntry {
     pub value: f64,
     pub unit: String,
     better: Option<Better>,
@@ -57,9 +57,9 @@ pub(crate) struct Entry {
     pub mean_of_all: Option<f64>,
 }
 
-impl Entry {
+impl BaselineEntry {
     pub(crate) fn better(&self) -> Option<Better> {
-        self.better.or_else(|| Unit::new(&self.unit).better())
+        self.better.or_else(|| MeasuredUnit::new(&self.unit).better())
     }
 
     pub(crate) fn noise(&self) -> Option<Noise> {
@@ -118,7 +118,8 @@ impl Baseline {
 
     /// The baseline that recording `results` would give, with no tolerances of its own.
     pub(crate) fn of(results: &Results) -> Self {
-        let entries = results.measurements().iter().map(|own| (own.name.clone(), Entry::of(own)));
+        let entries =
+            results.measurements().iter().map(|own| (own.name.clone(), BaselineEntry::of(own)));
         Self { benchmarks: entries.collect(), ..Self::default() }
     }
 
@@ -126,7 +127,7 @@ impl Baseline {
     pub(crate) fn pairs<'a>(
         &'a self,
         results: &'a Results,
-    ) -> impl Iterator<Item = (&'a Measurement, &'a Entry)> {
+    ) -> impl Iterator<Item = (&'a Measurement, &'a BaselineEntry)> {
         let paired = |result: &'a Measurement| Some((result, self.benchmarks.get(&result.name)?));
         results.measurements().iter().filter_map(paired)
     }

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::baseline::{Baseline, Entry};
+use crate::baseline::{Baseline, BaselineEntry};
 use crate::error::GateError;
 use crate::measurement::Measurement;
 use crate::noise::{NoiseTest, PooledNoise};
 use crate::report::{BenchmarkRow, Verdict};
 use crate::results::Results;
-use crate::unit::{Better, Unit};
+use crate::unit::{Better, MeasuredUnit};
 use crate::words::about_benchmark;
 
 pub(crate) const DEFAULT_TOLERANCE: f64 = 0.05;
@@ -71,7 +71,7 @@ pub(crate) fn all(
 
 /// `None` if the tolerance alone decides.
 pub(crate) fn pooled_noise(
-    (result, entry): (&Measurement, &Entry),
+    (result, entry): (&Measurement, &BaselineEntry),
     sampling: Sampling,
 ) -> Option<PooledNoise> {
     let (own, runs) = (result.noise(), result.run_count());
@@ -94,7 +94,7 @@ fn new(result: &Measurement) -> BenchmarkRow {
         value: Some(result.value),
         baseline: None,
         unit: result.unit.clone(),
-        better: result.better.or(Unit::new(&result.unit).better()),
+        better: result.better.or(MeasuredUnit::new(&result.unit).better()),
         change: None,
         tolerance: None,
         noise_margin: None,
@@ -162,11 +162,11 @@ struct Judge {
 }
 
 impl Judge {
-    fn tolerance(&self, entry: &Entry) -> f64 {
+    fn tolerance(&self, entry: &BaselineEntry) -> f64 {
         self.tolerance.or(entry.tolerance).unwrap_or(DEFAULT_TOLERANCE)
     }
 
-    fn missing(&self, name: &str, entry: &Entry) -> BenchmarkRow {
+    fn missing(&self, name: &str, entry: &BaselineEntry) -> BenchmarkRow {
         BenchmarkRow {
             name: name.into(),
             verdict: Verdict::Missing,
@@ -181,7 +181,11 @@ impl Judge {
         }
     }
 
-    fn compare(&mut self, result: &Measurement, entry: &Entry) -> Result<BenchmarkRow, String> {
+    fn compare(
+        &mut self,
+        result: &Measurement,
+        entry: &BaselineEntry,
+    ) -> Result<BenchmarkRow, String> {
         let mut figures = Figures {
             value: in_unit_of(entry, result.value, &result.unit)?,
             baseline: entry.value,
@@ -278,14 +282,14 @@ impl Judge {
     }
 }
 
-fn in_unit_of(entry: &Entry, value: f64, unit: &str) -> Result<f64, String> {
-    match Unit::new(unit).convert(value, &Unit::new(&entry.unit)) {
+fn in_unit_of(entry: &BaselineEntry, value: f64, unit: &str) -> Result<f64, String> {
+    match MeasuredUnit::new(unit).convert(value, &MeasuredUnit::new(&entry.unit)) {
         Some(value) if value.is_finite() => Ok(value),
         _ => Err(format!("its unit `{unit}` does not convert to the baseline's `{}`", entry.unit)),
     }
 }
 
-fn direction(result: &Measurement, entry: &Entry) -> Result<Better, String> {
+fn direction(result: &Measurement, entry: &BaselineEntry) -> Result<Better, String> {
     match (result.better, entry.better()) {
         (Some(stated), Some(recorded)) if stated != recorded => Err(format!(
             "the result says that {stated} is better, but the baseline says {recorded}"
@@ -295,7 +299,11 @@ fn direction(result: &Measurement, entry: &Entry) -> Result<Better, String> {
 }
 
 /// A command that fails usually fails early, and would pass as an improvement.
-fn check_exit_code(result: &Measurement, entry: &Entry, verdict: Verdict) -> Result<(), String> {
+fn check_exit_code(
+    result: &Measurement,
+    entry: &BaselineEntry,
+    verdict: Verdict,
+) -> Result<(), String> {
     match (result.exit_code, entry.exit_code) {
         (Some(now), Some(then)) if now != then => Err(format!(
             "it exited with status {now} and its baseline with {then}, so they did not do the same work; if {now} is right, set `exit_code = {now}` in a stored baseline"

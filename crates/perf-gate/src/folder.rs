@@ -18,7 +18,7 @@ use crate::words::about;
 pub(crate) struct Folder(PathBuf);
 
 /// Where a machine's baseline is read from, and where an update goes.
-pub(crate) struct Found {
+pub(crate) struct FoundBaseline {
     /// The key of the file that was read, or of the one that is missing.
     pub key: String,
     pub baseline: Option<Baseline>,
@@ -30,7 +30,7 @@ pub(crate) struct Found {
     pub doubt: Option<String>,
 }
 
-impl Found {
+impl FoundBaseline {
     fn at(key: &str, baseline: Option<Baseline>) -> Self {
         Self {
             key: key.into(),
@@ -66,13 +66,17 @@ impl Folder {
     }
 
     /// The file of a key that the user chose, whoever recorded it.
-    pub(crate) fn find_key(&self, key: &str) -> Result<Found, GateError> {
-        Ok(Found::at(key, Baseline::read(&self.path(key))?))
+    pub(crate) fn find_key(&self, key: &str) -> Result<FoundBaseline, GateError> {
+        Ok(FoundBaseline::at(key, Baseline::read(&self.path(key))?))
     }
 
     /// The machine's own file, else the one from before its model was corrected, else its class's.
     /// `keys` are the machine's, of which there is at least one.
-    pub(crate) fn find(&self, machine: &Machine, keys: &[String]) -> Result<Found, GateError> {
+    pub(crate) fn find(
+        &self,
+        machine: &Machine,
+        keys: &[String],
+    ) -> Result<FoundBaseline, GateError> {
         let own_key = &keys[0];
         if let Some(baseline) = Baseline::read(&self.path(own_key))? {
             // A GPU of an unknown product has only the key of its class.
@@ -86,7 +90,7 @@ impl Folder {
             }
             let doubt =
                 if machine.model.is_some() { doubt_about(own_key, &baseline) } else { None };
-            return Ok(Found { doubt, ..Found::at(own_key, Some(baseline)) });
+            return Ok(FoundBaseline { doubt, ..FoundBaseline::at(own_key, Some(baseline)) });
         }
 
         let mut passed_over = Vec::new();
@@ -95,9 +99,9 @@ impl Folder {
             let Ok(Some(baseline)) = Baseline::read(&self.path(&key)) else { continue };
             let Some(owner) = owner(&key, &baseline) else { continue };
             if corrects(machine, owner) {
-                return Ok(Found {
+                return Ok(FoundBaseline {
                     update_key: own_key.clone(),
-                    ..Found::at(&key, Some(baseline))
+                    ..FoundBaseline::at(&key, Some(baseline))
                 });
             }
             if owner.gpu == machine.gpu && !keys.contains(&key) {
@@ -110,14 +114,14 @@ impl Folder {
         for class_key in &keys[1..] {
             let Some(baseline) = Baseline::read(&self.path(class_key))? else { continue };
             match owner(class_key, &baseline) {
-                None => return Ok(Found::at(class_key, Some(baseline))),
+                None => return Ok(FoundBaseline::at(class_key, Some(baseline))),
                 Some(owner) => passed_over.push(format!(
                     "{class_key}.toml is the {}'s own, which is another product; to use it for the whole class, put `shared = true` at its top",
                     owner.gpu
                 )),
             }
         }
-        Ok(Found { passed_over, ..Found::at(own_key, None) })
+        Ok(FoundBaseline { passed_over, ..FoundBaseline::at(own_key, None) })
     }
 }
 

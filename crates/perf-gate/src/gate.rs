@@ -6,8 +6,8 @@ use hwid_core::{Machine, ids};
 use crate::baseline::Baseline;
 use crate::compare::{self, Sampling};
 use crate::error::GateError;
-use crate::folder::{Folder, Found, check_key};
-use crate::policy::{Judgement, Policy};
+use crate::folder::{Folder, FoundBaseline, check_key};
+use crate::policy::{InterimReport, Policy};
 use crate::report::{Report, Verdict};
 use crate::results::Results;
 use crate::update::Update;
@@ -106,9 +106,9 @@ impl Gate {
         &self,
         results: &Results,
         sampling: Sampling,
-    ) -> Result<Judgement, GateError> {
+    ) -> Result<InterimReport, GateError> {
         let gate = self.on_device_of(results)?;
-        let Found { key, baseline, update_key, passed_over, doubt } = gate.find()?;
+        let FoundBaseline { key, baseline, update_key, passed_over, doubt } = gate.find()?;
         let exists = baseline.is_some();
         let baseline = baseline.unwrap_or_default();
         let results = &results.without_leftovers(baseline.written);
@@ -169,7 +169,7 @@ impl Gate {
     }
 
     fn record(&self, results: &Results) -> Result<Report, GateError> {
-        let Found { key, baseline, update_key, doubt, .. } = self.find()?;
+        let FoundBaseline { key, baseline, update_key, doubt, .. } = self.find()?;
         if let Some(doubt) = doubt {
             return Err(GateError::Hardware(doubt));
         }
@@ -221,7 +221,7 @@ impl Gate {
         Ok(keys)
     }
 
-    fn find(&self) -> Result<Found, GateError> {
+    fn find(&self) -> Result<FoundBaseline, GateError> {
         let keys = self.keys()?;
         match &self.chosen_key {
             Some(key) => self.folder.find_key(key),
@@ -248,7 +248,7 @@ impl Gate {
         baseline: &Baseline,
         results: &Results,
         sampling: Sampling,
-    ) -> Result<Judgement, GateError> {
+    ) -> Result<InterimReport, GateError> {
         let recorded_count = baseline.hardware.as_ref().and_then(|machine| machine.gpu_count);
         if let (Some(then), Some(now)) = (recorded_count, self.machine.gpu_count)
             && then != now
@@ -258,11 +258,12 @@ impl Gate {
             );
             return Err(GateError::Hardware(about(&self.folder.path(key), cause)));
         }
-        let Judgement { mut report, undecided } = self.policy.judge(baseline, results, sampling)?;
+        let InterimReport { mut report, undecided } =
+            self.policy.judge(baseline, results, sampling)?;
         let mut notes = notes::on_hardware(baseline, &self.machine, key);
         notes.extend(notes::on_oddities(baseline));
         notes.extend(self.policy.tolerance.and_then(|own| notes::on_own_tolerances(baseline, own)));
         notes.append(&mut report.notes);
-        Ok(Judgement { report: Report { key: key.into(), notes, ..report }, undecided })
+        Ok(InterimReport { report: Report { key: key.into(), notes, ..report }, undecided })
     }
 }

@@ -6,7 +6,7 @@ use crate::compare::Sampling;
 use crate::error::GateError;
 use crate::gate::Gate;
 use crate::outcome::GateOutcome;
-use crate::policy::{Judgement, Policy};
+use crate::policy::{InterimReport, Policy};
 use crate::report::Report;
 use crate::results::Results;
 use crate::sequence::{self, NextRun};
@@ -42,7 +42,7 @@ impl ResultSource {
 }
 
 #[derive(Clone, Debug)]
-enum Task {
+enum GateTask {
     Check(Gate, ResultSource),
     Update(Gate, ResultSource),
     Against { policy: Policy, base: ResultSource, head: ResultSource },
@@ -53,7 +53,7 @@ enum Task {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Job {
-    task: Task,
+    task: GateTask,
     stop: Option<Arc<AtomicBool>>,
 }
 
@@ -61,12 +61,12 @@ impl Job {
     /// Checks results against the stored baseline. A suite is run until every benchmark is decided.
     /// What is still worse than its tolerance after [the most runs](Suite::with_max_runs) fails.
     pub fn check(gate: Gate, source: impl Into<ResultSource>) -> Self {
-        Self { task: Task::Check(gate, source.into()), stop: None }
+        Self { task: GateTask::Check(gate, source.into()), stop: None }
     }
 
     /// Records results as the baseline. A suite is run ten times, unless its most runs are fewer.
     pub fn update(gate: Gate, source: impl Into<ResultSource>) -> Self {
-        Self { task: Task::Update(gate, source.into()), stop: None }
+        Self { task: GateTask::Update(gate, source.into()), stop: None }
     }
 
     /// Checks `head` against `base`, with no stored baseline.
@@ -75,14 +75,17 @@ impl Job {
         base: impl Into<ResultSource>,
         head: impl Into<ResultSource>,
     ) -> Self {
-        Self { task: Task::Against { policy, base: base.into(), head: head.into() }, stop: None }
+        Self {
+            task: GateTask::Against { policy, base: base.into(), head: head.into() },
+            stop: None,
+        }
     }
 
     /// Checks the current folder, with its uncommitted changes, against a revision of its git
     /// repository. The suite is run in turns there and in a temporary worktree, as for a check.
     pub fn against_revision(policy: Policy, revision: impl Into<String>, suite: Suite) -> Self {
         Self {
-            task: Task::AgainstRevision { policy, revision: revision.into(), suite },
+            task: GateTask::AgainstRevision { policy, revision: revision.into(), suite },
             stop: None,
         }
     }
@@ -105,22 +108,22 @@ impl Job {
 
     fn try_run(&self, on_progress: &mut dyn FnMut(&NextRun)) -> Result<Report, GateError> {
         let stop = self.stop.as_deref();
-        let mut runner = Runner { stop, on_progress };
+        let mut runner = SuiteRunner { stop, on_progress };
         match &self.task {
-            Task::Check(gate, source) => {
+            GateTask::Check(gate, source) => {
                 gate.check_is_usable()?;
                 runner.check(source, |results, sampling| gate.judge(results, sampling))
             }
-            Task::Update(gate, source) => {
+            GateTask::Update(gate, source) => {
                 gate.check_is_usable()?;
                 gate.update(&runner.collect(source, Some(gate))?)
             }
-            Task::Against { policy, base, head } => {
+            GateTask::Against { policy, base, head } => {
                 check_are_apart(base, head)?;
                 let base = runner.collect(base, None)?;
                 runner.check(head, |head, sampling| policy.judge_against(&base, head, sampling))
             }
-            Task::AgainstRevision { policy, revision, suite } => {
+            GateTask::AgainstRevision { policy, revision, suite } => {
                 let worktree = Worktree::new(revision, stop)?;
                 let base_suite = suite.of_revision(&worktree, revision)?;
                 let mut base = Vec::new();
@@ -134,16 +137,16 @@ impl Job {
     }
 }
 
-struct Runner<'a> {
+struct SuiteRunner<'a> {
     stop: Option<&'a AtomicBool>,
     on_progress: &'a mut dyn FnMut(&NextRun),
 }
 
-impl Runner<'_> {
+impl SuiteRunner<'_> {
     fn check(
         &mut self,
         source: &ResultSource,
-        mut judge: impl FnMut(&Results, Sampling) -> Result<Judgement, GateError>,
+        mut judge: impl FnMut(&Results, Sampling) -> Result<InterimReport, GateError>,
     ) -> Result<Report, GateError> {
         let ResultSource::Suite(suite) = source else {
             return Ok(judge(&self.collect(source, None)?, Sampling::Fixed)?.report);

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use crate::noise::Noise;
-use crate::unit::{Better, Unit};
+use crate::unit::{Better, MeasuredUnit};
 use crate::words::Cause;
 
 /// One benchmark's figure. A JSON array of these is the plain form of results.
@@ -119,9 +119,9 @@ impl Measurement {
 pub(crate) fn check_value(value: f64, unit: &str) -> Result<(), Cause> {
     if !value.is_finite() {
         Err("its value is NaN, infinite or null".into())
-    } else if value < 0.0 && Unit::new(unit).better().is_some() {
+    } else if value < 0.0 && MeasuredUnit::new(unit).better().is_some() {
         Err(format!("{value} {unit} is negative").into())
-    } else if value == 0.0 && Unit::new(unit).is_time() {
+    } else if value == 0.0 && MeasuredUnit::new(unit).is_time() {
         Err("a time of 0 is no measurement".into())
     } else {
         Ok(())

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use hwid_core::text::{count, excerpt};
 use hwid_core::{DeviceKind, Machine, identify};
 
-use crate::baseline::{Baseline, Entry};
+use crate::baseline::{Baseline, BaselineEntry};
 use crate::compare::{DEFAULT_TOLERANCE, MOST_EXCUSED, ROUNDING, Sampling, pooled_noise};
 use crate::report::{BenchmarkRow, Report, Verdict};
 use crate::results::Results;
-use crate::unit::Unit;
+use crate::unit::MeasuredUnit;
 use crate::words::{MOST_UNKNOWN_KEYS, some_of};
 
 /// How the machine differs from the one that the baseline was recorded on.
@@ -42,15 +42,17 @@ pub(crate) fn on_hardware(baseline: &Baseline, now: &Machine, key: &str) -> Vec<
 /// What is odd in the baseline's file, and may still be meant.
 pub(crate) fn on_oddities(baseline: &Baseline) -> Vec<String> {
     let mut notes = Vec::new();
-    let is_reversed = |entry: &Entry| {
-        Unit::new(&entry.unit).better().is_some_and(|by_unit| entry.better() != Some(by_unit))
+    let is_reversed = |entry: &BaselineEntry| {
+        MeasuredUnit::new(&entry.unit)
+            .better()
+            .is_some_and(|by_unit| entry.better() != Some(by_unit))
     };
     if let Some(names) = entries_where(baseline, is_reversed) {
         notes.push(format!(
             "the baseline of {names} has a `better` that is the opposite of its unit's"
         ));
     }
-    let is_wild = |entry: &Entry| entry.noise().is_some_and(|noise| noise.deviation >= 1.0);
+    let is_wild = |entry: &BaselineEntry| entry.noise().is_some_and(|noise| noise.deviation >= 1.0);
     if let Some(names) = entries_where(baseline, is_wild) {
         notes.push(format!("{names} has a noise of 100% or more; 3% is written 0.03"));
     }
@@ -63,14 +65,14 @@ pub(crate) fn on_oddities(baseline: &Baseline) -> Vec<String> {
 
 /// Where the chosen tolerance overrides one that was set on purpose.
 pub(crate) fn on_own_tolerances(baseline: &Baseline, chosen: f64) -> Option<String> {
-    let has_its_own = |entry: &Entry| {
+    let has_its_own = |entry: &BaselineEntry| {
         entry.tolerance.is_some_and(|own| own != chosen && own != DEFAULT_TOLERANCE)
     };
     let names = entries_where(baseline, has_its_own)?;
     Some(format!("the tolerance of {chosen} replaces the one that the baseline has for {names}"))
 }
 
-fn entries_where(baseline: &Baseline, is_so: impl Fn(&Entry) -> bool) -> Option<String> {
+fn entries_where(baseline: &Baseline, is_so: impl Fn(&BaselineEntry) -> bool) -> Option<String> {
     some_of(baseline.benchmarks.iter().filter(|(_, entry)| is_so(entry)).map(|(name, _)| name))
 }
 
@@ -107,7 +109,7 @@ pub(crate) fn on_undecided(report: &Report, undecided: &[String]) -> Vec<String>
 
 pub(crate) fn on_too_few_recorded_runs(report: &Report, baseline: &Baseline) -> Option<String> {
     let names = benchmarks_where(report, |each| {
-        let noise = baseline.benchmarks.get(&each.name).and_then(Entry::noise);
+        let noise = baseline.benchmarks.get(&each.name).and_then(BaselineEntry::noise);
         noise.is_some_and(|noise| Some(noise.runs) < each.runs_needed)
     })?;
     Some(format!("to settle {names}, the baseline needs that many runs too"))

@@ -17,7 +17,7 @@ pub struct Policy {
 }
 
 /// A report on the runs so far.
-pub(crate) struct Judgement {
+pub(crate) struct InterimReport {
     pub report: Report,
     /// How many benchmarks need another run.
     pub undecided: usize,
@@ -72,7 +72,7 @@ impl Policy {
         base: &Results,
         head: &Results,
         sampling: Sampling,
-    ) -> Result<Judgement, GateError> {
+    ) -> Result<InterimReport, GateError> {
         if !self.mixes_devices {
             device::check_are_alike(base.measurements(), head.measurements())?;
         }
@@ -98,7 +98,7 @@ impl Policy {
         baseline: &Baseline,
         results: &Results,
         sampling: Sampling,
-    ) -> Result<Judgement, GateError> {
+    ) -> Result<InterimReport, GateError> {
         let Comparisons { all, undecided } =
             compare::all(results, baseline, self.tolerance, sampling)?;
         let mut report = Report {
@@ -123,6 +123,6 @@ impl Policy {
         }
         report.notes.extend(notes::on_too_few_recorded_runs(&report, baseline));
         report.notes.extend(notes::on_unchecked_exit_codes(baseline, results));
-        Ok(Judgement { report, undecided: undecided.len() })
+        Ok(InterimReport { report, undecided: undecided.len() })
     }
 }

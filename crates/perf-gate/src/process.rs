@@ -20,14 +20,17 @@ const TAIL_LINES: usize = 15;
 const TAIL_BYTES: u64 = 16 << 10;
 
 /// What a process printed.
-pub(crate) struct Printed {
+pub(crate) struct CommandOutput {
     command: String,
     stdout: File,
     stderr: File,
 }
 
 /// Runs `command`, which must succeed. Once `stop` is set, it ends the process and its children.
-pub(crate) fn run(mut command: Command, stop: Option<&AtomicBool>) -> Result<Printed, GateError> {
+pub(crate) fn run(
+    mut command: Command,
+    stop: Option<&AtomicBool>,
+) -> Result<CommandOutput, GateError> {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let shown = words.map(|word| without_credentials(&word.to_string_lossy()));
     let shown = Vec::from_iter(shown).join(" ");
@@ -47,7 +50,7 @@ pub(crate) fn run(mut command: Command, stop: Option<&AtomicBool>) -> Result<Pri
     let stderr = tempfile::tempfile().map_err(not_started)?;
     let end = supervisor.run_into(&mut command, &stdout, &stderr).map_err(not_started)?;
 
-    let printed = Printed { command: shown, stdout, stderr };
+    let printed = CommandOutput { command: shown, stdout, stderr };
     match end {
         End::Exited(status) if status.success() => Ok(printed),
         End::Exited(status) => Err(printed.error(format!("failed ({status})"))),
@@ -56,7 +59,7 @@ pub(crate) fn run(mut command: Command, stop: Option<&AtomicBool>) -> Result<Pri
     }
 }
 
-impl Printed {
+impl CommandOutput {
     /// A benchmark may print any bytes beside its results, so those that are no UTF-8 are replaced.
     pub(crate) fn stdout(&self) -> Result<String, GateError> {
         let mut file = &self.stdout;

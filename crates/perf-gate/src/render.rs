@@ -15,7 +15,7 @@ const CHANGES: [Verdict; 4] =
 const OTHERS: [Verdict; 2] = [Verdict::Ok, Verdict::New];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Column {
+enum ReportColumn {
     Benchmark,
     Baseline,
     Result,
@@ -25,7 +25,7 @@ enum Column {
     Verdict,
 }
 
-impl Column {
+impl ReportColumn {
     fn heading(self) -> &'static str {
         match self {
             Self::Benchmark => "benchmark",
@@ -97,7 +97,7 @@ impl Report {
 
     fn markdown_table(&self, comparisons: &[&BenchmarkRow]) -> String {
         let columns = self.columns();
-        let row = |cell: &dyn Fn(Column) -> String| {
+        let row = |cell: &dyn Fn(ReportColumn) -> String| {
             let cells: Vec<_> = columns.iter().map(|&column| cell(column)).collect();
             format!("| {} |", cells.join(" | "))
         };
@@ -111,8 +111,8 @@ impl Report {
         rows.join("\n")
     }
 
-    fn columns(&self) -> Vec<Column> {
-        use Column::{Baseline, Benchmark, Change, Noise, Result, Tolerance, Verdict};
+    fn columns(&self) -> Vec<ReportColumn> {
+        use ReportColumn::{Baseline, Benchmark, Change, Noise, Result, Tolerance, Verdict};
         let mut columns = vec![Benchmark, Baseline, Result, Change, Tolerance, Noise, Verdict];
         if self.benchmarks.iter().all(|benchmark| benchmark.noise_margin.is_none()) {
             columns.retain(|&column| column != Noise);

@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use crate::error::GateError;
 use crate::measurement::Measurement;
-use crate::read::{self, Reading};
-use crate::runs::{self, Run};
+use crate::read::{self, ToolReading};
+use crate::runs::{self, LabelledRun};
 use crate::words::{about, about_benchmark};
 
 /// Measurements with distinct names and usable values.
@@ -115,13 +115,13 @@ impl Results {
         Self::combine(runs, (1..=runs.len()).map(|number| format!("run {number}")).collect())
     }
 
-    pub(crate) fn of_reading(reading: Reading) -> Result<Self, GateError> {
+    pub(crate) fn of_reading(reading: ToolReading) -> Result<Self, GateError> {
         Ok(Self { notes: reading.notes, ..Self::new(reading.measurements)? })
     }
 
     /// Without what a run before `time` left in a folder, if another has written there since.
     pub(crate) fn without_leftovers(&self, time: Option<SystemTime>) -> Self {
-        let mut reading = Reading::of(self.measurements.clone());
+        let mut reading = ToolReading::of(self.measurements.clone());
         if let Some(time) = time {
             reading.drop_leftovers(time);
         }
@@ -148,7 +148,7 @@ impl Results {
         }
         let mut labelled = Vec::new();
         for (run, label) in runs.iter().zip(labels) {
-            labelled.push(Run { label, measurements: &run.measurements });
+            labelled.push(LabelledRun { label, measurements: &run.measurements });
         }
         let mut results = Self::new(runs::combine(&labelled)?)?;
         results.runs = runs.len().try_into().unwrap_or(u32::MAX);

@@ -7,7 +7,7 @@ use statrs::statistics::{Data, Median, Statistics};
 use crate::device;
 use crate::error::GateError;
 use crate::measurement::Measurement;
-use crate::unit::Unit;
+use crate::unit::MeasuredUnit;
 use crate::words::{about_benchmark, some_of};
 
 /// A run is left out only if it is this factor away from the median. The deviation of a few runs
@@ -16,7 +16,7 @@ const OUTLIER_FACTOR: f64 = 1.12;
 /// It is also this many times as far as the median run, which is about four standard deviations.
 const OUTLIER_DISTANCES: f64 = 6.0;
 
-pub(crate) struct Run<'a> {
+pub(crate) struct LabelledRun<'a> {
     /// What errors call it.
     pub label: String,
     pub measurements: &'a [Measurement],
@@ -25,7 +25,7 @@ pub(crate) struct Run<'a> {
 /// One benchmark's figure in the run of this label.
 type Figure<'a> = (&'a str, &'a Measurement);
 
-pub(crate) fn combine(runs: &[Run]) -> Result<Vec<Measurement>, GateError> {
+pub(crate) fn combine(runs: &[LabelledRun]) -> Result<Vec<Measurement>, GateError> {
     let mut names = Vec::new();
     let mut figures: HashMap<&str, Vec<Figure>> = HashMap::new();
     for run in runs {
@@ -63,7 +63,8 @@ pub(crate) fn notes(combined: &[Measurement]) -> Vec<String> {
         ));
     }
     // Counts can repeat exactly, but times do not.
-    let mut times = combined.iter().filter(|each| Unit::new(&each.unit).is_time()).peekable();
+    let mut times =
+        combined.iter().filter(|each| MeasuredUnit::new(&each.unit).is_time()).peekable();
     let is_constant = |each: &Measurement| each.relative_stddev == Some(0.0) && each.left_out == 0;
     if times.peek().is_some() && times.all(is_constant) {
         notes.push("every run has exactly the same times; are they copies of one run?".into());
@@ -71,7 +72,7 @@ pub(crate) fn notes(combined: &[Measurement]) -> Vec<String> {
     notes
 }
 
-fn check_is_in_every_run(figures: &[Figure], runs: &[Run]) -> Result<(), String> {
+fn check_is_in_every_run(figures: &[Figure], runs: &[LabelledRun]) -> Result<(), String> {
     if figures.len() == runs.len() {
         return Ok(());
     }
@@ -86,7 +87,7 @@ fn check_is_in_every_run(figures: &[Figure], runs: &[Run]) -> Result<(), String>
 
 fn in_first_unit(figures: &[Figure]) -> Result<Vec<f64>, String> {
     let (first_label, first) = figures[0];
-    let first_unit = Unit::new(&first.unit);
+    let first_unit = MeasuredUnit::new(&first.unit);
     let mut values = Vec::new();
     for &(label, figure) in figures {
         let differs = |what: &str| format!("its {what} in {label} is not that in {first_label}");
@@ -102,7 +103,7 @@ fn in_first_unit(figures: &[Figure]) -> Result<Vec<f64>, String> {
         if figure.unit == first.unit {
             values.push(figure.value);
         } else {
-            let value = Unit::new(&figure.unit).convert(figure.value, &first_unit);
+            let value = MeasuredUnit::new(&figure.unit).convert(figure.value, &first_unit);
             values.push(value.ok_or_else(|| differs("kind of unit"))?);
         }
     }

@@ -6,18 +6,20 @@ use crate::unit::to_digits;
 use crate::words::{Cause, about_benchmark};
 
 /// The keys of one kind of table, and how to name that place.
-struct Place {
+struct TableKind {
     name: &'static str,
     keys: &'static [&'static str],
 }
 
-const TOP: Place = Place {
+const TOP: TableKind = TableKind {
     name: "at the top of the file",
     keys: &["version", "shared", "hardware", "benchmarks"],
 };
-const HARDWARE: Place =
-    Place { name: "in `[hardware]`", keys: &["gpu", "model", "is_slice", "driver", "gpu_count"] };
-const BENCHMARK: Place = Place {
+const HARDWARE: TableKind = TableKind {
+    name: "in `[hardware]`",
+    keys: &["gpu", "model", "is_slice", "driver", "gpu_count"],
+};
+const BENCHMARK: TableKind = TableKind {
     name: "in each benchmark's table",
     keys: &["value", "unit", "better", "tolerance", "noise", "runs", "exit_code"],
 };
@@ -46,7 +48,7 @@ pub(crate) fn check(file: &Table) -> Result<Vec<String>, Cause> {
     Ok(remarks)
 }
 
-fn check_keys(table: &Table, place: &Place, remarks: &mut Vec<String>) -> Result<(), String> {
+fn check_keys(table: &Table, place: &TableKind, remarks: &mut Vec<String>) -> Result<(), String> {
     for (key, value) in table.iter().filter(|(key, _)| !place.keys.contains(&key.as_str())) {
         if let Some(meant) = place.keys.iter().find(|known| resembles(key, known)) {
             return Err(format!("`{key}` means nothing here; did you mean `{meant}`?"));

@@ -49,7 +49,7 @@ const BASES: &[(&str, &str)] = &[
 
 /// A unit as a multiple of its kind's base: `GB/ms` is 10^12 of `B/s`. One that is not known is a
 /// kind of its own.
-pub(crate) struct Unit {
+pub(crate) struct MeasuredUnit {
     kind: String,
     scale: f64,
 }
@@ -60,7 +60,7 @@ fn spellings<T: Copy>(table: &[(T, &'static str)]) -> impl Iterator<Item = (T, &
         .flat_map(|&(value, spellings)| spellings.split(' ').map(move |spelling| (value, spelling)))
 }
 
-impl Unit {
+impl MeasuredUnit {
     pub(crate) fn new(text: &str) -> Self {
         let Some((above, below)) = text.split_once('/') else { return Self::simple(text.trim()) };
         let (above, below) = (Self::simple(above.trim()), Self::simple(below.trim()));

@@ -121,7 +121,7 @@ fn git() -> Command {
 
 fn shared_target(checkout: &Path, stop: Option<&AtomicBool>) -> Option<PathBuf> {
     #[derive(Deserialize)]
-    struct Metadata {
+    struct CargoMetadata {
         target_directory: PathBuf,
     }
     if let Some(folder) = TARGET_VARIABLES.iter().find_map(env::var_os) {
@@ -131,6 +131,6 @@ fn shared_target(checkout: &Path, stop: Option<&AtomicBool>) -> Option<PathBuf> 
     let mut cargo = Command::new("cargo");
     cargo.args(["metadata", "--no-deps", "--format-version=1"]);
     let json = process::run(cargo, stop).ok()?.stdout().ok()?;
-    let folder = serde_json::from_str::<Metadata>(&json).ok()?.target_directory;
+    let folder = serde_json::from_str::<CargoMetadata>(&json).ok()?.target_directory;
     within(&folder, checkout).is_none().then_some(folder)
 }

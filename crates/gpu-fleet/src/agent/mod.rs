@@ -15,7 +15,7 @@ use std::time::Duration;
 use gpu_probe::Probe;
 use workplace::Workplace;
 
-use crate::protocol::{self, MARKER, Reply, Request};
+use crate::protocol::{self, AgentReply, AgentRequest, MARKER};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A node that is busy with other jobs can need far longer for a probe than a desktop does.
@@ -38,9 +38,9 @@ pub fn serve(probe: Probe, hwid: &Path) -> io::Result<()> {
         read_requests(&sender);
         flag.store(true, Ordering::Relaxed);
     })?;
-    say(&Reply::Ready { version: protocol::VERSION })?;
+    say(&AgentReply::Ready { version: protocol::VERSION })?;
     thread::Builder::new().spawn(|| {
-        while say(&Reply::Alive).is_ok() {
+        while say(&AgentReply::Alive).is_ok() {
             thread::sleep(HEARTBEAT);
         }
     })?;
@@ -48,13 +48,13 @@ pub fn serve(probe: Probe, hwid: &Path) -> io::Result<()> {
     let mut workplace = Workplace::new(std::env::current_dir()?, hwid.into(), has_client_gone);
     for request in requests {
         if let Err(error) = request.and_then(|request| answer(request, &mut workplace, &probe)) {
-            return say(&Reply::Fault(format!("on the node: {error}")));
+            return say(&AgentReply::Fault(format!("on the node: {error}")));
         }
     }
     Ok(())
 }
 
-fn read_requests(requests: &SyncSender<io::Result<Request>>) {
+fn read_requests(requests: &SyncSender<io::Result<AgentRequest>>) {
     let mut stdin = BufReader::new(io::stdin());
     while let Some(line) = protocol::read_line(&mut stdin) {
         let request = serde_json::from_str(line.strip_prefix(MARKER).unwrap_or(&line));
@@ -64,25 +64,27 @@ fn read_requests(requests: &SyncSender<io::Result<Request>>) {
     }
 }
 
-fn answer(request: Request, workplace: &mut Workplace, probe: &Probe) -> io::Result<()> {
+fn answer(request: AgentRequest, workplace: &mut Workplace, probe: &Probe) -> io::Result<()> {
     match request {
-        Request::Probe => say(&Reply::Inventory(probe.detect())),
-        Request::Capture => say(&Reply::Capture(probe.capture().to_string())),
-        Request::Enter { folder, allows_software } => workplace.enter(&folder, allows_software),
-        Request::Put(chunk) => workplace.put(&chunk),
-        Request::Check { files } => {
-            say(&Reply::Checked { differing: workplace.first_differing(files) })
+        AgentRequest::Probe => say(&AgentReply::Inventory(probe.detect())),
+        AgentRequest::Capture => say(&AgentReply::Capture(probe.capture().to_string())),
+        AgentRequest::Enter { folder, allows_software } => {
+            workplace.enter(&folder, allows_software)
         }
-        Request::Tune { spec, flags } => {
-            say(&Reply::Tuned(tuning::tune(workplace, &spec, &flags)?))
+        AgentRequest::Put(chunk) => workplace.put(&chunk),
+        AgentRequest::Check { files } => {
+            say(&AgentReply::Checked { differing: workplace.first_differing(files) })
         }
-        Request::Run { command, fetch, time_limit } => {
+        AgentRequest::Tune { spec, flags } => {
+            say(&AgentReply::Tuned(tuning::tune(workplace, &spec, &flags)?))
+        }
+        AgentRequest::Run { command, fetch, time_limit } => {
             running::run(workplace, &command, &fetch, time_limit)
         }
     }
 }
 
-fn say(reply: &Reply) -> io::Result<()> {
+fn say(reply: &AgentReply) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(protocol::to_line(reply).as_bytes())?;
     stdout.flush()

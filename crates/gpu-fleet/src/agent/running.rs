@@ -10,7 +10,8 @@ use super::say;
 use super::workplace::{CommandEnd, Workplace};
 use crate::files;
 use crate::protocol::{
-    Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, Reply, STDERR_FILE, STDOUT_FILE,
+    AgentReply, Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, STDERR_FILE,
+    STDOUT_FILE,
 };
 
 /// A file to send, and the name that it gets at the client.
@@ -56,7 +57,7 @@ pub(super) fn run(
         }
     }
     outgoing.iter().try_for_each(send)?;
-    say(&Reply::Ran { exit, failure, wrote_too_much })
+    say(&AgentReply::Ran { exit, failure, wrote_too_much })
 }
 
 /// The plain files that the command made or changed. Links are neither followed nor sent.
@@ -101,7 +102,12 @@ fn send(file: &Outgoing) -> io::Result<()> {
     let mut is_first = true;
     let send_chunk = |bytes| {
         let is_first = std::mem::take(&mut is_first);
-        say(&Reply::File(Chunk { path: file.name.clone(), is_first, is_executable: false, bytes }))
+        say(&AgentReply::File(Chunk {
+            path: file.name.clone(),
+            is_first,
+            is_executable: false,
+            bytes,
+        }))
     };
     files::for_each_chunk(&file.path, |error| error, send_chunk)
 }

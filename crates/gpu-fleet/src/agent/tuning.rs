@@ -7,11 +7,11 @@ use serde::Deserialize;
 use tuner_cache::TunerCache;
 
 use super::workplace::{CommandEnd, Workplace};
-use crate::protocol::{STDOUT_FILE, Tuned};
+use crate::protocol::{STDOUT_FILE, TunedSpec};
 
 /// What is needed of one element of `hwid tune --json`.
 #[derive(Deserialize)]
-struct Element {
+struct TuneElement {
     error: Option<String>,
     error_kind: Option<String>,
     not_saved: Option<String>,
@@ -19,7 +19,7 @@ struct Element {
     notes: Vec<String>,
 }
 
-pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::Result<Tuned> {
+pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::Result<TunedSpec> {
     // A cache of its own holds this spec's records and no others.
     let cache = tempfile::tempdir_in(&workplace.root)?;
     let mut command = workplace.command(&workplace.hwid, cache.path())?;
@@ -28,9 +28,9 @@ pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::R
         return Err(io::Error::other("the tuning could not be started"));
     };
 
-    let mut tuned = Tuned::default();
+    let mut tuned = TunedSpec::default();
     let printed = fs::read(workplace.root.join(STDOUT_FILE))?;
-    match serde_json::from_slice::<Vec<Element>>(&printed) {
+    match serde_json::from_slice::<Vec<TuneElement>>(&printed) {
         Ok(elements) => elements.into_iter().try_for_each(|element| add(&mut tuned, element))?,
         Err(_) => tuned.error = Some(format!("the tuning {}", workplace.describe_end(status)?)),
     }
@@ -39,7 +39,7 @@ pub(super) fn tune(workplace: &Workplace, spec: &str, flags: &[String]) -> io::R
     Ok(tuned)
 }
 
-fn add(tuned: &mut Tuned, element: Element) -> io::Result<()> {
+fn add(tuned: &mut TunedSpec, element: TuneElement) -> io::Result<()> {
     if let Some(reason) = element.not_saved {
         return Err(io::Error::other(format!("a record could not be saved: {reason}")));
     }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use gpu_probe::Inventory;
 
 use super::Setback;
-use super::pipes::{Event, Pipes};
-use crate::kind::Found;
-use crate::protocol::{self, Reply, Request};
-use crate::scheduler::{Launch, NoLaunch, Patience, Submission};
+use super::pipes::{JobEvent, Pipes};
+use crate::kind::FoundGpu;
+use crate::protocol::{self, AgentReply, AgentRequest};
+use crate::scheduler::{JobCommand, NoLaunch, Patience, Submission};
 use crate::{Fleet, FleetProgress, GpuKind};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -28,7 +28,7 @@ pub(crate) struct Connection<'a> {
     fleet: &'a Fleet,
     job: &'a Submission<'a>,
     attempt: u32,
-    launch: Option<Launch>,
+    launch: Option<JobCommand>,
     pipes: Option<Pipes>,
     started_at: Option<Instant>,
     is_agent_ready: bool,
@@ -90,7 +90,7 @@ impl<'a> Connection<'a> {
 
         loop {
             match self.poll()? {
-                Some(Event::Started { node }) => {
+                Some(JobEvent::Started { node }) => {
                     self.node.get_or_insert(hwid_core::text::excerpt(&node, 253));
                     self.started_at = Some(Instant::now());
                     return Ok(());
@@ -111,11 +111,11 @@ impl<'a> Connection<'a> {
             self.write(piece.to_vec())?;
         }
         match self.receive()? {
-            Reply::Ready { version: protocol::VERSION } => {
+            AgentReply::Ready { version: protocol::VERSION } => {
                 self.is_agent_ready = true;
                 Ok(())
             }
-            Reply::Ready { .. } => Err(Setback::NodeFault(
+            AgentReply::Ready { .. } => Err(Setback::NodeFault(
                 "its hwid is of a release that cannot talk to this one; use the same at both ends"
                     .into(),
             )),
@@ -131,7 +131,7 @@ impl<'a> Connection<'a> {
     /// Checks that the job has a working GPU of this kind, and returns its node's inventory.
     pub(crate) fn expect_kind(&mut self, kind: &GpuKind) -> Result<Inventory, Setback> {
         let inventory = self.probe()?;
-        let found = Found::of(&inventory, self.fleet)?;
+        let found = FoundGpu::of(&inventory, self.fleet)?;
         if found.model != kind.model {
             let reason = format!("the job was given a {}, and not a {}", found.model, kind.model);
             return Err(Setback::NodeFault(reason));
@@ -140,24 +140,24 @@ impl<'a> Connection<'a> {
     }
 
     pub(crate) fn probe(&mut self) -> Result<Inventory, Setback> {
-        match self.ask(&Request::Probe)? {
-            Reply::Inventory(inventory) => Ok(inventory),
+        match self.ask(&AgentRequest::Probe)? {
+            AgentReply::Inventory(inventory) => Ok(inventory),
             _ => Err(Setback::out_of_turn()),
         }
     }
 
-    pub(crate) fn ask(&mut self, request: &Request) -> Result<Reply, Setback> {
+    pub(crate) fn ask(&mut self, request: &AgentRequest) -> Result<AgentReply, Setback> {
         self.send(request)?;
         self.receive()
     }
 
-    pub(crate) fn send(&mut self, request: &Request) -> Result<(), Setback> {
+    pub(crate) fn send(&mut self, request: &AgentRequest) -> Result<(), Setback> {
         self.write(protocol::to_line(request).into_bytes())
     }
 
-    pub(crate) fn receive(&mut self) -> Result<Reply, Setback> {
+    pub(crate) fn receive(&mut self) -> Result<AgentReply, Setback> {
         loop {
-            if let Some(Event::Reply(reply)) = self.poll()? {
+            if let Some(JobEvent::Reply(reply)) = self.poll()? {
                 return Ok(reply);
             }
         }
@@ -184,20 +184,20 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn poll(&mut self) -> Result<Option<Event>, Setback> {
+    fn poll(&mut self) -> Result<Option<JobEvent>, Setback> {
         self.poll_for(POLL)
     }
 
     /// The job's next start or reply, if one comes in time. All else that can happen is a setback.
-    fn poll_for(&mut self, timeout: Duration) -> Result<Option<Event>, Setback> {
+    fn poll_for(&mut self, timeout: Duration) -> Result<Option<JobEvent>, Setback> {
         self.check_limits()?;
         let pipes = self.pipes.as_ref().ok_or(Setback::Stopped)?;
         match pipes.dialogue.receive(timeout) {
-            Ok(Event::Reply(Reply::Fault(reason))) => Err(Setback::NodeFault(reason)),
-            Ok(Event::Unreadable(error)) => {
+            Ok(JobEvent::Reply(AgentReply::Fault(reason))) => Err(Setback::NodeFault(reason)),
+            Ok(JobEvent::Unreadable(error)) => {
                 Err(Setback::NodeFault(format!("the job's answer is unreadable: {error}")))
             }
-            Ok(Event::Exited { status }) => Err(self.explain_end(status)),
+            Ok(JobEvent::Exited { status }) => Err(self.explain_end(status)),
             Ok(event) => Ok(Some(event)),
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => Err(self.explain_end(None)),

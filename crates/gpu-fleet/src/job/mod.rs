@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub(crate) use connection::Connection;
 use hwid_core::text::excerpt;
-pub(crate) use session::Session;
+pub(crate) use session::FleetSession;
 
 use crate::scheduler::Submission;
 use crate::{Fleet, GpuKind, KindPlace};
@@ -53,7 +53,7 @@ impl Setback {
 }
 
 /// Work for any one of some places.
-pub(crate) struct Order<'a> {
+pub(crate) struct WorkOrder<'a> {
     /// What progress calls it.
     pub subject: &'a str,
     pub places: Vec<Wanted<'a>>,
@@ -70,7 +70,7 @@ pub(crate) struct Wanted<'a> {
     pub partition: Option<&'a str>,
 }
 
-impl<'a> Order<'a> {
+impl<'a> WorkOrder<'a> {
     /// `None` if all of its nodes are excluded.
     pub(crate) fn for_kind(kind: &'a GpuKind, fleet: &Fleet) -> Option<Self> {
         let mut places = Vec::new();
@@ -86,7 +86,7 @@ impl<'a> Order<'a> {
     }
 }
 
-/// What came of an [`Order`].
+/// What came of an [`WorkOrder`].
 pub(crate) struct Attempts<T> {
     pub result: Result<T, Setback>,
     /// The node of the last job that got one.

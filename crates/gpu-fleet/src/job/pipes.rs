@@ -9,21 +9,21 @@ use hwid_process::Dialogue;
 
 use super::script::{EXITED, STARTED};
 use crate::names::last_words;
-use crate::protocol::{MARKER, MAX_LINE_BYTES, Reply};
+use crate::protocol::{AgentReply, MARKER, MAX_LINE_BYTES};
 
 /// How long the command is given to finish what it was saying, and to die.
 const MOMENT: Duration = Duration::from_secs(2);
 
 /// A line of a job's output that means something.
-pub(super) enum Event {
+pub(super) enum JobEvent {
     Started { node: String },
-    Reply(Reply),
+    Reply(AgentReply),
     Exited { status: Option<u8> },
     Unreadable(String),
 }
 
 pub(super) struct Pipes {
-    pub dialogue: Dialogue<Event>,
+    pub dialogue: Dialogue<JobEvent>,
     opened_at: Instant,
     last_sign_of_life: Arc<Mutex<Instant>>,
 }
@@ -36,7 +36,7 @@ impl Pipes {
         let on_line = move |line: &str| {
             let event = event_of(line)?;
             *lock(&heard_at) = Instant::now();
-            (!matches!(event, Event::Reply(Reply::Alive))).then_some(event)
+            (!matches!(event, JobEvent::Reply(AgentReply::Alive))).then_some(event)
         };
         Ok(Self {
             dialogue: Dialogue::start(command, on_line, |_| {})?,
@@ -77,24 +77,24 @@ fn lock(time: &Mutex<Instant>) -> MutexGuard<'_, Instant> {
 }
 
 /// `None` for what a prolog or a login script prints, which may also stand before a marker.
-fn event_of(line: &str) -> Option<Event> {
+fn event_of(line: &str) -> Option<JobEvent> {
     // A last line that was cut short means nothing, but one that is too long is a fault.
     if !line.ends_with('\n') {
         let fault = format!("a line is past {} MiB", MAX_LINE_BYTES >> 20);
-        return (line.len() as u64 >= MAX_LINE_BYTES).then_some(Event::Unreadable(fault));
+        return (line.len() as u64 >= MAX_LINE_BYTES).then_some(JobEvent::Unreadable(fault));
     }
     let line = line.trim_end();
     if let Some((_, json)) = line.split_once(MARKER) {
         if let Err(error) = hwid_core::text::check_few_values(json) {
-            return Some(Event::Unreadable(error.to_string()));
+            return Some(JobEvent::Unreadable(error.to_string()));
         }
         return Some(match serde_json::from_str(json) {
-            Ok(reply) => Event::Reply(reply),
-            Err(error) => Event::Unreadable(error.to_string()),
+            Ok(reply) => JobEvent::Reply(reply),
+            Err(error) => JobEvent::Unreadable(error.to_string()),
         });
     }
     if let Some((_, node)) = line.split_once(STARTED) {
-        return Some(Event::Started { node: node.into() });
+        return Some(JobEvent::Started { node: node.into() });
     }
-    line.split_once(EXITED).map(|(_, status)| Event::Exited { status: status.parse().ok() })
+    line.split_once(EXITED).map(|(_, status)| JobEvent::Exited { status: status.parse().ok() })
 }

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Order, Setback, Wanted};
-use crate::scheduler::{Partition, Place};
+use super::{Setback, Wanted, WorkOrder};
+use crate::scheduler::{GpuPlace, SlurmPartition};
 
 /// The scheduler's places at one moment.
 pub(super) struct Listing {
-    pub places: Vec<Place>,
+    pub places: Vec<GpuPlace>,
     positions_by_node: HashMap<String, Vec<usize>>,
 }
 
@@ -19,13 +19,13 @@ pub(super) struct Letdown {
 }
 
 /// Places that one job can ask for any of.
-pub(super) struct Group<'a> {
-    pub places: Vec<&'a Place>,
-    pub partition: Option<&'a Partition>,
+pub(super) struct PlaceGroup<'a> {
+    pub places: Vec<&'a GpuPlace>,
+    pub partition: Option<&'a SlurmPartition>,
 }
 
 impl Listing {
-    pub(super) fn new(places: Vec<Place>) -> Self {
+    pub(super) fn new(places: Vec<GpuPlace>) -> Self {
         let mut positions_by_node: HashMap<_, Vec<_>> = HashMap::new();
         for (position, place) in places.iter().enumerate() {
             positions_by_node.entry(place.node.clone()).or_default().push(position);
@@ -38,7 +38,11 @@ impl Listing {
     }
 
     /// Where the next job of `order` goes. The error says why it can go nowhere.
-    pub(super) fn choose(&self, order: &Order, letdowns: &[Letdown]) -> Result<Group<'_>, Setback> {
+    pub(super) fn choose(
+        &self,
+        order: &WorkOrder,
+        letdowns: &[Letdown],
+    ) -> Result<PlaceGroup<'_>, Setback> {
         let listed: Vec<_> =
             order.places.iter().filter_map(|wanted| Some((wanted, self.find(wanted)?))).collect();
         let open: Vec<_> =
@@ -47,7 +51,7 @@ impl Listing {
             return Err(Setback::Unreached(why_closed(order, &listed)));
         }
 
-        let setback_at = |place: &Place| {
+        let setback_at = |place: &GpuPlace| {
             let own = letdowns.iter().rfind(|letdown| letdown.node.as_ref() == Some(&place.node));
             own.map(|letdown| &letdown.setback)
         };
@@ -60,32 +64,32 @@ impl Listing {
         }
 
         // One job asks for one resource in one partition.
-        let mut groups: BTreeMap<_, Group> = BTreeMap::new();
+        let mut groups: BTreeMap<_, PlaceGroup> = BTreeMap::new();
         for (wanted, place) in usable {
             let partition = partition_for(wanted, place, letdowns);
             if partition.is_some() || place.partitions.is_empty() {
                 let key = (&place.resource, partition.map(|own| &own.name));
                 groups
                     .entry(key)
-                    .or_insert(Group { places: Vec::new(), partition })
+                    .or_insert(PlaceGroup { places: Vec::new(), partition })
                     .places
                     .push(place);
             }
         }
         groups
             .into_values()
-            .max_by_key(Group::room)
+            .max_by_key(PlaceGroup::room)
             .ok_or_else(|| Setback::Unreached("every node has been tried".into()))
     }
 
-    fn find(&self, wanted: &Wanted) -> Option<&Place> {
+    fn find(&self, wanted: &Wanted) -> Option<&GpuPlace> {
         let positions = self.positions_by_node.get(wanted.node)?;
         let mut own = positions.iter().map(|&position| &self.places[position]);
         own.find(|place| place.resource == wanted.resource)
     }
 }
 
-impl Group<'_> {
+impl PlaceGroup<'_> {
     /// The greater this is, the likelier a job is to start soon.
     fn room(&self) -> (usize, usize) {
         (self.places.iter().filter(|place| !place.is_busy).count(), self.places.len())
@@ -104,10 +108,10 @@ impl Letdown {
 /// The one that the survey used, or else the node's first, of those that have not shut the user out.
 fn partition_for<'a>(
     wanted: &Wanted,
-    place: &'a Place,
+    place: &'a GpuPlace,
     letdowns: &[Letdown],
-) -> Option<&'a Partition> {
-    let has_refused = |partition: &Partition| {
+) -> Option<&'a SlurmPartition> {
+    let has_refused = |partition: &SlurmPartition| {
         let refusals = letdowns.iter().filter(|own| matches!(own.setback, Setback::ShutOut(_)));
         refusals.filter_map(|own| own.partition.as_ref()).any(|name| *name == partition.name)
     };
@@ -116,8 +120,8 @@ fn partition_for<'a>(
 }
 
 /// Why none of an order's places takes a job. `listed` are those that the scheduler still has.
-fn why_closed(order: &Order, listed: &[(&Wanted, &Place)]) -> String {
-    let Some((_, Place { node, obstacle: Some(obstacle), .. })) = listed.first() else {
+fn why_closed(order: &WorkOrder, listed: &[(&Wanted, &GpuPlace)]) -> String {
+    let Some((_, GpuPlace { node, obstacle: Some(obstacle), .. })) = listed.first() else {
         return "none of its nodes is in the scheduler's list".into();
     };
     match listed.len() {

@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hwid_core::{Digest, FieldHasher};
 
-use super::placement::{Group, Letdown, Listing};
+use super::placement::{Letdown, Listing, PlaceGroup};
 use super::script::Script;
-use super::{Attempts, Connection, Order, Setback};
-use crate::scheduler::{Place, Submission};
+use super::{Attempts, Connection, Setback, WorkOrder};
+use crate::scheduler::{GpuPlace, Submission};
 use crate::{Fleet, FleetError, FleetProgress, GpuKind, Hwid, Planned, files};
 
 const MOST_ATTEMPTS: u32 = 3;
 
-pub(crate) struct Session<'a> {
+pub(crate) struct FleetSession<'a> {
     fleet: &'a Fleet,
     script: Script,
     /// Stands for the binary, the image and all else that every job runs with.
@@ -25,7 +25,7 @@ pub(crate) struct Session<'a> {
     listing: Mutex<Arc<Listing>>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> FleetSession<'a> {
     pub(crate) fn open(fleet: &'a Fleet) -> Result<Self, FleetError> {
         let script = Script::new(&fleet.hwid)?;
         let listing = match fleet.scheduler.places(fleet) {
@@ -81,7 +81,7 @@ impl<'a> Session<'a> {
     }
 
     /// All that are not excluded.
-    pub(crate) fn places(&self) -> Vec<Place> {
+    pub(crate) fn places(&self) -> Vec<GpuPlace> {
         let mut places = self.listing().places.clone();
         places.retain(|place| !self.fleet.excluded.contains(&place.node));
         places
@@ -96,7 +96,7 @@ impl<'a> Session<'a> {
     }
 
     /// What [`Self::attempt`] would submit first.
-    pub(crate) fn plan(&self, order: &Order, purpose: &str) -> Planned {
+    pub(crate) fn plan(&self, order: &WorkOrder, purpose: &str) -> Planned {
         let listing = self.listing();
         match listing.choose(order, &[]) {
             Ok(group) => Planned {
@@ -114,7 +114,7 @@ impl<'a> Session<'a> {
     /// Does `work` in a job, and again in another after a setback that another may not have.
     pub(crate) fn attempt<T>(
         &self,
-        order: &Order,
+        order: &WorkOrder,
         mut work: impl FnMut(&mut Connection) -> Result<T, Setback>,
     ) -> Attempts<T> {
         let mut letdowns: Vec<Letdown> = Vec::new();
@@ -154,7 +154,7 @@ impl<'a> Session<'a> {
 
     fn run_job<T>(
         &self,
-        order: &Order,
+        order: &WorkOrder,
         job: &Submission,
         attempt: u32,
         work: impl FnOnce(&mut Connection) -> Result<T, Setback>,
@@ -179,8 +179,8 @@ impl<'a> Session<'a> {
 
     fn submission<'s>(
         &'s self,
-        order: &Order,
-        group: Group<'s>,
+        order: &WorkOrder,
+        group: PlaceGroup<'s>,
         listing: &'s Listing,
     ) -> Submission<'s> {
         let number = self.jobs_named.fetch_add(1, Ordering::Relaxed) + 1;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::RunRow;
 use crate::job::Setback;
-use crate::kind::Found;
+use crate::kind::FoundGpu;
 use crate::protocol::{
     Chunk, FILES_FOLDER, MAX_RETURNED_BYTES, MAX_RETURNED_FILES, STDERR_FILE, STDOUT_FILE,
 };
@@ -72,10 +72,10 @@ impl KindFolder {
     /// A damaged `job.json` may be a run's, but one that is whole and has no `input` is not.
     fn is_from_a_run(&self) -> bool {
         #[derive(Deserialize)]
-        struct Header {
+        struct JobFileHeader {
             input: Option<Input>,
         }
-        let is_foreign = |json: String| match serde_json::from_str::<Header>(&json) {
+        let is_foreign = |json: String| match serde_json::from_str::<JobFileHeader>(&json) {
             Ok(header) => header.input.is_none(),
             Err(error) => error.is_data(),
         };
@@ -250,7 +250,7 @@ impl Arrivals {
         let capture: Capture = text.parse().map_err(|error| {
             Setback::NodeFault(format!("the job's capture is unreadable: {error}"))
         })?;
-        let found = Found::of(&Probe::new().replay(capture).detect(), fleet);
+        let found = FoundGpu::of(&Probe::new().replay(capture).detect(), fleet);
         if !found.is_ok_and(|found| found.model == kind.model) {
             return Err(Setback::NodeFault(format!(
                 "the job's capture shows no working {}",

@@ -10,9 +10,9 @@ use hwid_core::Digest;
 use lock::OutputLock;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Connection, Order, Session, Setback};
+use crate::job::{Connection, FleetSession, Setback, WorkOrder};
 use crate::parcel::Parcel;
-use crate::protocol::{Reply, Request};
+use crate::protocol::{AgentReply, AgentRequest};
 use crate::{
     Ending, Fleet, FleetError, FleetProgress, GpuKind, Planned, Remedy, RowStatus, Survey, files,
 };
@@ -206,7 +206,7 @@ impl Fleet {
         survey.check_for(self)?;
         let (parcel, digest) = run.pack()?;
         let folders = kind_folders(survey, run)?;
-        let session = Session::open_for_command(self, &run.command[0])?;
+        let session = FleetSession::open_for_command(self, &run.command[0])?;
         let _lock = OutputLock::take(&run.output)?;
         self.withdraw_what_is_stale(survey, run, digest, &session)?;
         let mut rows = self.side_by_side(&folders, |(kind, folder)| {
@@ -214,7 +214,7 @@ impl Fleet {
             if let Some(row) = folder.finished(input.whole) {
                 return Ok(row);
             }
-            let Some(order) = Order::for_kind(kind, self) else {
+            let Some(order) = WorkOrder::for_kind(kind, self) else {
                 return Ok(RunRow::of(Ending::excluded(kind)));
             };
             let attempts =
@@ -243,12 +243,12 @@ impl Fleet {
         survey.check_for(self)?;
         let (parcel, digest) = run.pack()?;
         let folders = kind_folders(survey, run)?;
-        let session = Session::open_for_command(self, &run.command[0])?;
+        let session = FleetSession::open_for_command(self, &run.command[0])?;
         let purpose = format!("runs `{}`, with {}", run.command.join(" "), parcel.describe());
         let plan = |(kind, folder): &(&GpuKind, KindFolder)| {
             let is_missing =
                 run.is_forced || folder.finished(session.input(digest, kind)).is_none();
-            match Order::for_kind(kind, self) {
+            match WorkOrder::for_kind(kind, self) {
                 Some(order) if is_missing => session.plan(&order, &purpose),
                 _ => Planned::without_job(&kind.model, "there is nothing to do"),
             }
@@ -262,7 +262,7 @@ impl Fleet {
         survey: &Survey,
         run: &Run,
         digest: Digest,
-        session: &Session,
+        session: &FleetSession,
     ) -> Result<(), FleetError> {
         for (model, folder) in KindFolder::all_in(&run.output) {
             let kind = survey.kinds.iter().find(|kind| kind.model == model);
@@ -290,21 +290,21 @@ impl Fleet {
         parcel.deliver(job, self.allows_software)?;
         let mut arrivals = folder.arrivals()?;
         let (command, fetch) = (run.command.clone(), run.fetched.clone());
-        job.send(&Request::Run { command, fetch, time_limit: job.time_for_command() })?;
+        job.send(&AgentRequest::Run { command, fetch, time_limit: job.time_for_command() })?;
         let (exit, failure) = loop {
             match job.receive()? {
-                Reply::File(chunk) => arrivals.add(&chunk)?,
-                Reply::Ran { exit, failure: Some(reason), wrote_too_much: true } => {
+                AgentReply::File(chunk) => arrivals.add(&chunk)?,
+                AgentReply::Ran { exit, failure: Some(reason), wrote_too_much: true } => {
                     break (exit, Some(self.advisor.advise(&reason, &Remedy::FetchLess)));
                 }
-                Reply::Ran { exit, failure, .. } => break (exit, failure),
+                AgentReply::Ran { exit, failure, .. } => break (exit, failure),
                 _ => return Err(Setback::out_of_turn()),
             }
         };
         // On a GPU that failed meanwhile, a failure is not the command's, and a success is in doubt.
         job.expect_kind(kind)?;
         if failure.is_none() {
-            let Reply::Capture(capture) = job.ask(&Request::Capture)? else {
+            let AgentReply::Capture(capture) = job.ask(&AgentRequest::Capture)? else {
                 return Err(Setback::out_of_turn());
             };
             arrivals.add_machine(&capture, kind, self)?;

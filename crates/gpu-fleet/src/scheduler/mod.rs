@@ -32,14 +32,14 @@ hwid_core::display_as_serialized!(SchedulerKind);
 
 /// One type of GPU on one node, as the scheduler lists it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct GpuPlace {
     pub node: String,
     /// What a job asks for. Empty on a Slurm cluster that does not schedule its GPUs.
     pub resource: String,
     /// What the scheduler calls this GPU. `None` if it says nothing of the product.
     pub label: Option<String>,
     /// Slurm's partitions that have the node and are up, best first.
-    pub partitions: Vec<Partition>,
+    pub partitions: Vec<SlurmPartition>,
     /// The keys of the Kubernetes taints that a job must tolerate.
     pub taints: Vec<String>,
     /// Whether it is known that other jobs are on the node.
@@ -57,7 +57,7 @@ pub(crate) fn tells_products_apart(label: &str) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Partition {
+pub(crate) struct SlurmPartition {
     pub name: String,
     /// `None` if it has no limit.
     pub longest_job: Option<Duration>,
@@ -67,10 +67,10 @@ pub(crate) struct Partition {
 pub(crate) struct Submission<'a> {
     pub name: String,
     /// There is at least one. All have the same resource.
-    pub places: Vec<&'a Place>,
+    pub places: Vec<&'a GpuPlace>,
     pub partition: Option<&'a str>,
     /// All that the scheduler lists.
-    pub listed: &'a [Place],
+    pub listed: &'a [GpuPlace],
     /// For `sh -c`, with `argument` as its `$1`.
     pub script: &'a str,
     pub argument: &'a str,
@@ -80,7 +80,7 @@ pub(crate) struct Submission<'a> {
 }
 
 /// A command whose stdin and stdout are those of a job.
-pub(crate) struct Launch {
+pub(crate) struct JobCommand {
     pub command: Command,
     /// The job's node, if it has one already.
     pub node: Option<String>,
@@ -106,11 +106,11 @@ impl From<Setback> for NoLaunch {
     }
 }
 
-pub(crate) trait Scheduler: Debug + Send + Sync {
+pub(crate) trait ClusterScheduler: Debug + Send + Sync {
     fn kind(&self) -> SchedulerKind;
 
     /// Checks the options, and lists every place with a GPU.
-    fn places(&self, fleet: &Fleet) -> Result<Vec<Place>, FleetError>;
+    fn places(&self, fleet: &Fleet) -> Result<Vec<GpuPlace>, FleetError>;
 
     /// What it gives every job that can change a result, such as an image.
     fn environment(&self) -> String;
@@ -124,7 +124,7 @@ pub(crate) trait Scheduler: Debug + Send + Sync {
     /// What [`Self::launch`] would submit, for a person. It is printable.
     fn describe(&self, job: &Submission) -> String;
 
-    fn launch(&self, job: &Submission, patience: &Patience) -> Result<Launch, NoLaunch>;
+    fn launch(&self, job: &Submission, patience: &Patience) -> Result<JobCommand, NoLaunch>;
 
     /// The scheduler's reason for a job not having started.
     fn why_waiting(&self, job_name: &str) -> String;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use gpu_probe::Inventory;
 
 use super::{FORMAT_VERSION, NodeTrouble, Survey, stopped};
-use crate::job::{Order, Session, Setback, Wanted};
-use crate::kind::{self, Found};
-use crate::scheduler::Place;
+use crate::job::{FleetSession, Setback, Wanted, WorkOrder};
+use crate::kind::{self, FoundGpu};
+use crate::scheduler::GpuPlace;
 use crate::{Fleet, FleetError, FleetProgress, KindPlace, Planned};
 
 /// Enough to send the binary, and for a slow driver to answer.
@@ -17,8 +17,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 /// Busy nodes share one deadline, or hundreds of them would take hours. Each still gets this long.
 const LEAST_WAIT: Duration = Duration::from_secs(30);
 
-enum Finding {
-    Works(KindPlace, Found),
+enum PlaceFinding {
+    Works(KindPlace, FoundGpu),
     Broken(NodeTrouble),
     Unreached(NodeTrouble),
 }
@@ -31,7 +31,7 @@ impl Fleet {
     /// If the scheduler cannot list its nodes or has none with a GPU, or if this is stopped.
     /// That error has [what was found until then](FleetError::partial_survey).
     pub fn survey(&self) -> Result<Survey, FleetError> {
-        let session = Session::open(self)?;
+        let session = FleetSession::open(self)?;
         let places = session.places();
         let (start, done) = (Instant::now(), AtomicUsize::new(0));
         let findings = self.until_stopped(&places, |place| {
@@ -45,9 +45,9 @@ impl Fleet {
         let (mut working, mut broken, mut unreached) = (Vec::new(), Vec::new(), Vec::new());
         for finding in findings {
             match finding {
-                Finding::Works(place, found) => working.push((place, found)),
-                Finding::Broken(trouble) => broken.push(trouble),
-                Finding::Unreached(trouble) => unreached.push(trouble),
+                PlaceFinding::Works(place, found) => working.push((place, found)),
+                PlaceFinding::Broken(trouble) => broken.push(trouble),
+                PlaceFinding::Unreached(trouble) => unreached.push(trouble),
             }
         }
         unreached.extend(not_begun);
@@ -65,46 +65,46 @@ impl Fleet {
     ///
     /// If the scheduler cannot list its nodes, or has none with a GPU.
     pub fn plan_survey(&self) -> Result<Vec<Planned>, FleetError> {
-        let session = Session::open(self)?;
+        let session = FleetSession::open(self)?;
         let plan = |place| session.plan(&self.survey_order(place, Duration::ZERO), "a probe");
         Ok(session.places().iter().map(plan).collect())
     }
 
-    fn look_at(&self, place: &Place, session: &Session, elapsed: Duration) -> Finding {
+    fn look_at(&self, place: &GpuPlace, session: &FleetSession, elapsed: Duration) -> PlaceFinding {
         let mut model = None;
         let attempts = session.attempt(&self.survey_order(place, elapsed), |job| {
             let inventory = job.probe()?;
             model = only_model(&inventory);
-            Found::of(&inventory, self)
+            FoundGpu::of(&inventory, self)
         });
-        let Place { node, resource, label, .. } = place.clone();
+        let GpuPlace { node, resource, label, .. } = place.clone();
         let setback = match attempts.result {
             Ok(found) => {
                 let (partition, driver) = (attempts.partition, found.driver.clone());
-                return Finding::Works(
+                return PlaceFinding::Works(
                     KindPlace { node, resource, partition, label, driver },
                     found,
                 );
             }
-            Err(Setback::Stopped) => return Finding::Unreached(stopped::trouble(place)),
+            Err(Setback::Stopped) => return PlaceFinding::Unreached(stopped::trouble(place)),
             Err(setback) => setback,
         };
         let trouble = NodeTrouble { name: node, resource, label, model, reason: setback.reason() };
         if place.is_broken || matches!(setback, Setback::NodeFault(_) | Setback::Failed(_)) {
-            Finding::Broken(trouble)
+            PlaceFinding::Broken(trouble)
         } else {
-            Finding::Unreached(trouble)
+            PlaceFinding::Unreached(trouble)
         }
     }
 
     /// `elapsed` is how long the survey has taken so far.
-    fn survey_order<'a>(&self, place: &'a Place, elapsed: Duration) -> Order<'a> {
+    fn survey_order<'a>(&self, place: &'a GpuPlace, elapsed: Duration) -> WorkOrder<'a> {
         let mut queue_timeout = self.queue_timeout;
         if place.is_busy {
             let left = queue_timeout.saturating_sub(Duration::from_secs(elapsed.as_secs()));
             queue_timeout = left.max(LEAST_WAIT).min(queue_timeout);
         }
-        Order {
+        WorkOrder {
             subject: &place.node,
             places: vec![Wanted { node: &place.node, resource: &place.resource, partition: None }],
             queue_timeout,

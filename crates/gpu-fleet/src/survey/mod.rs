@@ -56,7 +56,7 @@ impl Survey {
     /// If it cannot be read, is past 64 MiB, is no survey, or is of a newer format.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FleetError> {
         #[derive(Deserialize)]
-        struct Header {
+        struct SurveyHeader {
             hwid_survey: u32,
         }
         let path = path.as_ref();
@@ -67,7 +67,7 @@ impl Survey {
             FleetError::file(path, format!("not the JSON of a survey: {error}"))
                 .with_remedy(Remedy::SaveSurvey)
         };
-        let version = serde_json::from_str::<Header>(&json).map_err(malformed)?.hwid_survey;
+        let version = serde_json::from_str::<SurveyHeader>(&json).map_err(malformed)?.hwid_survey;
         if version != FORMAT_VERSION {
             let cause = format!(
                 "written in format version {version}; this release reads version {FORMAT_VERSION}"

@@ -1,14 +1,14 @@
 //! What is kept of a survey that was stopped.
 
 use super::{NodeTrouble, Survey};
-use crate::kind::{self, Found};
-use crate::scheduler::Place;
+use crate::kind::{self, FoundGpu};
+use crate::scheduler::GpuPlace;
 use crate::{GpuKind, KindPlace};
 
 const REASON: &str = "the survey was stopped before it got an answer there";
 
-pub(super) fn trouble(place: &Place) -> NodeTrouble {
-    let Place { node, resource, label, .. } = place.clone();
+pub(super) fn trouble(place: &GpuPlace) -> NodeTrouble {
+    let GpuPlace { node, resource, label, .. } = place.clone();
     NodeTrouble { name: node, resource, label, model: None, reason: REASON.into() }
 }
 
@@ -42,11 +42,11 @@ impl Survey {
 }
 
 /// What `kinds` were grouped from.
-fn findings(kinds: &[GpuKind]) -> Vec<(KindPlace, Found)> {
+fn findings(kinds: &[GpuKind]) -> Vec<(KindPlace, FoundGpu)> {
     let mut findings = Vec::new();
     for kind in kinds {
         for place in &kind.places {
-            let found = Found {
+            let found = FoundGpu {
                 model: kind.model.clone(),
                 name: kind.name.clone(),
                 vendor: kind.vendor,

@@ -4,13 +4,13 @@ mod on_kind;
 mod store;
 mod tuning;
 
-use on_kind::{KindTuning, Task};
+use on_kind::{KindTuning, PendingSpec};
 use serde::{Deserialize, Serialize};
 use store::Store;
 use tuner_cache::Record;
 pub use tuning::{SpecFiles, Tuning};
 
-use crate::job::Session;
+use crate::job::FleetSession;
 use crate::{Ending, Fleet, FleetError, Planned, Survey};
 
 /// What became of one spec on one kind.
@@ -39,7 +39,7 @@ impl Fleet {
     pub fn tune(&self, survey: &Survey, tuning: &Tuning) -> Result<Vec<TuneRow>, FleetError> {
         survey.check_for(self)?;
         let (specs, store) = (tuning.pack()?, Store::open(&tuning.bundle)?);
-        let session = Session::open(self)?;
+        let session = FleetSession::open(self)?;
         let on = |kind| KindTuning { fleet: self, tuning, store: &store, kind, session: &session };
         let works: Vec<_> = survey.kinds.iter().map(on).collect();
         for work in &works {
@@ -48,7 +48,7 @@ impl Fleet {
         let rows = self.side_by_side(&works, |work| {
             let mut tasks = work.tasks(&specs);
             work.run(&mut tasks);
-            Ok(tasks.into_iter().filter_map(Task::into_row).collect::<Vec<_>>())
+            Ok(tasks.into_iter().filter_map(PendingSpec::into_row).collect::<Vec<_>>())
         })?;
 
         let mut rows = rows.concat();
@@ -71,7 +71,7 @@ impl Fleet {
     pub fn plan_tune(&self, survey: &Survey, tuning: &Tuning) -> Result<Vec<Planned>, FleetError> {
         survey.check_for(self)?;
         let (specs, store) = (tuning.pack()?, Store::open(&tuning.bundle)?);
-        let session = Session::open(self)?;
+        let session = FleetSession::open(self)?;
         let on = |kind| KindTuning { fleet: self, tuning, store: &store, kind, session: &session };
         Ok(survey.kinds.iter().map(on).map(|work| work.plan(&work.tasks(&specs))).collect())
     }

@@ -6,13 +6,13 @@ use tuner_cache::{Bundle, Record};
 
 use super::store::{Finished, Store};
 use super::tuning::Packed;
-use crate::job::{Connection, Order, Session, Setback};
+use crate::job::{Connection, FleetSession, Setback, WorkOrder};
 use crate::parcel::Parcel;
-use crate::protocol::{Reply, Request};
+use crate::protocol::{AgentReply, AgentRequest};
 use crate::{Ending, Fleet, FleetError, GpuKind, Planned, RowStatus, TuneRow, Tuning};
 
 /// A spec on its way to a row.
-pub(super) struct Task<'a> {
+pub(super) struct PendingSpec<'a> {
     spec: &'a Packed,
     /// Stands for all that its result on this kind depends on.
     input: Digest,
@@ -24,7 +24,7 @@ pub(super) struct Task<'a> {
     notes: Vec<String>,
 }
 
-impl Task<'_> {
+impl PendingSpec<'_> {
     fn is_open(&self) -> bool {
         self.ending.is_none()
     }
@@ -36,7 +36,7 @@ impl Task<'_> {
 }
 
 /// The files of the tasks that are open. `None` if none is.
-fn parcel_of(tasks: &[Task]) -> Option<Parcel> {
+fn parcel_of(tasks: &[PendingSpec]) -> Option<Parcel> {
     let mut parcels = tasks.iter().filter(|task| task.is_open()).map(|task| &task.spec.parcel);
     let mut all = parcels.next()?.clone();
     parcels.for_each(|parcel| all.merge(parcel));
@@ -49,16 +49,16 @@ pub(super) struct KindTuning<'a> {
     pub tuning: &'a Tuning,
     pub store: &'a Store,
     pub kind: &'a GpuKind,
-    pub session: &'a Session<'a>,
+    pub session: &'a FleetSession<'a>,
 }
 
 impl KindTuning<'_> {
     /// A task for each spec. Those that need no job have their ending.
-    pub(super) fn tasks<'s>(&self, specs: &'s [Packed]) -> Vec<Task<'s>> {
+    pub(super) fn tasks<'s>(&self, specs: &'s [Packed]) -> Vec<PendingSpec<'s>> {
         let kind = self.kind;
         let task = |spec: &'s Packed| {
             let input = self.session.input(spec.digest, kind);
-            let mut task = Task {
+            let mut task = PendingSpec {
                 spec,
                 input,
                 ending: None,
@@ -81,7 +81,7 @@ impl KindTuning<'_> {
                     ..Ending::without_job(kind, RowStatus::Kept)
                 });
                 task.records = kept.records;
-            } else if Order::for_kind(kind, self.fleet).is_none() {
+            } else if WorkOrder::for_kind(kind, self.fleet).is_none() {
                 task.ending = Some(Ending::excluded(kind));
             }
             task
@@ -90,9 +90,9 @@ impl KindTuning<'_> {
     }
 
     /// The job for the open tasks, if there are any.
-    pub(super) fn plan(&self, tasks: &[Task]) -> Planned {
+    pub(super) fn plan(&self, tasks: &[PendingSpec]) -> Planned {
         let (Some(parcel), Some(order)) =
-            (parcel_of(tasks), Order::for_kind(self.kind, self.fleet))
+            (parcel_of(tasks), WorkOrder::for_kind(self.kind, self.fleet))
         else {
             return Planned::without_job(&self.kind.model, "there is nothing to do");
         };
@@ -107,17 +107,17 @@ impl KindTuning<'_> {
 
     /// Has the open tasks count as unfinished. After a forced tuning that fails, a plain one then does
     /// just what is left.
-    pub(super) fn withdraw(&self, tasks: &[Task]) -> Result<(), FleetError> {
+    pub(super) fn withdraw(&self, tasks: &[PendingSpec]) -> Result<(), FleetError> {
         let mut open = tasks.iter().filter(|task| task.is_open());
         open.try_for_each(|task| self.store.save(self.kind, &task.spec.path, &[], None))
     }
 
     /// Gives each of `tasks` an ending.
-    pub(super) fn run(&self, tasks: &mut [Task]) {
-        if !tasks.iter().any(Task::is_open) {
+    pub(super) fn run(&self, tasks: &mut [PendingSpec]) {
+        if !tasks.iter().any(PendingSpec::is_open) {
             return;
         }
-        let Some(order) = Order::for_kind(self.kind, self.fleet) else { return };
+        let Some(order) = WorkOrder::for_kind(self.kind, self.fleet) else { return };
         let attempts = self.session.attempt(&order, |job| self.in_job(job, tasks));
         let last = Ending::after(self.kind, &attempts);
         for task in tasks.iter_mut().filter(|task| task.is_open()) {
@@ -131,7 +131,7 @@ impl KindTuning<'_> {
     }
 
     /// Tunes the open tasks. One whose API has no working device stays open for another node.
-    fn in_job(&self, job: &mut Connection, tasks: &mut [Task]) -> Result<(), Setback> {
+    fn in_job(&self, job: &mut Connection, tasks: &mut [PendingSpec]) -> Result<(), Setback> {
         let inventory = job.expect_kind(self.kind)?;
         if let Some(parcel) = parcel_of(tasks) {
             parcel.deliver(job, self.fleet.allows_software)?;
@@ -149,12 +149,14 @@ impl KindTuning<'_> {
     fn tune(
         &self,
         job: &mut Connection,
-        task: &mut Task,
+        task: &mut PendingSpec,
         inventory: &Inventory,
     ) -> Result<(), Setback> {
         let request =
-            Request::Tune { spec: task.spec.path.clone(), flags: self.tuning.flags.clone() };
-        let Reply::Tuned(tuned) = job.ask(&request)? else { return Err(Setback::out_of_turn()) };
+            AgentRequest::Tune { spec: task.spec.path.clone(), flags: self.tuning.flags.clone() };
+        let AgentReply::Tuned(tuned) = job.ask(&request)? else {
+            return Err(Setback::out_of_turn());
+        };
         // On a GPU that failed meanwhile, the error is not the kernel's, and a winner is in doubt.
         job.expect_kind(self.kind)?;
         let bundle: Bundle = tuned.bundle.parse().map_err(|error| {

@@ -16,12 +16,12 @@ pub(super) struct Store {
     bundle_path: PathBuf,
     ledger_path: PathBuf,
     /// Both as they were last read or written.
-    contents: Mutex<(Bundle, Vec<Entry>)>,
+    contents: Mutex<(Bundle, Vec<LedgerEntry>)>,
 }
 
 /// One spec that was tuned whole on one kind.
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct LedgerEntry {
     model: String,
     spec: String,
     input: Digest,
@@ -82,7 +82,7 @@ impl Store {
         ledger.retain(|entry| !entry.is_for(kind, spec));
         if let Some(Finished { input, node }) = finished {
             let model = kind.model.clone();
-            ledger.push(Entry {
+            ledger.push(LedgerEntry {
                 model,
                 spec: spec.into(),
                 input,
@@ -97,12 +97,12 @@ impl Store {
         write(&self.ledger_path, &(text + "\n"))
     }
 
-    fn contents(&self) -> MutexGuard<'_, (Bundle, Vec<Entry>)> {
+    fn contents(&self) -> MutexGuard<'_, (Bundle, Vec<LedgerEntry>)> {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Entry {
+impl LedgerEntry {
     fn is_for(&self, kind: &GpuKind, spec: &str) -> bool {
         self.model == kind.model && self.spec == spec
     }
@@ -121,7 +121,7 @@ fn read_bundle(path: &Path) -> Result<Bundle, FleetError> {
 }
 
 /// A ledger only saves work, so one that is missing or damaged means that nothing is finished.
-fn read_ledger(path: &Path) -> Vec<Entry> {
+fn read_ledger(path: &Path) -> Vec<LedgerEntry> {
     let json = File::open(path).and_then(|file| text::read(file, MAX_LEDGER_BYTES));
     json.ok().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
 }

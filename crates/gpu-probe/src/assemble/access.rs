@@ -4,21 +4,21 @@ use hwid_core::{Api, RuntimeAnswer, Target, Vendor};
 
 use super::reports::{Reports, answered, cuda_report};
 use crate::SourceStatus;
-use crate::gather::sources::{Access, Sighting};
+use crate::gather::sources::{GpuAccess, Sighting};
 
 /// Weighs what the card's own files say against what its driver and the APIs did.
-pub(super) fn of(card: &Sighting, reports: &Reports) -> Option<Access> {
+pub(super) fn of(card: &Sighting, reports: &Reports) -> Option<GpuAccess> {
     // CUDA can still list a card that has been lost, since listing it does no work on it.
     let is_listed = card.cuda.is_some() || card.partitions.iter().any(|slice| slice.cuda.is_some());
     if is_listed && card.why_broken().is_none() {
-        return Some(Access::Granted);
+        return Some(GpuAccess::Granted);
     }
     let access = by_nvidia_tools(card, reports).or_else(|| by_files(card));
-    let could_work = !matches!(access, Some(Access::Denied(_) | Access::Broken(_)));
+    let could_work = !matches!(access, Some(GpuAccess::Denied(_) | GpuAccess::Broken(_)));
     // A card that Vulkan reaches is still of use. The others are there for CUDA alone.
     let draws = card.targets.iter().any(|target| !matches!(target.api, Api::Cuda | Api::OpenCL));
     match cuda_fault(card, reports) {
-        Some(fault) if could_work && !draws => Some(Access::Broken(fault)),
+        Some(fault) if could_work && !draws => Some(GpuAccess::Broken(fault)),
         _ => access,
     }
 }
@@ -37,8 +37,8 @@ fn rocm_fault(card: &Sighting) -> Option<String> {
         return None;
     }
     match &card.access {
-        Some(Access::Denied(reason)) if !card.targets.is_empty() => Some(reason.clone()),
-        Some(Access::Granted) if card.kfd_node.is_none() => {
+        Some(GpuAccess::Denied(reason)) if !card.targets.is_empty() => Some(reason.clone()),
+        Some(GpuAccess::Granted) if card.kfd_node.is_none() => {
             Some("KFD does not list it, so ROCm may not be able to use it".into())
         }
         _ => None,
@@ -55,12 +55,14 @@ fn cuda_fault(card: &Sighting, reports: &Reports) -> Option<String> {
 }
 
 /// What it means that NVML and nvidia-smi leave out a card which has their driver.
-fn by_nvidia_tools(card: &Sighting, reports: &Reports) -> Option<Access> {
+fn by_nvidia_tools(card: &Sighting, reports: &Reports) -> Option<GpuAccess> {
     if !card.could_have_cuda() || card.is_listed_by_driver || card.pci_address.is_none() {
         return None;
     }
     if answered(reports, Vendor::Nvidia) {
-        return Some(Access::Denied("the NVIDIA driver does not show it to this process".into()));
+        return Some(GpuAccess::Denied(
+            "the NVIDIA driver does not show it to this process".into(),
+        ));
     }
     let faults = reports
         .iter()
@@ -69,20 +71,20 @@ fn by_nvidia_tools(card: &Sighting, reports: &Reports) -> Option<Access> {
     let (kind, report) = faults.min_by_key(|(_, report)| report.status != SourceStatus::Failed)?;
     let reason = format!("{}: {}", kind.name(), report.detail);
     match report.status {
-        SourceStatus::Failed => Some(Access::Broken(reason)),
-        _ => Some(Access::Doubtful(reason)),
+        SourceStatus::Failed => Some(GpuAccess::Broken(reason)),
+        _ => Some(GpuAccess::Doubtful(reason)),
     }
 }
 
-fn by_files(card: &Sighting) -> Option<Access> {
+fn by_files(card: &Sighting) -> Option<GpuAccess> {
     let is_reached = !card.targets.is_empty();
     let access = match &card.access {
-        Some(Access::Unproven(_)) if is_reached => Some(Access::Granted),
+        Some(GpuAccess::Unproven(_)) if is_reached => Some(GpuAccess::Granted),
         access => access.clone(),
     };
     let hides_slices = card.mig_enabled && !card.is_listed_by_driver;
-    if hides_slices && matches!(access, None | Some(Access::Granted)) {
-        return Some(Access::Doubtful(
+    if hides_slices && matches!(access, None | Some(GpuAccess::Granted)) {
+        return Some(GpuAccess::Doubtful(
             "it has MIG slices, which only CUDA, NVML or nvidia-smi can describe".into(),
         ));
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{gpu, join};
 use crate::SourceStatus;
-use crate::gather::sources::{Report, Sighting, SourceKind};
+use crate::gather::sources::{Sighting, SourceKind, SourceReport};
 
 /// Sources differ in whether they count what ECC and the firmware take of the memory.
 const MEMORY_AGREES_WITHIN: f64 = 1.15;
@@ -27,7 +27,10 @@ pub struct CrossCheck {
 
 /// One GPU, as each source saw it.
 type Views<'a> = Vec<(&'a str, Sighting)>;
-pub(crate) fn compare(reports: &[(SourceKind, Report)], faults: Vec<String>) -> Vec<CrossCheck> {
+pub(crate) fn compare(
+    reports: &[(SourceKind, SourceReport)],
+    faults: Vec<String>,
+) -> Vec<CrossCheck> {
     let mut comparisons = vec![compare_sources(reports, faults)];
     for (index, views) in group(reports).iter().enumerate() {
         comparisons.push(compare_views(index, views));
@@ -40,7 +43,7 @@ pub(crate) fn compare(reports: &[(SourceKind, Report)], faults: Vec<String>) -> 
 }
 
 /// No source may fail, and a vendor's own sources must list equally many GPUs.
-fn compare_sources(reports: &[(SourceKind, Report)], mut faults: Vec<String>) -> CrossCheck {
+fn compare_sources(reports: &[(SourceKind, SourceReport)], mut faults: Vec<String>) -> CrossCheck {
     let answered: Vec<_> =
         reports.iter().filter(|(_, report)| report.status == SourceStatus::Ok).collect();
     for (at, (kind, report)) in answered.iter().enumerate() {
@@ -71,7 +74,7 @@ fn compare_sources(reports: &[(SourceKind, Report)], mut faults: Vec<String>) ->
     CrossCheck { subject, agrees: Some(true), detail }
 }
 
-fn group(reports: &[(SourceKind, Report)]) -> Vec<Views<'_>> {
+fn group(reports: &[(SourceKind, SourceReport)]) -> Vec<Views<'_>> {
     let (mut cards, mut groups) = (Vec::new(), Vec::<Views>::new());
     for (kind, report) in reports {
         let hardware = report.targets.iter().filter(|target| !target.is_software());

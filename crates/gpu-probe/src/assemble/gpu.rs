@@ -5,7 +5,7 @@ use hwid_core::{Api, Identity, MemoryClass, TargetKind, Vendor, identify};
 use super::reports::{Reports, cuda_report};
 use super::{access, visibility};
 use crate::gather::host::Host;
-use crate::gather::sources::{Access, Sighting};
+use crate::gather::sources::{GpuAccess, Sighting};
 use crate::inventory::gpu::Placing;
 use crate::{Gpu, Partition};
 
@@ -62,17 +62,19 @@ fn usability(card: &Sighting, reports: &Reports) -> Usability {
     let is_reached_by_an_api = !card.targets.is_empty();
     let mut usability = Usability::default();
     match access::of(card, reports) {
-        Some(Access::Granted) => usability.accessible = Some(true),
-        Some(Access::Denied(reason)) => {
+        Some(GpuAccess::Granted) => usability.accessible = Some(true),
+        Some(GpuAccess::Denied(reason)) => {
             usability.accessible = Some(is_reached_by_an_api);
             usability.note = Some(reason);
         }
-        Some(Access::Broken(reason)) => {
+        Some(GpuAccess::Broken(reason)) => {
             usability.accessible = Some(false);
             usability.broken = true;
             usability.note = Some(reason);
         }
-        Some(Access::Doubtful(reason) | Access::Unproven(reason)) => usability.note = Some(reason),
+        Some(GpuAccess::Doubtful(reason) | GpuAccess::Unproven(reason)) => {
+            usability.note = Some(reason)
+        }
         None if is_reached_by_an_api => usability.accessible = Some(true),
         None => {}
     }

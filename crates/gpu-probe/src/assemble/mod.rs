@@ -13,10 +13,13 @@ pub(crate) use reports::source;
 use reports::{Reports, cuda_report, sees_all_cards};
 
 use crate::gather::host::Host;
-use crate::gather::sources::{Report, Sighting, SourceKind};
+use crate::gather::sources::{Sighting, SourceKind, SourceReport};
 use crate::{Inventory, SourceStatus};
 
-pub(crate) fn inventory(mut reports: Vec<(SourceKind, Report)>, host: &dyn Host) -> Inventory {
+pub(crate) fn inventory(
+    mut reports: Vec<(SourceKind, SourceReport)>,
+    host: &dyn Host,
+) -> Inventory {
     let (mut cards, mut targets) = (Vec::new(), Vec::new());
     for (_, report) in &mut reports {
         join::add_sightings(&mut cards, report.sightings.clone());
@@ -54,7 +57,7 @@ fn excuse_missing_drivers(reports: &mut Reports, cards: &[Sighting]) {
         let has_its_gpu = cards.iter().any(|card| card.vendor == Some(vendor));
         if report.lacks_driver && !has_its_gpu {
             let detail = format!("installed, but this machine has no {vendor} GPU");
-            *report = Report::ended(SourceStatus::Absent, detail);
+            *report = SourceReport::ended(SourceStatus::Absent, detail);
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use hwid_core::{Vendor, text};
 
-use crate::gather::sources::{Report, SourceKind};
+use crate::gather::sources::{SourceKind, SourceReport};
 use crate::{ProbeSource, SourceStatus};
 
-pub(super) type Reports = [(SourceKind, Report)];
+pub(super) type Reports = [(SourceKind, SourceReport)];
 
-pub(crate) fn source(kind: &SourceKind, report: &Report) -> ProbeSource {
+pub(crate) fn source(kind: &SourceKind, report: &SourceReport) -> ProbeSource {
     ProbeSource {
         name: text::excerpt(kind.name(), 40),
         status: report.status,
@@ -27,6 +27,6 @@ pub(super) fn answered(reports: &Reports, vendor: Vendor) -> bool {
         .any(|(kind, report)| kind.vendor() == Some(vendor) && report.status == SourceStatus::Ok)
 }
 
-pub(super) fn cuda_report(reports: &Reports) -> Option<&Report> {
+pub(super) fn cuda_report(reports: &Reports) -> Option<&SourceReport> {
     reports.iter().find(|(kind, _)| *kind == SourceKind::Cuda).map(|(_, report)| report)
 }

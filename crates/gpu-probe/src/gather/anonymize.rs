@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use hwid_core::{Digest, FieldHasher};
 use serde_json::Value;
 
-use super::host::{Answer, Evidence, Fault};
+use super::host::{HostAnswer, HostFault, RecordedHost};
 use super::private_names::PrivateNames;
 use super::sources::nvidia_smi;
 use super::sources::text::{find_json, to_json};
@@ -16,9 +16,9 @@ const IDENTIFYING_WORDS: [&str; 4] = ["serial", "hostname", "host name", "fru_id
 const UUID_PREFIXES: [&str; 3] = ["MIG-GPU-", "GPU-", "MIG-"];
 const UUID_GROUP_LENGTHS: [usize; 5] = [8, 4, 4, 4, 12];
 
-pub(crate) fn evidence(evidence: Evidence, names: &PrivateNames) -> Evidence {
+pub(crate) fn evidence(evidence: RecordedHost, names: &PrivateNames) -> RecordedHost {
     let mut scrubber = Scrubber::new(&to_json(&evidence), names);
-    let mut scrubbed = Evidence::new();
+    let mut scrubbed = RecordedHost::new();
     for (question, recorded) in evidence {
         let answer = scrubber.answer(&question, recorded.into());
         scrubbed.insert(question, answer.into());
@@ -49,14 +49,14 @@ impl<'a> Scrubber<'a> {
         Self { secret, names, serials: BTreeMap::new() }
     }
 
-    fn answer(&mut self, question: &str, answer: Answer) -> Answer {
+    fn answer(&mut self, question: &str, answer: HostAnswer) -> HostAnswer {
         match answer {
             Ok(mut reply) => {
                 reply.text = self.output(question, &reply.text);
                 reply.stderr = self.printed(&reply.stderr);
                 Ok(reply)
             }
-            Err(Fault::Failed(cause)) => Err(Fault::Failed(self.message(&cause))),
+            Err(HostFault::Failed(cause)) => Err(HostFault::Failed(self.message(&cause))),
             Err(fault) => Err(fault),
         }
     }

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use hwid_core::text;
 use serde::{Deserialize, Serialize};
 
-use crate::gather::host::{Evidence, copy_first_answer};
+use crate::gather::host::{RecordedHost, copy_first_answer};
 use crate::gather::sources::kfd;
 
 const MAX_BYTES: u64 = 32 << 20;
@@ -33,7 +33,7 @@ pub struct Capture {
     origin: String,
     #[serde(default)]
     pub(crate) target_sources: Vec<String>,
-    evidence: Evidence,
+    evidence: RecordedHost,
 }
 
 /// Why a capture cannot be read. The message has the line and column where there is one.
@@ -56,13 +56,13 @@ impl CaptureError {
 }
 
 impl Capture {
-    pub(crate) fn new(target_sources: Vec<String>, evidence: Evidence) -> Self {
+    pub(crate) fn new(target_sources: Vec<String>, evidence: RecordedHost) -> Self {
         Self { version: 1, origin: "captured".into(), target_sources, evidence }
     }
 
     /// The machine to replay. Release 0.2 asked about the render node of a card's first partition
     /// alone, and took its answer for all of them.
-    pub(crate) fn host(&self) -> Evidence {
+    pub(crate) fn host(&self) -> RecordedHost {
         let mut evidence = self.evidence.clone();
         for render_nodes in kfd::render_nodes_by_card(&self.evidence) {
             copy_first_answer(&mut evidence, &render_nodes);
@@ -89,13 +89,13 @@ impl FromStr for Capture {
 
     fn from_str(text: &str) -> Result<Self, CaptureError> {
         #[derive(Deserialize)]
-        struct Header {
+        struct CaptureHeader {
             hwid_capture: u32,
         }
         text::check_few_values(text).map_err(CaptureError::new)?;
         let malformed =
             |error| CaptureError { cause: format!("not a capture: {error}"), is_malformed: true };
-        let version = serde_json::from_str::<Header>(text).map_err(malformed)?.hwid_capture;
+        let version = serde_json::from_str::<CaptureHeader>(text).map_err(malformed)?.hwid_capture;
         if version != 1 {
             return Err(CaptureError::new(format!(
                 "written in format version {version}; this release reads version 1"

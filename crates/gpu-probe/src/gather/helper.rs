@@ -17,7 +17,7 @@
 
 use hwid_core::TargetList;
 
-use crate::gather::host::{Answer, Fault, Reply};
+use crate::gather::host::{HostAnswer, HostFault, HostReply};
 use crate::gather::sources::text::{describe_failure, to_json};
 
 const MARKER: &str = "\nhwid-reply ";
@@ -41,7 +41,7 @@ pub(crate) fn has_replied(stdout: &[u8]) -> bool {
 }
 
 /// Takes the reply out of all that a helper printed, and logs the rest.
-pub(crate) fn extract_reply(output: Reply) -> Answer {
+pub(crate) fn extract_reply(output: HostReply) -> HostAnswer {
     let others = output.text.lines().filter(|line| !line.starts_with(MARKER.trim_start()));
     for line in output.stderr.lines().chain(others) {
         if !line.is_empty() {
@@ -55,5 +55,5 @@ pub(crate) fn extract_reply(output: Reply) -> Answer {
         return Ok(json.to_owned().into());
     }
     let failure = describe_failure(&output);
-    Err(Fault::Failed(format!("its process ended without an answer ({failure})")))
+    Err(HostFault::Failed(format!("its process ended without an answer ({failure})")))
 }

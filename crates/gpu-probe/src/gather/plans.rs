@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hwid_core::Vendor;
 
 use super::schedule::Chain;
-use super::sources::{Access, Report, Sighting, SourceKind};
+use super::sources::{GpuAccess, Sighting, SourceKind, SourceReport};
 use crate::SourceStatus;
 
 /// For an inventory. A vendor's tool is slow, so it runs only if NVML or sysfs left facts out.
@@ -48,24 +48,24 @@ pub(crate) fn for_cross_check(target_sources: Vec<String>) -> Vec<Arc<Chain>> {
 }
 
 /// A summary needs a name for its GPU, or PCI ids to stand for one.
-fn names_a_gpu(report: &Report) -> bool {
+fn names_a_gpu(report: &SourceReport) -> bool {
     report.sightings.iter().any(|gpu| gpu.name.is_some() || gpu.pci_id.is_some())
 }
 
 /// nvidia-smi asks the same library, so it would lose the same GPUs. But it knows older forms of
 /// the queries, so it may have a figure that NVML did not give.
-fn has_nvidia_facts(report: &Report) -> bool {
+fn has_nvidia_facts(report: &SourceReport) -> bool {
     let has_answered =
         report.status == SourceStatus::Ok || report.sightings.iter().any(|gpu| gpu.name.is_some());
     let lacks_a_figure = |gpu: &Sighting| {
         let lacks_memory = gpu.memory_bytes.is_none() && !gpu.is_unified() && !gpu.mig_enabled;
         lacks_memory || gpu.name.is_none() || gpu.uuid.is_none() || gpu.arch.is_none()
     };
-    let mut working = report.sightings.iter().filter(|gpu| gpu.access == Some(Access::Granted));
+    let mut working = report.sightings.iter().filter(|gpu| gpu.access == Some(GpuAccess::Granted));
     has_answered && !working.any(lacks_a_figure)
 }
 
-fn has_amd_facts(report: &Report) -> bool {
+fn has_amd_facts(report: &SourceReport) -> bool {
     let cards: Vec<&Sighting> =
         report.sightings.iter().filter(|gpu| gpu.vendor == Some(Vendor::Amd)).collect();
     let is_complete = |gpu: &&Sighting| gpu.memory_bytes.is_some() && gpu.identity().arch.is_some();

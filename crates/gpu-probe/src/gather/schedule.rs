@@ -7,33 +7,33 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::gather::host::{Fault, Host};
-use crate::gather::sources::{Report, SourceKind};
+use crate::gather::host::{Host, HostFault};
+use crate::gather::sources::{SourceKind, SourceReport};
 
 /// Lets a source that has just killed its tool say so itself.
 const GRACE: Duration = Duration::from_millis(100);
 
 /// Sources in order of preference. One is skipped once the report of an earlier one `suffices`.
 pub(crate) struct Chain {
-    sources: Vec<Slot>,
-    suffices: fn(&Report) -> bool,
+    sources: Vec<PendingSource>,
+    suffices: fn(&SourceReport) -> bool,
     /// How many sources a thread has claimed so far.
     started: AtomicUsize,
 }
 
 /// A source, and its report once it has one.
-struct Slot {
+struct PendingSource {
     kind: SourceKind,
-    report: OnceLock<Report>,
+    report: OnceLock<SourceReport>,
 }
 
 impl Chain {
     pub(crate) fn new(
         kinds: impl IntoIterator<Item = SourceKind>,
-        suffices: fn(&Report) -> bool,
+        suffices: fn(&SourceReport) -> bool,
     ) -> Arc<Self> {
         let sources =
-            kinds.into_iter().map(|kind| Slot { kind, report: OnceLock::new() }).collect();
+            kinds.into_iter().map(|kind| PendingSource { kind, report: OnceLock::new() }).collect();
         Arc::new(Self { sources, suffices, started: AtomicUsize::new(0) })
     }
 
@@ -53,7 +53,7 @@ impl Chain {
     }
 
     /// The next source, for the caller alone to read. `None` if no more are needed.
-    fn claim(&self) -> Option<&Slot> {
+    fn claim(&self) -> Option<&PendingSource> {
         if self.first_sufficient().is_some() {
             return None;
         }
@@ -65,31 +65,33 @@ impl Chain {
     fn start_reader(self: &Arc<Self>, host: &Arc<dyn Host>, wake: &Sender<()>) {
         let (chain, host, wake) = (self.clone(), host.clone(), wake.clone());
         let spawned = thread::Builder::new().spawn(move || {
-            while let Some(Slot { kind, report }) = chain.claim() {
+            while let Some(PendingSource { kind, report }) = chain.claim() {
                 let read = panic::catch_unwind(AssertUnwindSafe(|| kind.read(&*host)));
-                report.get_or_init(|| read.unwrap_or_else(|_| Report::failed("it panicked")));
+                report.get_or_init(|| read.unwrap_or_else(|_| SourceReport::failed("it panicked")));
                 if chain.is_done() {
                     let _ = wake.send(());
                 }
             }
         });
         if let Err(error) = spawned {
-            while let Some(Slot { report, .. }) = self.claim() {
-                report.get_or_init(|| Report::failed(format!("cannot start a thread: {error}")));
+            while let Some(PendingSource { report, .. }) = self.claim() {
+                report.get_or_init(|| {
+                    SourceReport::failed(format!("cannot start a thread: {error}"))
+                });
             }
         }
     }
 
-    fn reports(&self) -> Vec<(SourceKind, Report)> {
+    fn reports(&self) -> Vec<(SourceKind, SourceReport)> {
         let sufficient = self.first_sufficient();
         let mut reports = Vec::new();
         for (position, slot) in self.sources.iter().enumerate() {
             let report = match sufficient {
                 Some(earlier) if earlier < position => {
                     let name = self.sources[earlier].kind.name();
-                    Fault::Skipped(format!("{name} gave its facts")).into()
+                    HostFault::Skipped(format!("{name} gave its facts")).into()
                 }
-                _ => slot.report.get().cloned().unwrap_or(Fault::TimedOut.into()),
+                _ => slot.report.get().cloned().unwrap_or(HostFault::TimedOut.into()),
             };
             reports.push((slot.kind.clone(), report));
         }
@@ -102,7 +104,7 @@ pub(crate) fn run(
     host: &Arc<dyn Host>,
     chains: &[Arc<Chain>],
     deadline: Instant,
-) -> Vec<(SourceKind, Report)> {
+) -> Vec<(SourceKind, SourceReport)> {
     let (wake, woken) = mpsc::channel();
     let longest = chains.iter().map(|chain| chain.sources.len()).max().unwrap_or(0);
     // Each time half of what is left has passed, a chain that is stuck gets another thread. So a

@@ -48,31 +48,31 @@ impl<'a> UsableDevice<'a> {
     }
 
     /// The memory that a job can use. `None` if nothing is known of it.
-    pub(crate) fn usable_memory(&self) -> Option<Memory> {
+    pub(crate) fn usable_memory(&self) -> Option<UsableMemory> {
         if let Some(bytes) = self.cuda().and_then(|cuda| cuda.memory_bytes) {
-            return Some(Memory::Exactly(bytes));
+            return Some(UsableMemory::Exactly(bytes));
         }
         if let Some(part) = self.partition {
             let by_profile = || memory_of_profile(part.profile.as_ref()?);
-            return part.memory_bytes.map(Memory::Exactly).or_else(by_profile);
+            return part.memory_bytes.map(UsableMemory::Exactly).or_else(by_profile);
         }
         let gpu = self.gpu;
         if gpu.gtt_bytes.is_some() {
             // An APU's two pools are alternatives, and are never added.
-            return gpu.gtt_bytes.max(gpu.carve_out_bytes).map(Memory::Exactly);
+            return gpu.gtt_bytes.max(gpu.carve_out_bytes).map(UsableMemory::Exactly);
         }
         // A unified part can use more than its carve-out, and more than one API may offer.
         let least = gpu.carve_out_bytes.max(gpu.shared_memory_bytes);
         match gpu.memory_bytes.or(gpu.host_memory_bytes) {
-            Some(bytes) => Some(Memory::Exactly(bytes.max(gpu.carve_out_bytes.unwrap_or(0)))),
-            None => least.map(Memory::AtLeast),
+            Some(bytes) => Some(UsableMemory::Exactly(bytes.max(gpu.carve_out_bytes.unwrap_or(0)))),
+            None => least.map(UsableMemory::AtLeast),
         }
     }
 }
 
 /// What is known of the bytes that a job can use.
 #[derive(Clone, Copy)]
-pub(crate) enum Memory {
+pub(crate) enum UsableMemory {
     Exactly(u64),
     AtLeast(u64),
     /// The range that a MIG profile stands for.
@@ -82,11 +82,11 @@ pub(crate) enum Memory {
     },
 }
 
-fn memory_of_profile(profile: &str) -> Option<Memory> {
+fn memory_of_profile(profile: &str) -> Option<UsableMemory> {
     let gib: u16 = profile.split_once("g.")?.1.split_once("gb")?.0.parse().ok()?;
     // A profile's figure is rounded up from the real one, by as much as an eighth.
     let nominal = u64::from(gib) << 30;
-    Some(Memory::ByProfile { least: nominal / 100 * 85, most: nominal.saturating_sub(1) })
+    Some(UsableMemory::ByProfile { least: nominal / 100 * 85, most: nominal.saturating_sub(1) })
 }
 
 impl Inventory {

@@ -5,7 +5,7 @@ use hwid_core::{Machine, ids};
 use serde::{Deserialize, Serialize};
 
 use crate::Probe;
-use crate::gather::sources::{Report, SourceKind};
+use crate::gather::sources::{SourceKind, SourceReport};
 
 /// A short summary of a machine, to store beside its benchmark results.
 ///
@@ -50,7 +50,7 @@ impl Hardware {
     }
 
     /// The first GPU in `report` that has a name or PCI ids.
-    pub(crate) fn from_report(source: &SourceKind, report: &Report) -> Option<Self> {
+    pub(crate) fn from_report(source: &SourceKind, report: &SourceReport) -> Option<Self> {
         for gpu in &report.sightings {
             let ids = gpu.pci_id.map(|id| id.to_string());
             // Stored keys were made from the ids for sysfs, so its names must not replace them.

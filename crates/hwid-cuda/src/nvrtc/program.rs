@@ -93,7 +93,7 @@ impl Nvrtc {
         compilation: &Compilation,
         architecture: Architecture,
     ) -> Result<Compiled, Error> {
-        let program = Program::new(&self.functions, compilation)?;
+        let program = NvrtcProgram::new(&self.functions, compilation)?;
         let names = Texts::new(&compilation.names)?;
         for &name in &names.pointers {
             // SAFETY: the program is alive, and has not been compiled yet.
@@ -177,12 +177,12 @@ impl Texts {
     }
 }
 
-struct Program<'a> {
+struct NvrtcProgram<'a> {
     functions: &'a NvrtcFunctions,
     handle: nvrtcProgram,
 }
 
-impl<'a> Program<'a> {
+impl<'a> NvrtcProgram<'a> {
     fn new(functions: &'a NvrtcFunctions, compilation: &Compilation) -> Result<Self, Error> {
         let source = c_string(&compilation.source)?;
         let names = Texts::new(compilation.headers.iter().map(|(name, _)| name))?;
@@ -235,7 +235,7 @@ impl<'a> Program<'a> {
     }
 }
 
-impl Drop for Program<'_> {
+impl Drop for NvrtcProgram<'_> {
     fn drop(&mut self) {
         // SAFETY: this is its last use.
         unsafe { (self.functions.nvrtcDestroyProgram)(&mut self.handle) };

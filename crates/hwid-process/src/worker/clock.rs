@@ -11,10 +11,10 @@ const LONGEST_GAP: Duration = Duration::from_secs(1);
 /// is waited for, and counts any gap of over a second between two readings as one such tenth. So
 /// it suits only a process that spends its time in that waiting.
 #[derive(Debug)]
-pub struct AwakeClock(Mutex<State>);
+pub struct AwakeClock(Mutex<ClockState>);
 
 #[derive(Debug)]
-struct State {
+struct ClockState {
     last_reading: Instant,
     awake: Duration,
     suspensions: u64,
@@ -22,7 +22,7 @@ struct State {
 
 impl Default for AwakeClock {
     fn default() -> Self {
-        Self(Mutex::new(State {
+        Self(Mutex::new(ClockState {
             last_reading: Instant::now(),
             awake: Duration::ZERO,
             suspensions: 0,

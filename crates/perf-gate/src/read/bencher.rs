@@ -4,7 +4,7 @@
 //! parameters that each have measures. Its bounds mean something different for each harness, so
 //! they are not taken for a spread.
 
-use super::json::{Json, Object};
+use super::json::{Json, JsonObject};
 use crate::measurement::Measurement;
 use crate::unit::Better;
 use crate::words::about_benchmark;
@@ -34,7 +34,7 @@ const CACHE_COUNTS: [&str; 8] = [
 /// The metrics that can stand for a measure, best first.
 const TYPICAL_METRICS: [&str; 4] = ["value", "typical", "median", "mean"];
 
-pub(super) fn is_format(document: &Object) -> bool {
+pub(super) fn is_format(document: &JsonObject) -> bool {
     document.members().any(|(_, benchmark)| {
         let sets = benchmark.elements().unwrap_or_default();
         sets.first().is_some_and(|set| set.object().has("measures"))
@@ -42,7 +42,7 @@ pub(super) fn is_format(document: &Object) -> bool {
     })
 }
 
-pub(super) fn read(document: &Object) -> Result<Vec<Measurement>, String> {
+pub(super) fn read(document: &JsonObject) -> Result<Vec<Measurement>, String> {
     let mut measurements = Vec::new();
     for (name, benchmark) in document.members() {
         if !benchmark.is_array() {

@@ -11,9 +11,9 @@
 use std::collections::HashMap;
 
 use super::divan;
-use super::reading::Reading;
+use super::reading::ToolReading;
 use crate::measurement::Measurement;
-use crate::unit::{Better, Unit};
+use crate::unit::{Better, MeasuredUnit};
 use crate::words::{about_benchmark, some_of};
 
 /// libtest's `+/-` is the range of its samples without the outer 5% at each end. For a normal
@@ -23,10 +23,10 @@ const LIBTEST_RANGE: f64 = 3.29;
 const CRITERION_INTERVAL: f64 = 3.92;
 
 /// `None` if the text has no results.
-pub(super) fn read(text: &str) -> Result<Option<Reading>, String> {
+pub(super) fn read(text: &str) -> Result<Option<ToolReading>, String> {
     let text = console::strip_ansi_codes(text);
-    let mut log = Log::default();
-    let mut table = divan::Table::default();
+    let mut log = BenchLog::default();
+    let mut table = divan::DivanTable::default();
     for line in text.lines() {
         if let Some(measurement) = table.add(line)? {
             log.measurements.push((log.program, measurement));
@@ -46,7 +46,7 @@ pub(super) fn read(text: &str) -> Result<Option<Reading>, String> {
 }
 
 #[derive(Default)]
-struct Log<'a> {
+struct BenchLog<'a> {
     /// Each with the program that it is from.
     measurements: Vec<(&'a str, Measurement)>,
     /// Empty unless the log has cargo's own lines, which go to stderr.
@@ -59,7 +59,7 @@ struct Log<'a> {
     previous_line: &'a str,
 }
 
-impl<'a> Log<'a> {
+impl<'a> BenchLog<'a> {
     fn add(&mut self, line: &'a str) -> Result<(), String> {
         if line.starts_with("error: bench failed") {
             return Err(format!("the benchmarks did not finish: {line}"));
@@ -107,7 +107,7 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Reading {
+    fn finish(self) -> ToolReading {
         let mut uses: HashMap<String, usize> = HashMap::new();
         for (_, measurement) in &self.measurements {
             *uses.entry(measurement.name.clone()).or_default() += 1;
@@ -119,7 +119,7 @@ impl<'a> Log<'a> {
                 measurement.name = format!("{program}::{}", measurement.name);
             }
             // Each figure is the cost of an iteration, whatever it is counted in.
-            if Unit::new(&measurement.unit).better().is_none() {
+            if MeasuredUnit::new(&measurement.unit).better().is_none() {
                 measurement.better = Some(Better::Lower);
             }
             if measurement.value == 0.0 {
@@ -131,7 +131,7 @@ impl<'a> Log<'a> {
         let note = some_of(&instant).map(|names| {
             format!("{names} took no time and is left out, as it was probably optimised away")
         });
-        Reading { measurements, notes: note.into_iter().collect() }
+        ToolReading { measurements, notes: note.into_iter().collect() }
     }
 
     /// A benchmark that kills its process leaves its name and nothing more.
@@ -180,10 +180,11 @@ fn bencher_figures(name: &str, figures: &str, spread_in_stddevs: f64) -> Option<
 fn criterion_interval(name: &str, interval: &str) -> Option<Measurement> {
     let words: Vec<_> = interval.strip_suffix(']')?.split_whitespace().collect();
     let [low, low_unit, typical, typical_unit, high, high_unit] = words[..] else { return None };
-    let is_time = Unit::new(typical_unit).is_time();
+    let is_time = MeasuredUnit::new(typical_unit).is_time();
     let unit = if is_time { "ns" } else { typical_unit };
-    let figure =
-        |digits: &str, own: &str| Unit::new(own).convert(digits.parse().ok()?, &Unit::new(unit));
+    let figure = |digits: &str, own: &str| {
+        MeasuredUnit::new(own).convert(digits.parse().ok()?, &MeasuredUnit::new(unit))
+    };
     let width = figure(high, high_unit)? - figure(low, low_unit)?;
     Some(
         Measurement::new(name, figure(typical, typical_unit)?, unit)

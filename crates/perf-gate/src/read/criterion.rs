@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use super::file::{Stamp, read_text};
 use super::json::Json;
-use super::reading::Reading;
+use super::reading::ToolReading;
 use crate::measurement::Measurement;
 use crate::words::about;
 
@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 4;
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
 /// The benchmarks of the last run, which began after the last long pause.
-pub(super) fn read_latest(folder: &Path) -> Result<Reading, String> {
+pub(super) fn read_latest(folder: &Path) -> Result<ToolReading, String> {
     let mut dated = Vec::new();
     for file in estimates_in(folder)? {
         let written = Stamp::of(&file).map(|stamp| stamp.modified);
@@ -41,7 +41,7 @@ pub(super) fn read_latest(folder: &Path) -> Result<Reading, String> {
 }
 
 /// The benchmarks of these files of estimates.
-pub(super) fn read(files: &[PathBuf]) -> Result<Reading, String> {
+pub(super) fn read(files: &[PathBuf]) -> Result<ToolReading, String> {
     Ok(by_name(files.iter().map(|file| benchmark(file)).collect::<Result<_, _>>()?))
 }
 
@@ -67,9 +67,9 @@ fn visit(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<(), St
     Ok(())
 }
 
-fn by_name(mut measurements: Vec<Measurement>) -> Reading {
+fn by_name(mut measurements: Vec<Measurement>) -> ToolReading {
     measurements.sort_by(|a, b| a.name.cmp(&b.name));
-    Reading::of(measurements)
+    ToolReading::of(measurements)
 }
 
 /// `estimates` was written `later`, when its benchmark had run for as long as its samples say.

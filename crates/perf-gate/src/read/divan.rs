@@ -18,7 +18,7 @@ use crate::words::about_benchmark;
 const INDENT: usize = 3;
 
 #[derive(Default)]
-pub(super) struct Table<'a> {
+pub(super) struct DivanTable<'a> {
     /// The names from the root to the last row. It is empty outside a table.
     path: Vec<&'a str>,
     /// Whether the last row lacks its figures, as the benchmark's own output came between.
@@ -26,13 +26,13 @@ pub(super) struct Table<'a> {
 }
 
 /// The cells of a row that matter here.
-struct Row<'a> {
+struct DivanRow<'a> {
     /// The name, and the fastest time.
     first: &'a str,
     median: &'a str,
 }
 
-impl<'a> Row<'a> {
+impl<'a> DivanRow<'a> {
     fn of(line: &'a str) -> Option<Self> {
         // Past the mean, the samples and the iterations. The tree is drawn with this bar too.
         let mut cells = line.rsplitn(6, '│').skip(3);
@@ -41,10 +41,10 @@ impl<'a> Row<'a> {
     }
 }
 
-impl<'a> Table<'a> {
+impl<'a> DivanTable<'a> {
     /// The result that `line` gives, if any.
     pub(super) fn add(&mut self, line: &'a str) -> Result<Option<Measurement>, String> {
-        if let Some(row) = Row::of(line)
+        if let Some(row) = DivanRow::of(line)
             && row.median == "median"
             && let Some(root) = row.first.strip_suffix("fastest")
         {
@@ -57,7 +57,7 @@ impl<'a> Table<'a> {
             self.path.truncate(depth);
             return self.add_branch(rest);
         } else if self.is_waiting {
-            return Row::of(line).map(|row| self.measurement(&row)).transpose();
+            return DivanRow::of(line).map(|row| self.measurement(&row)).transpose();
         } else if line.trim().is_empty() {
             self.path.clear();
         }
@@ -73,7 +73,7 @@ impl<'a> Table<'a> {
     }
 
     fn add_branch(&mut self, rest: &'a str) -> Result<Option<Measurement>, String> {
-        let Some(row) = Row::of(rest) else {
+        let Some(row) = DivanRow::of(rest) else {
             self.path.push(rest.split("  ").next().unwrap_or(rest));
             self.is_waiting = true;
             return Ok(None);
@@ -88,7 +88,7 @@ impl<'a> Table<'a> {
         self.measurement(&row).map(Some)
     }
 
-    fn measurement(&mut self, row: &Row) -> Result<Measurement, String> {
+    fn measurement(&mut self, row: &DivanRow) -> Result<Measurement, String> {
         self.is_waiting = false;
         let name = self.path.join("::");
         if let Some((digits, unit)) = row.median.split_once(' ')

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use statrs::statistics::{Data, Median, Statistics};
 
-use super::json::{Json, Object};
-use super::reading::Reading;
+use super::json::{Json, JsonObject};
+use super::reading::ToolReading;
 use crate::measurement::Measurement;
 use crate::words::about_benchmark;
 
@@ -28,7 +28,7 @@ struct RealTimes {
     stddev: Option<f64>,
 }
 
-pub(super) fn read(rows: &[Json]) -> Result<Reading, String> {
+pub(super) fn read(rows: &[Json]) -> Result<ToolReading, String> {
     let (mut benchmarks, mut skipped) = (Vec::<(Id, RealTimes)>::new(), Vec::new());
     let mut positions: HashMap<Id, usize> = HashMap::new();
     for row in rows {
@@ -59,11 +59,11 @@ pub(super) fn read(rows: &[Json]) -> Result<Reading, String> {
         measurements.extend(times.measurement(id.name)?);
     }
     skipped.dedup();
-    Ok(Reading::with_skipped(measurements, &skipped).with_repeats_numbered())
+    Ok(ToolReading::with_skipped(measurements, &skipped).with_repeats_numbered())
 }
 
 impl Id {
-    fn of(row: &Object) -> Result<Self, String> {
+    fn of(row: &JsonObject) -> Result<Self, String> {
         // `run_name` is the name without an aggregate's suffix.
         let name = row.get("run_name").text().or(row.get("name").text());
         Ok(Self {
@@ -74,7 +74,7 @@ impl Id {
 }
 
 impl RealTimes {
-    fn add(&mut self, row: &Object) {
+    fn add(&mut self, row: &JsonObject) {
         let time = row.get("real_time");
         match row.get("aggregate_name").text().as_deref() {
             None => self.repetitions.push(time.figure()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::json::Object;
+use super::json::JsonObject;
 use crate::measurement::Measurement;
 use crate::unit::Better;
 use crate::words::about_benchmark;
@@ -11,7 +11,7 @@ const WALL_TIME: &str = "time_wall_clock";
 /// A shell gives this status or a higher one to a command that did not start or was killed.
 const FIRST_STATUS_OF_A_CRASH: u64 = 126;
 
-pub(super) fn read(export: &Object) -> Result<Vec<Measurement>, String> {
+pub(super) fn read(export: &JsonObject) -> Result<Vec<Measurement>, String> {
     let version = export.get("schema_version").to().unwrap_or(1u64);
     if version > 2 {
         return Err(format!(
@@ -50,13 +50,13 @@ pub(super) fn read(export: &Object) -> Result<Vec<Measurement>, String> {
     Ok(measurements)
 }
 
-fn name_of(result: &Object) -> Result<String, String> {
+fn name_of(result: &JsonObject) -> Result<String, String> {
     let name = result.get("name").text().or(result.get("command").text());
     name.ok_or_else(|| "a result has no `command`".into())
 }
 
 /// The status that all runs exited with. With `--ignore-failure`, hyperfine times failures too.
-fn exit_code(result: &Object) -> Result<Option<i32>, String> {
+fn exit_code(result: &JsonObject) -> Result<Option<i32>, String> {
     let of_version_1 = result.get("exit_codes").elements()?.into_iter();
     let runs = result.get("measurements").elements()?.into_iter();
     let mut codes = Vec::new();

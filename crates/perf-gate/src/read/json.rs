@@ -21,7 +21,7 @@ pub(super) struct Json<'a>(&'a str);
 
 /// The members of an object.
 #[derive(Default)]
-pub(super) struct Object<'a>(BTreeMap<String, Json<'a>>);
+pub(super) struct JsonObject<'a>(BTreeMap<String, Json<'a>>);
 
 impl<'a> Json<'a> {
     /// Reads a number that is not finite as null, for which it rewrites `text`. One in a figure
@@ -81,7 +81,7 @@ impl<'a> Json<'a> {
     }
 
     /// Anything but an object has no members. Nor has one that is too large to be part of results.
-    pub(super) fn object(self) -> Object<'a> {
+    pub(super) fn object(self) -> JsonObject<'a> {
         serde_json::Deserializer::from_str(self.0).deserialize_map(Members).unwrap_or_default()
     }
 
@@ -98,7 +98,7 @@ impl fmt::Display for Json<'_> {
     }
 }
 
-impl<'a> Object<'a> {
+impl<'a> JsonObject<'a> {
     /// Null if there is no such member.
     pub(super) fn get(&self, key: &str) -> Json<'a> {
         self.0.get(key).copied().unwrap_or(Json("null"))
@@ -143,7 +143,7 @@ impl<'a> Visitor<'a> for Elements {
 struct Members;
 
 impl<'a> Visitor<'a> for Members {
-    type Value = Object<'a>;
+    type Value = JsonObject<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object")
@@ -157,7 +157,7 @@ impl<'a> Visitor<'a> for Members {
             }
             members.insert(key, Json(value.get()));
         }
-        Ok(Object(members))
+        Ok(JsonObject(members))
     }
 }
 

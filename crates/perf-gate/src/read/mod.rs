@@ -19,14 +19,14 @@ use std::path::{Path, PathBuf};
 pub(crate) use file::MAX_BYTES;
 use file::{Stamp, read_text};
 use json::Json;
-pub(crate) use reading::Reading;
+pub(crate) use reading::ToolReading;
 
 use crate::error::GateError;
 use crate::words::{Cause, about};
 
 const UNKNOWN_FORMAT: &str = r#"it has no results in a known format; those are criterion's folder, the text of `cargo bench` (libtest, divan, criterion or its bencher format), the JSON of hyperfine, Google Benchmark, pytest-benchmark, nvbench or Bencher, and an array such as [{"name": "a", "value": 1.2, "unit": "ms"}]"#;
 
-pub(crate) fn any(path: &Path) -> Result<Reading, GateError> {
+pub(crate) fn any(path: &Path) -> Result<ToolReading, GateError> {
     if path.is_dir() {
         return criterion::read_latest(path).map_err(GateError::Results);
     }
@@ -39,11 +39,11 @@ pub(crate) fn any(path: &Path) -> Result<Reading, GateError> {
 }
 
 /// Reads what a command printed.
-pub(crate) fn stdout(mut text: String) -> Result<Reading, Cause> {
+pub(crate) fn stdout(mut text: String) -> Result<ToolReading, Cause> {
     match Json::parse(&mut text) {
         Ok(document) => from_json(document),
         // Cargo names each program on stderr, so nothing here tells two crates' benchmarks apart.
-        Err(error) => from_text(&text, &error).map(Reading::with_repeats_numbered),
+        Err(error) => from_text(&text, &error).map(ToolReading::with_repeats_numbered),
     }
     .map_err(Cause::from)
 }
@@ -62,7 +62,7 @@ impl<'a> Watch<'a> {
     }
 
     /// `None` if nothing has been written.
-    pub(crate) fn read_new(&self) -> Result<Option<Reading>, GateError> {
+    pub(crate) fn read_new(&self) -> Result<Option<ToolReading>, GateError> {
         let is_new = |file: &Path| Stamp::of(file) != self.stamps.get(file).copied().flatten();
         if !self.path.is_dir() {
             let is_written = self.path.exists() && is_new(self.path);
@@ -74,7 +74,7 @@ impl<'a> Watch<'a> {
     }
 }
 
-fn from_json(document: Json) -> Result<Reading, String> {
+fn from_json(document: Json) -> Result<ToolReading, String> {
     if document.is_array() {
         return plain::read(&document.elements()?);
     }
@@ -86,22 +86,22 @@ fn from_json(document: Json) -> Result<Reading, String> {
             return google_benchmark::read(&benchmarks);
         }
         if document.has("machine_info") || first.has("stats") {
-            return pytest_benchmark::read(&benchmarks).map(Reading::of);
+            return pytest_benchmark::read(&benchmarks).map(ToolReading::of);
         }
         if document.has("devices") || first.has("states") {
             return nvbench::read(&benchmarks, &document.get("devices").elements()?);
         }
     }
     if bencher::is_format(&document) {
-        return bencher::read(&document).map(Reading::of);
+        return bencher::read(&document).map(ToolReading::of);
     }
     if document.get("results").is_array() {
-        return hyperfine::read(&document).map(Reading::of);
+        return hyperfine::read(&document).map(ToolReading::of);
     }
     Err(UNKNOWN_FORMAT.into())
 }
 
-fn from_text(text: &str, json_error: &serde_json::Error) -> Result<Reading, String> {
+fn from_text(text: &str, json_error: &serde_json::Error) -> Result<ToolReading, String> {
     if let Some(reading) = cargo_bench::read(text)? {
         return Ok(reading);
     }

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::json::{Json, Object};
-use super::reading::Reading;
+use super::json::{Json, JsonObject};
+use super::reading::ToolReading;
 use crate::measurement::Measurement;
 use crate::words::about_benchmark;
 
@@ -15,7 +15,7 @@ const TIMINGS: [&str; 3] = ["nv/cold/time/gpu", "nv/batch/time/gpu", "nv/cpu_onl
 /// nvbench catches an exception from a benchmark, and records the state as skipped for this reason.
 const REASON_FOR_AN_ERROR: &str = "Unexpected error";
 
-pub(super) fn read(benchmarks: &[Json], devices: &[Json]) -> Result<Reading, String> {
+pub(super) fn read(benchmarks: &[Json], devices: &[Json]) -> Result<ToolReading, String> {
     let devices: BTreeMap<u64, String> = devices
         .iter()
         .filter_map(|device| device.get("id").to().zip(device.get("name").text()))
@@ -47,10 +47,10 @@ pub(super) fn read(benchmarks: &[Json], devices: &[Json]) -> Result<Reading, Str
             measurements.push(Measurement { device, ..measurement(name, &state)? });
         }
     }
-    Ok(Reading::with_skipped(measurements, &skipped))
+    Ok(ToolReading::with_skipped(measurements, &skipped))
 }
 
-fn measurement(name: String, state: &Object) -> Result<Measurement, String> {
+fn measurement(name: String, state: &JsonObject) -> Result<Measurement, String> {
     let summaries = state.get("summaries").elements()?;
     for timing in TIMINGS {
         if let Some(mean) = summary(&summaries, &format!("{timing}/mean")) {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use hwid_core::text::excerpt;
 use hwid_core::{DeviceKind, identify};
 
-use super::json::{Json, Object};
-use super::reading::Reading;
+use super::json::{Json, JsonObject};
+use super::reading::ToolReading;
 use crate::measurement::Measurement;
 use crate::words::{MOST_UNKNOWN_KEYS, about_benchmark, some_of};
 
@@ -23,7 +23,7 @@ struct Remarks {
     unverified: Vec<String>,
 }
 
-pub(super) fn read(entries: &[Json]) -> Result<Reading, String> {
+pub(super) fn read(entries: &[Json]) -> Result<ToolReading, String> {
     let (mut measurements, mut remarks) = (Vec::new(), Remarks::default());
     for (index, &entry) in entries.iter().enumerate() {
         let fields = entry.object();
@@ -36,7 +36,7 @@ pub(super) fn read(entries: &[Json]) -> Result<Reading, String> {
         remarks.add(&measurement, &fields, &extra);
         measurements.push(measurement);
     }
-    Ok(Reading { measurements, notes: remarks.notes() })
+    Ok(ToolReading { measurements, notes: remarks.notes() })
 }
 
 fn measurement(entry: Json) -> Result<Measurement, String> {
@@ -61,7 +61,7 @@ fn measurement(entry: Json) -> Result<Measurement, String> {
 
 /// `hwid bench` gives a device's name beside its API. In another harness, `device` may be anything,
 /// such as `cuda:0` or `cpu`, and counts only if it is a product's name.
-fn device(extra: &Object) -> Option<String> {
+fn device(extra: &JsonObject) -> Option<String> {
     let name = extra.get("device").text()?;
     let identity = identify(&name);
     let is_product = identity.model.is_some()
@@ -70,7 +70,7 @@ fn device(extra: &Object) -> Option<String> {
 }
 
 impl Remarks {
-    fn add(&mut self, measurement: &Measurement, fields: &Object, extra: &Object) {
+    fn add(&mut self, measurement: &Measurement, fields: &JsonObject, extra: &JsonObject) {
         let name = &measurement.name;
         for (key, _) in fields.members().filter(|(key, _)| !KEYS.contains(&key.as_str())) {
             let holders = &mut self.by_unknown_key;

@@ -6,12 +6,12 @@ use crate::words::some_of;
 
 /// What one file, folder or output holds.
 #[derive(Default)]
-pub(crate) struct Reading {
+pub(crate) struct ToolReading {
     pub measurements: Vec<Measurement>,
     pub notes: Vec<String>,
 }
 
-impl Reading {
+impl ToolReading {
     pub(crate) fn of(measurements: Vec<Measurement>) -> Self {
         Self { measurements, notes: Vec::new() }
     }

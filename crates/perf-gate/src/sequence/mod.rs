@@ -6,7 +6,7 @@ use hwid_core::text::count;
 
 use crate::compare::Sampling;
 use crate::error::GateError;
-use crate::policy::Judgement;
+use crate::policy::InterimReport;
 use crate::report::Report;
 use crate::results::Results;
 
@@ -50,13 +50,13 @@ pub(crate) fn record(
 pub(crate) fn until_decided(
     max_runs: u32,
     mut run: impl FnMut(&NextRun) -> Result<Results, GateError>,
-    mut judge: impl FnMut(&Results, Sampling) -> Result<Judgement, GateError>,
+    mut judge: impl FnMut(&Results, Sampling) -> Result<InterimReport, GateError>,
 ) -> Result<Report, GateError> {
     let mut runs = Vec::new();
     let mut progress = NextRun { run: 1, max_runs, undecided: None };
     loop {
         runs.push(run(&progress)?);
-        let Judgement { report, undecided } =
+        let InterimReport { report, undecided } =
             judge(&Results::of_numbered(&runs)?, Sampling::Sequential { max_runs })?;
         if undecided == 0 || progress.run >= max_runs {
             return Ok(report);

@@ -19,7 +19,7 @@ enum Workflow {
 }
 
 #[derive(Clone)]
-struct Machine {
+struct SimulatedMachine {
     random: fastrand::Rng,
     /// The least and the greatest noise. Each benchmark's is between them, on a log scale.
     noise: [f64; 2],
@@ -37,7 +37,7 @@ struct Rates {
     mean_runs: f64,
 }
 
-impl Machine {
+impl SimulatedMachine {
     fn new(noise: [f64; 2], outliers: f64) -> Self {
         Self { random: fastrand::Rng::with_seed(14), noise, outliers, correlation: 0.0 }
     }
@@ -123,48 +123,48 @@ impl Machine {
 
 #[test]
 fn a_command_at_3_percent_noise_meets_the_targets() {
-    let rates = Machine::new([0.03, 0.03], 0.02).rates(Workflow::Command, 1.1);
+    let rates = SimulatedMachine::new([0.03, 0.03], 0.02).rates(Workflow::Command, 1.1);
     assert!(rates.false_alarms <= 0.02 && rates.caught >= 0.95 && rates.mean_runs <= 5.0);
 }
 
 #[test]
 fn a_command_at_unequal_noise_keeps_its_error_rates() {
-    let rates = Machine::new([0.005, 0.05], 0.02).rates(Workflow::Command, 1.1);
+    let rates = SimulatedMachine::new([0.005, 0.05], 0.02).rates(Workflow::Command, 1.1);
     assert!(rates.false_alarms <= 0.02 && rates.caught >= 0.95 && rates.mean_runs <= 6.0);
 }
 
 #[test]
 fn noise_above_the_tolerance_costs_runs_and_false_alarms_but_hides_little() {
-    let rates = Machine::new([0.01, 0.1], 0.02).rates(Workflow::Command, 1.1);
+    let rates = SimulatedMachine::new([0.01, 0.1], 0.02).rates(Workflow::Command, 1.1);
     assert!(rates.false_alarms <= 0.3 && rates.caught >= 0.95);
 }
 
 #[test]
 fn a_revision_is_judged_as_surely_in_a_few_more_runs() {
-    let rates = Machine::new([0.03, 0.03], 0.02).rates(Workflow::Revision, 1.1);
+    let rates = SimulatedMachine::new([0.03, 0.03], 0.02).rates(Workflow::Revision, 1.1);
     assert!(rates.false_alarms <= 0.02 && rates.caught >= 0.95 && rates.mean_runs <= 6.0);
 }
 
 #[test]
 fn files_at_3_percent_noise_raise_few_false_alarms_and_show_15_percent() {
-    let rates = Machine::new([0.03, 0.03], 0.0).rates(Workflow::Files, 1.15);
+    let rates = SimulatedMachine::new([0.03, 0.03], 0.0).rates(Workflow::Files, 1.15);
     assert!(rates.false_alarms <= 0.007 && rates.caught >= 0.97);
 }
 
 #[test]
 fn files_at_a_tenth_of_that_noise_show_6_percent() {
-    assert!(Machine::new([0.003, 0.003], 0.0).rates(Workflow::Files, 1.06).caught >= 0.95);
+    assert!(SimulatedMachine::new([0.003, 0.003], 0.0).rates(Workflow::Files, 1.06).caught >= 0.95);
 }
 
 #[test]
 fn a_machine_that_is_slow_for_whole_runs_raises_no_more_false_alarms() {
-    let machine = Machine { correlation: 0.8, ..Machine::new([0.05, 0.05], 0.0) };
+    let machine = SimulatedMachine { correlation: 0.8, ..SimulatedMachine::new([0.05, 0.05], 0.0) };
     assert!(machine.rates(Workflow::Files, 1.15).false_alarms <= 0.02);
 }
 
 #[test]
 fn a_command_that_is_slow_in_every_third_run_fails() {
-    let mut machine = Machine::new([0.01, 0.01], 0.0);
+    let mut machine = SimulatedMachine::new([0.01, 0.01], 0.0);
     let base = record(MAX_RUNS, |_| machine.run(0, 1.0)).unwrap();
     let report = until_decided(
         MAX_RUNS,

@@ -18,7 +18,9 @@ use pods::PodState;
 use serde_json::Value;
 
 use super::tool::Call;
-use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
+use super::{
+    ClusterScheduler, GpuPlace, JobCommand, NoLaunch, Patience, SchedulerKind, Submission, tool,
+};
 use crate::job::Setback;
 use crate::{Fleet, FleetError};
 
@@ -145,12 +147,12 @@ impl Kubernetes {
     }
 }
 
-impl Scheduler for Kubernetes {
+impl ClusterScheduler for Kubernetes {
     fn kind(&self) -> SchedulerKind {
         SchedulerKind::Kubernetes
     }
 
-    fn places(&self, fleet: &Fleet) -> Result<Vec<Place>, FleetError> {
+    fn places(&self, fleet: &Fleet) -> Result<Vec<GpuPlace>, FleetError> {
         self.pod()?;
         // This one stays in the foreground, where a plugin can ask the user to log in.
         let mut get = self.kubectl();
@@ -183,7 +185,7 @@ impl Scheduler for Kubernetes {
         format!("{create} <<'END'\n{}\nEND\n{exec}", printable(&manifest.to_string()))
     }
 
-    fn launch(&self, job: &Submission, patience: &Patience) -> Result<Launch, NoLaunch> {
+    fn launch(&self, job: &Submission, patience: &Patience) -> Result<JobCommand, NoLaunch> {
         let pod = self.pod().map_err(|error| Setback::Unreached(error.to_string()))?;
         let manifest = manifest::job(pod, job).to_string();
         let create = Call { input: &manifest, ..Call::BRIEF };
@@ -196,7 +198,7 @@ impl Scheduler for Kubernetes {
             match self.pod_state(&job.name, &poll) {
                 PodState::Running { pod, node } => {
                     let command = self.exec(job, &format!("pod/{pod}"));
-                    return Ok(Launch { command, node: Some(node), _file: None });
+                    return Ok(JobCommand { command, node: Some(node), _file: None });
                 }
                 PodState::Over(no_launch) => return Err(no_launch),
                 PodState::Missing => {

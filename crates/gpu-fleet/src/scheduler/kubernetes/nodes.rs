@@ -7,24 +7,24 @@ use serde::Deserialize;
 use crate::FleetError;
 use crate::names;
 use crate::remedy::{Advisor, Remedy};
-use crate::scheduler::{Place, tells_products_apart};
+use crate::scheduler::{GpuPlace, tells_products_apart};
 
 #[derive(Deserialize)]
 struct List {
-    items: Vec<Node>,
+    items: Vec<KubeNode>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Node {
-    metadata: Metadata,
-    spec: Spec,
-    status: Status,
+struct KubeNode {
+    metadata: NodeMetadata,
+    spec: NodeSpec,
+    status: NodeStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+struct NodeMetadata {
     name: String,
     labels: ProductLabels,
 }
@@ -59,7 +59,7 @@ impl ProductLabels {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct NodeSpec {
     unschedulable: bool,
     taints: Vec<Taint>,
 }
@@ -74,15 +74,15 @@ struct Taint {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct NodeStatus {
     capacity: BTreeMap<String, String>,
     allocatable: BTreeMap<String, String>,
-    conditions: Vec<Condition>,
+    conditions: Vec<KubeCondition>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Condition {
+pub(super) struct KubeCondition {
     #[serde(rename = "type")]
     pub kind: String,
     pub status: String,
@@ -93,7 +93,7 @@ pub(super) fn places(
     listing: &str,
     tolerated: &[String],
     advisor: Advisor,
-) -> Result<Vec<Place>, FleetError> {
+) -> Result<Vec<GpuPlace>, FleetError> {
     let list: List = serde_json::from_str(listing).map_err(|error| {
         FleetError::scheduler(format!("kubectl's list of nodes is unreadable: {error}"))
     })?;
@@ -102,14 +102,14 @@ pub(super) fn places(
         for resource in node.gpu_resources() {
             let defect = node.defect(resource);
             let obstacle = node.obstacle(tolerated, advisor);
-            places.push(Place {
+            places.push(GpuPlace {
                 node: node.metadata.name.clone(),
                 resource: resource.into(),
                 label: node.label(resource),
                 taints: node.barring_taints().map(|taint| taint.key.clone()).collect(),
                 is_broken: obstacle.is_none() && defect.is_some(),
                 obstacle: obstacle.or(defect),
-                ..Place::default()
+                ..GpuPlace::default()
             });
         }
     }
@@ -129,7 +129,7 @@ fn is_gpu(resource: &str) -> bool {
     }
 }
 
-impl Node {
+impl KubeNode {
     /// A resource stays listed at 0 when its device plugin fails, and also when its cards are sliced.
     fn gpu_resources(&self) -> Vec<&str> {
         let listed = || self.status.capacity.iter().filter(|(name, _)| is_gpu(name));
@@ -202,7 +202,7 @@ mod tests {
         })
     }
 
-    fn places_of(node: &Value, tolerated: &[String]) -> Vec<Place> {
+    fn places_of(node: &Value, tolerated: &[String]) -> Vec<GpuPlace> {
         places(
             &json!({ "items": [node] }).to_string(),
             tolerated,

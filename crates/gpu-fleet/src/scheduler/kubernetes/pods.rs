@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::manifest::CONTAINER;
-use super::nodes::Condition;
+use super::nodes::KubeCondition;
 use crate::FleetError;
 use crate::job::Setback;
 use crate::scheduler::NoLaunch;
@@ -51,7 +51,7 @@ pub(super) fn state(listing: &str) -> Result<PodState, FleetError> {
         }
         return Ok(PodState::Waiting(told(waiting)));
     }
-    let conditions = Vec::<Condition>::deserialize(&status["conditions"]).unwrap_or_default();
+    let conditions = Vec::<KubeCondition>::deserialize(&status["conditions"]).unwrap_or_default();
     let unscheduled =
         conditions.into_iter().find(|own| own.kind == "PodScheduled" && own.status != "True");
     Ok(PodState::Waiting(unscheduled.map_or("its pod is pending".into(), |own| own.message)))

@@ -12,7 +12,9 @@ use tempfile::NamedTempFile;
 use variables::command;
 
 use super::tool::Call;
-use super::{Launch, NoLaunch, Patience, Place, Scheduler, SchedulerKind, Submission, tool};
+use super::{
+    ClusterScheduler, GpuPlace, JobCommand, NoLaunch, Patience, SchedulerKind, Submission, tool,
+};
 use crate::job::Setback;
 use crate::names::last_words;
 use crate::{Fleet, FleetError, node_list};
@@ -83,12 +85,12 @@ impl Slurm {
     }
 }
 
-impl Scheduler for Slurm {
+impl ClusterScheduler for Slurm {
     fn kind(&self) -> SchedulerKind {
         SchedulerKind::Slurm
     }
 
-    fn places(&self, fleet: &Fleet) -> Result<Vec<Place>, FleetError> {
+    fn places(&self, fleet: &Fleet) -> Result<Vec<GpuPlace>, FleetError> {
         let mut sinfo = command("sinfo");
         sinfo.args(["--noheader", "--Node", "--format", nodes::FORMAT]);
         sinfo.args(self.partition.as_ref().map(|partition| format!("--partition={partition}")));
@@ -119,7 +121,7 @@ impl Scheduler for Slurm {
         tool::spell(&self.srun(job, placement(job)))
     }
 
-    fn launch(&self, job: &Submission, _: &Patience) -> Result<Launch, NoLaunch> {
+    fn launch(&self, job: &Submission, _: &Patience) -> Result<JobCommand, NoLaunch> {
         let (mut option, mut file) = (placement(job), None);
         if option.as_ref().is_some_and(|option| option.len() > LONGEST_ARGUMENT) {
             let list = write_list(&other_nodes(job)).map_err(|error| {
@@ -128,7 +130,7 @@ impl Scheduler for Slurm {
             option = Some(format!("--exclude={}", list.path().display()));
             file = Some(list);
         }
-        Ok(Launch { command: self.srun(job, option), node: None, _file: file })
+        Ok(JobCommand { command: self.srun(job, option), node: None, _file: file })
     }
 
     fn why_waiting(&self, job_name: &str) -> String {
@@ -164,7 +166,7 @@ fn placement(job: &Submission) -> Option<String> {
 fn other_nodes<'a>(job: &Submission<'a>) -> Vec<&'a str> {
     let wanted = job.places[0];
     let mut seen: HashSet<&str> = job.places.iter().map(|place| place.node.as_str()).collect();
-    let could_serve = |place: &&Place| {
+    let could_serve = |place: &&GpuPlace| {
         let has_resource = place.resource == wanted.resource || wanted.resource == nodes::ANY_GPU;
         let has_partition =
             job.partition.is_none_or(|name| place.partitions.iter().any(|own| own.name == name));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Slurm;
 use crate::names;
 use crate::remedy::{Advisor, Remedy};
-use crate::scheduler::{Partition, Place};
+use crate::scheduler::{GpuPlace, SlurmPartition};
 
 /// The node, its partition, whether that is up, its time limit, the node's state, its resources, its features, and
 /// an administrator's reason, which may itself hold `|`.
@@ -30,7 +30,7 @@ const WORKING_STATES: [&str; 10] = [
 ];
 
 /// One node in one partition.
-struct Row<'a> {
+struct SinfoRow<'a> {
     partition: &'a str,
     is_default_partition: bool,
     is_partition_up: bool,
@@ -42,21 +42,21 @@ struct Row<'a> {
 }
 
 /// The nodes of a partition that the user has named count even if the cluster does not schedule GPUs.
-pub(super) fn places(listing: &str, slurm: &Slurm, advisor: Advisor) -> Vec<Place> {
+pub(super) fn places(listing: &str, slurm: &Slurm, advisor: Advisor) -> Vec<GpuPlace> {
     let chosen: Vec<&str> = slurm.partition.iter().flat_map(|list| list.split(',')).collect();
-    let mut nodes: BTreeMap<&str, Vec<Row>> = BTreeMap::new();
+    let mut nodes: BTreeMap<&str, Vec<SinfoRow>> = BTreeMap::new();
     for (node, row) in listing.lines().filter_map(row) {
         nodes.entry(node).or_default().push(row);
     }
     let has_gpus = nodes.values().any(|rows| !gpu_resources(rows[0].resources).is_empty());
     let mut places = Vec::new();
     for (node, mut rows) in nodes {
-        let rank = |row: &Row| chosen.iter().position(|name| *name == row.partition);
+        let rank = |row: &SinfoRow| chosen.iter().position(|name| *name == row.partition);
         rows.sort_by_key(|row| (!row.is_partition_up, rank(row), !row.is_default_partition));
         let usable =
             rows.iter().filter(|row| row.is_partition_up && names::is_plain(row.partition));
         let partitions: Vec<_> = usable
-            .map(|row| Partition { name: row.partition.into(), longest_job: row.longest_job })
+            .map(|row| SlurmPartition { name: row.partition.into(), longest_job: row.longest_job })
             .collect();
         let resources = if !chosen.is_empty() && !has_gpus {
             vec![String::new()]
@@ -64,14 +64,14 @@ pub(super) fn places(listing: &str, slurm: &Slurm, advisor: Advisor) -> Vec<Plac
             gpu_resources(rows[0].resources)
         };
         for resource in resources {
-            places.push(Place {
+            places.push(GpuPlace {
                 node: node.into(),
                 label: label(&resource, rows[0].features),
                 partitions: partitions.clone(),
                 obstacle: obstacle(node, &resource, &rows[0], slurm.wakes_nodes, advisor),
                 is_busy: !rows[0].state.starts_with("idle"),
                 resource,
-                ..Place::default()
+                ..GpuPlace::default()
             });
         }
     }
@@ -79,13 +79,13 @@ pub(super) fn places(listing: &str, slurm: &Slurm, advisor: Advisor) -> Vec<Plac
 }
 
 /// `None` for a line that is no row, such as the heading of a cluster or the rest of a reason.
-fn row(line: &str) -> Option<(&str, Row<'_>)> {
+fn row(line: &str) -> Option<(&str, SinfoRow<'_>)> {
     let cells: Vec<_> = line.splitn(8, '|').map(str::trim).collect();
     let [node, partition, availability, time_limit, state, resources, features, reason] = cells[..]
     else {
         return None;
     };
-    let row = Row {
+    let row = SinfoRow {
         partition: partition.trim_end_matches('*'),
         is_default_partition: partition.ends_with('*'),
         is_partition_up: availability == "up",
@@ -140,7 +140,7 @@ fn label(resource: &str, features: &str) -> Option<String> {
 fn obstacle(
     node: &str,
     resource: &str,
-    row: &Row,
+    row: &SinfoRow,
     wakes_nodes: bool,
     advisor: Advisor,
 ) -> Option<String> {
@@ -174,7 +174,7 @@ fn obstacle(
 mod tests {
     use super::*;
 
-    fn places(listing: &str, slurm: &Slurm) -> Vec<Place> {
+    fn places(listing: &str, slurm: &Slurm) -> Vec<GpuPlace> {
         super::places(listing, slurm, Advisor(Some(|remedy| format!("{remedy:?}"))))
     }
 
@@ -201,7 +201,7 @@ mod tests {
             n2|main*|down|infinite|idle|gpu:2|v100,ib|none\n\
             n2|old|up|infinite|idle|gpu:2|v100,ib|none\n\
             cpu1|main*|up|infinite|mixed|(null)|(null)|none\n";
-        let line = |place: &Place| {
+        let line = |place: &GpuPlace| {
             let partitions: Vec<_> = place.partitions.iter().map(|own| &own.name).collect();
             format!("{} {} {partitions:?}", place.node, place.label.as_ref().unwrap())
         };

@@ -4,12 +4,12 @@ use crate::Gpu;
 
 /// A card, and the slice of it that was named.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Choice {
+pub(super) struct ListedCard {
     pub card: usize,
     pub slice: Slice,
 }
 
-impl Choice {
+impl ListedCard {
     pub(super) fn whole(card: usize) -> Self {
         Self { card, slice: Slice::First }
     }
@@ -36,7 +36,7 @@ pub(super) fn is_uuid(entry: &str) -> bool {
 }
 
 /// An entry that is invalid, or of the other kind than the first, ends the list.
-pub(super) fn choose(list: &str, cards: &[&mut Gpu]) -> Vec<Choice> {
+pub(super) fn choose(list: &str, cards: &[&mut Gpu]) -> Vec<ListedCard> {
     let mut chosen = Vec::new();
     for entry in list.split(',').map(str::trim) {
         if is_uuid(entry) != is_uuid(list) {
@@ -45,7 +45,7 @@ pub(super) fn choose(list: &str, cards: &[&mut Gpu]) -> Vec<Choice> {
         let choice = if is_uuid(entry) {
             by_uuid(entry, cards)
         } else {
-            by_index(entry).filter(|&card| card < cards.len()).map(Choice::whole)
+            by_index(entry).filter(|&card| card < cards.len()).map(ListedCard::whole)
         };
         match choice {
             Some(choice) if chosen.contains(&choice) => return Vec::new(),
@@ -61,18 +61,18 @@ pub(super) fn by_index(entry: &str) -> Option<usize> {
     entry.trim_start_matches('+').split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-fn by_uuid(entry: &str, cards: &[&mut Gpu]) -> Option<Choice> {
+fn by_uuid(entry: &str, cards: &[&mut Gpu]) -> Option<ListedCard> {
     if let Some(choice) = by_uuid_prefix(entry, cards) {
         return Some(choice);
     }
     // The old form is `MIG-GPU-<uuid>/<instance>/<compute instance>`.
     let (card_uuid, _) = entry.strip_prefix("MIG-")?.split_once('/')?;
     let card = by_uuid_prefix(card_uuid, cards)?.card;
-    Some(Choice { card, slice: Slice::Unknown })
+    Some(ListedCard { card, slice: Slice::Unknown })
 }
 
 /// The one card or slice whose UUID starts with `prefix`. `None` if there are none or several.
-fn by_uuid_prefix(prefix: &str, cards: &[&mut Gpu]) -> Option<Choice> {
+fn by_uuid_prefix(prefix: &str, cards: &[&mut Gpu]) -> Option<ListedCard> {
     let prefix = prefix.to_ascii_lowercase();
     let has_prefix = |uuid: &Option<String>| {
         uuid.as_ref().is_some_and(|uuid| uuid.to_ascii_lowercase().starts_with(&prefix))
@@ -80,11 +80,11 @@ fn by_uuid_prefix(prefix: &str, cards: &[&mut Gpu]) -> Option<Choice> {
     let mut found = Vec::new();
     for (card, gpu) in cards.iter().enumerate() {
         if has_prefix(&gpu.uuid) {
-            found.push(Choice::whole(card));
+            found.push(ListedCard::whole(card));
         }
         for (at, partition) in gpu.partitions.iter().enumerate() {
             if has_prefix(&partition.uuid) {
-                found.push(Choice { card, slice: Slice::At(at) });
+                found.push(ListedCard { card, slice: Slice::At(at) });
             }
         }
     }

@@ -1,6 +1,6 @@
 //! `CUDA_VISIBLE_DEVICES`, where CUDA itself has not said what it means.
 
-use super::cuda_list::{Choice, Naming, by_index, choose, is_uuid};
+use super::cuda_list::{ListedCard, Naming, by_index, choose, is_uuid};
 use super::mig;
 use super::restriction::{CUDA_VARIABLE, restrict};
 use crate::Gpu;
@@ -16,7 +16,7 @@ pub(super) fn apply(cards: &mut [&mut Gpu], host: &dyn Host) {
     }
     let list = host.variable(CUDA_VARIABLE);
     let (naming, chosen) = match &list {
-        None => (Naming::Unset, (0..cards.len()).map(Choice::whole).collect()),
+        None => (Naming::Unset, (0..cards.len()).map(ListedCard::whole).collect()),
         Some(list) if is_uuid(list) => (Naming::ByUuid, choose(list, cards)),
         Some(list) => (Naming::ByIndex, choose(list, cards)),
     };
@@ -48,7 +48,7 @@ pub(super) fn apply(cards: &mut [&mut Gpu], host: &dyn Host) {
 }
 
 /// Numbers the chosen cards, and hides the others.
-fn hide_unchosen(cards: &mut [&mut Gpu], chosen: &[Choice], naming: Naming, list: &str) {
+fn hide_unchosen(cards: &mut [&mut Gpu], chosen: &[ListedCard], naming: Naming, list: &str) {
     // An entry that matched nothing may name a card whose UUID could not be read.
     let is_any_uuid_unread = cards.iter().any(|gpu| gpu.uuid.is_none() || gpu.visible.is_none());
     let has_unmatched_entry = chosen.len() < list.split(',').count();

@@ -3,7 +3,7 @@
 //! Before driver R570 it gets one slice, and no whole card beside that. From R570 it gets one
 //! compute instance of each GPU instance, on any number of cards, and whole cards too.
 
-use super::cuda_list::{Choice, Naming, Slice};
+use super::cuda_list::{ListedCard, Naming, Slice};
 use super::restriction::{CUDA_VARIABLE, restrict};
 use crate::{DriverVersion, Gpu};
 
@@ -20,8 +20,8 @@ pub(super) fn gives_several_slices(cards: &[&mut Gpu]) -> Option<bool> {
 }
 
 /// Narrows down the cards in `chosen`, of which the others are hidden already.
-pub(super) fn apply(cards: &mut [&mut Gpu], chosen: &[Choice], naming: Naming) {
-    let has_slices = |choice: &&Choice| !cards[choice.card].partitions.is_empty();
+pub(super) fn apply(cards: &mut [&mut Gpu], chosen: &[ListedCard], naming: Naming) {
+    let has_slices = |choice: &&ListedCard| !cards[choice.card].partitions.is_empty();
     let Some(&first) = chosen.iter().find(has_slices) else { return };
     let gives_several = gives_several_slices(cards);
     for (at, gpu) in cards.iter_mut().enumerate() {
@@ -44,7 +44,7 @@ pub(super) fn apply(cards: &mut [&mut Gpu], chosen: &[Choice], naming: Naming) {
 }
 
 /// The slices that are asked for of the card at `at`, each with its place in the job's order.
-fn slices_of(at: usize, gpu: &Gpu, chosen: &[Choice], naming: Naming) -> Vec<(usize, Slice)> {
+fn slices_of(at: usize, gpu: &Gpu, chosen: &[ListedCard], naming: Naming) -> Vec<(usize, Slice)> {
     let mut slices = Vec::new();
     for (place, choice) in chosen.iter().enumerate().filter(|(_, choice)| choice.card == at) {
         if naming == Naming::Unset {

@@ -17,7 +17,7 @@ struct Agent {
 }
 
 /// A variable that is set, and the way in which its runtime reads it.
-struct Filter {
+struct RocmVariable {
     name: &'static str,
     list: String,
     choose: ChooseAgents,
@@ -50,9 +50,9 @@ pub(super) fn apply(gpus: &mut [Gpu], host: &dyn Host) {
 
 /// In the order in which they apply. HIP reads CUDA's variable only if its own is not set. AMD's
 /// OpenCL reads `GPU_DEVICE_ORDINAL` in place of both, so that never counts what they left.
-fn filters(host: &dyn Host) -> Vec<Filter> {
+fn filters(host: &dyn Host) -> Vec<RocmVariable> {
     let filter = |name: &'static str, choose: ChooseAgents| {
-        Some(Filter { name, list: host.variable(name)?, choose })
+        Some(RocmVariable { name, list: host.variable(name)?, choose })
     };
     let of_rocr = filter("ROCR_VISIBLE_DEVICES", rocr);
     let of_hip = ["HIP_VISIBLE_DEVICES", CUDA_VARIABLE, "GPU_DEVICE_ORDINAL"]
@@ -61,7 +61,7 @@ fn filters(host: &dyn Host) -> Vec<Filter> {
     of_rocr.into_iter().chain(of_hip).collect()
 }
 
-impl Filter {
+impl RocmVariable {
     /// Hides the agents that the variable leaves out, and returns those that it surely keeps.
     fn apply(&self, gpus: &mut [Gpu], agents: &[Agent], is_order_known: bool) -> Vec<Agent> {
         let Self { name, list, choose } = self;

@@ -12,7 +12,7 @@ use std::{env, fmt};
 use hwid_core::text;
 use hwid_process::{End, Supervisor, isolate};
 
-use super::{Answer, Fault, Host, Question, Reply};
+use super::{Host, HostAnswer, HostFault, HostReply, Question};
 use crate::gather::helper;
 
 /// Where tools are when PATH lacks them: on WSL under root, with ROCm, and on macOS under cron.
@@ -22,12 +22,12 @@ const MAX_OUTPUT_MIB: u64 = 4;
 
 /// How a driver library is reached.
 #[derive(Clone)]
-pub(crate) enum Driver {
+pub(crate) enum DriverLibrary {
     InProcess(Arc<dyn Fn() -> String + Send + Sync>),
     Helper { program: PathBuf, args: Vec<OsString> },
 }
 
-impl fmt::Debug for Driver {
+impl fmt::Debug for DriverLibrary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::InProcess(_) => f.write_str("InProcess"),
@@ -41,11 +41,11 @@ pub(crate) struct Live {
     pub deadline: Instant,
     pub is_passive: bool,
     pub loads_drivers: bool,
-    pub drivers: Vec<(String, Driver)>,
+    pub drivers: Vec<(String, DriverLibrary)>,
 }
 
 impl Host for Live {
-    fn ask(&self, question: Question) -> Answer {
+    fn ask(&self, question: Question) -> HostAnswer {
         match question {
             Question::Read(path) => {
                 let file = File::open(self.rooted(path))?;
@@ -60,13 +60,15 @@ impl Host for Live {
             }
             Question::Open(path) => {
                 check_access(&self.rooted(path))?;
-                Ok(Reply::default())
+                Ok(HostReply::default())
             }
             Question::Variable(name) => {
-                let value = env::var_os(name).ok_or(Fault::Absent)?;
+                let value = env::var_os(name).ok_or(HostFault::Absent)?;
                 Ok(value.to_string_lossy().into_owned().into())
             }
-            _ if self.is_passive => Err(Fault::Skipped("a passive probe reads files only".into())),
+            _ if self.is_passive => {
+                Err(HostFault::Skipped("a passive probe reads files only".into()))
+            }
             Question::Run { program, args, .. } => self.run_tool(program, args),
             Question::Driver(name) => self.ask_driver(name),
         }
@@ -79,28 +81,31 @@ impl Live {
         if is_rooted { self.root.join(&path[1..]) } else { path.into() }
     }
 
-    fn run_tool(&self, program: &str, args: &[&str]) -> Answer {
+    fn run_tool(&self, program: &str, args: &[&str]) -> HostAnswer {
         // Looking first is far cheaper than a failed spawn, and most machines lack most tools.
         let path = env::var_os("PATH").unwrap_or_default();
         if let Some(tool) = find_program(program, env::split_paths(&path)) {
             return self.run(&tool, args, |_| false);
         }
 
-        let tool = find_program(program, TOOL_FOLDERS.map(PathBuf::from)).ok_or(Fault::Absent)?;
+        let tool =
+            find_program(program, TOOL_FOLDERS.map(PathBuf::from)).ok_or(HostFault::Absent)?;
         let mut reply = self.run(&tool, args, |_| false)?;
         reply.found_at = Some(tool.display().to_string());
         Ok(reply)
     }
 
-    fn ask_driver(&self, name: &str) -> Answer {
+    fn ask_driver(&self, name: &str) -> HostAnswer {
         match self.drivers.iter().find(|(known, _)| known == name).map(|(_, driver)| driver) {
-            Some(Driver::Helper { program, args }) => {
+            Some(DriverLibrary::Helper { program, args }) => {
                 let output = self.run(program, args, helper::has_replied)?;
                 helper::extract_reply(output)
             }
-            Some(Driver::InProcess(ask)) if self.loads_drivers => Ok(ask().into()),
-            Some(Driver::InProcess(_)) => Err(Fault::Skipped("this probe loads no driver".into())),
-            None => Err(Fault::Skipped(format!("built without the `{name}` feature"))),
+            Some(DriverLibrary::InProcess(ask)) if self.loads_drivers => Ok(ask().into()),
+            Some(DriverLibrary::InProcess(_)) => {
+                Err(HostFault::Skipped("this probe loads no driver".into()))
+            }
+            None => Err(HostFault::Skipped(format!("built without the `{name}` feature"))),
         }
     }
 
@@ -110,7 +115,7 @@ impl Live {
         program: &Path,
         args: &[impl AsRef<OsStr>],
         is_done: fn(&[u8]) -> bool,
-    ) -> Answer {
+    ) -> HostAnswer {
         let time_left = self.deadline.saturating_duration_since(Instant::now());
         let transcript = Supervisor::new()
             .timeout(time_left)
@@ -118,19 +123,19 @@ impl Live {
             .done_when(is_done)
             .capture(isolate(Command::new(program).args(args)))
             .map_err(|error| {
-                Fault::Failed(format!("cannot start {}: {error}", program.display()))
+                HostFault::Failed(format!("cannot start {}: {error}", program.display()))
             })?;
         let exit = match transcript.end {
             End::Exited(status) => {
-                status.code().ok_or_else(|| Fault::Failed(format!("crashed ({status})")))?
+                status.code().ok_or_else(|| HostFault::Failed(format!("crashed ({status})")))?
             }
             End::Answered => 0,
-            End::TimedOut | End::Stopped => return Err(Fault::TimedOut),
+            End::TimedOut | End::Stopped => return Err(HostFault::TimedOut),
             End::Flooded => {
-                return Err(Fault::Failed(format!("printed more than {MAX_OUTPUT_MIB} MiB")));
+                return Err(HostFault::Failed(format!("printed more than {MAX_OUTPUT_MIB} MiB")));
             }
         };
-        Ok(Reply { text: transcript.stdout, stderr: transcript.stderr, exit, found_at: None })
+        Ok(HostReply { text: transcript.stdout, stderr: transcript.stderr, exit, found_at: None })
     }
 }
 
@@ -153,7 +158,7 @@ fn check_access(path: &Path) -> io::Result<()> {
     fs::metadata(path).map(drop)
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for HostFault {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             ErrorKind::NotFound | ErrorKind::NotADirectory => Self::Absent,

@@ -5,8 +5,8 @@ mod recording;
 
 use std::str::FromStr;
 
-pub(crate) use live::{Driver, Live};
-pub(crate) use recording::{Evidence, Recorder, copy_first_answer};
+pub(crate) use live::{DriverLibrary, Live};
+pub(crate) use recording::{RecordedHost, Recorder, copy_first_answer};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub(crate) enum Question<'a> {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Reply {
+pub(crate) struct HostReply {
     #[serde(rename = "stdout")]
     pub text: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -39,7 +39,7 @@ pub(crate) struct Reply {
     pub found_at: Option<String>,
 }
 
-impl From<String> for Reply {
+impl From<String> for HostReply {
     fn from(text: String) -> Self {
         Self { text, ..Self::default() }
     }
@@ -47,7 +47,7 @@ impl From<String> for Reply {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "fault", content = "detail", rename_all = "kebab-case")]
-pub(crate) enum Fault {
+pub(crate) enum HostFault {
     Absent,
     Denied,
     TimedOut,
@@ -55,10 +55,10 @@ pub(crate) enum Fault {
     Failed(String),
 }
 
-pub(crate) type Answer = Result<Reply, Fault>;
+pub(crate) type HostAnswer = Result<HostReply, HostFault>;
 
 pub(crate) trait Host: Send + Sync {
-    fn ask(&self, question: Question) -> Answer;
+    fn ask(&self, question: Question) -> HostAnswer;
 }
 
 impl dyn Host + '_ {
@@ -73,7 +73,7 @@ impl dyn Host + '_ {
         self.read(path)?.parse().ok()
     }
 
-    pub(crate) fn list(&self, folder: &str) -> Result<Vec<String>, Fault> {
+    pub(crate) fn list(&self, folder: &str) -> Result<Vec<String>, HostFault> {
         Ok(self.ask(Question::List(folder))?.text.lines().map(Into::into).collect())
     }
 
@@ -81,7 +81,7 @@ impl dyn Host + '_ {
         self.ask(Question::Variable(name)).ok().map(|reply| reply.text)
     }
 
-    pub(crate) fn run(&self, program: &str, label: &str, args: &[&str]) -> Answer {
+    pub(crate) fn run(&self, program: &str, label: &str, args: &[&str]) -> HostAnswer {
         self.ask(Question::Run { program, label, args })
     }
 }

@@ -5,21 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Fault, Host, Question, Reply};
+use super::{Host, HostAnswer, HostFault, HostReply, Question};
 
 /// An answer in whichever form reads best in a file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub(crate) enum Recorded {
+pub(crate) enum RecordedAnswer {
     Line(String),
     Lines(Vec<String>),
     Json { json: serde_json::Value },
-    Fault(Fault),
-    Reply(Reply),
+    Fault(HostFault),
+    Reply(HostReply),
 }
 
-impl From<Answer> for Recorded {
-    fn from(answer: Answer) -> Self {
+impl From<HostAnswer> for RecordedAnswer {
+    fn from(answer: HostAnswer) -> Self {
         let reply = match answer {
             Ok(reply) => reply,
             Err(fault) => return Self::Fault(fault),
@@ -41,20 +41,20 @@ impl From<Answer> for Recorded {
     }
 }
 
-impl From<Recorded> for Answer {
-    fn from(recorded: Recorded) -> Self {
+impl From<RecordedAnswer> for HostAnswer {
+    fn from(recorded: RecordedAnswer) -> Self {
         match recorded {
-            Recorded::Line(line) => Ok(line.into()),
-            Recorded::Lines(lines) => Ok(lines.join("\n").into()),
-            Recorded::Json { json } => Ok(json.to_string().into()),
-            Recorded::Fault(fault) => Err(fault),
-            Recorded::Reply(reply) => Ok(reply),
+            RecordedAnswer::Line(line) => Ok(line.into()),
+            RecordedAnswer::Lines(lines) => Ok(lines.join("\n").into()),
+            RecordedAnswer::Json { json } => Ok(json.to_string().into()),
+            RecordedAnswer::Fault(fault) => Err(fault),
+            RecordedAnswer::Reply(reply) => Ok(reply),
         }
     }
 }
 
 /// Answers by question. What is not here was absent.
-pub(crate) type Evidence = BTreeMap<String, Recorded>;
+pub(crate) type RecordedHost = BTreeMap<String, RecordedAnswer>;
 
 /// Captures store these spellings.
 fn key(question: Question) -> String {
@@ -69,7 +69,7 @@ fn key(question: Question) -> String {
 }
 
 /// Gives the answer to opening the first of `files` to each of the others that has none.
-pub(crate) fn copy_first_answer(evidence: &mut Evidence, files: &[String]) {
+pub(crate) fn copy_first_answer(evidence: &mut RecordedHost, files: &[String]) {
     let Some((first, others)) = files.split_first() else { return };
     let Some(answer) = evidence.get(&key(Question::Open(first))).cloned() else { return };
     for file in others {
@@ -77,16 +77,16 @@ pub(crate) fn copy_first_answer(evidence: &mut Evidence, files: &[String]) {
     }
 }
 
-impl Host for Evidence {
-    fn ask(&self, question: Question) -> Answer {
+impl Host for RecordedHost {
+    fn ask(&self, question: Question) -> HostAnswer {
         match self.get(&key(question)) {
             Some(recorded) => recorded.clone().into(),
-            None => Err(Fault::Absent),
+            None => Err(HostFault::Absent),
         }
     }
 }
 
-type Pending = BTreeMap<String, Arc<OnceLock<Answer>>>;
+type Pending = BTreeMap<String, Arc<OnceLock<HostAnswer>>>;
 
 /// Passes each question on once, and keeps the answer.
 pub(crate) struct Recorder {
@@ -99,12 +99,12 @@ impl Recorder {
         Self { host, answers: Mutex::default() }
     }
 
-    pub(crate) fn evidence(&self) -> Evidence {
-        let mut evidence = Evidence::new();
+    pub(crate) fn evidence(&self) -> RecordedHost {
+        let mut evidence = RecordedHost::new();
         for (key, pending) in self.answers().iter() {
-            let answer = pending.get().cloned().unwrap_or(Err(Fault::TimedOut));
+            let answer = pending.get().cloned().unwrap_or(Err(HostFault::TimedOut));
             // A device file that is missing is kept, to tell it from one that was never asked about.
-            if answer != Err(Fault::Absent) || key.starts_with("open /dev/") {
+            if answer != Err(HostFault::Absent) || key.starts_with("open /dev/") {
                 evidence.insert(key.clone(), answer.into());
             }
         }
@@ -117,7 +117,7 @@ impl Recorder {
 }
 
 impl Host for Recorder {
-    fn ask(&self, question: Question) -> Answer {
+    fn ask(&self, question: Question) -> HostAnswer {
         let answer = self.answers().entry(key(question)).or_default().clone();
         answer.get_or_init(|| self.host.ask(question)).clone()
     }

@@ -3,9 +3,9 @@
 use hwid_core::{Arch, PciAddress, identify};
 
 use super::text::{describe_failure, find_json};
-use super::{Access, Report, Sighting};
+use super::{GpuAccess, Sighting, SourceReport};
 use crate::Partition;
-use crate::gather::host::Reply;
+use crate::gather::host::HostReply;
 use crate::inventory::gpu::Placing;
 
 /// The first of `names` that tells a model, or else the first that tells an architecture. Names
@@ -23,14 +23,15 @@ pub(super) fn uuid(unique_id: u64) -> Option<String> {
 }
 
 /// A tool's reply that holds no GPU. rocm-smi exits 0 even so.
-pub(super) fn refusal(reply: &Reply) -> Report {
+pub(super) fn refusal(reply: &HostReply) -> SourceReport {
     let said = describe_failure(reply);
     let signs =
         ["not initialized", "not loaded", "not found in modules", "no json data", "no amd gpus"];
     let is_empty_list = find_json(&reply.text).is_some() && reply.exit == 0;
     let lacks_driver = is_empty_list || signs.iter().any(|sign| said.to_lowercase().contains(sign));
-    let report = Report::failed(format!("it lists no GPU; check that amdgpu is loaded ({said})"));
-    Report { lacks_driver, ..report }.with_tool_path(reply)
+    let report =
+        SourceReport::failed(format!("it lists no GPU; check that amdgpu is loaded ({said})"));
+    SourceReport { lacks_driver, ..report }.with_tool_path(reply)
 }
 
 /// The MI300, MI325 and MI350 series.
@@ -80,7 +81,7 @@ fn add_partition(card: &mut Sighting, entry: Sighting) {
         split(card);
     }
     card.partitions.push(as_partition(&entry));
-    if entry.access == Some(Access::Granted) {
+    if entry.access == Some(GpuAccess::Granted) {
         card.access = entry.access;
     }
 }
@@ -107,7 +108,7 @@ fn as_partition(entry: &Sighting) -> Partition {
     Partition {
         uuid: entry.uuid.clone(),
         memory_bytes: entry.memory_bytes,
-        accessible: entry.access.as_ref().map(|access| *access == Access::Granted),
+        accessible: entry.access.as_ref().map(|access| *access == GpuAccess::Granted),
         placing: Placing { node: entry.kfd_node, ..Placing::default() },
         ..Partition::default()
     }

@@ -4,10 +4,10 @@ use hwid_core::{Arch, PciId, Vendor};
 use serde_json::Value;
 
 use super::text::{bytes, find_json, hex, text_of};
-use super::{Report, Sighting, amd};
-use crate::gather::host::{Fault, Host};
+use super::{Sighting, SourceReport, amd};
+use crate::gather::host::{Host, HostFault};
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let reply = host.run("amd-smi", "static", &["static", "--json"])?;
     let json = find_json(&reply.text).unwrap_or_default();
     // Newer releases put the list inside an object.
@@ -21,7 +21,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
     if sightings.is_empty() {
         return Ok(amd::refusal(&reply));
     }
-    Ok(Report::found(amd::group_partitions(sightings)).with_tool_path(&reply))
+    Ok(SourceReport::found(amd::group_partitions(sightings)).with_tool_path(&reply))
 }
 
 fn sighting(gpu: &Value) -> Sighting {

@@ -2,17 +2,17 @@
 
 use hwid_core::{MemoryClass, RuntimeAnswer, Target, TargetFacts, TargetKind, TargetList, Vendor};
 
-use super::{Report, Sighting, targets};
-use crate::gather::host::{Fault, Host};
+use super::{Sighting, SourceReport, targets};
+use crate::gather::host::{Host, HostFault};
 use crate::{CudaDevice, Partition};
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let survey = targets::ask(host, "cuda")?;
     let is_whole = survey.facts.len() == survey.targets.len();
     let runtime = if is_whole { survey.runtime } else { None };
     let cuda_cards =
         if runtime == Some(RuntimeAnswer::Listed) { cards(&survey) } else { Vec::new() };
-    Ok(Report { runtime, cuda_cards, ..targets::report(survey) })
+    Ok(SourceReport { runtime, cuda_cards, ..targets::report(survey) })
 }
 
 /// CUDA lists each slice as a device, at the address of its card.

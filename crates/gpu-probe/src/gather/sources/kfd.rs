@@ -6,7 +6,7 @@ use hwid_core::{Arch, PciAddress, PciId, Vendor};
 
 use super::text::field;
 use super::{Sighting, amd, linux_access};
-use crate::gather::host::{Fault, Host, Question};
+use crate::gather::host::{Host, HostFault, Question};
 
 const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 /// The bit of a node's `capability` that says that its SRAM has error correction turned on.
@@ -24,7 +24,7 @@ pub(super) fn read(host: &dyn Host) -> Topology {
     let mut entries = Vec::new();
     for node in node_numbers(host) {
         let answer = host.ask(Question::Read(&format!("{NODES}/{node}/properties")));
-        topology.has_denied_nodes |= answer == Err(Fault::Denied);
+        topology.has_denied_nodes |= answer == Err(HostFault::Denied);
         entries.extend(gpu(host, node, &answer.unwrap_or_default().text));
     }
     topology.cards = amd::group_partitions(entries);

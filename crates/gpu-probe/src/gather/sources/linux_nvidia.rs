@@ -4,7 +4,7 @@
 //! were given.
 
 use super::text::field;
-use super::{Access, Sighting, linux_access, linux_driver};
+use super::{GpuAccess, Sighting, linux_access, linux_driver};
 use crate::gather::host::Host;
 
 const GPUS: &str = "/proc/driver/nvidia/gpus";
@@ -17,13 +17,13 @@ pub(super) fn add(
     folder: &str,
     card: &mut Sighting,
     cards_on_bus: usize,
-) -> Option<Access> {
+) -> Option<GpuAccess> {
     let is_asleep = linux_driver::is_asleep(host, folder);
     if !is_asleep && let Some(minor) = add_information(host, card) {
         return linux_access::of_files(host, &[CONTROL.into(), device_file(minor)]);
     }
     let control = linux_access::of_files(host, &[CONTROL.into()]);
-    if control != Some(Access::Granted) {
+    if control != Some(GpuAccess::Granted) {
         return control;
     }
 
@@ -32,7 +32,9 @@ pub(super) fn add(
     if let Some(listed) = &listed
         && !address.is_some_and(|address| listed.contains(&address))
     {
-        return Some(Access::Denied("the NVIDIA driver does not show it to this process".into()));
+        return Some(GpuAccess::Denied(
+            "the NVIDIA driver does not show it to this process".into(),
+        ));
     }
     // It is not known which device file is this card's, so that of every card must open.
     let cards = listed.as_ref().map_or(cards_on_bus, Vec::len);
@@ -40,9 +42,9 @@ pub(super) fn add(
     // Only its own driver can have put a machine's only card to sleep.
     let is_lone_sleeper = is_asleep && listed.is_none() && cards_on_bus == 1;
     if do_all_open || is_lone_sleeper {
-        return Some(Access::Granted);
+        return Some(GpuAccess::Granted);
     }
-    Some(Access::Unproven("files alone do not show which /dev/nvidia file is its own".into()))
+    Some(GpuAccess::Unproven("files alone do not show which /dev/nvidia file is its own".into()))
 }
 
 fn device_file(minor: u32) -> String {

@@ -7,12 +7,12 @@ use hwid_core::{MemoryClass, Vendor, identify};
 
 use super::text::field;
 use super::{Sighting, linux_access, linux_driver};
-use crate::gather::host::{Fault, Host, Question};
+use crate::gather::host::{Host, HostFault, Question};
 
 const DRIVERS: &str = "/sys/bus/platform/drivers";
 const DRM: &str = "/sys/class/drm";
 
-struct Driver {
+struct SocDriver {
     name: &'static str,
     gpu: &'static str,
     files: Files,
@@ -31,21 +31,21 @@ const ANY_JETSON: &str = "NVIDIA Tegra";
 const JETSON_FILES: Files =
     Files::AnyOf(&["/dev/nvgpu/igpu0/ctrl", "/dev/nvhost-ctrl-gpu", "/dev/nvhost-gpu"]);
 
-const KNOWN_DRIVERS: &[Driver] = &[
-    Driver { name: "adreno", gpu: "Qualcomm Adreno", files: Files::RenderNodeOf("msm") },
-    Driver { name: "asahi", gpu: "Apple GPU", files: Files::OwnRenderNode },
-    Driver { name: "etnaviv-gpu", gpu: "Vivante GPU", files: Files::RenderNodeOf("etnaviv") },
-    Driver { name: "galcore", gpu: "Vivante GPU", files: Files::AnyOf(&["/dev/galcore"]) },
-    Driver { name: "gk20a", gpu: ANY_JETSON, files: JETSON_FILES },
-    Driver { name: "kgsl-3d", gpu: "Qualcomm Adreno", files: Files::AnyOf(&["/dev/kgsl-3d0"]) },
-    Driver { name: "lima", gpu: "Arm Mali", files: Files::OwnRenderNode },
-    Driver { name: "mali", gpu: "Arm Mali", files: Files::AnyOf(&["/dev/mali0", "/dev/mali"]) },
-    Driver { name: "nvgpu", gpu: ANY_JETSON, files: JETSON_FILES },
-    Driver { name: "panfrost", gpu: "Arm Mali", files: Files::OwnRenderNode },
-    Driver { name: "panthor", gpu: "Arm Mali", files: Files::OwnRenderNode },
-    Driver { name: "powervr", gpu: "PowerVR", files: Files::OwnRenderNode },
-    Driver { name: "pvrsrvkm", gpu: "PowerVR", files: Files::OwnRenderNode },
-    Driver { name: "v3d", gpu: "Broadcom V3D", files: Files::OwnRenderNode },
+const KNOWN_DRIVERS: &[SocDriver] = &[
+    SocDriver { name: "adreno", gpu: "Qualcomm Adreno", files: Files::RenderNodeOf("msm") },
+    SocDriver { name: "asahi", gpu: "Apple GPU", files: Files::OwnRenderNode },
+    SocDriver { name: "etnaviv-gpu", gpu: "Vivante GPU", files: Files::RenderNodeOf("etnaviv") },
+    SocDriver { name: "galcore", gpu: "Vivante GPU", files: Files::AnyOf(&["/dev/galcore"]) },
+    SocDriver { name: "gk20a", gpu: ANY_JETSON, files: JETSON_FILES },
+    SocDriver { name: "kgsl-3d", gpu: "Qualcomm Adreno", files: Files::AnyOf(&["/dev/kgsl-3d0"]) },
+    SocDriver { name: "lima", gpu: "Arm Mali", files: Files::OwnRenderNode },
+    SocDriver { name: "mali", gpu: "Arm Mali", files: Files::AnyOf(&["/dev/mali0", "/dev/mali"]) },
+    SocDriver { name: "nvgpu", gpu: ANY_JETSON, files: JETSON_FILES },
+    SocDriver { name: "panfrost", gpu: "Arm Mali", files: Files::OwnRenderNode },
+    SocDriver { name: "panthor", gpu: "Arm Mali", files: Files::OwnRenderNode },
+    SocDriver { name: "powervr", gpu: "PowerVR", files: Files::OwnRenderNode },
+    SocDriver { name: "pvrsrvkm", gpu: "PowerVR", files: Files::OwnRenderNode },
+    SocDriver { name: "v3d", gpu: "Broadcom V3D", files: Files::OwnRenderNode },
 ];
 
 struct Jetson {
@@ -93,7 +93,7 @@ fn driver_of(host: &dyn Host, folder: &str) -> Option<String> {
     field(&host.read(&format!("{folder}/uevent"))?, "DRIVER", '=').map(Into::into)
 }
 
-fn gpu(host: &dyn Host, driver: &Driver, folder: &str) -> Sighting {
+fn gpu(host: &dyn Host, driver: &SocDriver, folder: &str) -> Sighting {
     let vendor = identify(driver.gpu).vendor;
     let mut name = driver.gpu;
     if vendor == Some(Vendor::Nvidia) {
@@ -148,7 +148,7 @@ fn jetson_without_driver(host: &dyn Host) -> Option<Sighting> {
     }
     // With the device tree hidden this is a container, which may not have been given the GPU.
     let files = JETSON_FILES.paths(host, "/sys/devices/gpu.0");
-    let exists = |file: &String| host.ask(Question::Open(file)) != Err(Fault::Absent);
+    let exists = |file: &String| host.ask(Question::Open(file)) != Err(HostFault::Absent);
     let name = match jetson_by_soc_id(host) {
         Some(jetson) => jetson.name,
         None if files.iter().any(exists) => ANY_JETSON,

@@ -1,4 +1,4 @@
-//! The places where a probe looks. Each turns a host's text into a [`Report`].
+//! The places where a probe looks. Each turns a host's text into a [`SourceReport`].
 
 pub(crate) mod amd;
 mod amd_smi;
@@ -19,9 +19,9 @@ mod sysfs;
 mod system_profiler;
 mod targets;
 pub(crate) mod text;
-use crate::gather::host::{Fault, Host};
+use crate::gather::host::{Host, HostFault};
 use hwid_core::Vendor;
-pub(crate) use report::{Access, Report, Sighting};
+pub(crate) use report::{GpuAccess, Sighting, SourceReport};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum SourceKind {
@@ -67,7 +67,7 @@ impl SourceKind {
         }
     }
 
-    pub(crate) fn read(&self, host: &dyn Host) -> Report {
+    pub(crate) fn read(&self, host: &dyn Host) -> SourceReport {
         let result = match self {
             Self::Sysfs => sysfs::read(host),
             Self::Nvml => nvml::read(host),
@@ -80,7 +80,9 @@ impl SourceKind {
         };
         match result {
             Ok(report) => report,
-            Err(fault @ Fault::Skipped(_)) => Report { is_forbidden: true, ..fault.into() },
+            Err(fault @ HostFault::Skipped(_)) => {
+                SourceReport { is_forbidden: true, ..fault.into() }
+            }
             Err(fault) => fault.into(),
         }
     }

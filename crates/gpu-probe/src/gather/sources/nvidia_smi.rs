@@ -5,11 +5,11 @@ use std::thread;
 
 use hwid_core::{PciId, Vendor};
 
-use super::nvml::Failure;
+use super::nvml::NvmlFailure;
 use super::text::{bytes, describe_failure, field, hex, present};
-use super::{Access, Report, Sighting, nvidia_listing};
+use super::{GpuAccess, Sighting, SourceReport, nvidia_listing};
 use crate::ComputeCapability;
-use crate::gather::host::{Answer, Fault, Host, Reply};
+use crate::gather::host::{Host, HostAnswer, HostFault, HostReply};
 
 const PROGRAM: &str = "nvidia-smi";
 const BASIC_FIELDS: &str =
@@ -20,7 +20,7 @@ const BAD_ARGUMENT: i32 = 2;
 const CUDA_LABELS: [&str; 3] = ["CUDA UMD version", "CUDA Version", "CUDA version"];
 const LOST: &str = "Unable to determine the device handle";
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let mut answer = query(host, "query", None)?;
     let lost = lost_gpus(host, &answer);
     if answer.exit != 0 && lost.is_empty() {
@@ -38,7 +38,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
     let mut sightings = join_listing(host, &rows(&answer.text), listed);
     if sightings.is_empty() && lost.is_empty() {
         let failure = describe_failure(&answer);
-        return Ok(Report::failed(format!(
+        return Ok(SourceReport::failed(format!(
             "its output is not the CSV that was asked for ({failure})"
         )));
     }
@@ -46,14 +46,16 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
     for sighting in &mut sightings {
         sighting.cuda_version.clone_from(&cuda_version);
         if sighting.mig_enabled && sighting.partitions.is_empty() && !is_listing_whole {
-            sighting.access = Some(Access::Doubtful(
+            sighting.access = Some(GpuAccess::Doubtful(
                 "MIG is on, and `nvidia-smi -L` failed to list its slices".into(),
             ));
         }
     }
     sightings.extend(lost);
-    let report =
-        Report { gpu_count: nvidia_listing::gpu_count(&listing), ..Report::found(sightings) };
+    let report = SourceReport {
+        gpu_count: nvidia_listing::gpu_count(&listing),
+        ..SourceReport::found(sightings)
+    };
     Ok(report.failed_if_a_gpu_is_broken().with_tool_path(&answer))
 }
 
@@ -65,7 +67,7 @@ pub(crate) fn is_fact(line: &str) -> bool {
 }
 
 /// Each run can take seconds, so these two run at once. The GPUs are worth reporting without them.
-fn listing_and_cuda_version(host: &dyn Host) -> (Answer, Option<String>) {
+fn listing_and_cuda_version(host: &dyn Host) -> (HostAnswer, Option<String>) {
     thread::scope(|scope| {
         let version_thread = thread::Builder::new().spawn_scoped(scope, || cuda_version(host));
         let listing = host.run(PROGRAM, "list", &["-L"]);
@@ -90,7 +92,7 @@ fn cuda_version(host: &dyn Host) -> Option<String> {
 }
 
 /// Asks about the GPUs whose indices are in the list `only`, or else about all.
-fn query(host: &dyn Host, label: &str, only: Option<&str>) -> Answer {
+fn query(host: &dyn Host, label: &str, only: Option<&str>) -> HostAnswer {
     let reply = query_fields(host, label, &format!("{BASIC_FIELDS}{NEWER_FIELDS}"), only)?;
     if reply.exit == BAD_ARGUMENT {
         return query_fields(host, &format!("{label} basic"), BASIC_FIELDS, only);
@@ -98,7 +100,7 @@ fn query(host: &dyn Host, label: &str, only: Option<&str>) -> Answer {
     Ok(reply)
 }
 
-fn query_fields(host: &dyn Host, label: &str, fields: &str, only: Option<&str>) -> Answer {
+fn query_fields(host: &dyn Host, label: &str, fields: &str, only: Option<&str>) -> HostAnswer {
     let mut args = vec![format!("--query-gpu={fields}"), "--format=csv,nounits".into()];
     if let Some(indices) = only {
         args.push(format!("--id={indices}"));
@@ -107,38 +109,38 @@ fn query_fields(host: &dyn Host, label: &str, fields: &str, only: Option<&str>) 
     host.run(PROGRAM, label, &args)
 }
 
-fn refusal(host: &dyn Host, reply: &Reply) -> Report {
+fn refusal(host: &dyn Host, reply: &HostReply) -> SourceReport {
     let advice = match reply.exit {
-        4 | 17 => Failure::NoPermission.advice(host),
+        4 | 17 => NvmlFailure::NoPermission.advice(host),
         6 => "the driver sees no GPU; in a container, check which devices are passed in".into(),
-        9 => Failure::NoDriver.advice(host),
-        15 => Failure::Lost.advice(host),
-        18 => Failure::VersionMismatch.advice(host),
+        9 => NvmlFailure::NoDriver.advice(host),
+        15 => NvmlFailure::Lost.advice(host),
+        18 => NvmlFailure::VersionMismatch.advice(host),
         _ => "look for NVRM errors in the kernel log".into(),
     };
-    let report = Report::failed(format!("{advice} ({})", describe_failure(reply)));
-    Report { lacks_driver: matches!(reply.exit, 6 | 9 | 12), ..report }.with_tool_path(reply)
+    let report = SourceReport::failed(format!("{advice} ({})", describe_failure(reply)));
+    SourceReport { lacks_driver: matches!(reply.exit, 6 | 9 | 12), ..report }.with_tool_path(reply)
 }
 
 /// The GPUs in lines such as
 /// `Unable to determine the device handle for GPU0: 0000:C1:00.0: Unknown Error`.
-fn lost_gpus(host: &dyn Host, reply: &Reply) -> Vec<Sighting> {
+fn lost_gpus(host: &dyn Host, reply: &HostReply) -> Vec<Sighting> {
     let lines = reply.text.lines().chain(reply.stderr.lines());
     let complaints = lines.filter(|line| line.starts_with(LOST));
     let sighting = |line: &str| Sighting {
         pci_address: line
             .split(' ')
             .find_map(|word| word.trim_start_matches("GPU").trim_end_matches(':').parse().ok()),
-        access: Some(Access::Broken(Failure::Lost.advice(host))),
+        access: Some(GpuAccess::Broken(NvmlFailure::Lost.advice(host))),
         ..Sighting::listed_by(Vendor::Nvidia)
     };
     complaints.map(sighting).collect()
 }
 
-type Row<'a> = HashMap<&'a str, &'a str>;
+type SmiRow<'a> = HashMap<&'a str, &'a str>;
 
 /// Cells by the header's names, less their units. A line with another number of cells is no row.
-fn rows(csv: &str) -> Vec<Row<'_>> {
+fn rows(csv: &str) -> Vec<SmiRow<'_>> {
     let cells = |line| str::split(line, ", ").map(str::trim).collect::<Vec<_>>();
     let mut lines = csv.lines().map(cells).skip_while(|header| !header.contains(&"name"));
     let Some(header) = lines.next() else { return Vec::new() };
@@ -152,7 +154,7 @@ fn rows(csv: &str) -> Vec<Row<'_>> {
 /// Rows and the listing come from one tool, so here the index does identify a GPU.
 fn join_listing(
     host: &dyn Host,
-    rows: &[Row],
+    rows: &[SmiRow],
     mut listed: Vec<nvidia_listing::Listed>,
 ) -> Vec<Sighting> {
     let mut sightings = Vec::new();
@@ -177,13 +179,13 @@ fn from_listing(gpu: nvidia_listing::Listed) -> Sighting {
         uuid: gpu.uuid,
         mig_enabled: !gpu.slices.is_empty(),
         partitions: gpu.slices,
-        access: Some(Access::Granted),
+        access: Some(GpuAccess::Granted),
         ..Sighting::listed_by(Vendor::Nvidia)
     }
 }
 
 /// A healthy GPU can fail one query for no known reason, whereas a lost one fails many.
-fn is_lost(row: &Row) -> bool {
+fn is_lost(row: &SmiRow) -> bool {
     let mut failed_queries = HashSet::new();
     for (name, cell) in row {
         match *cell {
@@ -198,7 +200,7 @@ fn is_lost(row: &Row) -> bool {
     failed_queries.len() > 1
 }
 
-fn from_row(host: &dyn Host, row: &Row) -> Sighting {
+fn from_row(host: &dyn Host, row: &SmiRow) -> Sighting {
     let cell = |name| present(row.get(name)?);
     let number = |name| {
         cell(name)?.split(' ').next()?.parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0)
@@ -221,9 +223,9 @@ fn from_row(host: &dyn Host, row: &Row) -> Sighting {
         sm_clock_mhz: number("clocks.current.sm").or(number("clocks.sm")),
         mig_enabled: cell("mig.mode.current") == Some("Enabled"),
         access: Some(if is_lost(row) {
-            Access::Broken(Failure::Lost.advice(host))
+            GpuAccess::Broken(NvmlFailure::Lost.advice(host))
         } else {
-            Access::Granted
+            GpuAccess::Granted
         }),
         ..Sighting::listed_by(Vendor::Nvidia)
     }

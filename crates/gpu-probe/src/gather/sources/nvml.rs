@@ -3,9 +3,9 @@
 use hwid_core::{PciId, Vendor};
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Report, Sighting, linux_driver};
+use super::{GpuAccess, Sighting, SourceReport, linux_driver};
 use crate::gather::activity::Activity;
-use crate::gather::host::{Fault, Host, Question};
+use crate::gather::host::{Host, HostFault, Question};
 use crate::{ComputeCapability, Gpu, Partition, SourceStatus, Throttle};
 
 /// The bits of a slowdown for heat, by software or by hardware.
@@ -16,8 +16,8 @@ const HARDWARE_REASONS: u64 = 0x8 | 0x80;
 /// Captures store this, so any field added later needs a default.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Reading {
-    pub error: Option<Failure>,
+pub(super) struct NvmlReading {
+    pub error: Option<NvmlFailure>,
     pub driver: Option<String>,
     /// `major * 1000 + minor * 10`.
     pub cuda_version: Option<i32>,
@@ -27,7 +27,7 @@ pub(super) struct Reading {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct DeviceReading {
-    pub error: Option<Failure>,
+    pub error: Option<NvmlFailure>,
     pub name: Option<String>,
     pub uuid: Option<String>,
     pub bus_id: Option<String>,
@@ -49,7 +49,7 @@ pub(super) struct DeviceReading {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Failure {
+pub(super) enum NvmlFailure {
     NoLibrary,
     NoDriver,
     VersionMismatch,
@@ -58,7 +58,7 @@ pub(super) enum Failure {
     Other(String),
 }
 
-impl Failure {
+impl NvmlFailure {
     pub(super) fn advice(&self, host: &dyn Host) -> String {
         match self {
             Self::NoLibrary => "no NVML library (libnvidia-ml.so.1, nvml.dll)".into(),
@@ -86,18 +86,22 @@ impl Failure {
     }
 }
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let reading = match host.ask(Question::Driver("nvml")) {
-        Err(Fault::Absent) => Reading { error: Some(Failure::NoLibrary), ..Reading::default() },
+        Err(HostFault::Absent) => {
+            NvmlReading { error: Some(NvmlFailure::NoLibrary), ..NvmlReading::default() }
+        }
         reply => serde_json::from_str(&reply?.text)
-            .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))?,
+            .map_err(|error| HostFault::Failed(format!("unreadable reply: {error}")))?,
     };
     if let Some(failure) = &reading.error {
         let advice = failure.advice(host);
         return Ok(match failure {
-            Failure::NoLibrary => Report::ended(SourceStatus::Absent, advice),
-            Failure::NoDriver => Report { lacks_driver: true, ..Report::failed(advice) },
-            _ => Report::failed(advice),
+            NvmlFailure::NoLibrary => SourceReport::ended(SourceStatus::Absent, advice),
+            NvmlFailure::NoDriver => {
+                SourceReport { lacks_driver: true, ..SourceReport::failed(advice) }
+            }
+            _ => SourceReport::failed(advice),
         });
     }
 
@@ -113,14 +117,14 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
             ..card(host, device)
         });
     }
-    Ok(Report::found(sightings).failed_if_a_gpu_is_broken())
+    Ok(SourceReport::found(sightings).failed_if_a_gpu_is_broken())
 }
 
 fn card(host: &dyn Host, device: DeviceReading) -> Sighting {
     let access = match &device.error {
-        None => Access::Granted,
-        Some(failure @ Failure::NoPermission) => Access::Denied(failure.advice(host)),
-        Some(failure) => Access::Broken(failure.advice(host)),
+        None => GpuAccess::Granted,
+        Some(failure @ NvmlFailure::NoPermission) => GpuAccess::Denied(failure.advice(host)),
+        Some(failure) => GpuAccess::Broken(failure.advice(host)),
     };
     let pci_id = match device.pci_device_id {
         Some(0) | None => None,
@@ -145,7 +149,7 @@ fn card(host: &dyn Host, device: DeviceReading) -> Sighting {
 /// `None` if NVML does not answer, or does not list `gpu`.
 pub(crate) fn activity(host: &dyn Host, gpu: &Gpu) -> Option<Activity> {
     let reply = host.ask(Question::Driver("nvml")).ok()?;
-    let reading: Reading = serde_json::from_str(&reply.text).ok()?;
+    let reading: NvmlReading = serde_json::from_str(&reply.text).ok()?;
     let is_the_gpu = |device: &&DeviceReading| {
         let address = device.bus_id.as_ref().and_then(|id| id.parse().ok());
         (gpu.uuid.is_some() && device.uuid == gpu.uuid)

@@ -6,23 +6,23 @@ use nvml_wrapper::enum_wrappers::device::Clock;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use super::nvml::{DeviceReading, Failure, Reading};
+use super::nvml::{DeviceReading, NvmlFailure, NvmlReading};
 use crate::ComputeCapability;
 
 const WSL_LIBRARY: &str = "/usr/lib/wsl/lib/libnvidia-ml.so.1";
 /// Bounds the loops when a broken library returns a wild count.
 const MAX_DEVICES: u32 = 1024;
 
-/// The [`Reading`] as JSON.
+/// The [`NvmlReading`] as JSON.
 pub(crate) fn read() -> String {
     let reading = match open_and_read() {
         Ok(reading) => reading,
-        Err(error) => Reading { error: Some(failure(&error)), ..Reading::default() },
+        Err(error) => NvmlReading { error: Some(failure(&error)), ..NvmlReading::default() },
     };
     super::text::to_json(&reading)
 }
 
-fn open_and_read() -> Result<Reading, NvmlError> {
+fn open_and_read() -> Result<NvmlReading, NvmlError> {
     let nvml = open()?;
     let reading = read_all(&nvml);
     // Dropping the handle would panic on a failure.
@@ -39,12 +39,12 @@ fn open() -> Result<Nvml, NvmlError> {
     }
 }
 
-fn read_all(nvml: &Nvml) -> Result<Reading, NvmlError> {
+fn read_all(nvml: &Nvml) -> Result<NvmlReading, NvmlError> {
     let read_one = |index| match nvml.device_by_index(index) {
         Ok(device) => read_card(&device),
         Err(error) => DeviceReading { error: Some(failure(&error)), ..DeviceReading::default() },
     };
-    Ok(Reading {
+    Ok(NvmlReading {
         error: None,
         devices: (0..nvml.device_count()?.min(MAX_DEVICES)).map(read_one).collect(),
         driver: nvml.sys_driver_version().ok(),
@@ -115,13 +115,13 @@ fn sign_of_loss<'a>(errors: impl Iterator<Item = &'a NvmlError>) -> Option<&'a N
     None
 }
 
-fn failure(error: &NvmlError) -> Failure {
+fn failure(error: &NvmlError) -> NvmlFailure {
     match error {
-        NvmlError::LibloadingError(_) | NvmlError::LibraryNotFound => Failure::NoLibrary,
-        NvmlError::DriverNotLoaded => Failure::NoDriver,
-        NvmlError::LibRmVersionMismatch => Failure::VersionMismatch,
-        NvmlError::NoPermission | NvmlError::OperatingSystem => Failure::NoPermission,
-        NvmlError::GpuLost | NvmlError::ResetRequired => Failure::Lost,
-        other => Failure::Other(other.to_string()),
+        NvmlError::LibloadingError(_) | NvmlError::LibraryNotFound => NvmlFailure::NoLibrary,
+        NvmlError::DriverNotLoaded => NvmlFailure::NoDriver,
+        NvmlError::LibRmVersionMismatch => NvmlFailure::VersionMismatch,
+        NvmlError::NoPermission | NvmlError::OperatingSystem => NvmlFailure::NoPermission,
+        NvmlError::GpuLost | NvmlError::ResetRequired => NvmlFailure::Lost,
+        other => NvmlFailure::Other(other.to_string()),
     }
 }

@@ -4,12 +4,12 @@ use hwid_core::{
     Arch, Identity, MemoryClass, PciAddress, PciId, RuntimeAnswer, Target, Vendor, text,
 };
 
-use crate::gather::host::{Fault, Reply};
+use crate::gather::host::{HostFault, HostReply};
 use crate::inventory::gpu::has_cuda_driver;
 use crate::{CudaDevice, Partition, SourceStatus};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Report {
+pub(crate) struct SourceReport {
     pub status: SourceStatus,
     pub detail: String,
     pub sightings: Vec<Sighting>,
@@ -33,7 +33,7 @@ pub(crate) struct Report {
     pub host_memory_bytes: Option<u64>,
 }
 
-impl Report {
+impl SourceReport {
     pub(crate) fn found(sightings: Vec<Sighting>) -> Self {
         Self { detail: text::count(sightings.len(), "GPU"), sightings, ..Self::default() }
     }
@@ -47,7 +47,7 @@ impl Report {
     }
 
     /// Says which binary answered, if it was not on PATH.
-    pub(crate) fn with_tool_path(mut self, reply: &Reply) -> Self {
+    pub(crate) fn with_tool_path(mut self, reply: &HostReply) -> Self {
         if let Some(path) = &reply.found_at {
             self.detail += &format!(" (from {path})");
         }
@@ -66,14 +66,14 @@ impl Report {
     }
 }
 
-impl From<Fault> for Report {
-    fn from(fault: Fault) -> Self {
+impl From<HostFault> for SourceReport {
+    fn from(fault: HostFault) -> Self {
         match fault {
-            Fault::Absent => Self::ended(SourceStatus::Absent, "not installed, or not on PATH"),
-            Fault::Denied => Self::failed("permission denied"),
-            Fault::Failed(cause) => Self::failed(cause),
-            Fault::Skipped(reason) => Self::ended(SourceStatus::Skipped, reason),
-            Fault::TimedOut => Self::ended(
+            HostFault::Absent => Self::ended(SourceStatus::Absent, "not installed, or not on PATH"),
+            HostFault::Denied => Self::failed("permission denied"),
+            HostFault::Failed(cause) => Self::failed(cause),
+            HostFault::Skipped(reason) => Self::ended(SourceStatus::Skipped, reason),
+            HostFault::TimedOut => Self::ended(
                 SourceStatus::TimedOut,
                 "no answer in time; raise the timeout if the machine is busy, or look in the kernel log for a hung GPU",
             ),
@@ -83,7 +83,7 @@ impl From<Fault> for Report {
 
 /// Whether this process can use a GPU, and why not.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Access {
+pub(crate) enum GpuAccess {
     Granted,
     /// It works, but not for this process.
     Denied(String),
@@ -116,7 +116,7 @@ pub(crate) struct Sighting {
     pub gtt_bytes: Option<u64>,
     pub sm_clock_mhz: Option<f64>,
     pub kfd_node: Option<u32>,
-    pub access: Option<Access>,
+    pub access: Option<GpuAccess>,
     pub partitions: Vec<Partition>,
     pub mig_enabled: bool,
     pub is_virtual: bool,
@@ -148,7 +148,7 @@ impl Sighting {
     }
 
     pub(crate) fn why_broken(&self) -> Option<&str> {
-        let Some(Access::Broken(reason)) = &self.access else { return None };
+        let Some(GpuAccess::Broken(reason)) = &self.access else { return None };
         Some(reason)
     }
 

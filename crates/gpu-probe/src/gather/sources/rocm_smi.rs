@@ -4,8 +4,8 @@ use hwid_core::{Arch, PciId, Vendor};
 use serde_json::{Map, Value};
 
 use super::text::{find_json, hex, text_of};
-use super::{Report, Sighting, amd};
-use crate::gather::host::{Fault, Host};
+use super::{Sighting, SourceReport, amd};
+use crate::gather::host::{Host, HostFault};
 
 const ARGS: &[&str] = &[
     "--showid",
@@ -20,7 +20,7 @@ const ARGS: &[&str] = &[
     "--json",
 ];
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let reply = host.run("rocm-smi", "show", ARGS)?;
     let json = find_json(&reply.text).unwrap_or_default();
     let driver = json["system"].as_object().and_then(|system| get(system, "Driver version"));
@@ -41,7 +41,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
     // As text, `card10` sorts before `card2`.
     cards.sort_by_key(|(index, _)| *index);
     let sightings = cards.into_iter().map(|(_, card)| card).collect();
-    Ok(Report::found(amd::group_partitions(sightings)).with_tool_path(&reply))
+    Ok(SourceReport::found(amd::group_partitions(sightings)).with_tool_path(&reply))
 }
 
 /// The case of the keys differs between releases.

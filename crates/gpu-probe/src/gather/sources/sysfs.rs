@@ -4,9 +4,11 @@
 use hwid_core::{DeviceKind, Identity, MemoryClass, PciAddress, PciId, Vendor};
 
 use super::text::{bytes, field, hex};
-use super::{Access, Report, Sighting, kfd, linux_access, linux_driver, linux_nvidia, linux_soc};
+use super::{
+    GpuAccess, Sighting, SourceReport, kfd, linux_access, linux_driver, linux_nvidia, linux_soc,
+};
 use crate::SourceStatus;
-use crate::gather::host::{Fault, Host, Question};
+use crate::gather::host::{Host, HostFault, Question};
 
 const PCI: &str = "/sys/bus/pci/devices";
 const DRM: &str = "/sys/class/drm";
@@ -20,7 +22,7 @@ const SIGNS_OF_GPUS: [(Option<Vendor>, &str); 3] =
     [(Some(Vendor::Nvidia), "/dev/nvidiactl"), (Some(Vendor::Amd), "/dev/kfd"), (None, WSL_DEVICE)];
 
 /// A device's folder, and what it says of the device.
-struct Entry {
+struct PciFolder {
     folder: String,
     uevent: Option<String>,
     id: Option<PciId>,
@@ -28,13 +30,13 @@ struct Entry {
     is_3d_controller: bool,
 }
 
-impl Entry {
+impl PciFolder {
     fn driver(&self) -> Option<&str> {
         field(self.uevent.as_deref()?, "DRIVER", '=')
     }
 }
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let pci = host.list(PCI);
     let pci_names = pci.as_deref().unwrap_or_default();
     let entries = entries(host, pci_names);
@@ -46,24 +48,30 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
     });
     let mut signs_of_gpus = Vec::new();
     if is_wsl || pci_names.is_empty() {
-        let exists = |file| host.ask(Question::Open(file)) != Err(Fault::Absent);
+        let exists = |file| host.ask(Question::Open(file)) != Err(HostFault::Absent);
         signs_of_gpus.extend(SIGNS_OF_GPUS.into_iter().filter(|(_, file)| exists(file)));
     }
     let sees_all_cards = pci.is_ok() && !is_wsl && signs_of_gpus.is_empty();
     let has_no_device_files =
-        pci.is_err() && host.ask(Question::Open("/dev")) == Err(Fault::Absent);
+        pci.is_err() && host.ask(Question::Open("/dev")) == Err(HostFault::Absent);
     // Another source may yet find a GPU that shares the host's memory.
     let may_need_memory = !cards.is_empty() || !sees_all_cards;
     let host_memory_bytes = if may_need_memory { host_memory(host) } else { None };
 
     let report = match pci {
-        Err(Fault::Absent) if cards.is_empty() => {
-            Report::ended(SourceStatus::Absent, format!("no {PCI}"))
+        Err(HostFault::Absent) if cards.is_empty() => {
+            SourceReport::ended(SourceStatus::Absent, format!("no {PCI}"))
         }
         Err(fault) if cards.is_empty() => return Err(fault),
-        _ => Report::found(cards),
+        _ => SourceReport::found(cards),
     };
-    Ok(Report { sees_all_cards, has_no_device_files, signs_of_gpus, host_memory_bytes, ..report })
+    Ok(SourceReport {
+        sees_all_cards,
+        has_no_device_files,
+        signs_of_gpus,
+        host_memory_bytes,
+        ..report
+    })
 }
 
 fn host_memory(host: &dyn Host) -> Option<u64> {
@@ -72,7 +80,7 @@ fn host_memory(host: &dyn Host) -> Option<u64> {
     bytes(amount.parse().ok()?, unit)
 }
 
-fn cards(host: &dyn Host, entries: &[Entry]) -> Vec<Sighting> {
+fn cards(host: &dyn Host, entries: &[PciFolder]) -> Vec<Sighting> {
     let nvidia_cards = entries.iter().filter(|entry| entry.driver() == Some("nvidia")).count();
     let mut topology = kfd::read(host);
     let (mut cards, mut off_the_bus) = (Vec::new(), Vec::new());
@@ -88,7 +96,7 @@ fn cards(host: &dyn Host, entries: &[Entry]) -> Vec<Sighting> {
 }
 
 /// The display controllers on PCI, then the DRM cards that are not among them.
-fn entries(host: &dyn Host, pci_names: &[String]) -> Vec<Entry> {
+fn entries(host: &dyn Host, pci_names: &[String]) -> Vec<PciFolder> {
     let mut entries: Vec<_> = pci_names.iter().filter_map(|name| pci_entry(host, name)).collect();
     let has_pci = !entries.is_empty();
     for name in host.list(DRM).unwrap_or_default() {
@@ -104,7 +112,7 @@ fn entries(host: &dyn Host, pci_names: &[String]) -> Vec<Entry> {
 }
 
 /// `None` for a device of a class that has no GPUs.
-fn pci_entry(host: &dyn Host, name: &str) -> Option<Entry> {
+fn pci_entry(host: &dyn Host, name: &str) -> Option<PciFolder> {
     let folder = format!("{PCI}/{name}");
     let class = hex::<u32>(&host.read(&format!("{folder}/class"))?)? >> 8;
     let (is_display, is_accelerator) = (class >> 8 == 0x03, class >> 8 == 0x12);
@@ -116,10 +124,10 @@ fn pci_entry(host: &dyn Host, name: &str) -> Option<Entry> {
     if is_accelerator && entry.id?.vendor != 0x1002 {
         return None;
     }
-    Some(Entry { is_3d_controller: class == CLASS_3D, ..entry })
+    Some(PciFolder { is_3d_controller: class == CLASS_3D, ..entry })
 }
 
-fn entry(host: &dyn Host, folder: String, address: Option<PciAddress>) -> Entry {
+fn entry(host: &dyn Host, folder: String, address: Option<PciAddress>) -> PciFolder {
     let uevent = host.read(&format!("{folder}/uevent"));
     let stated = |key| field(uevent.as_deref()?, key, '=');
     let number = |file| hex::<u16>(&host.read(&format!("{folder}/{file}"))?);
@@ -127,7 +135,7 @@ fn entry(host: &dyn Host, folder: String, address: Option<PciAddress>) -> Entry 
         (Some(vendor), Some(device)) => Some(PciId::new(vendor, device)),
         _ => stated("PCI_ID").and_then(|id| id.parse().ok()),
     };
-    Entry {
+    PciFolder {
         id: id.map(|id| id.with_revision(number("revision").map(|revision| revision as u8))),
         address: address.or_else(|| stated("PCI_SLOT_NAME")?.parse().ok()),
         is_3d_controller: false,
@@ -139,11 +147,11 @@ fn entry(host: &dyn Host, folder: String, address: Option<PciAddress>) -> Entry 
 /// Takes the card's part out of `topology`. `None` if the entry is no physical GPU.
 fn card(
     host: &dyn Host,
-    entry: &Entry,
+    entry: &PciFolder,
     topology: &mut kfd::Topology,
     nvidia_cards: usize,
 ) -> Option<Sighting> {
-    let Entry { folder, id, address, .. } = entry;
+    let PciFolder { folder, id, address, .. } = entry;
     let identity = Identity::of(None, *id);
     let in_kfd =
         topology.cards.iter().position(|card| address.is_some() && card.pci_address == *address);
@@ -173,7 +181,7 @@ fn card(
             match in_kfd {
                 Some(_) => card.access.take(),
                 None if topology.has_denied_nodes => {
-                    Some(Access::Denied("the device cgroup keeps it from this process".into()))
+                    Some(GpuAccess::Denied("the device cgroup keeps it from this process".into()))
                 }
                 None => by_render_node(),
             }

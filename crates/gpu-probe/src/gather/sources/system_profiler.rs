@@ -4,10 +4,10 @@ use hwid_core::{DeviceKind, MemoryClass, PciId, Vendor, identify};
 use serde_json::Value;
 
 use super::text::{bytes, describe_failure, find_json, hex, text_of};
-use super::{Access, Report, Sighting};
-use crate::gather::host::{Fault, Host};
+use super::{GpuAccess, Sighting, SourceReport};
+use crate::gather::host::{Host, HostFault};
 
-pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
+pub(super) fn read(host: &dyn Host) -> Result<SourceReport, HostFault> {
     let reply = host.run("system_profiler", "displays", &["SPDisplaysDataType", "-json"])?;
     let json = find_json(&reply.text).unwrap_or_default();
     // A virtual machine may print nothing at all.
@@ -18,7 +18,7 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
         None => {
             let failure = describe_failure(&reply);
             let detail = format!("its output is not the JSON that was asked for ({failure})");
-            return Ok(Report::failed(detail));
+            return Ok(SourceReport::failed(detail));
         }
     };
 
@@ -34,10 +34,10 @@ pub(super) fn read(host: &dyn Host) -> Result<Report, Fault> {
             gpu.driver = Some(format!("macOS {build}"));
         }
     }
-    Ok(Report {
+    Ok(SourceReport {
         sees_all_cards: !sightings.is_empty(),
         host_memory_bytes,
-        ..Report::found(sightings)
+        ..SourceReport::found(sightings)
     })
 }
 
@@ -65,7 +65,7 @@ fn sighting(entry: &Value) -> Option<Sighting> {
             .map(|(vendor, device)| PciId::new(vendor, device)),
         memory_class: is_shared.then_some(MemoryClass::Unified),
         memory_bytes: memory,
-        access: Some(Access::Granted),
+        access: Some(GpuAccess::Granted),
         ..Sighting::default()
     })
 }

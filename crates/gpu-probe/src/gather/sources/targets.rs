@@ -2,12 +2,12 @@
 
 use hwid_core::{TargetList, text};
 
-use super::Report;
+use super::SourceReport;
 use crate::SourceStatus;
-use crate::gather::host::{Fault, Host, Question};
+use crate::gather::host::{Host, HostFault, Question};
 
-pub(super) fn read(host: &dyn Host, name: &str) -> Report {
-    let mut report = ask(host, name).map_or_else(Report::from, report);
+pub(super) fn read(host: &dyn Host, name: &str) -> SourceReport {
+    let mut report = ask(host, name).map_or_else(SourceReport::from, report);
     // One bad driver takes the whole loader down, so name the suspects.
     let drivers = match name {
         "opencl" => "/etc/OpenCL/vendors",
@@ -23,12 +23,12 @@ pub(super) fn read(host: &dyn Host, name: &str) -> Report {
     report
 }
 
-pub(super) fn ask(host: &dyn Host, name: &str) -> Result<TargetList, Fault> {
+pub(super) fn ask(host: &dyn Host, name: &str) -> Result<TargetList, HostFault> {
     serde_json::from_str(&host.ask(Question::Driver(name))?.text)
-        .map_err(|error| Fault::Failed(format!("unreadable reply: {error}")))
+        .map_err(|error| HostFault::Failed(format!("unreadable reply: {error}")))
 }
 
-pub(super) fn report(survey: TargetList) -> Report {
+pub(super) fn report(survey: TargetList) -> SourceReport {
     let status = if survey.failed {
         SourceStatus::Failed
     } else if survey.targets.is_empty() {
@@ -43,5 +43,9 @@ pub(super) fn report(survey: TargetList) -> Report {
         }
     }
     let detail = survey.detail.unwrap_or_else(|| text::count(survey.targets.len(), "target"));
-    Report { targets: survey.targets, memory_by_target, ..Report::ended(status, detail) }
+    SourceReport {
+        targets: survey.targets,
+        memory_by_target,
+        ..SourceReport::ended(status, detail)
+    }
 }

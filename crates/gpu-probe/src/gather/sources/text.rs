@@ -3,7 +3,7 @@
 use hwid_core::text;
 use serde_json::Value;
 
-use crate::gather::host::Reply;
+use crate::gather::host::HostReply;
 
 /// A cell's text, unless it is one of the tools' many ways to say that there is no value.
 pub(super) fn present(cell: &str) -> Option<&str> {
@@ -62,7 +62,7 @@ pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
 }
 
 /// What a tool said when it should have answered.
-pub(crate) fn describe_failure(reply: &Reply) -> String {
+pub(crate) fn describe_failure(reply: &HostReply) -> String {
     let words: Vec<_> =
         reply.text.split_whitespace().chain(reply.stderr.split_whitespace()).take(100).collect();
     let said =

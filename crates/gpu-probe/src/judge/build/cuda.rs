@@ -34,7 +34,7 @@ const FIRST_DRIVERS: &[(u32, CudaVersion)] = &[
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Code {
+pub(super) struct CudaCode {
     pub form: Form,
     pub capability: ComputeCapability,
     pub reach: Reach,
@@ -72,7 +72,7 @@ impl Reach {
     }
 }
 
-impl Code {
+impl CudaCode {
     pub(super) fn runs_on(self, gpu: ComputeCapability) -> bool {
         let built = self.capability;
         let is_tegra = |c: ComputeCapability| {
@@ -119,7 +119,7 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
+impl fmt::Display for CudaCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let prefix = if self.form == Form::Cubin { "sm" } else { "compute" };
         write!(f, "{prefix}_{}", self.number())
@@ -133,18 +133,22 @@ fn least_cuda_of(gpu: &Gpu, capability: ComputeCapability) -> Option<CudaVersion
         let branch: u32 = gpu.driver.as_ref()?.split('.').next()?.parse().ok()?;
         FIRST_DRIVERS.iter().rfind(|(first, _)| *first <= branch).map(|(_, cuda)| *cuda)
     };
-    let own_code = Code { form: Form::Cubin, capability, reach: Reach::Portable };
+    let own_code = CudaCode { form: Form::Cubin, capability, reach: Reach::Portable };
     by_version().max(own_code.first_toolkit())
 }
 
 /// `None` if the GPU's compute capability is unknown.
-pub(super) fn judge(codes: &[Code], stated: Option<CudaVersion>, gpu: &Gpu) -> Option<Judgement> {
+pub(super) fn judge(
+    codes: &[CudaCode],
+    stated: Option<CudaVersion>,
+    gpu: &Gpu,
+) -> Option<Judgement> {
     // One toolkit made all of the code, so it is at least as new as the newest target.
     let toolkit = codes.iter().filter_map(|code| code.first_toolkit()).max().max(stated);
     let found = gpu.compute_capability()?;
     let numbers = if THOR.contains(&found) { &THOR[..] } else { &[found] };
-    let fits = |code: &&Code| numbers.iter().any(|&number| code.runs_on(number));
-    let easiest = |code: &&Code| (code.oldest_driver(toolkit), code.form == Form::Ptx);
+    let fits = |code: &&CudaCode| numbers.iter().any(|&number| code.runs_on(number));
+    let easiest = |code: &&CudaCode| (code.oldest_driver(toolkit), code.form == Form::Ptx);
     let Some(code) = codes.iter().filter(fits).min_by_key(easiest) else {
         return Some(Judgement::new(found, false));
     };

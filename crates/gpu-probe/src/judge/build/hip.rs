@@ -53,7 +53,7 @@ pub(super) fn family(name: &str) -> Option<impl Iterator<Item = &'static str> + 
 
 /// A target id. A feature that it leaves out may be on or off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Code {
+pub(super) struct HipCode {
     processor: Processor,
     sramecc: Option<bool>,
     xnack: Option<bool>,
@@ -66,7 +66,7 @@ enum Processor {
     Spirv,
 }
 
-impl Code {
+impl HipCode {
     pub(super) fn for_arch(arch: Arch) -> Self {
         Self { processor: Processor::One(arch), sramecc: None, xnack: None }
     }
@@ -105,7 +105,7 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
+impl fmt::Display for HipCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.processor {
             Processor::One(arch) => write!(f, "{arch}")?,
@@ -122,7 +122,7 @@ impl fmt::Display for Code {
 }
 
 /// `None` if the GPU's target is unknown.
-pub(super) fn judge(codes: &[Code], gpu: &Gpu) -> Option<Judgement> {
+pub(super) fn judge(codes: &[HipCode], gpu: &Gpu) -> Option<Judgement> {
     if let Some(driver) = gpu.kernel_driver.as_ref().filter(|driver| *driver != "amdgpu") {
         return Some(Judgement::new(format!("the {driver} driver, which has no ROCm"), false));
     }
@@ -135,7 +135,7 @@ pub(super) fn judge(codes: &[Code], gpu: &Gpu) -> Option<Judgement> {
             outcomes.push(codes.iter().any(|code| code.runs_on(arch, sramecc, xnack)));
         }
     }
-    let found = Code { sramecc: gpu.sramecc, xnack: gpu.xnack, ..Code::for_arch(arch) };
+    let found = HipCode { sramecc: gpu.sramecc, xnack: gpu.xnack, ..HipCode::for_arch(arch) };
     let may_run = outcomes.contains(&true);
     if may_run && outcomes.contains(&false) {
         return Some(Judgement::new(format!("{found}, whose other features are not known"), None));

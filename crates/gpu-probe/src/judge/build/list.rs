@@ -159,17 +159,17 @@ impl BuildList {
         let mut build = BuildTargets { cuda: Vec::new(), hip: Vec::new(), toolkit: None };
         for &arch in archs {
             let Some(capability) = ComputeCapability::from_arch(arch) else {
-                build.hip.push(hip::Code::for_arch(arch));
+                build.hip.push(hip::HipCode::for_arch(arch));
                 continue;
             };
             let is_exact = self.is_specific && Reach::Exact.exists_for(capability);
             let reach = if is_exact { Reach::Exact } else { Reach::Portable };
-            build.cuda.push(cuda::Code { form: Form::Cubin, capability, reach });
+            build.cuda.push(cuda::CudaCode { form: Form::Cubin, capability, reach });
         }
         if self.has_ptx
             && let Some(&newest) = build.cuda.last()
         {
-            build.cuda.push(cuda::Code { form: Form::Ptx, reach: Reach::Portable, ..newest });
+            build.cuda.push(cuda::CudaCode { form: Form::Ptx, reach: Reach::Portable, ..newest });
         }
         build
     }
@@ -195,25 +195,29 @@ fn architectures(inventory: &Inventory, vendor: Vendor) -> Result<BTreeSet<Arch>
 }
 
 /// The code of one target in both of its forms.
-struct Group {
-    first: cuda::Code,
+struct TargetForms {
+    first: cuda::CudaCode,
     has_cubin: bool,
     has_ptx: bool,
 }
 
-fn groups(codes: &[cuda::Code]) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
+fn groups(codes: &[cuda::CudaCode]) -> Vec<TargetForms> {
+    let mut groups: Vec<TargetForms> = Vec::new();
     for &first in codes {
         if groups.iter().all(|group| group.first.number() != first.number()) {
-            let has = |form| codes.contains(&cuda::Code { form, ..first });
-            groups.push(Group { first, has_cubin: has(Form::Cubin), has_ptx: has(Form::Ptx) });
+            let has = |form| codes.contains(&cuda::CudaCode { form, ..first });
+            groups.push(TargetForms {
+                first,
+                has_cubin: has(Form::Cubin),
+                has_ptx: has(Form::Ptx),
+            });
         }
     }
     groups
 }
 
-fn for_cmake(codes: &[cuda::Code]) -> Vec<String> {
-    let entry = |group: Group| match (group.has_cubin, group.has_ptx) {
+fn for_cmake(codes: &[cuda::CudaCode]) -> Vec<String> {
+    let entry = |group: TargetForms| match (group.has_cubin, group.has_ptx) {
         (true, true) => group.first.number(),
         (true, false) => format!("{}-real", group.first.number()),
         (false, _) => format!("{}-virtual", group.first.number()),
@@ -222,13 +226,13 @@ fn for_cmake(codes: &[cuda::Code]) -> Vec<String> {
 }
 
 /// PyTorch cannot ask for PTX alone, so it builds the machine code too.
-fn for_torch(codes: &[cuda::Code]) -> Vec<String> {
-    let entry = |Group { first, has_ptx, .. }| {
+fn for_torch(codes: &[cuda::CudaCode]) -> Vec<String> {
+    let entry = |TargetForms { first, has_ptx, .. }| {
         format!("{}{}{}", first.capability, first.reach.suffix(), if has_ptx { "+PTX" } else { "" })
     };
     groups(codes).into_iter().map(entry).collect()
 }
 
-fn for_nvcc(code: &cuda::Code) -> String {
+fn for_nvcc(code: &cuda::CudaCode) -> String {
     format!("-gencode=arch=compute_{},code={code}", code.number())
 }

@@ -42,8 +42,8 @@ use crate::{ComputeCapability, CudaVersion, Gpu};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BuildTargets {
-    cuda: Vec<cuda::Code>,
-    hip: Vec<hip::Code>,
+    cuda: Vec<cuda::CudaCode>,
+    hip: Vec<hip::HipCode>,
     toolkit: Option<CudaVersion>,
 }
 

@@ -86,7 +86,7 @@ impl BuildTargets {
         if !value.starts_with("gfx") && value != hip::SPIRV {
             self.cuda.extend(cuda_codes(option, value, has_code_option).ok_or_else(refusal)?);
         } else if matches!(option, "" | "--offload-arch" | "--amdgpu-target" | "-mcpu") {
-            self.hip.push(hip::Code::parse(value).ok_or_else(refusal)?);
+            self.hip.push(hip::HipCode::parse(value).ok_or_else(refusal)?);
         } else {
             return Err(refusal());
         }
@@ -107,7 +107,7 @@ fn why_no_fixed_list(value: &str) -> Option<&'static str> {
 }
 
 /// With nvcc's `-code` in the list, that option alone says what is kept.
-fn cuda_codes(option: &str, value: &str, has_code_option: bool) -> Option<Vec<cuda::Code>> {
+fn cuda_codes(option: &str, value: &str, has_code_option: bool) -> Option<Vec<cuda::CudaCode>> {
     let (forms, number) = forms_and_number(value);
     let is_arch_option = matches!(option, "-arch" | "--gpu-architecture");
     let is_shorthand = is_arch_option && !has_code_option && forms == [Form::Cubin];
@@ -131,9 +131,9 @@ fn cuda_codes(option: &str, value: &str, has_code_option: bool) -> Option<Vec<cu
         return None;
     }
     let mut codes: Vec<_> =
-        forms.iter().map(|&form| cuda::Code { form, capability, reach }).collect();
+        forms.iter().map(|&form| cuda::CudaCode { form, capability, reach }).collect();
     if is_shorthand && reach == Reach::Exact {
-        codes.push(cuda::Code { form: Form::Ptx, capability, reach: Reach::Portable });
+        codes.push(cuda::CudaCode { form: Form::Ptx, capability, reach: Reach::Portable });
     }
     Some(codes)
 }

@@ -3,7 +3,7 @@
 use hwid_core::text::{memory, printable};
 use hwid_core::{Api, Arch, MemoryClass, Vendor};
 
-use crate::inventory::device::Memory;
+use crate::inventory::device::UsableMemory;
 use crate::judge::judgement::Judgement;
 use crate::{
     BuildTargets, ComputeCapability, Condition, DriverVersion, Finding, Gpu, Inventory,
@@ -140,18 +140,18 @@ fn right_model(found: &str, wanted: &[ModelPattern]) -> Judgement {
     }
 }
 
-fn enough_memory(found: Memory, wanted: u64) -> Judgement {
+fn enough_memory(found: UsableMemory, wanted: u64) -> Judgement {
     match found {
         // Rounding must not make a card that falls short look sufficient.
-        Memory::Exactly(bytes) if bytes < wanted && memory(bytes) == memory(wanted) => {
+        UsableMemory::Exactly(bytes) if bytes < wanted && memory(bytes) == memory(wanted) => {
             Judgement::new(format!("{} MiB", bytes >> 20), false)
         }
-        Memory::Exactly(bytes) => Judgement::new(memory(bytes), bytes >= wanted),
-        Memory::AtLeast(bytes) => {
+        UsableMemory::Exactly(bytes) => Judgement::new(memory(bytes), bytes >= wanted),
+        UsableMemory::AtLeast(bytes) => {
             let value = format!("{}, and an unknown share of the host's", memory(bytes));
             Judgement::new(value, (bytes >= wanted).then_some(true))
         }
-        Memory::ByProfile { least, most } => {
+        UsableMemory::ByProfile { least, most } => {
             let value = format!("between {} and {}, by its profile", memory(least), memory(most));
             let is_settled = least >= wanted || most < wanted;
             Judgement::new(value, is_settled.then_some(least >= wanted))
