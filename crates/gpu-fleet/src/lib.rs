@@ -23,6 +23,7 @@
 //! | tune on each kind, into one bundle | [`Fleet::tune`], [`Tuning`] |
 //! | run a command on each kind, and get its files | [`Fleet::run`], [`Run`] |
 //! | see what would be submitted | [`Fleet::plan_survey`], [`Fleet::plan_tune`], [`Fleet::plan_run`] |
+//! | tell your own user which option would help | [`Fleet::advise_with`], [`FleetError::remedy`] |
 //! | stop, and leave no job behind | [`Fleet::stop_when`] |
 //!
 //! Each job starts an `hwid` binary on its node, which probes the GPU that the job was given. A kind

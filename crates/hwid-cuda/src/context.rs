@@ -2,7 +2,7 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use crate::driver::{Driver, call};
+use crate::driver::{LoadedDriver, call};
 use crate::sys::{CUdevice, RawHandle};
 use crate::{DeviceHandle, Error};
 
@@ -14,14 +14,14 @@ pub struct Context(Arc<HeldContext>);
 
 #[derive(Debug)]
 struct HeldContext {
-    driver: &'static Driver,
+    driver: &'static LoadedDriver,
     handle: RawHandle,
     /// The device whose primary context has been retained. `None` for a borrowed context.
     retained: Option<CUdevice>,
 }
 
 /// Keeps a context current on this thread.
-struct Current(&'static Driver);
+struct Current(&'static LoadedDriver);
 
 impl Context {
     /// The device's primary context, which CUDA's runtime and most libraries use too.
@@ -51,7 +51,7 @@ impl Context {
     /// The context must outlive this value, its clones, and all that is made in it.
     pub unsafe fn from_raw(context: *mut c_void) -> Result<Self, Error> {
         Ok(Self(Arc::new(HeldContext {
-            driver: Driver::get()?,
+            driver: LoadedDriver::get()?,
             handle: RawHandle(context),
             retained: None,
         })))
@@ -101,7 +101,7 @@ impl Context {
 
     pub(crate) fn call(
         &self,
-        call: impl FnOnce(&'static Driver) -> Result<(), Error>,
+        call: impl FnOnce(&'static LoadedDriver) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.while_current(|| call(self.0.driver))?
     }

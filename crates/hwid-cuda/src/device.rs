@@ -4,14 +4,14 @@ use std::ffi::{CStr, c_int};
 
 use hwid_core::{Arch, PciAddress, RuntimeAnswer, TargetFacts, TargetList, Uuid, WorkgroupLimits};
 
-use crate::driver::{Driver, call, no_device};
+use crate::driver::{LoadedDriver, call, no_device};
 use crate::sys::{self, CUdevice};
 use crate::{Architecture, DeviceInfo, Error, ErrorKind};
 
 /// A GPU, or a MIG slice of one.
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceHandle {
-    pub(crate) driver: &'static Driver,
+    pub(crate) driver: &'static LoadedDriver,
     pub(crate) handle: CUdevice,
 }
 
@@ -24,7 +24,7 @@ pub struct DeviceHandle {
 /// [`ErrorKind::NoDriver`], [`ErrorKind::NoDevice`], [`ErrorKind::DoesNotStart`], or
 /// [`ErrorKind::Driver`] if it is too old.
 pub fn devices() -> Result<Vec<DeviceHandle>, Error> {
-    let driver = Driver::get()?;
+    let driver = LoadedDriver::get()?;
     let (mut count, mut devices) = (0, Vec::new());
     // SAFETY: it writes one integer.
     unsafe { call!(driver, cuDeviceGetCount(&mut count)) }?;

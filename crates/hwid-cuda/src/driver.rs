@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Version};
 const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 #[derive(Debug)]
-pub(crate) struct Driver {
+pub(crate) struct LoadedDriver {
     pub functions: DriverFunctions,
     /// The latest CUDA that it runs.
     pub version: Version,
@@ -20,15 +20,15 @@ pub(crate) struct Driver {
 /// Calls a function of the driver, and turns its result into a `Result`. It needs `unsafe`.
 macro_rules! call {
     ($driver:expr, $name:ident($($argument:expr),* $(,)?)) => {{
-        let driver: &$crate::driver::Driver = $driver;
+        let driver: &$crate::driver::LoadedDriver = $driver;
         driver.check(stringify!($name), (driver.functions.$name)($($argument),*))
     }};
 }
 pub(crate) use call;
 
-impl Driver {
+impl LoadedDriver {
     pub(crate) fn get() -> Result<&'static Self, Error> {
-        static DRIVER: OnceLock<Result<Driver, Error>> = OnceLock::new();
+        static DRIVER: OnceLock<Result<LoadedDriver, Error>> = OnceLock::new();
         DRIVER.get_or_init(Self::start).as_ref().map_err(Error::clone)
     }
 

@@ -49,7 +49,7 @@ pub(crate) fn all(
         Sampling::Sequential { max_runs } => max_runs.saturating_sub(LEAST_RUNS) + 1,
     };
     let test = NoiseTest::new(noisy as f64 * f64::from(looks));
-    let mut judge = Judge { tolerance, sampling, test, undecided: Vec::new() };
+    let mut judge = RowJudge { tolerance, sampling, test, undecided: Vec::new() };
 
     let mut all = Vec::new();
     for result in results.measurements() {
@@ -154,14 +154,14 @@ impl Change {
     }
 }
 
-struct Judge {
+struct RowJudge {
     tolerance: Option<f64>,
     sampling: Sampling,
     test: NoiseTest,
     undecided: Vec<String>,
 }
 
-impl Judge {
+impl RowJudge {
     fn tolerance(&self, entry: &BaselineEntry) -> f64 {
         self.tolerance.or(entry.tolerance).unwrap_or(DEFAULT_TOLERANCE)
     }
