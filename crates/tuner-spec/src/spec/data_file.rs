@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use gpu_tuner::compare::Element;
+use gpu_tuner::plan::Element;
 use gpu_tuner::plan::{DataFile, about};
 
 /// Reads no more than its header.

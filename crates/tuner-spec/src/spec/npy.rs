@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
-use gpu_tuner::compare::Element;
+use gpu_tuner::plan::Element;
 use gpu_tuner::plan::{DataFile, Stated};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_tuner::compare::Element;
+use gpu_tuner::plan::Element;
 use gpu_tuner::plan::{Argument, Contents, DataFile, Filter, Format, Number, Texture};
 use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
