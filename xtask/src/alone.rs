@@ -79,7 +79,16 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "tuner-cache",
-        always: &["hwid-core", "hwid-files", "toml", "rustix", "foldhash", "humantime", "tempfile"],
+        always: &[
+            "hwid-core",
+            "hwid-files",
+            "toml",
+            "dirs",
+            "rustix",
+            "foldhash",
+            "humantime",
+            "tempfile",
+        ],
         by_default: &[],
         opt_in: &["sysinfo"],
         is_lean: true,
@@ -96,7 +105,7 @@ const RULES: &[Rule] = &[
         always: &["hwid-core", "tuner-cache", "tuner-space", "fastrand"],
         by_default: &[],
         opt_in: &[],
-        is_lean: true,
+        is_lean: false,
     },
     Rule {
         name: "gpu-tuner",

@@ -114,11 +114,8 @@ impl FileKind {
             _selftest: IgnoredAny,
         }
         match self {
-            Self::Trials => start_of(path)
-                .lines()
-                .next()
-                .is_some_and(|header| header.ends_with("time_ms,status,compile_ms,std_ms")),
-            Self::Report => start_of(path).contains("<title>Tuning report</title>"),
+            Self::Trials => tuner_spec::is_table_of_trials(&start_of(path)),
+            Self::Report => tuner_report::Page::is_start_of_one(&start_of(path)),
             Self::Benchmarks => is_json_of::<Vec<Benchmark>>(path),
             Self::Selftest => is_json_of::<BugReport>(path),
             Self::Survey => Survey::load(path).is_ok(),

@@ -76,7 +76,8 @@ impl TunerCache {
     /// The cache that `hwid` uses: in `HWID_CACHE_DIR`, else in `hwid` under the user's cache
     /// folder.
     pub fn for_user() -> Self {
-        match path_in("HWID_CACHE_DIR").or_else(|| Some(user_cache_dir()?.join("hwid"))) {
+        let chosen = std::env::var_os("HWID_CACHE_DIR").filter(|dir| !dir.is_empty());
+        match chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("hwid"))) {
             Some(dir) => Self::open(dir),
             None => Self { has_no_cache_dir: true, ..Self::in_memory() },
         }
@@ -306,24 +307,6 @@ impl TunerCache {
     pub(crate) fn memos_mut(&self) -> RwLockWriteGuard<'_, Memos> {
         self.memos.write().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Where this system keeps the caches of the user's programs.
-fn user_cache_dir() -> Option<PathBuf> {
-    let in_home =
-        |folder| Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(folder));
-    if cfg!(windows) {
-        path_in("LOCALAPPDATA").or_else(|| in_home(r"AppData\Local"))
-    } else if cfg!(target_vendor = "apple") {
-        in_home("Library/Caches")
-    } else {
-        path_in("XDG_CACHE_HOME").filter(|dir| dir.is_absolute()).or_else(|| in_home(".cache"))
-    }
-}
-
-/// An empty variable counts as one that is not set.
-fn path_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -7,6 +7,7 @@ use crate::sweep::sweep;
 
 /// It lets the page load and run nothing, even if some text were ever to get through as markup.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+const TITLE: &str = "Tuning report";
 
 /// The results of any number of specs, in the order in which they are added.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,12 @@ pub struct Page {
 }
 
 impl Page {
+    /// Whether a file that begins with `start` is such a page.
+    #[doc(hidden)]
+    pub fn is_start_of_one(start: &str) -> bool {
+        start.contains(&format!("<title>{TITLE}</title>"))
+    }
+
     /// A page with nothing on it.
     pub fn new() -> Self {
         Self::default()
@@ -48,11 +55,11 @@ impl Page {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content=(POLICY);
-                    title { "Tuning report" }
+                    title { (TITLE) }
                     style { (PreEscaped(include_str!("page.css"))) }
                 }
                 body {
-                    h1 { "Tuning report" }
+                    h1 { (TITLE) }
                     @for error in &self.errors { p.note.error { "Not tuned: " (error) } }
                     @for reports in &self.specs {
                         section {

@@ -98,6 +98,6 @@ pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures}
 pub use selftest::{Check, CheckResult, selftest, selftest_machine};
 pub use spec::{Outline, Spec, Sweep};
 #[cfg(feature = "replay")]
-pub use trials::{write_sweep_trials, write_trials};
+pub use trials::{is_table_of_trials, write_sweep_trials, write_trials};
 #[cfg(feature = "run")]
 pub use worker::{DeviceError, Workers, choose_device, serve_if_worker};

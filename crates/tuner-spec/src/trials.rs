@@ -72,6 +72,12 @@ pub fn write_sweep_trials(
     table.flush()
 }
 
+/// Whether a file that begins with `start` is one that [`write_trials`] wrote.
+#[doc(hidden)]
+pub fn is_table_of_trials(start: &str) -> bool {
+    start.lines().next().is_some_and(|header| header.ends_with(&RESULT_COLUMNS.join(",")))
+}
+
 /// Text that has apostrophes before a formula gets one more, so that no two values share a cell.
 pub(crate) fn as_cell(value: &ParamValue) -> String {
     let is_padding = |c: char| c == '\'' || c.is_whitespace();

@@ -165,18 +165,32 @@ impl RecordStore {
     }
 
     /// Lets `change` edit the records of `key`. To add one, the device's folder must have been made.
+    ///
+    /// An import may create the key's first file meanwhile, and `change` is then called again with that.
     pub(crate) fn update(
         &self,
         topology: TopologyHash,
         key: &TunerProgramKey,
-        change: impl FnOnce(&mut Vec<Record>),
+        mut change: impl FnMut(&mut Vec<Record>),
     ) -> Result<(), CacheError> {
         let _turn = self.lock(topology, key);
+        while !self.try_update(topology, key, &mut change)? {}
+        Ok(())
+    }
+
+    /// `false` if nothing was written, because another has created the key's first file.
+    fn try_update(
+        &self,
+        topology: TopologyHash,
+        key: &TunerProgramKey,
+        change: &mut impl FnMut(&mut Vec<Record>),
+    ) -> Result<bool, CacheError> {
+        let path = self.path(topology, key);
+        let is_new = path.symlink_metadata().is_err();
         let first = match self.try_read(topology, key) {
             Err(CacheError::Malformed(_)) => None,
             result => result?,
         };
-        let path = self.path(topology, key);
         let displaced = match self.try_read_displaced(topology, key) {
             Err(error @ CacheError::Malformed(_)) => {
                 self.set_aside(&path.with_extension(DISPLACED), &error)?;
@@ -189,16 +203,22 @@ impl RecordStore {
 
         let new_first = after.first().filter(|&new| Some(new) != first.as_ref());
         let text = new_first.map(format::file).transpose()?;
+        let is_created = is_new && first.is_none() && displaced.is_empty();
+        if let Some(text) = text.as_deref().filter(|_| is_created)
+            && !create(&path, text)?
+        {
+            return Ok(false);
+        }
         // The displaced go first, so that a crash between the two files loses no record.
         let rest = after.get(1..).unwrap_or_default();
         if rest != displaced {
             let text = format::file_of_many(rest.iter(), Record::clone)?;
             write_or_remove(&path.with_extension(DISPLACED), (!rest.is_empty()).then_some(&text))?;
         }
-        if after.first() != first.as_ref() {
+        if after.first() != first.as_ref() && !is_created {
             write_or_remove(&path, text.as_deref())?;
         }
-        Ok(())
+        Ok(true)
     }
 
     pub(crate) fn topologies(&self) -> Result<Vec<TopologyHash>, CacheError> {
@@ -242,6 +262,20 @@ pub(crate) fn write_or_remove(path: &Path, text: Option<&str>) -> Result<(), Cac
         },
     };
     done.map_err(CacheError::at(path))
+}
+
+/// Makes a file with this text. It returns `false` if one is there already.
+fn create(path: &Path, text: &str) -> Result<bool, CacheError> {
+    let created = write_beside(path, text).and_then(|file| {
+        file.as_file().sync_all()?;
+        match file.persist_noclobber(path) {
+            Ok(_) => Ok(true),
+            Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            // Where a file system cannot do that, an import takes the lock too.
+            Err(refusal) => Ok(refusal.file.persist(path).map(|_| true)?),
+        }
+    });
+    created.map_err(CacheError::at(path))
 }
 
 /// On NFS, a file that is replaced while it is read gives a stale handle, and a new read works.
@@ -292,4 +326,34 @@ pub(crate) fn names(folder: &Path) -> Result<Vec<String>, CacheError> {
     let mut names = names.collect::<io::Result<Vec<_>>>().map_err(CacheError::at(folder))?;
     names.sort_unstable();
     Ok(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use hwid_core::{Api, FieldHasher, Target, TargetKind, WorkgroupLimits, WorkgroupSize};
+
+    use super::*;
+    use crate::{Program, Query, StaticProgramShape};
+
+    #[test]
+    fn a_first_file_that_is_imported_during_an_update_is_kept() {
+        let topology = FieldHasher::new("").finish().into();
+        let target = Target::new(Api::Other, "device", TargetKind::Discrete, topology);
+        let (program, shape) = (Program::opaque("", "k"), StaticProgramShape::new([64, 1, 1]));
+        let query = Query::new(&target, &program, shape, WorkgroupLimits::WEBGPU);
+        let [imported, own] =
+            [8, 16].map(|x| Record::new(&query, WorkgroupSize::new([x, 1, 1]).unwrap()));
+        let dir = tempfile::tempdir().unwrap();
+        let store = RecordStore::new(dir.path().into());
+        store.make_folder(topology).unwrap();
+
+        let add = |records: &mut Vec<Record>| {
+            if let Some(draft) = store.draft_first(&imported).unwrap() {
+                draft.persist_noclobber(store.path(topology, query.key())).unwrap();
+            }
+            records.push(own.clone());
+        };
+        store.update(topology, query.key(), add).unwrap();
+        assert_eq!(store.read_all(topology, query.key()), [imported, own]);
+    }
 }

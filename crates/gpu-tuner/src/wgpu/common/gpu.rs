@@ -164,7 +164,10 @@ impl Gpu {
     ///
     /// [`Failure::Crashed`] if the device was lost during `work`, and [`Failure::Fatal`] if it had
     /// been lost before. Otherwise those of `work`.
-    pub(crate) fn minding_loss<T>(&self, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    pub(crate) fn minding_loss<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         if self.is_lost.load(Ordering::Relaxed) {
             let cause = "an earlier configuration lost the device; open it anew, and tune again";
             return Err(Failure::Fatal(cause.into()));
