@@ -157,7 +157,11 @@ impl Stopwatch {
             return Ok(());
         }
         if self.doubts + 1 == DOUBTS_BEFORE_A_LONG_BATCH {
+            let mut launch = launch;
             if workload.has_reset() {
+                // A reset comes between each two launches, and may cost far more than they do.
+                workload.reset()?;
+                launch = launch.max(workload.run(2, Timer::Wall)?.wall / 2);
                 workload.reset()?;
             }
             let launches = (TELLING_BATCH.div_duration_f64(launch) as u32)
@@ -197,6 +201,7 @@ mod tests {
         clock_rate: f64,
         latency: u64,
         waits: u32,
+        largest: u32,
     }
 
     impl Workload for Fake {
@@ -210,6 +215,7 @@ mod tests {
 
         fn run(&mut self, launches: u32, _: Timer) -> Result<Batch, Failure> {
             self.waits += 1;
+            self.largest = self.largest.max(launches);
             let read =
                 |milliseconds| 1 + ((milliseconds * MILLISECOND) as f64 * self.clock_rate) as u64;
             let starts = (0..u64::from(launches)).map(|launch| launch * 101);
@@ -220,7 +226,7 @@ mod tests {
     }
 
     fn fake(clock_rate: f64) -> Fake {
-        Fake { clock_rate, latency: MILLISECOND / 2, waits: 0 }
+        Fake { clock_rate, latency: MILLISECOND / 2, waits: 0, largest: 0 }
     }
 
     #[test]
@@ -266,6 +272,17 @@ mod tests {
             let samples = (0..10).map(|_| stopwatch.time(&mut Short(slowness), 5, Timer::Device));
             assert_eq!(samples.filter(Result::is_err).count(), failures);
         }
+    }
+
+    #[test]
+    fn the_batch_that_settles_a_doubt_counts_its_resets() {
+        // The round trip keeps each single launch from showing that the clock keeps up.
+        let (mut stopwatch, mut workload) = (Stopwatch::default(), fake(1.0));
+        workload.latency = 2 * MILLISECOND;
+        for _ in 0..DOUBTS_BEFORE_A_LONG_BATCH {
+            stopwatch.time(&mut workload, 1, Timer::Device).unwrap();
+        }
+        assert_eq!((workload.waits, workload.largest), (DOUBTS_BEFORE_A_LONG_BATCH + 2, 2));
     }
 
     #[test]

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use gpu_tuner::plan::{Language, Source};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Params, text};
-use serde::{Deserialize, Serialize};
 use tuner_cache::{inline_cuda_includes, inline_includes};
 
 use super::options::BuildOptions;
@@ -21,7 +20,8 @@ const MAX_TOKENS: usize = 8_000_000;
 
 /// All the text that a spec was made from. A worker gets this in place of a path, so a file that
 /// is edited during a search cannot change what is measured.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "run", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Snapshot {
     pub name: String,
     /// What the spec's paths are relative to.
@@ -37,7 +37,7 @@ pub(crate) struct Snapshot {
     /// spec for its key has none of them.
     pub may_lack_data: bool,
     /// The sources that were read from files. A worker has no use for them.
-    #[serde(skip)]
+    #[cfg_attr(feature = "run", serde(skip))]
     pub source_files: Vec<SourceFile>,
 }
 

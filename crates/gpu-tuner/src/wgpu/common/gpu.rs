@@ -144,8 +144,8 @@ impl Gpu {
     ///
     /// # Errors
     ///
-    /// As for [`Runner::time`](crate::Runner::time), and for [`Self::minding_loss`].
-    pub(crate) fn time(
+    /// As for [`Runner::time`](crate::Runner::time). It is [`Failure::Crashed`] if the device is lost.
+    pub fn time(
         &self,
         repeats: u32,
         timer: Timer,
