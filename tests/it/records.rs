@@ -183,3 +183,25 @@ fn a_flag_for_another_search_is_not_answered_from_the_cache() {
         assert_eq!(scratch.json(&format!("tune k.toml{flags}"))[0]["from"], from, "{flags}");
     }
 }
+
+#[test]
+fn a_program_that_cannot_tell_two_tolerances_apart_gets_what_is_right_for_both() {
+    let spec = parsed(&format!("{KEYS}arg = [{{ file = 'absent.npy' }}]"));
+    let query = spec.query(&target(), LIMITS).unwrap();
+    let default = spec.default_configuration().unwrap();
+    let record_of = |checks: &str, each: u32| {
+        let mut winner = default.clone();
+        winner.params = winner.params.with("EACH", each);
+        let query = query.clone().with_checks(FieldHasher::new(checks).finish());
+        Record::of_configuration(&query, winner)
+    };
+    let each_of = |records: Vec<Record>| {
+        let bundle = Bundle::from_iter(records).to_toml().unwrap();
+        let choice = spec.choose(&TunerCache::in_memory().with_bundle(bundle), &target(), LIMITS);
+        choice.unwrap().configuration.params.integer::<u32>("EACH")
+    };
+    let (strict, mut loose) = (record_of("strict", 1), record_of("loose", 16));
+    loose.measured_at += std::time::Duration::from_secs(60);
+    assert_eq!(each_of(vec![loose.clone()]), Some(16));
+    assert_eq!(each_of(vec![strict, loose]), Some(1));
+}

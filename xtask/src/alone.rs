@@ -128,7 +128,7 @@ const RULES: &[Rule] = &[
         name: "tuner-spec",
         always: &["hwid-core", "tuner-cache", "tuner-space", "gpu-tuner", "toml"],
         by_default: &[],
-        opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "npyz", "serde_json"],
+        opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "serde_json"],
         is_lean: false,
     },
     Rule {

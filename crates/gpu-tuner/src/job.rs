@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt;
 
 use hwid_core::Digest;
@@ -8,7 +9,7 @@ use tuner_cache::{
 use tuner_engine::Brief;
 use tuner_space::Space;
 
-use crate::Executor;
+use crate::{Error, ErrorKind, Executor};
 
 /// One kernel to tune: what to file the answer under, what to try, and how to launch it.
 #[must_use]
@@ -94,6 +95,7 @@ impl<R: Executor> Job<R> {
 
     /// Stands for the kernel's data and how it is verified. A record with other checks is
     /// stale or passed over, and a journal with other checks is void.
+    #[doc(hidden)]
     pub fn with_checks(self, checks: Digest) -> Self {
         let conditions = self.conditions.or(Some(checks));
         Self { query: self.query.with_checks(checks), conditions, ..self }
@@ -147,6 +149,15 @@ impl<R: Executor> Job<R> {
     /// What is tried.
     pub fn space(&self) -> &Space {
         &self.brief.space
+    }
+
+    pub(crate) fn check_names(&self) -> Result<(), Error> {
+        let names: BTreeSet<_> = self.space().params().map(|(name, _)| name).collect();
+        if self.query.param_names().eq(names) {
+            return Ok(());
+        }
+        let cause = "its query and its space name different parameters";
+        Err(Error::new(ErrorKind::Space, &self.brief.subject, cause))
     }
 
     pub(crate) fn verifies(&self) -> bool {

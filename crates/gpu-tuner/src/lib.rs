@@ -100,7 +100,7 @@ pub use environment::{Environment, Moment, System};
 pub use fn_runner::FnRunner;
 pub use job::{Job, tunable};
 #[cfg(feature = "plans")]
-pub use run::PlanRunner;
+pub use run::PlanExecutor;
 pub use runner::{Executor, Runner};
 pub use session::Session;
 pub use stopwatch::{Batch, Stopwatch, Workload};

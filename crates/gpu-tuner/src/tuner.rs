@@ -176,6 +176,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// that is shown wrong is refuted.
     #[doc(alias = "bench", alias = "benchmark")]
     pub fn measure<R: Executor>(&self, mut job: Job<R>, time: Duration) -> Result<Timing, Error> {
+        job.check_names()?;
         let _turn = self.wait_for_turn(&job);
         internal::reload(self.cache(), &job.query);
         // What a new search would get is no reason to time another record than a program uses.

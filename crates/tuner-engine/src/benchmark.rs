@@ -10,7 +10,9 @@ use tuner_cache::{Record, Timer};
 use crate::preparation::{Preparation, Start};
 use crate::sampling::{Action, Attempt, Checked, Meter, Reading, stats};
 use crate::sizes;
-use crate::{Brief, Depth, Disturbance, Done, Error, ErrorKind, Failure, Standard, Task, Timing};
+use crate::{
+    Brief, Depth, Disturbance, Done, Error, ErrorKind, Failure, Scores, Standard, Task, Timing,
+};
 
 const FEWEST_SAMPLES: usize = 5;
 const MOST_SAMPLES: usize = 100_000;
@@ -79,8 +81,15 @@ impl Benchmark {
     ///
     /// # Errors
     ///
-    /// As for [`Search::new`](crate::Search::new).
+    /// As for [`Search::new`](crate::Search::new), and if the scores of `brief` are no times.
     pub fn new(brief: Brief, time: Duration) -> Result<Self, Error> {
+        if brief.scores != Scores::Times {
+            return Err(Error::new(
+                ErrorKind::Input,
+                &brief.subject,
+                "a benchmark takes only times",
+            ));
+        }
         let stage = Stage::SettingUp(Box::new(Preparation::new(brief)?));
         Ok(Self { stage, time, history: WinnerHistory::default(), has_refuted: false })
     }
@@ -147,6 +156,10 @@ impl Benchmark {
             Stage::Failed(error) => return Err(error.clone()),
         };
         let Run { start, attempt, meter, .. } = &**run;
+        if attempt.samples.len() < FEWEST_SAMPLES {
+            let cause = "it has too few samples yet";
+            return Err(Error::new(ErrorKind::NothingWorked, &start.brief.subject, cause));
+        }
         let has_no_seconder = run.vote.as_ref().is_some_and(|vote| vote.agree == 0);
         // Matching itself does not clear a default that a search saw every other configuration contradict.
         let is_lone_default = run.standard() == Standard::Default

@@ -33,7 +33,10 @@
 //! ```
 //!
 //! What a sample scored is apart from the time that it cost. Scores rank the configurations, and costs
-//! use up the budget. A [`Benchmark`] times one configuration through the same two calls.
+//! use up the budget. Scores are above zero, lower is better, and they are compared by their ratios: the
+//! default stays unless another is at least 2% lower.
+//!
+//! A [`Benchmark`] times one configuration through the same two calls.
 //!
 //! # Features
 //!

@@ -59,11 +59,20 @@ fn the_budget_goes_by_what_samples_cost() {
 }
 
 #[test]
-fn a_score_that_is_no_positive_number_fails_its_configuration() {
-    let score = |n: f64| [1.0, f64::NAN, 0.0, -1.0, 0.5][n as usize - 1];
-    let (outcome, _) = drive(brief(5), Duration::from_millis(1), score);
+fn a_score_that_is_no_number_fails_its_configuration() {
+    let score = |n: f64| [1.0, f64::NAN, f64::INFINITY, 0.5][n as usize - 1];
+    let (outcome, _) = drive(brief(4), Duration::from_millis(1), score);
     let statuses: Vec<_> = outcome.trials.iter().map(|trial| trial.status).collect();
-    assert_eq!(statuses, [Status::Ok, Status::Failed, Status::Failed, Status::Failed, Status::Ok]);
+    assert_eq!(statuses, [Status::Ok, Status::Failed, Status::Failed, Status::Ok]);
+}
+
+#[test]
+fn a_metric_that_reaches_zero_is_an_error() {
+    let mut search = Search::new(brief(3)).unwrap();
+    while search.ask() != Task::Stop {
+        search.tell(Done { result: Ok(Reply::Score(0.0)), cost: Duration::ZERO });
+    }
+    assert!(search.outcome().unwrap_err().to_string().ends_with("must be above zero"));
 }
 
 #[test]

@@ -287,3 +287,13 @@ fn a_space_that_is_too_large_to_enumerate_has_a_default() {
         [Some(2), Some(1), Some(76)]
     );
 }
+
+#[test]
+fn a_default_that_breaks_a_restriction_is_told_so_however_large_the_space() {
+    let mut builder = Space::builder().restrict("A > 1").default_value("A", 1);
+    for name in ["A", "B", "C", "D", "E", "F"] {
+        builder = builder.param(name, 1..=100);
+    }
+    let error = builder.build().unwrap().first_default().unwrap_err();
+    assert_eq!(error.kind(), tuner_space::SpaceErrorKind::DefaultOutside, "{error}");
+}

@@ -8,7 +8,7 @@
 pub use gpu_tuner::cuda::driver::{Architecture, DeviceHandle, devices};
 pub use gpu_tuner::run::cuda::Needs;
 use gpu_tuner::run::cuda::prepare;
-use gpu_tuner::{Error, Job, PlanRunner};
+use gpu_tuner::{Error, Job, PlanExecutor};
 
 pub use crate::worker::compiling::{CompileReport, CompiledTrial};
 use crate::{Limits, Spec};
@@ -27,7 +27,7 @@ use crate::{Limits, Spec};
 /// the spec allows. Random arguments with no `range` are also given negative and larger numbers, and
 /// only the spec's buffers have guard zones for that. So one that holds indices into any other memory
 /// must have a `range`.
-pub unsafe fn job(spec: &Spec, device: &DeviceHandle) -> Result<Job<PlanRunner>, Error> {
+pub unsafe fn job(spec: &Spec, device: &DeviceHandle) -> Result<Job<PlanExecutor>, Error> {
     // SAFETY: the caller vouches for the kernel.
     spec.job_here(unsafe { prepare(&spec.plan, device, Limits::Adapter) })
 }

@@ -62,7 +62,8 @@
 //! - `cuda`: runs CUDA C++. The driver and NVRTC are loaded at run time.
 //! - `replay`: searches recordings, and writes trials as CSV.
 //!
-//! Each API turns on `replay`, and also `run`, which has the workers and reads `.npy` and UTF-16 files.
+//! Each API turns on `replay`, and also `run`, which has the workers. Files in UTF-16 are read
+//! with any feature, and refused with none.
 #![cfg_attr(not(feature = "run"), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

@@ -6,7 +6,7 @@
 
 pub use gpu_tuner::opencl3_012::enumerate;
 use gpu_tuner::run::opencl::{Device, prepare};
-use gpu_tuner::{Error, Job, PlanRunner};
+use gpu_tuner::{Error, Job, PlanExecutor};
 
 use crate::{Limits, Spec};
 
@@ -22,7 +22,7 @@ use crate::{Limits, Spec};
 /// the spec allows. Random arguments with no `range` are also given negative and larger numbers, and
 /// only the spec's buffers have guard zones for that. So one that holds indices into any other memory
 /// must have a `range`.
-pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<PlanRunner>, Error> {
+pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<PlanExecutor>, Error> {
     // SAFETY: the caller vouches for the kernel.
     spec.job_here(unsafe { prepare(&spec.plan, device, Limits::Adapter) })
 }

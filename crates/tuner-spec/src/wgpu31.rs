@@ -5,7 +5,7 @@
 
 use gpu_tuner::run::wgpu::{Adapter, prepare};
 pub use gpu_tuner::wgpu31::adapters;
-use gpu_tuner::{Error, Job, PlanRunner};
+use gpu_tuner::{Error, Job, PlanExecutor};
 
 use crate::{Limits, Spec};
 
@@ -16,7 +16,7 @@ use crate::{Limits, Spec};
 ///
 /// If the WGSL is invalid, an argument does not match its binding, the size cannot be set safely,
 /// or a buffer or the default size is past the adapter's limits.
-pub fn job(spec: &Spec, adapter: &Adapter) -> Result<Job<PlanRunner>, Error> {
+pub fn job(spec: &Spec, adapter: &Adapter) -> Result<Job<PlanExecutor>, Error> {
     job_within(spec, adapter, Limits::Adapter)
 }
 
@@ -29,6 +29,6 @@ pub fn job_within(
     spec: &Spec,
     adapter: &Adapter,
     limits: Limits,
-) -> Result<Job<PlanRunner>, Error> {
+) -> Result<Job<PlanExecutor>, Error> {
     spec.job_here(prepare(&spec.plan, adapter, limits))
 }

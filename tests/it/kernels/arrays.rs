@@ -41,7 +41,7 @@ fn a_file_that_would_be_misread_is_refused_with_the_remedy() {
         ("file = 'complex.npy'", "its type '<c8' is none"),
         ("len = 9, file = 'f32.npy'", "has 32 bytes, but 9 of f32 are 36"),
         ("file = 'cut.npy'", "cut short"),
-        ("file = 'raw.npy'", "magic not found"),
+        ("file = 'raw.npy'", "does not begin as a file of `numpy.save`"),
     ] {
         let scratch = doubling(input);
         scratch.write("cut.npy", &fs::read(scratch.path("f32.npy")).unwrap()[..150]);

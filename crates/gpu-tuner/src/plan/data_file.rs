@@ -14,8 +14,8 @@ pub struct DataFile {
     pub header_bytes: u64,
     /// `None` for a raw file.
     pub stated: Option<Stated>,
-    /// Whether nothing is known of it but its path, as in a program that ships no data.
-    pub is_unread: bool,
+    /// Whether it is not there, as in a program that ships no data. Reading it then fails.
+    pub is_missing: bool,
 }
 
 /// What the header of a `.npy` file says of its numbers.
@@ -30,8 +30,8 @@ pub fn about(file: &Path) -> impl Fn(io::Error) -> String {
 }
 
 impl DataFile {
-    pub fn unread(path: PathBuf) -> Self {
-        Self { path, bytes: 0, header_bytes: 0, stated: None, is_unread: true }
+    pub fn missing(path: PathBuf) -> Self {
+        Self { path, bytes: 0, header_bytes: 0, stated: None, is_missing: true }
     }
 
     /// The type of its numbers, if it says.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tuner_cache::Program;
 use tuner_engine::Axis;
 
-use super::{Lab, PlanRunner};
+use super::{Lab, PlanExecutor};
 use crate::plan::Plan;
 use crate::{Error, ErrorKind, Job};
 
@@ -58,7 +58,7 @@ impl Plan {
         program: Program,
         lab: impl Lab + 'static,
         containment: Option<Containment>,
-    ) -> Result<Job<PlanRunner>, Error> {
+    ) -> Result<Job<PlanExecutor>, Error> {
         let mut space = self.space.clone();
         let mut axes = Axis::FREE;
         if space.searches_size() {
@@ -81,14 +81,15 @@ impl Plan {
 
         let is_default_made_up =
             space.preferred_size().is_some_and(|size| Some(size) != facts.declared_size);
-        let runner = PlanRunner::new(self, Box::new(lab), containment.is_none());
+        let runner = PlanExecutor::new(self, Box::new(lab), containment.is_none());
         let (plan, limits) = (self.clone(), facts.limits);
         let mut job = Job::new(&facts.target, limits, program, space, runner)
             .with_subject(&self.name)
             .rule_out(move |configuration| plan.obstacle(limits, configuration));
         (job.brief.axes, job.brief.is_default_made_up) = (axes, is_default_made_up);
         if let Some(Containment { timeout, builders }) = containment {
-            (job.brief.timeout, job.brief.builders) = (Some(timeout), builders);
+            job.brief.builders = builders;
+            job = job.contained(timeout);
         }
         if !self.is_guarded {
             job = job.unguarded();

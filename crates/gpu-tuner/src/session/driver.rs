@@ -17,7 +17,7 @@ pub(super) struct SearchDriver {
     journal: Option<Journal>,
     /// The trial that the journal has as begun and not ended.
     under_way: Option<Configuration>,
-    /// When the last turn ended.
+    /// When the last task was told.
     idle_since: Duration,
     /// `None` unless the device is the CPU.
     load: Option<Load>,
@@ -30,7 +30,7 @@ struct Load {
     busy: usize,
 }
 
-/// What a turn has led to.
+/// What a task has led to.
 pub(super) enum Milestone {
     None,
     SetUp,
@@ -56,7 +56,7 @@ impl SearchDriver {
     }
 
     /// Does the one task that the search needs next.
-    pub(super) fn take_turn(&mut self, executor: &mut impl Executor) -> Milestone {
+    pub(super) fn do_next_task(&mut self, executor: &mut impl Executor) -> Milestone {
         let start = self.environment.elapsed();
         self.search.pause(start.saturating_sub(self.idle_since));
         let task = self.search.ask();
@@ -112,7 +112,12 @@ impl SearchDriver {
 
     pub(super) fn write_journal(&mut self) {
         for JournalEntry { configuration, event } in self.search.take_entries() {
-            self.under_way = (event == JournalEvent::Began).then(|| configuration.clone());
+            match event {
+                JournalEvent::Began => self.under_way = Some(configuration.clone()),
+                // These tell of the outcome, and end no trial.
+                JournalEvent::Reported { .. } | JournalEvent::Disturbed { .. } => {}
+                _ => self.under_way = None,
+            }
             self.change_journal(|journal| journal.append(&configuration, event));
         }
     }

@@ -4,7 +4,6 @@ mod driver;
 mod records;
 
 use std::borrow::Borrow;
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -198,11 +197,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
         if let Some(record) = tuner.trusted_record(job) {
             return over(Outcome::of_record(&record));
         }
-        let names: BTreeSet<_> = job.space().params().map(|(name, _)| name).collect();
-        if !job.query.param_names().eq(names) {
-            let cause = "its query and its space name different parameters";
-            return Err(Error::new(ErrorKind::Space, &job.brief.subject, cause));
-        }
+        job.check_names()?;
         if !job.may_replace_default() {
             return over(self.keep_default()?);
         }
@@ -245,7 +240,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
             self.next_checkpoint = spent + CHECKPOINT_EVERY;
             self.store_so_far(&mut driver, Duration::ZERO);
         }
-        match driver.take_turn(&mut self.job.runner) {
+        match driver.do_next_task(&mut self.job.runner) {
             Milestone::None => {}
             Milestone::SetUp => self.resume(&mut driver),
             // The search may never end, so a wrong winner is taken out of use as soon as it is found.

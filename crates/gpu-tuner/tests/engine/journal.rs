@@ -182,3 +182,34 @@ fn a_finalist_that_kills_its_process_twice_is_charged_too() {
     }
     assert_eq!(trial(&tune(), (6, 1)).status, Status::Crashed);
 }
+
+#[test]
+fn a_search_that_runs_out_of_budget_leaves_no_trial_begun() {
+    let ((_dir, cache), device) = (on_disk(), Device::new());
+    // Some of these budgets end between a finalist's rebuild and its first sample.
+    for tenths in [300].into_iter().chain(1..15) {
+        let tuner = device.tuner(&cache).budget(Duration::from_millis(100 * tenths));
+        // Another strategy is searched again, and reuses the journal.
+        tuner.seed(tenths).tune(device.job(space(4, 3))).unwrap();
+        let (_, entries) = internal::open_journal(&cache, &device.query(), None).unwrap().unwrap();
+        let is_of_outcome = |event: &_| {
+            matches!(event, &JournalEvent::Reported { .. } | &JournalEvent::Disturbed { .. })
+        };
+        let last = entries.iter().map(|entry| &entry.event).rfind(|event| !is_of_outcome(event));
+        assert_ne!(last, Some(&JournalEvent::Began), "after {tenths} tenths of a second");
+    }
+}
+
+#[test]
+fn progress_names_a_configuration_before_it_is_built() {
+    let (device, cache) = (Device::new(), TunerCache::in_memory());
+    let mut session = device.tuner(&cache).start(device.job(space(3, 1)));
+    let mut named = Vec::new();
+    let note = |progress: &Progress| {
+        let next = progress.next.as_ref().map(point);
+        named.extend(next.filter(|next| !device.world.builds().contains(next)));
+    };
+    session.finish(note).unwrap();
+    named.dedup();
+    assert_eq!(named, device.world.builds());
+}

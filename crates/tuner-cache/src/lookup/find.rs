@@ -85,28 +85,37 @@ impl Candidates<'_> {
 
     /// Whether `record` may give `configuration`, which is its winner or a finalist.
     ///
-    /// A query may say too little of its inputs to tell the records of several specs apart. It then
-    /// gets only a configuration that was found right for each of them.
+    /// A query may say too little of its inputs or its checks to tell the records of several specs apart.
+    /// It then gets only a configuration that was found right for each of them.
     pub(crate) fn agree_on(&self, record: &Record, configuration: &Configuration) -> bool {
-        self.rival_inputs(record).all(|rival| {
-            let mut of_those_inputs = self.records().filter(|each| each.inputs == rival.inputs);
-            of_those_inputs.any(|each| !each.refuted && each.has_finalist(configuration))
+        self.rivals(record).all(|rival| {
+            let is_of_its_spec = |each: &&Record| {
+                each.inputs == rival.inputs && (each.checks == rival.checks || rival.refuted)
+            };
+            self.records()
+                .filter(is_of_its_spec)
+                .any(|each| !each.refuted && each.has_finalist(configuration))
         })
     }
 
     /// As [`Self::agree_on`] for its winner. It allocates nothing unless there are rivals.
     pub(crate) fn agree_on_winner(&self, record: &Record) -> bool {
-        self.rival_inputs(record).next().is_none() || self.agree_on(record, &record.configuration())
+        self.rivals(record).next().is_none() || self.agree_on(record, &record.configuration())
     }
 
-    /// The records of other inputs than `record` has, which may be the query's just as well.
-    fn rival_inputs<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = &'a Record> {
+    /// The records of other inputs or checks than `record` has, which may be the query's just as well.
+    fn rivals<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = &'a Record> {
         let is_in_doubt = |each: &Record| each.relevance(self.query) == Relevance::Unknown;
-        self.records().filter(move |other| {
-            other.inputs.is_some()
-                && other.inputs != record.inputs
-                && is_in_doubt(other)
-                && is_in_doubt(record)
+        let has_other_checks = |other: &Record| {
+            let checks = other.checks.zip(record.checks);
+            self.query.known_checks.is_none() && checks.is_some_and(|(other, own)| other != own)
+        };
+        self.records().filter(|other| other.inputs.is_some()).filter(move |other| {
+            if other.inputs == record.inputs {
+                // A refuted record vouches for nothing, and has been replaced.
+                return !other.refuted && has_other_checks(other);
+            }
+            is_in_doubt(other) && is_in_doubt(record)
         })
     }
 }

@@ -160,7 +160,20 @@ impl Contest {
         };
         match result {
             Err(failure @ Failure::Fatal(_)) => Err(self.fatal(failure)),
-            _ => Ok(()),
+            _ => {
+                self.begin_next_trial();
+                Ok(())
+            }
+        }
+    }
+
+    /// A trial begins before its first task is asked for, so that progress can name it meanwhile.
+    fn begin_next_trial(&mut self) {
+        while self.finals.is_none()
+            && self.exploration.current.is_none()
+            && !self.has_timed_enough()
+        {
+            self.next_in_exploring();
         }
     }
 
@@ -206,6 +219,7 @@ impl Contest {
         if !are_counted {
             self.exploration.proposals.restart_count();
         }
+        self.begin_next_trial();
     }
 
     pub(crate) fn take_entries(&mut self) -> Vec<JournalEntry> {

@@ -227,6 +227,12 @@ impl Meter {
         if let Some(warmth) = &mut self.warmth {
             warmth.note_sample();
         }
+        // Scores are compared by their ratios. Failing such a one might put out the very best.
+        if let (Timer::Unknown, Ok(Reply::Score(score @ ..=0.0))) = (self.timer, &done.result) {
+            return Err(Failure::Fatal(format!(
+                "a sample scored {score}, but a metric must be above zero"
+            )));
+        }
         let result = score_of(done.result);
         if result == Err(Failure::BadClock) {
             return self.after_bad_clock(repeats, done.cost);
@@ -240,7 +246,7 @@ impl Meter {
 
     fn after_bad_clock(&mut self, repeats: u32, cost: Duration) -> Result<Reading, Failure> {
         if self.timer == Timer::Unknown {
-            return Err(Failure::Failed("its score is no finite number above zero".into()));
+            return Err(Failure::Failed("its score is no finite number".into()));
         }
         self.clock_failures += 1;
         if self.clock_failures < CLOCK_TRIES {

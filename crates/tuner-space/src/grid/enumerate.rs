@@ -27,28 +27,37 @@ pub(super) fn first(
     space: &Space,
     layout: &Layout,
     mut pinned: Vec<Option<usize>>,
-) -> Option<Vec<usize>> {
-    let is_possible = |pinned: &[Option<usize>]| {
-        let mut walk = Walk::new(space, layout, &space.restrictions, Goal::Any);
-        walk.pinned = pinned.to_vec();
-        walk.run().is_ok_and(|codes| !codes.is_empty())
-    };
-    if !is_possible(&pinned) {
-        return None;
+) -> Result<Option<Vec<usize>>, SpaceError> {
+    if !is_possible(space, layout, &pinned)? {
+        return Ok(None);
     }
     for dimension in 0..pinned.len() {
-        if pinned[dimension].is_none() {
-            (0..layout.radices[dimension]).find(|&digit| {
-                pinned[dimension] = Some(digit);
-                is_possible(&pinned)
-            })?;
+        if pinned[dimension].is_some() {
+            continue;
+        }
+        for digit in 0..layout.radices[dimension] {
+            pinned[dimension] = Some(digit);
+            if is_possible(space, layout, &pinned)? {
+                break;
+            }
         }
     }
-    pinned.into_iter().collect()
+    Ok(pinned.into_iter().collect())
+}
+
+/// Whether any configuration has the `pinned` digits, of which there may be none at all.
+pub(super) fn is_possible(
+    space: &Space,
+    layout: &Layout,
+    pinned: &[Option<usize>],
+) -> Result<bool, SpaceError> {
+    let mut walk = Walk::new(space, layout, &space.restrictions, Goal::Any);
+    walk.pinned[..pinned.len()].copy_from_slice(pinned);
+    Ok(!walk.run()?.is_empty())
 }
 
 /// Names the first restriction after which no configuration is left.
-fn blame_a_restriction(space: &Space, layout: &Layout) -> SpaceError {
+pub(super) fn blame_a_restriction(space: &Space, layout: &Layout) -> SpaceError {
     // A walk that ends in an error has not shown that the restrictions are unmet.
     let is_unmet = |restrictions| {
         Walk::new(space, layout, restrictions, Goal::Any).run().is_ok_and(|codes| codes.is_empty())

@@ -80,24 +80,29 @@ impl Layout {
 pub(crate) fn first_default(
     space: &Space,
     sizes: Option<Vec<WorkgroupSize>>,
-) -> Option<Configuration> {
-    let layout = Layout::new(space, sizes).ok()?;
+) -> Result<Configuration, SpaceError> {
+    let layout = Layout::new(space, sizes)?;
     let declared = |param: &Param| param.position_of(space.default_params().get(&param.name)?);
     let mut pinned: Vec<_> = space.params.iter().map(declared).collect();
     pinned.extend(layout.sizes.as_ref().map(|_| space.default_size().map(|_| 0)));
-    let digits = enumerate::first(space, &layout, pinned)?;
+    let Some(digits) = enumerate::first(space, &layout, pinned)? else {
+        return Err(match enumerate::is_possible(space, &layout, &[])? {
+            true => default_outside(space),
+            false => enumerate::blame_a_restriction(space, &layout),
+        });
+    };
 
     let values =
         space.params.iter().zip(&digits).map(|(param, &digit)| (param, &param.values[digit]));
     let workgroup_size = match &layout.sizes {
-        Some(sizes) => sizes[*digits.last()?],
+        Some(sizes) => sizes[digits[space.params.len()]],
         None => {
             let slots: Vec<_> = values.clone().map(|(_, value)| Scalar::from(value)).collect();
-            space.launch_formulas.workgroup_at(&slots).ok()?
+            space.launch_formulas.workgroup_at(&slots)?
         }
     };
     let params = values.map(|(param, value)| (param.name.as_str(), value.clone())).collect();
-    Some(Configuration { workgroup_size, params })
+    Ok(Configuration { workgroup_size, params })
 }
 
 impl Grid {
@@ -106,7 +111,7 @@ impl Grid {
         let codes = enumerate::codes(&space, &layout)?;
         let grid = Self(Arc::new(Shared { space, layout, codes }));
         if grid.defaults().next().is_none() {
-            return Err(grid.default_outside());
+            return Err(default_outside(grid.space()));
         }
         Ok(grid)
     }
@@ -195,23 +200,22 @@ impl Grid {
         // Enumerating has shown that the formulas give a size.
         space.launch_formulas.workgroup_at(&slots).unwrap_or(WorkgroupSize::ONE)
     }
+}
 
-    fn default_outside(&self) -> SpaceError {
-        let space = self.space();
-        let default = Configuration {
-            workgroup_size: space.default_size().unwrap_or(WorkgroupSize::ONE),
-            params: space.default_params().clone(),
-        };
-        // A restriction that reads something which the default leaves open has no verdict on it.
-        let is_broken = |restriction: &&crate::Formula| {
-            let is_settled = !restriction.uses_size() || space.default_size().is_some();
-            let value = restriction.value(&default);
-            is_settled && value.is_ok_and(|value| !Scalar::from(&value).is_true())
-        };
-        let cause = match space.restrictions.iter().find(is_broken) {
-            Some(restriction) => format!("{default} breaks {}", restriction.subject),
-            None => format!("no configuration that meets the restrictions has {default}"),
-        };
-        SpaceError::new(SpaceErrorKind::DefaultOutside, &space.default_place, cause)
-    }
+fn default_outside(space: &Space) -> SpaceError {
+    let default = Configuration {
+        workgroup_size: space.default_size().unwrap_or(WorkgroupSize::ONE),
+        params: space.default_params().clone(),
+    };
+    // A restriction that reads something which the default leaves open has no verdict on it.
+    let is_broken = |restriction: &&crate::Formula| {
+        let is_settled = !restriction.uses_size() || space.default_size().is_some();
+        let value = restriction.value(&default);
+        is_settled && value.is_ok_and(|value| !Scalar::from(&value).is_true())
+    };
+    let cause = match space.restrictions.iter().find(is_broken) {
+        Some(restriction) => format!("{default} breaks {}", restriction.subject),
+        None => format!("no configuration that meets the restrictions has {default}"),
+    };
+    SpaceError::new(SpaceErrorKind::DefaultOutside, &space.default_place, cause)
 }

@@ -99,13 +99,11 @@ impl Space {
     ///
     /// If no configuration both agrees with the default and meets the restrictions.
     pub fn first_default(&self) -> Result<Configuration, SpaceError> {
-        let found = crate::grid::first_default(self, self.sizes_to_try(&[]));
-        if let Some(default) =
-            found.filter(|each| self.contains(each) && self.dispatch(each).is_ok())
-        {
+        let default = crate::grid::first_default(self, self.sizes_to_try(&[]))?;
+        if self.contains(&default) && self.dispatch(&default).is_ok() {
             return Ok(default);
         }
-        // Only enumerating tells which restriction or formula is at fault.
+        // A restriction or a formula has no value there, and enumerating words that error.
         let grid = self.enumerate(&[])?;
         Ok(grid.configuration(grid.defaults().next().unwrap_or_default()))
     }

@@ -19,7 +19,7 @@ pub(super) fn check(argument: &Argument) -> Result<(), String> {
 
 fn check_file(argument: &Argument, file: &DataFile, may_have_any_len: bool) -> Result<(), String> {
     let Argument { len, element, .. } = *argument;
-    if argument.files().any(|file| file.is_unread) {
+    if argument.files().any(|file| file.is_missing) {
         return Ok(());
     }
     super::data_file::check_type(file, element)?;

@@ -119,11 +119,7 @@ fn hash_argument(argument: &Argument, hashers: &mut [&mut FieldHasher]) -> Resul
             hasher.bytes(&format.name).number(*width).number(*height);
         }
     }
-    for DataFile { path, is_unread, .. } in argument.files() {
-        // Its type and its length above may then be mere stand-ins.
-        if *is_unread && cfg!(not(feature = "run")) {
-            return Err(format!("{} has not been read", path.display()));
-        }
+    for DataFile { path, .. } in argument.files() {
         let (mut file, mut chunk) = (File::open(path).map_err(about(path))?, Vec::new());
         while file.by_ref().take(1 << 20).read_to_end(&mut chunk).map_err(about(path))? > 0 {
             for hasher in hashers.iter_mut() {

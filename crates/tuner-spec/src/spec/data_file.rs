@@ -14,20 +14,11 @@ pub(super) fn open(path: PathBuf) -> Result<DataFile, String> {
         let path = path.display();
         return Err(format!("{path} is an archive; save each array by itself with `numpy.save`"));
     }
-    let raw = DataFile { bytes, is_unread: false, ..DataFile::unread(path) };
-    if extension == "npy" { with_header(raw) } else { Ok(raw) }
-}
-
-#[cfg(feature = "run")]
-fn with_header(mut file: DataFile) -> Result<DataFile, String> {
-    super::npy::read_header(&mut file).map_err(about(&file.path))?;
+    let mut file = DataFile { bytes, is_missing: false, ..DataFile::missing(path) };
+    if extension == "npy" {
+        super::npy::read_header(&mut file).map_err(about(&file.path))?;
+    }
     Ok(file)
-}
-
-/// A program that runs no kernel needs none of its numbers.
-#[cfg(not(feature = "run"))]
-fn with_header(file: DataFile) -> Result<DataFile, String> {
-    Ok(DataFile::unread(file.path))
 }
 
 pub(super) fn check_type(file: &DataFile, wanted: Element) -> Result<(), String> {

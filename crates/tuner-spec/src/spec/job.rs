@@ -1,7 +1,7 @@
 //! Files a spec's job under its key and its checks.
 
 use gpu_tuner::run::{Containment, Facts, Lab, Limits, Refusal, Verifier};
-use gpu_tuner::{Error, Job, PlanRunner};
+use gpu_tuner::{Error, Job, PlanExecutor};
 use hwid_core::FieldHasher;
 
 use super::Spec;
@@ -14,7 +14,7 @@ impl Spec {
         facts: &Facts,
         lab: impl Lab + 'static,
         containment: Option<Containment>,
-    ) -> Result<Job<PlanRunner>, Error> {
+    ) -> Result<Job<PlanExecutor>, Error> {
         let program = self.program()?.with_build_options(&facts.driver_options);
         let job = self.plan.job(facts, program, lab, containment)?;
         let digests = self.digests_on(facts)?;
@@ -29,7 +29,7 @@ impl Spec {
     pub(crate) fn job_here(
         &self,
         prepared: Result<(Facts, Verifier), Refusal>,
-    ) -> Result<Job<PlanRunner>, Error> {
+    ) -> Result<Job<PlanExecutor>, Error> {
         let (facts, verifier) = prepared.map_err(|refusal| refusal.about(&self.plan))?;
         self.job(&facts, verifier, None)
     }

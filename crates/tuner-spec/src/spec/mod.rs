@@ -10,7 +10,6 @@ mod inputs;
 mod job;
 mod key;
 mod mentions;
-#[cfg(feature = "run")]
 mod npy;
 mod options;
 mod outline;

@@ -157,7 +157,7 @@ impl RawArgument {
         let open = |file: &PathBuf| {
             let path = Path::new(&snapshot.folder).join(file);
             if snapshot.may_lack_data && !path.exists() {
-                return Ok(DataFile::unread(path));
+                return Ok(DataFile::missing(path));
             }
             data_file::open(path)
         };
@@ -170,7 +170,7 @@ impl RawArgument {
             (Some(texture), ..) => texture.numbers(),
             (_, Some(len), ..) => terms.length("len", len)?,
             (_, _, Some(bytes), _) => terms.local_bytes(bytes)?,
-            (.., Some(file)) if file.is_unread => 1,
+            (.., Some(file)) if file.is_missing => 1,
             (.., Some(file)) => file.bytes / element.width() as u64,
             _ => self.values.as_ref().map_or(1, Vec::len) as u64,
         };
@@ -265,7 +265,7 @@ impl RawArgument {
             (Some(texture), _) => Ok(texture.format.element),
             (None, Some(given)) => Ok(given),
             (None, None) => {
-                let stand_in = |file: &DataFile| file.is_unread.then_some(Element::F64);
+                let stand_in = |file: &DataFile| file.is_missing.then_some(Element::F64);
                 let element = files.find_map(|file| file.element().or(stand_in(file)));
                 element.map_or(refuse("it needs a `type`"), Ok)
             }

@@ -16,7 +16,7 @@ use choosing::Surroundings;
 pub use choosing::{DeviceError, choose_device};
 use gpu_probe::Probe;
 use gpu_tuner::run::{Containment, Facts};
-use gpu_tuner::{Environment, Error, ErrorKind, Job, PlanRunner};
+use gpu_tuner::{Environment, Error, ErrorKind, Job, PlanExecutor};
 use hwid_core::{Params, Target, TargetList};
 use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
 use precompilers::Precompilers;
@@ -127,7 +127,7 @@ impl Workers {
     ///
     /// If there is [no such device](DeviceError), the driver crashes or hangs, the source is invalid
     /// WGSL, or the spec asks for more than the device has.
-    pub fn job(&self, spec: &Spec) -> Result<Job<PlanRunner>, Error> {
+    pub fn job(&self, spec: &Spec) -> Result<Job<PlanExecutor>, Error> {
         let (remote, ordinal) = self.connect(spec)?;
         let facts = remote.facts.clone();
         let builders = Precompilers::count_for(spec, &facts.target);

@@ -1,7 +1,7 @@
 //! The worker's side: it holds one spec's device, and does what it is asked.
 
 use gpu_tuner::plan::Plan;
-use gpu_tuner::run::{Drivers, Errand, Facts, Findings, Lab, Limits, Refusal, Verifier};
+use gpu_tuner::run::{Apis, Errand, Facts, Findings, Lab, Limits, Refusal, Verifier};
 use gpu_tuner::{ErrorKind, Failure};
 use hwid_process::worker::{self, announce};
 
@@ -19,7 +19,7 @@ pub fn serve_if_worker() {
 
 #[derive(Default)]
 struct Worker {
-    drivers: Drivers,
+    apis: Apis,
     verifier: Option<Verifier>,
     #[cfg(feature = "cuda")]
     compiler: Option<gpu_tuner::run::cuda::OfflineCompiler>,
@@ -30,7 +30,7 @@ impl Worker {
         match request {
             Request::Survey(language) => {
                 announce("loading the drivers");
-                Response::Survey(self.drivers.survey(language))
+                Response::Survey(self.apis.survey(language))
             }
             Request::Open { spec, device, limits } => {
                 self.open(spec, device, limits).map_or_else(Response::Refused, Response::Opened)
@@ -63,14 +63,14 @@ impl Worker {
         self.verifier = None;
         let plan = read(spec)?;
         announce("loading the drivers");
-        if device >= self.drivers.survey(plan.language()).targets.len() {
+        if device >= self.apis.survey(plan.language()).targets.len() {
             let causes = vec![format!("{} no longer lists the device", plan.language().api())];
             return Err(Refusal { kind: ErrorKind::Device, causes });
         }
         announce("reading the source");
         // SAFETY: this process exists to contain the kernel.
         #[allow(unsafe_code)]
-        let (facts, verifier) = unsafe { self.drivers.prepare(&plan, device, limits) }?;
+        let (facts, verifier) = unsafe { self.apis.prepare(&plan, device, limits) }?;
         self.verifier = Some(verifier);
         Ok(facts)
     }

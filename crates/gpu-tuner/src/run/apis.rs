@@ -7,9 +7,9 @@ use super::{Facts, Limits, Verifier};
 use crate::plan::{Language, Plan};
 use crate::{Error, ErrorKind};
 
-/// The drivers of this process. Each API is loaded when it is first needed.
+/// The APIs of this process. Each is loaded when it is first needed.
 #[derive(Debug, Default)]
-pub struct Drivers {
+pub struct Apis {
     #[cfg(feature = "wgpu")]
     adapters: Option<Vec<wgpu::Adapter>>,
     #[cfg(feature = "opencl")]
@@ -36,7 +36,7 @@ impl From<Vec<String>> for Refusal {
     }
 }
 
-impl Drivers {
+impl Apis {
     /// The devices of the API that runs `language`.
     pub fn survey(&mut self, language: Language) -> TargetList {
         match language {

@@ -13,7 +13,7 @@ use crate::Executor;
 use crate::plan::Plan;
 
 /// Runs the job of a spec, in this process or in a worker. `tuner-spec` makes it.
-pub struct PlanRunner {
+pub struct PlanExecutor {
     plan: Plan,
     lab: Box<dyn Lab>,
     /// Whether a kernel that crashes or hangs takes this process with it.
@@ -21,7 +21,7 @@ pub struct PlanRunner {
     data_sets: Vec<DataSet>,
 }
 
-impl PlanRunner {
+impl PlanExecutor {
     pub(super) fn new(plan: &Plan, lab: Box<dyn Lab>, is_exposed: bool) -> Self {
         Self { plan: plan.clone(), lab, is_exposed, data_sets: Vec::new() }
     }
@@ -69,7 +69,7 @@ impl PlanRunner {
     }
 }
 
-impl Executor for PlanRunner {
+impl Executor for PlanExecutor {
     fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
         let errand = match task {
             Task::SetUp { default } => return self.set_up(default).map(Reply::SetUp),
@@ -89,8 +89,8 @@ impl Executor for PlanRunner {
     }
 }
 
-impl fmt::Debug for PlanRunner {
+impl fmt::Debug for PlanExecutor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PlanRunner").finish_non_exhaustive()
+        f.debug_struct("PlanExecutor").finish_non_exhaustive()
     }
 }
