@@ -48,12 +48,12 @@ struct WinnerHistory {
 #[derive(Debug)]
 enum Stage {
     SettingUp(Box<Preparation>),
-    Running(Box<Run>),
+    Running(Box<Sampling>),
     Failed(Error),
 }
 
 #[derive(Debug)]
-struct Run {
+struct Sampling {
     start: Start,
     meter: Meter,
     attempt: Attempt,
@@ -124,7 +124,7 @@ impl Benchmark {
             Stage::SettingUp(preparation) => {
                 if let Some(start) = preparation.tell(done)? {
                     self.stage =
-                        Stage::Running(Box::new(Run::new(start, self.time, self.history)?));
+                        Stage::Running(Box::new(Sampling::new(start, self.time, self.history)?));
                 }
                 Ok(())
             }
@@ -155,7 +155,7 @@ impl Benchmark {
             Stage::Running(run) => run,
             Stage::Failed(error) => return Err(error.clone()),
         };
-        let Run { start, attempt, meter, .. } = &**run;
+        let Sampling { start, attempt, meter, .. } = &**run;
         if attempt.samples.len() < FEWEST_SAMPLES {
             let cause = "it has too few samples yet";
             return Err(Error::new(ErrorKind::NothingWorked, &start.brief.subject, cause));
@@ -194,7 +194,7 @@ impl Benchmark {
     }
 }
 
-impl Run {
+impl Sampling {
     fn new(start: Start, time: Duration, history: WinnerHistory) -> Result<Self, Error> {
         let configuration = match &start.brief.incumbent {
             Some(winner) => winner.clone(),

@@ -48,7 +48,7 @@ pub enum Evidence {
 
 /// The floats that a launch has changed.
 #[derive(Default)]
-struct Results {
+struct ChangedFloats {
     count: usize,
     not_finite: usize,
     scale: Scale,
@@ -63,7 +63,7 @@ impl Expected {
         let element = if is_sum_of_floats { Element::F64 } else { comparison.element };
         let initial = what_is_compared(comparison, initial.into());
         let bytes = what_is_compared(comparison, right.into()).into_owned();
-        let results = Results::of(element, &initial, &bytes, None);
+        let results = ChangedFloats::of(element, &initial, &bytes, None);
         let tolerance = comparison.tolerance(results.count, results.scale.small());
         let (evidence, largest) = (Evidence::Sound, results.largest);
         let expected =
@@ -78,7 +78,7 @@ impl Expected {
         let initial = what_is_compared(comparison, initial.into());
         let bytes = what_is_compared(comparison, right.into()).into_owned();
         // A value that is the largest on any data is a marker, such as 1e9 for "unreached".
-        let results = Results::of(self.element, &initial, &bytes, Some(self.largest));
+        let results = ChangedFloats::of(self.element, &initial, &bytes, Some(self.largest));
         let share = |usual| comparison.share_that_cancels(usual, self.largest);
         let expected = Self {
             bytes,
@@ -190,7 +190,7 @@ impl Expected {
             && pairs.any(|(own, other)| (own - other).abs() > BEYOND_ROUNDING * self.largest)
     }
 
-    fn weigh(&self, initial: &[u8], results: &Results) -> Evidence {
+    fn weigh(&self, initial: &[u8], results: &ChangedFloats) -> Evidence {
         let is_finite = |(_, _, right): (_, _, &[u8])| self.element.float(right).is_finite();
         if initial == self.bytes {
             Evidence::Unchanged
@@ -230,7 +230,7 @@ fn what_is_compared(comparison: Comparison, bytes: Cow<'_, [u8]>) -> Cow<'_, [u8
     numbers.fold(0, i128::wrapping_add).to_le_bytes()[..element.width()].to_vec().into()
 }
 
-impl Results {
+impl ChangedFloats {
     /// A result with the magnitude of `marker` does not count as the largest.
     fn of(element: Element, initial: &[u8], right: &[u8], marker: Option<f64>) -> Self {
         let mut results = Self::default();

@@ -48,7 +48,7 @@ struct Confirmations {
 }
 
 /// What the final needs next. An attempt is known by its position in the field.
-pub(super) enum Need {
+pub(super) enum Wanted {
     /// A sample of so many launches. With no attempt, it is of the driver's own choice of size.
     Sample(Option<usize>, u32),
     /// Another check of the winner.
@@ -98,19 +98,19 @@ impl Finals {
     }
 
     /// `None` if it has only moved on.
-    pub(super) fn next_need(&mut self, field: &Field) -> Option<Need> {
+    pub(super) fn next_need(&mut self, field: &Field) -> Option<Wanted> {
         if self.confirmations.is_some() {
             let winner = self.winner();
             if winner.is_none() {
                 self.note_passed_check();
             }
-            return winner.map(Need::Confirm);
+            return winner.map(Wanted::Confirm);
         }
         let Some(&at) = self.queue.last() else {
             self.end_round(field);
             return None;
         };
-        Some(Need::Sample(self.race.entrants[at].attempt, self.repeats))
+        Some(Wanted::Sample(self.race.entrants[at].attempt, self.repeats))
     }
 
     /// Takes the sample that the final needed, which kept the device `busy`.

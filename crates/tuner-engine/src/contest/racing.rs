@@ -1,6 +1,6 @@
 //! Runs the final, and starts it afresh when its samples no longer compare.
 
-use super::finals::{Finals, Need};
+use super::finals::{Finals, Wanted};
 use super::{Contest, Move};
 use crate::sampling::{Action, Reading};
 use crate::{Depth, Done, Failure};
@@ -19,8 +19,10 @@ impl Contest {
         let finals = self.finals.as_mut()?;
         finals.heed_budget(&self.field, self.budget.left());
         let (position, repeats) = match finals.next_need(&self.field)? {
-            Need::Confirm(winner) => return Some(Move::Race(winner, Action::Check(Depth::Usual))),
-            Need::Sample(position, repeats) => (position, repeats),
+            Wanted::Confirm(winner) => {
+                return Some(Move::Race(winner, Action::Check(Depth::Usual)));
+            }
+            Wanted::Sample(position, repeats) => (position, repeats),
         };
         let Some(position) = position else {
             let Action::Sample(repeats) = self.meter.sample(repeats) else { return None };

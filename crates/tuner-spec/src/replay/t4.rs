@@ -16,7 +16,7 @@ struct Entry {
     #[serde(default)]
     times: Times,
     #[serde(default)]
-    measurements: Vec<Measurement>,
+    measurements: Vec<Figure>,
 }
 
 #[derive(Default, Deserialize)]
@@ -28,7 +28,7 @@ struct Times {
 }
 
 #[derive(Deserialize)]
-struct Measurement {
+struct Figure {
     name: String,
     value: Value,
     #[serde(default)]

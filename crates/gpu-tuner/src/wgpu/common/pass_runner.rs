@@ -12,7 +12,7 @@ type Build<'a, P> = Box<dyn FnMut(&Configuration) -> P + Send + 'a>;
 type Encode<'a, P> = Box<dyn FnMut(&mut wgpu::ComputePass<'_>, &P) + Send + 'a>;
 type Reset<'a> = Box<dyn FnMut(&mut wgpu::CommandEncoder) + Send + 'a>;
 type Verify<'a> = Box<dyn FnMut(&Gpu) -> Result<(), String> + Send + 'a>;
-type Memory<'a> = Box<dyn Fn(&Configuration) -> u32 + Send + 'a>;
+type MemoryOf<'a> = Box<dyn Fn(&Configuration) -> u32 + Send + 'a>;
 
 /// Times a compute pass of your own, on your own device, with whatever it binds.
 ///
@@ -30,7 +30,7 @@ pub struct PassRunner<'a, P> {
     encode: Encode<'a, P>,
     reset: Option<Reset<'a>>,
     verify: Option<Verify<'a>>,
-    memory: Option<Memory<'a>>,
+    memory: Option<MemoryOf<'a>>,
     built: HashMap<Configuration, P>,
     /// What is compared with the default's result, and how.
     outputs: Vec<(Resource, Comparison)>,
