@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 
 use crate::{alone, install};
 
-/// For each library, what else its user's manifest needs. Its program is in `xtask/users`.
+/// For each library, what else its user's manifest needs.
 fn other_dependencies(library: &str) -> &'static str {
     match library {
         "forge-profile" => {
@@ -74,7 +74,8 @@ fn use_from_git(sh: &Shell, library: &str, url: &str, root: &Path) -> Result<()>
         "[package]\nname = \"uses-{library}\"\nedition = \"2024\"\n\n[dependencies]\n{library} = {{ git = \"{url}\"{features} }}\n{}\n",
         other_dependencies(library)
     );
-    let program = sh.read_file(root.join(format!("xtask/users/{library}.rs")))?;
+    let module = library.replace('-', "_");
+    let program = sh.read_file(root.join(format!("tests/examples/alone/{module}.rs")))?;
     sh.write_file(format!("{library}/Cargo.toml"), manifest)?;
     sh.write_file(format!("{library}/src/main.rs"), program)?;
     Ok(cmd!(sh, "cargo run --quiet --manifest-path {library}/Cargo.toml").run()?)

@@ -1,4 +1,4 @@
-use perf_gate::{Gate, Job, Machine, Measurement, Results, ResultSource};
+use perf_gate::{Gate, Job, Machine, Measurement, ResultSource, Results};
 
 fn main() {
     let gate = Gate::new("baselines", Machine::new("NVIDIA H100 PCIe"));

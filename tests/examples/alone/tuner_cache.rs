@@ -7,5 +7,6 @@ fn main() {
     let query = Query::new(&target, &Program::wgsl("", "main"), shape, WorkgroupLimits::WEBGPU);
     let size = WorkgroupSize::new([128, 1, 1]).unwrap();
     TunerCache::for_user().insert(Record::new(&query, size)).unwrap();
-    assert_eq!(TunerCache::for_user().get(&query).unwrap().workgroup_size, size);
+    let choice = TunerCache::for_user().look_up(&query, |_| true).unwrap();
+    assert_eq!(choice.configuration.workgroup_size, size);
 }
