@@ -52,6 +52,21 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The options for each problem of a sweep after the first. Such a search starts from the
+    /// winners of the others, so it gets a third of the budget and of the evaluations, but at least
+    /// two seconds and 16 of them. An exhaustive search keeps all.
+    #[must_use]
+    pub fn for_further_problems(self) -> Self {
+        if self.strategy == Strategy::Exhaustive {
+            return self;
+        }
+        Self {
+            budget: (self.budget / 3).max(self.budget.min(Duration::from_secs(2))),
+            evaluations: self.evaluations.map(|limit| (limit / 3).max(limit.min(16))),
+            ..self
+        }
+    }
+
     /// The strategy and the seed, as a [record](Record::search) has them.
     pub(crate) fn search(&self) -> String {
         format!("{}, seed {}", self.strategy, self.seed)

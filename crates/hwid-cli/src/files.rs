@@ -75,10 +75,9 @@ impl InputFiles<'_> {
     fn all(&self) -> Vec<PathBuf> {
         let mut all = self.specs.to_vec();
         all.extend(self.others.iter().flatten().map(PathBuf::from));
-        // The fault of a spec is told when it is used. Every problem of a sweep has the same files.
+        // The fault of a spec is told when it is used.
         for sweep in self.specs.iter().filter_map(|path| Sweep::load(path).ok()) {
-            let spec = sweep.problems().first().and_then(|problem| sweep.spec(problem).ok());
-            all.extend(spec.and_then(|spec| spec.files().ok()).unwrap_or_default());
+            all.extend(sweep.files().unwrap_or_default());
         }
         all
     }

@@ -40,10 +40,12 @@ pub(crate) struct Start {
 
 impl Start {
     pub(crate) fn of_recording(brief: Brief, grid: Grid, recorded: HashSet<usize>) -> Self {
+        let mut seen = HashSet::new();
         let hints = brief.hints.iter().filter_map(|hint| grid.index_of(hint));
+        let hints = hints.filter(|index| recorded.contains(index) && seen.insert(*index));
         let default = grid.defaults().find(|index| recorded.contains(index));
         Self {
-            hints: hints.filter(|index| recorded.contains(index)).collect(),
+            hints: hints.take(MOST_HINTS).collect(),
             setup: Setup { warm_up: WarmUp::None, ..Setup::default() },
             incumbent: None,
             failed_defaults: Vec::new(),

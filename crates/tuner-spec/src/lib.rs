@@ -43,7 +43,7 @@
 //! | --- | --- |
 //! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job`, `cuda::job` |
 //! | see what a CUDA kernel's configurations need, with no GPU | `Workers::compile_for` |
-//! | tune a spec whose `[problem]` lists several values | [`Sweep`] |
+//! | tune a spec whose `[problem]` has lists, ranges or several shapes | [`Sweep`] |
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
 //! | search a recorded space, with no device | `Replay` |
 //! | find out whether a driver's verdicts and times can be trusted | `selftest` |

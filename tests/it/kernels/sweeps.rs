@@ -76,3 +76,28 @@ fn a_sweep_or_a_report_that_makes_no_sense_is_refused_before_any_search() {
     scratch.refuses("tune k.toml --report absent/k.html", &["its folder does not exist"]);
     scratch.refuses("tune k.toml --report k.cl", &["overwrite an input"]);
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_flag_takes_the_place_of_the_problems() {
+    let scratch = sweeping("term = 1, n = [64, 32]");
+    let problem = json!([{ "term": 1, "n": 24 }]);
+    assert_eq!(column(&scratch.json("tune k.toml --problem n=24"), "problem"), problem);
+    let benched = scratch.json("bench k.toml --problem n=24 --time 0.01");
+    assert_eq!(column(&benched, "name"), json!(["k/n=24/term=1"]));
+    assert_eq!(benched[0]["extra"]["tuned"], true);
+}
+
+#[test]
+fn a_further_problem_starts_from_the_last_winner_and_tries_a_third() {
+    let scratch = Scratch::bare();
+    let values: Vec<_> = (1..=200).collect();
+    scratch.write("k.toml", format!("problem = {{ n = [1, 2] }}\nparams = {{ A = {values:?} }}"));
+    let row = |a: &i32| format!("1,{a},{0}\n2,{a},{0}\n", 1 + (a - 150).abs());
+    scratch.write("k.csv", format!("n,A,time_ms\n{}", values.iter().map(row).collect::<String>()));
+
+    let answers = scratch.json("tune k.toml --replay k.csv --evaluations 60");
+    let trials = [0, 1].map(|at| answers[at]["trials"].as_array().unwrap());
+    assert_eq!(trials.map(Vec::len), [60, 20]);
+    assert_eq!(trials[1][1]["params"], answers[0]["params"]);
+}

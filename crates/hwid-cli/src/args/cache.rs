@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::kernels::{DeviceArgs, LimitsArgs};
+use super::kernels::{DeviceArgs, LimitsArgs, ProblemArgs};
 use super::machine::WaitArgs;
 
 #[derive(Subcommand)]
@@ -32,6 +32,8 @@ pub(crate) enum CacheCommand {
 #[derive(Args)]
 pub(crate) struct ExplainArgs {
     pub spec: PathBuf,
+    #[command(flatten)]
+    pub problems: ProblemArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
     #[command(flatten)]

@@ -1,11 +1,27 @@
 //! The flags of the commands that run kernels.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use hwid_core::Params;
+use tuner_spec::Sweep;
 
-use super::values::seconds;
+use super::values::{problem, seconds};
+
+#[derive(Args)]
+pub(crate) struct ProblemArgs {
+    /// A problem in place of the spec's, such as m=3,k=1024; may be repeated
+    #[arg(long, value_name = "F=V,…", value_parser = problem)]
+    problem: Vec<Params>,
+}
+
+impl ProblemArgs {
+    /// The spec at `path`, at the problems that are asked for.
+    pub(crate) fn sweep(&self, path: &Path) -> Result<Sweep, gpu_tuner::Error> {
+        Sweep::load(path)?.with_problems(&self.problem)
+    }
+}
 
 #[derive(Args)]
 pub(crate) struct DeviceArgs {
@@ -44,10 +60,12 @@ pub(crate) struct TuneArgs {
     #[arg(value_name = "SPEC", required = true)]
     pub specs: Vec<PathBuf>,
     #[command(flatten)]
+    pub problems: ProblemArgs,
+    #[command(flatten)]
     pub device: DeviceArgs,
     #[command(flatten)]
     pub limits: LimitsArgs,
-    /// The most seconds to search for on each spec and problem, once its kernel is built [default: 30]
+    /// The most seconds to search a spec for, once its kernel is built; each further problem gets a third [default: 30]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     pub budget: Option<Duration>,
     /// The most configurations to try [default: as many as the budget allows]
@@ -111,6 +129,8 @@ pub(crate) struct BenchArgs {
     /// TOML files that each describe a kernel and its data
     #[arg(value_name = "SPEC", required = true)]
     pub specs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub problems: ProblemArgs,
     /// Write the results to this file, and print a table [default: print the results as JSON]
     #[arg(long, value_name = "FILE.json")]
     pub output: Option<PathBuf>,

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use hwid_core::{ParamValue, Params};
+
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     // The upper bound keeps a deadline within what `Instant` can hold.
     if let Ok(seconds) = text.parse()
@@ -36,4 +38,25 @@ pub(super) fn memory(text: &str) -> Result<u64, String> {
         return Err("give a unit, as in 16GiB".into());
     }
     text.parse().map(|size: bytesize::ByteSize| size.as_u64())
+}
+
+/// Figures such as `m=3,k=1024`.
+pub(super) fn problem(text: &str) -> Result<Params, String> {
+    let mut problem = Params::new();
+    for figure in text.split(',') {
+        let pair = figure.split_once('=').map(|(name, value)| (name.trim(), value.trim()));
+        let Some((name, value)) =
+            pair.filter(|(name, value)| !name.is_empty() && !value.is_empty())
+        else {
+            return Err(format!("`{figure}` is no figure with a value, such as m=3"));
+        };
+        if problem.get(name).is_some() {
+            return Err(format!("it gives `{name}` twice"));
+        }
+        let parsed = value.parse().map(ParamValue::Integer).ok();
+        let parsed = parsed.or(value.parse().map(ParamValue::Float).ok());
+        let parsed = parsed.or(value.parse().map(ParamValue::Bool).ok());
+        problem = problem.with(name, parsed.unwrap_or_else(|| value.into()));
+    }
+    Ok(problem)
 }

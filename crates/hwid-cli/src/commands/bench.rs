@@ -85,7 +85,7 @@ impl<'a> Bench<'a> {
     }
 
     fn time_spec(&mut self, path: &Path) {
-        let sweep = match Sweep::load(path) {
+        let sweep = match self.args.problems.sweep(path) {
             Ok(sweep) => sweep,
             Err(error) => return self.notes.error(None, &error.into()),
         };

@@ -5,7 +5,6 @@ use gpu_tuner::Tuner;
 use hwid_core::{Params, TopologyHash};
 use serde::Serialize;
 use tuner_cache::{Reason, Record, TunerCache, TunerProgramKey};
-use tuner_spec::Sweep;
 
 use crate::args::ExplainArgs;
 use crate::output::Output;
@@ -39,7 +38,7 @@ struct ExplainedSweep {
 }
 
 pub(super) fn run(args: &ExplainArgs, cache: &TunerCache, output: Output) -> Result<()> {
-    let sweep = Sweep::load(&args.spec)?;
+    let sweep = args.problems.sweep(&args.spec)?;
     let workers = devices::workers(&args.device, args.wait.timeout())?;
     let (workers, tuner) = (workers.limits(args.limits.get()), Tuner::new(cache));
     let (mut problems, mut paragraphs) = (Vec::new(), Vec::new());

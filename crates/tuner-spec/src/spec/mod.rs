@@ -4,6 +4,7 @@ mod argument_checks;
 mod checks;
 mod constants;
 mod data_file;
+mod figures;
 mod files;
 mod inputs;
 #[cfg(feature = "run")]

@@ -7,8 +7,9 @@ use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
 use toml::{Spanned, Value};
 use tuner_space::{Formula, Place, Space, SpaceBuilder};
 
+use super::Sweep;
+use super::figures::ProblemFigures;
 use super::raw::{Document, RawLaunch, RawSpec, as_expression, as_list, in_written_order};
-use super::{Sweep, sweep};
 use gpu_tuner::plan::ENTRY;
 
 const MAX_CANDIDATES: usize = 256;
@@ -67,7 +68,8 @@ impl Outline {
 
     /// `problem` has the values that are chosen for any figures.
     pub(super) fn new(document: Document, raw: &RawSpec, problem: &Params) -> Result<Self, Error> {
-        let mut builder = names(document, raw, &sweep::problem(document, raw, problem)?)?;
+        let problem = ProblemFigures::read(document, raw)?.one_problem(document, raw, problem)?;
+        let mut builder = names(document, raw, &problem)?;
         builder = launch(document, raw, builder)?;
         for (index, restriction) in raw.restrictions.iter().enumerate() {
             let location = document.location(restriction);
@@ -112,7 +114,7 @@ fn names(document: Document, raw: &RawSpec, problem: &Params) -> Result<SpaceBui
         builder.locate(Place::Name(name.into()), document.location(value))
     };
     for (name, figure) in problem.iter() {
-        builder = locate(builder, name, &raw.problem[name]).problem(name, figure.clone());
+        builder = locate(builder, name, &raw.problem.figures[name]).problem(name, figure.clone());
     }
     if let Some(second) = raw.lists_of_entries().nth(1) {
         let cause =
@@ -140,7 +142,7 @@ fn names(document: Document, raw: &RawSpec, problem: &Params) -> Result<SpaceBui
         }
         if let Some(expression) = as_expression(value.get_ref()) {
             // `n = { expr = "n" }` hands a figure of the problem to the source under its own name.
-            if expression.trim() != name || !raw.problem.contains_key(name) {
+            if expression.trim() != name || !raw.problem.figures.contains_key(name) {
                 builder = locate(builder, name, value).define(name, expression);
             }
         } else if let Some(number) = scalar(value.get_ref()).filter(|each| each.as_f64().is_some())

@@ -170,7 +170,7 @@ fn note_names_without_effect(
             problems.0.push(document.error_at(&raw.arg[index], cause));
         }
     }
-    for (name, written) in &raw.problem {
+    for (name, written) in &raw.problem.figures {
         if TOP_LEVEL_KEYS.contains(&name.as_str()) && !spec.space().mentions(name) {
             let cause = format!(
                 "`{name}` is under [problem], where it has no effect; move it above the first table"

@@ -1,11 +1,13 @@
 //! A spec's TOML as it was written, with the place of each value.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use gpu_tuner::{Error, ErrorKind, L2Cache};
 use hwid_core::text;
-use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 use tuner_space::SpaceError;
 
@@ -43,7 +45,7 @@ pub(super) struct RawSpec {
     #[serde(default)]
     pub l2: L2Cache,
     #[serde(default)]
-    pub problem: Table,
+    pub problem: RawProblem,
     #[serde(default)]
     pub params: Table,
     #[serde(default)]
@@ -53,6 +55,42 @@ pub(super) struct RawSpec {
     pub arg: Vec<Spanned<RawArgument>>,
     #[serde(default)]
     pub step: Vec<Spanned<RawStep>>,
+}
+
+/// `[problem]`, or a list of shapes in its place.
+#[derive(Default)]
+pub(super) struct RawProblem {
+    /// The table, or else the first shape.
+    pub figures: Table,
+    pub shapes: Option<Vec<Spanned<Table>>>,
+}
+
+/// An untagged enum would lose the places of the values.
+impl<'de> Deserialize<'de> for RawProblem {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ProblemVisitor)
+    }
+}
+
+struct ProblemVisitor;
+
+impl<'de> Visitor<'de> for ProblemVisitor {
+    type Value = RawProblem;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a table of figures, or a list of such tables")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<RawProblem, A::Error> {
+        let figures = Table::deserialize(MapAccessDeserializer::new(map))?;
+        Ok(RawProblem { figures, shapes: None })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<RawProblem, A::Error> {
+        let shapes = Vec::<Spanned<Table>>::deserialize(SeqAccessDeserializer::new(list))?;
+        let figures = shapes.first().map(|first| first.get_ref().clone()).unwrap_or_default();
+        Ok(RawProblem { figures, shapes: Some(shapes) })
+    }
 }
 
 #[derive(Deserialize)]

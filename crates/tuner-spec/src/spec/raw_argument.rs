@@ -1,6 +1,6 @@
 //! One `[[arg]]` as it was written, and how that is checked.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gpu_tuner::plan::Element;
 use gpu_tuner::plan::{Argument, Contents, DataFile, Filter, Format, Number, Texture};
@@ -8,6 +8,7 @@ use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
 
 use super::constants::is_name;
+use super::figures::file_at;
 use super::{Snapshot, argument_checks, data_file};
 
 #[derive(Deserialize)]
@@ -18,7 +19,7 @@ pub(super) struct RawArgument {
     element: Option<Element>,
     len: Option<Term>,
     fill: Option<Fill>,
-    file: Option<PathBuf>,
+    file: Option<String>,
     range: Option<[Term; 2]>,
     value: Option<Term>,
     values: Option<Vec<Term>>,
@@ -27,7 +28,7 @@ pub(super) struct RawArgument {
     texture: Option<String>,
     extent: Option<Vec<Term>>,
     sampler: Option<Filter>,
-    expect: Option<PathBuf>,
+    expect: Option<String>,
     rtol: Option<f64>,
     atol: Option<f64>,
     #[serde(default)]
@@ -153,9 +154,8 @@ impl RawArgument {
         place: &str,
     ) -> Result<Argument, Fault> {
         self.check_keys()?;
-        let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
-        let open = |file: &PathBuf| {
-            let path = Path::new(&snapshot.folder).join(file);
+        let open = |file: &String| {
+            let path = Path::new(&snapshot.folder).join(file_at(file, space.problem()));
             if snapshot.may_lack_data && !path.exists() {
                 return Ok(DataFile::missing(path));
             }
@@ -163,6 +163,7 @@ impl RawArgument {
         };
         let file = self.file.as_ref().map(open).transpose()?;
         let expect = self.expect.as_ref().map(open).transpose()?;
+        let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
         let texture = self.texture(&mut terms)?;
         let element = self.element(texture.as_ref(), file.iter().chain(&expect))?;
 

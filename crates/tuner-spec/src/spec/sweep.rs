@@ -1,20 +1,16 @@
 //! A spec whose `[problem]` may list several values.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gpu_tuner::Error;
-use hwid_core::{ParamValue, Params};
+use hwid_core::Params;
 
-use super::outline::scalar;
-use super::raw::{Document, RawSpec, as_list, in_written_order};
+use super::figures::ProblemFigures;
 use super::{Outline, Snapshot, Spec};
 
-const MOST_PROBLEMS: usize = 1000;
-/// Each problem has its own copy of every name and value.
-const MAX_PROBLEM_BYTES: usize = 4096;
-
-/// A spec at each of its problems. Every list in `[problem]` is swept, and each combination has a
-/// record of its own. A spec without such a list is a sweep of one problem.
+/// A spec at each of its problems, of which each has a record of its own. They are the combinations
+/// of the lists and ranges in `[problem]`, or the shapes that `problem` lists. A spec with neither
+/// is a sweep of one problem.
 ///
 /// ```
 /// use tuner_spec::Sweep;
@@ -35,6 +31,7 @@ const MAX_PROBLEM_BYTES: usize = 4096;
 #[derive(Clone, Debug)]
 pub struct Sweep {
     snapshot: Snapshot,
+    figures: ProblemFigures,
     problems: Vec<Params>,
     swept: Vec<String>,
 }
@@ -60,31 +57,25 @@ impl Sweep {
 
     fn new(snapshot: Snapshot) -> Result<Self, Error> {
         let document = snapshot.document();
-        let (mut problems, mut swept) = (vec![Params::new()], Vec::new());
-        let mut problem_bytes = 0;
-        for (name, values) in figures(document, &document.parse()?)? {
-            if problems.len().saturating_mul(values.len()) > MOST_PROBLEMS {
-                let cause = format!("[problem] is limited to {MOST_PROBLEMS} combinations");
-                return Err(document.error(cause));
-            }
-            let longest = values.iter().map(|value| value.to_string().len()).max();
-            problem_bytes += name.len() + longest.unwrap_or(0);
-            if problem_bytes > MAX_PROBLEM_BYTES {
-                let cause =
-                    format!("the figures of one problem are limited to {MAX_PROBLEM_BYTES} bytes");
-                return Err(document.error(cause));
-            }
-            let mut combinations = Vec::new();
-            for problem in problems {
-                combinations
-                    .extend(values.iter().map(|value| problem.clone().with(&name, value.clone())));
-            }
-            problems = combinations;
-            if values.len() > 1 {
-                swept.push(name);
-            }
+        let figures = ProblemFigures::read(document, &document.parse()?)?;
+        let problems = figures.problems(document)?;
+        Ok(Self { swept: swept(&figures, &problems), snapshot, figures, problems })
+    }
+
+    /// Takes these problems in place of the spec's own, unless there are none. A figure that one
+    /// leaves out keeps the spec's one value.
+    ///
+    /// # Errors
+    ///
+    /// If a problem has a figure that the spec lacks, leaves out one that it varies, has a value of
+    /// the wrong kind, or has 0 where all of the spec's values are above that.
+    pub fn with_problems(self, problems: &[Params]) -> Result<Self, Error> {
+        if problems.is_empty() {
+            return Ok(self);
         }
-        Ok(Self { snapshot, problems, swept })
+        let complete = |asked| self.figures.complete(self.snapshot.document(), asked);
+        let problems = problems.iter().map(complete).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self { swept: swept(&self.figures, &problems), problems, ..self })
     }
 
     /// The spec's path, or the name that its text was given.
@@ -92,7 +83,7 @@ impl Sweep {
         &self.snapshot.name
     }
 
-    /// Every combination of the figures, with the first that is written changing slowest.
+    /// Its problems. Of combinations, the figure that is written first changes slowest.
     pub fn problems(&self) -> &[Params] {
         &self.problems
     }
@@ -122,46 +113,29 @@ impl Sweep {
         Outline::new(document, &document.parse()?, problem)
     }
 
+    /// The [files](Spec::files) of the spec at all of its problems.
+    ///
+    /// # Errors
+    ///
+    /// If the spec cannot be read at its first problem. At any other, that is left for its tuning to
+    /// report.
+    pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
+        let mut files = self.spec(&self.problems[0])?.files()?;
+        for spec in self.problems[1..].iter().filter_map(|problem| self.spec(problem).ok()) {
+            files.extend(spec.files()?);
+        }
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+
     pub(crate) fn snapshot_at(&self, problem: &Params) -> Snapshot {
         Snapshot { problem: problem.clone(), ..self.snapshot.clone() }
     }
 }
 
-/// Each figure of `[problem]` with its values, as they are written.
-fn figures(document: Document, raw: &RawSpec) -> Result<Vec<(String, Vec<ParamValue>)>, Error> {
-    let mut figures = Vec::new();
-    for (name, written) in in_written_order(&raw.problem) {
-        let values: Option<Vec<_>> = as_list(written.get_ref()).iter().map(scalar).collect();
-        let Some(values) = values.filter(|values| !values.is_empty()) else {
-            let cause = format!(
-                "`{name}` in [problem] must be a number, boolean or string, or a list of them"
-            );
-            return Err(document.error_at(written, cause));
-        };
-        let mut seen = std::collections::BTreeSet::new();
-        if let Some(twice) = values.iter().find(|value| !seen.insert(*value)) {
-            return Err(document.error_at(written, format!("`{name}` lists {twice} twice")));
-        }
-        figures.push((name.clone(), values));
-    }
-    Ok(figures)
-}
-
-/// The one value of each figure, which is that in `chosen` or else the only one written.
-pub(super) fn problem(document: Document, raw: &RawSpec, chosen: &Params) -> Result<Params, Error> {
-    if let Some(name) = chosen.names().find(|name| !raw.problem.contains_key(*name)) {
-        return Err(document.error(format!("its [problem] has no `{name}`")));
-    }
-    let mut problem = chosen.clone();
-    for (name, values) in figures(document, raw)? {
-        match &values[..] {
-            _ if chosen.get(&name).is_some() => {}
-            [only] => problem = problem.with(&name, only.clone()),
-            _ => {
-                let cause = format!("`{name}` has several values, so read this spec as a `Sweep`");
-                return Err(document.error_at(&raw.problem[&name], cause));
-            }
-        }
-    }
-    Ok(problem)
+fn swept(figures: &ProblemFigures, problems: &[Params]) -> Vec<String> {
+    let differs = |name| problems.iter().any(|each| each.get(name) != problems[0].get(name));
+    let names = figures.names().filter(|name| figures.varies(name) || differs(name));
+    names.map(String::from).collect()
 }

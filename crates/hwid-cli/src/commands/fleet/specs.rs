@@ -25,10 +25,9 @@ impl LoadedSpec {
 pub(super) fn load(path: &Path) -> Result<LoadedSpec> {
     let path = relative_path(path)?;
     let sweep = Sweep::load(&path)?;
-    // Every problem of a sweep has the same files.
     let spec = sweep.spec(sweep.problems().first().context("a sweep has no problem")?)?;
     Ok(LoadedSpec {
-        files: spec.files()?,
+        files: sweep.files()?,
         language: spec.language(),
         problems: sweep.problems().len(),
         path,

@@ -67,7 +67,7 @@ fn compile_each_problem(
     architecture: Architecture,
     output: Output,
 ) -> Result<Vec<CompileReport>> {
-    let sweep = Sweep::load(path)?;
+    let sweep = args.problems.sweep(path)?;
     let mut reports = Vec::new();
     for problem in sweep.problems() {
         let report = compile(&sweep, problem, args, architecture, output)?;

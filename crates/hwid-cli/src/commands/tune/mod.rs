@@ -59,7 +59,7 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
     let mut searcher = Searcher::new(args, cache, output)?;
     let mut results = Results::new(output);
     for path in &args.specs {
-        match Sweep::load(path) {
+        match args.problems.sweep(path) {
             Ok(sweep) => {
                 tune_each_problem(path, &sweep, &mut searcher, &mut results)?;
                 if let Some(file) = &trials {
@@ -86,10 +86,13 @@ fn tune_each_problem(
     results: &mut Results,
 ) -> Result<()> {
     let is_swept = !sweep.swept().is_empty();
-    let mut reports = Vec::new();
+    let (mut reports, mut winners) = (Vec::new(), Vec::new());
     for problem in sweep.problems() {
-        match searcher.search(sweep, problem) {
-            Ok(tuned) => reports.push(results.add(&tuned)?),
+        match searcher.search(sweep, problem, &winners) {
+            Ok(tuned) => {
+                reports.push(results.add(&tuned)?);
+                winners.insert(0, tuned.outcome.configuration);
+            }
             Err(error) => results.add_failure(path, is_swept.then_some(problem), &error),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use gpu_tuner::{Outcome, Provenance, Space, Trial, Tuner};
+use gpu_tuner::{Configuration, Options, Outcome, Provenance, Space, Trial, Tuner};
 use hwid_core::text::printable;
 use hwid_core::{Params, Target};
 use tuner_cache::TunerCache;
@@ -47,10 +47,18 @@ impl<'a> Searcher<'a> {
         Ok(Self { args, cache, workers, output, notes, trials: Vec::new() })
     }
 
-    pub(super) fn search(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
+    /// `winners` are those of the sweep's earlier problems, from the latest.
+    pub(super) fn search(
+        &mut self,
+        sweep: &Sweep,
+        problem: &Params,
+        winners: &[Configuration],
+    ) -> Result<Tuned> {
+        let options = self.args.options();
+        let options = if winners.is_empty() { options } else { options.for_further_problems() };
         let tuned = match &self.args.replay {
-            Some(recording) => self.replay(sweep.outline(problem)?, recording)?,
-            None => self.measure(sweep, problem)?,
+            Some(recording) => self.replay(sweep.outline(problem)?, recording, options, winners)?,
+            None => self.measure(sweep, problem, options)?,
         };
         if let Some(outcome) = &tuned.with_trials {
             self.keep_trials(tuned.outline.space(), &outcome.trials);
@@ -79,7 +87,7 @@ impl<'a> Searcher<'a> {
         self.args.trials.is_some() || self.args.report.is_some()
     }
 
-    fn measure(&mut self, sweep: &Sweep, problem: &Params) -> Result<Tuned> {
+    fn measure(&mut self, sweep: &Sweep, problem: &Params, options: Options) -> Result<Tuned> {
         let spec = self.workers.spec(sweep, problem)?;
         // These may explain an error, so they come before one can.
         self.notes.about(sweep.name(), &spec.notes());
@@ -88,10 +96,9 @@ impl<'a> Searcher<'a> {
         self.notes.device(&target);
         let title = render::title(job.query(), job.space());
 
-        let tuner =
-            Tuner::with_options(self.cache, self.args.options()).environment(self.workers.clock());
+        let tuner = Tuner::with_options(self.cache, options).environment(self.workers.clock());
         let mut session = tuner.clone().start(job);
-        let mut view = ProgressView::new(sweep.name(), self.args.options(), self.output);
+        let mut view = ProgressView::new(sweep.name(), options, self.output);
         let result = session.finish(|progress| view.show(progress));
         drop(view);
         let outcome = result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
@@ -111,7 +118,13 @@ impl<'a> Searcher<'a> {
         Ok(Tuned { outline, target: Some(target), standard, title, outcome, with_trials })
     }
 
-    fn replay(&self, outline: Outline, recording: &Path) -> Result<Tuned> {
+    fn replay(
+        &self,
+        outline: Outline,
+        recording: &Path,
+        options: Options,
+        hints: &[Configuration],
+    ) -> Result<Tuned> {
         let replay = Replay::load(&outline, recording)?;
         let (recorded, all) = (replay.recorded(), replay.configurations());
         let shown = recording.display();
@@ -120,7 +133,7 @@ impl<'a> Searcher<'a> {
                 "note: {shown} has {recorded} of the {all} configurations, and the others are not tried"
             ));
         }
-        let outcome = replay.run(&self.args.options(), &[])?;
+        let outcome = replay.run(&options, hints)?;
         let problem = render::at_problem(outline.space().problem());
         let title = printable(&format!("{}{problem} replayed from {shown}", outline.name()));
         let with_trials = self.needs_trials().then(|| outcome.clone());
