@@ -5,10 +5,10 @@ use std::fs;
 use perf_gate::{Gate, Machine, Measurement, Results};
 use tuner_cache::internal::{self, JournalEvent};
 use tuner_cache::{
-    Api, Bundle, FieldHasher, Miss, Program, Query, Target, TargetKind, Timer, Tunable, TunerCache,
-    WorkgroupLimits,
+    Api, Bundle, FieldHasher, Miss, Origin, Params, Program, Query, Target, TargetKind, Timer,
+    Tunable, TunerCache, WorkgroupLimits, named_target,
 };
-use tuner_spec::Spec;
+use tuner_spec::{Spec, Sweep};
 use workspace_tests::in_repository;
 
 use crate::support::Scratch;
@@ -269,4 +269,31 @@ fn records_that_name_their_inputs_with_a_mark_and_their_bundle() {
     assert_ne!(from_file.inputs(), random.inputs());
     assert_eq!(internal::best_record(&cache, &query("contradicting.toml")), None);
     assert!(records.iter().any(|record| record.was_verified));
+}
+
+#[test]
+fn records_of_a_named_gpu_with_their_tables() {
+    let samples = in_repository("tests/fixtures/formats/v2-travel");
+    let text = fs::read_to_string(samples.join("bundle.toml")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let cache = TunerCache::open(folder.path());
+    cache.import(&text.parse().unwrap()).unwrap();
+    assert_eq!(cache.export().unwrap().to_toml().unwrap(), text);
+
+    let gpu = named_target("RTX 3090");
+    assert!(cache.records().unwrap().iter().all(|r| r.target().topology_hash == gpu.topology_hash));
+    for (spec, n, wanted) in [
+        ("params.toml", 15, "EACH=2 (4×1×1)"),
+        ("params.toml", 1001, "EACH=16 (4×1×1)"),
+        ("size.toml", 65, "8×1×1"),
+        ("size.toml", 4000, "64×1×1"),
+    ] {
+        let (sweep, problem) =
+            (Sweep::load(samples.join(spec)).unwrap(), Params::new().with("n", n));
+        let choice = sweep.choose(&cache, &gpu, WorkgroupLimits::NONE, &problem).unwrap();
+        assert_eq!(
+            (&*choice.configuration.to_string(), choice.origin),
+            (wanted, Origin::NearbyProblem)
+        );
+    }
 }

@@ -3,6 +3,7 @@
 
 mod bundles;
 mod capture;
+mod choosing;
 #[cfg(target_os = "linux")]
 mod cluster;
 #[cfg(target_os = "linux")]

@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use hwid_core::Digest;
-use tuner_cache::internal::Inputs;
+use tuner_cache::internal::{Family, Inputs};
 use tuner_cache::{
     Api, Configuration, Program, Query, StaticProgramShape, Target, Tunable, WorkgroupLimits,
 };
-use tuner_engine::Brief;
+use tuner_engine::{Brief, Search};
 use tuner_space::Space;
 
 use crate::{Error, ErrorKind, Executor};
@@ -106,6 +107,19 @@ impl<R: Executor> Job<R> {
     #[doc(hidden)]
     pub fn with_inputs(self, inputs: Inputs) -> Self {
         Self { query: self.query.with_inputs(inputs), ..self }
+    }
+
+    /// Says which spec it is the job of.
+    #[doc(hidden)]
+    pub fn with_family(self, family: Arc<Family>) -> Self {
+        let problem = self.space().problem().clone();
+        Self { query: self.query.with_family(family, problem), ..self }
+    }
+
+    /// Whether its default, if it needs one, can be launched.
+    #[doc(hidden)]
+    pub fn can_launch_default(&self) -> bool {
+        Search::default_of(self.brief.clone()).is_ok()
     }
 
     /// Voids a journal by this digest in place of the checks. It may leave out whatever changes no

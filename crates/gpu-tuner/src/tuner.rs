@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tuner_cache::internal::{self, Demands, Effort, Turn};
-use tuner_cache::{CacheError, Explanation, Query, Record, TunerCache};
-use tuner_engine::{Benchmark, Brief, Search, Task};
+use tuner_cache::{CacheError, Configuration, Explanation, Origin, Query, Record, TunerCache};
+use tuner_engine::{Audition, Benchmark, Brief, Search, Task};
 use tuner_space::Strategy;
 
 use crate::session::perform;
@@ -178,8 +178,8 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         Session::new(self, job)
     }
 
-    /// Verifies and times the stored winner of `job`, or its default if there is none. It searches
-    /// nothing and stores nothing, and takes a stale record as it is.
+    /// Verifies and times what a [look-up](TunerCache::look_up) gives for `job`, or else its default. It
+    /// searches nothing and stores nothing, takes a stale record as it is, and takes no hint.
     ///
     /// It takes samples for about `time`, and at least five. Like [`Self::tune`], it waits while
     /// another process tunes on the same card with the same cache. If the job leaves the size to
@@ -200,7 +200,12 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
             of_a_program.permits = demands.permits;
             internal::find(self.cache(), &job.query, &of_a_program)
         });
-        let mut benchmark = Benchmark::new(self.brief(&job, record.as_deref()), time)?;
+        let choice = self.cache().look_up(&job.query, |configuration| job.permits(configuration));
+        let choice = choice.ok().filter(|choice| !matches!(choice.origin, Origin::Hint(_)));
+        let origin = choice.as_ref().map_or(Origin::Default, |choice| choice.origin);
+        let mut brief = self.brief(&job, record.as_deref());
+        brief.incumbent = choice.map(|choice| choice.configuration);
+        let mut benchmark = Benchmark::new(brief, time)?;
         if let Some(record) = &record {
             benchmark.recall(record, record.was_verified_as(&job.query));
         }
@@ -216,7 +221,29 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
             self.refute(&record, &job.query);
         }
         disturbances.extend(self.disturbances(&job, Moment::AfterSearch));
-        benchmark.timing(&disturbances)
+        let mut timing = benchmark.timing(&disturbances)?;
+        timing.origin = Some(origin);
+        Ok(timing)
+    }
+
+    /// Runs an [`Audition`] of `configurations` at the problem of `job`, and gives its trials.
+    #[doc(hidden)]
+    pub fn audition<R: Executor>(
+        &self,
+        mut job: Job<R>,
+        configurations: &[Configuration],
+        has_reference: bool,
+        is_timed: bool,
+    ) -> Result<Vec<Option<Trial>>, Error> {
+        let _turn = self.wait_for_turn(&job);
+        let mut audition =
+            Audition::new(job.brief.clone(), configurations, has_reference, is_timed);
+        loop {
+            match audition.ask() {
+                Task::Stop => return audition.trials(),
+                task => audition.tell(perform(&task, &mut job.runner, &*self.environment)),
+            }
+        }
     }
 
     /// Whether `job` needs a search, as the cache stands.
@@ -259,7 +286,10 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         let (mut brief, options) = (job.brief.clone(), &self.options);
         (brief.budget, brief.evaluations) = (options.budget, options.evaluations);
         (brief.strategy, brief.seed) = (options.strategy, options.seed);
-        brief.incumbent = old.map(Record::configuration);
+        // At a large problem, a slow default alone could use up the budget, and so win.
+        let nearest =
+            || internal::nearest_winner(self.cache(), &job.query, |each| job.permits(each));
+        brief.incumbent = old.map(Record::configuration).or_else(nearest);
         brief.hints.extend(old.iter().flat_map(|old| old.timings()).map(|(finalist, _)| finalist));
         brief.hints.extend(internal::starting_points(self.cache(), &job.query));
         // A bucketed query answers other work items than the space's own.

@@ -12,6 +12,7 @@ use hwid_core::{Digest, TopologyHash};
 
 use crate::keys::query::{MemoId, memo_id};
 use crate::lookup::hint::Relative;
+use crate::lookup::kin::Kin;
 use crate::records::renamed::is_renamed;
 use crate::records::{dates, slot};
 use crate::storage::store::RecordStore;
@@ -32,7 +33,9 @@ pub struct TunerCache {
     bundle_text: Option<Cow<'static, str>>,
     bundle: OnceLock<Result<Bundle, CacheError>>,
     memos: RwLock<Memos>,
-    /// It may be locked while `memos` is, but not the other way round.
+    /// By a hash of the spec and the device.
+    pub(crate) kin: RwLock<foldhash::HashMap<u64, Arc<Kin>>>,
+    /// It may be locked while `memos` or `kin` is, but not the other way round.
     pub(crate) unsaved: Mutex<Unsaved>,
 }
 
@@ -91,6 +94,7 @@ impl TunerCache {
             bundle_text: None,
             bundle: OnceLock::new(),
             memos: RwLock::default(),
+            kin: RwLock::default(),
             unsaved: Mutex::default(),
         }
     }
@@ -105,6 +109,13 @@ impl TunerCache {
         Self { bundle_text: Some(text.into()), bundle: OnceLock::new(), ..self }
     }
 
+    /// Like [`Self::with_bundle`], for one that has been [loaded](Bundle::load).
+    #[must_use]
+    pub fn with_loaded_bundle(self, bundle: Bundle) -> Self {
+        self.refresh();
+        Self { bundle_text: None, bundle: OnceLock::from(Ok(bundle)), ..self }
+    }
+
     /// The folder. `None` for a cache in memory.
     pub fn dir(&self) -> Option<&Path> {
         self.store.as_ref().map(|store| store.dir.as_path())
@@ -113,6 +124,11 @@ impl TunerCache {
     /// Forgets what was looked up, so that later look-ups see other processes' records.
     pub fn refresh(&self) {
         self.memos_mut().clear();
+        self.forget_kin();
+    }
+
+    fn forget_kin(&self) {
+        self.kin.write().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     /// Stores `record`. Once this returns `Ok`, it survives a crash.
@@ -152,6 +168,7 @@ impl TunerCache {
         let id = memo_id(topology, &record.key);
         let latest = Some(Arc::new(self.marked(record)));
         self.memos_mut().insert(id, Memo { latest, ..Memo::default() });
+        self.forget_kin();
         saved
     }
 
@@ -264,7 +281,7 @@ impl TunerCache {
     }
 
     fn parsed_bundle(&self) -> Option<&Result<Bundle, CacheError>> {
-        let text = self.bundle_text.as_ref()?;
+        let Some(text) = &self.bundle_text else { return self.bundle.get() };
         let parse = || text.parse().inspect_err(|error| log::warn!("ignoring the bundle: {error}"));
         Some(self.bundle.get_or_init(parse))
     }

@@ -72,6 +72,7 @@ pub use hwid_core::{
 };
 pub use keys::includes::{inline_cuda_includes, inline_includes};
 pub use keys::key::{StaticProgramShape, TunerProgramKey};
+pub use keys::named::named_target;
 pub use keys::program::Program;
 pub use keys::query::Query;
 pub use keys::tunable::Tunable;
@@ -89,16 +90,21 @@ pub use upkeep::manage::Prune;
 /// What the other crates of hwid call. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::keys::family::{Family, LaunchRules};
     pub use crate::keys::includes::{included_cuda_files, included_files};
     pub use crate::keys::inputs::Inputs;
     pub use crate::keys::lex::lines::{CLine, CLines};
     pub use crate::keys::source::{
         cuda_entries, cuda_tokens, opencl_entries, opencl_tokens, wgsl_entries, wgsl_tokens,
     };
+    pub use crate::keys::tunable::without_spaces;
+    pub use crate::lookup::elsewhere::look_up_untuned;
     pub use crate::lookup::explain::explain;
     pub use crate::lookup::find::{all_records, best_record, find, reload};
-    pub use crate::lookup::hint::starting_points;
+    pub use crate::lookup::hint::{nearest_winner, starting_points};
+    pub use crate::lookup::kin::{have_table, tuned_problems};
     pub use crate::records::objection::{Demands, Effort, Objection};
+    pub use crate::records::travel::{Traveller, store_table};
     pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, open_journal};
     pub use crate::storage::lock::{Turn, try_turn};
     pub use crate::upkeep::refutation::{refute, reinstate};

@@ -184,6 +184,7 @@ impl Benchmark {
         Ok(Timing {
             configuration: attempt.configuration.clone(),
             is_tuned: start.brief.incumbent.is_some(),
+            origin: None,
             median_ns: stats::median(&attempt.samples),
             spread_ns: stats::spread(&attempt.samples),
             samples: attempt.samples.len() as u32,

@@ -43,6 +43,7 @@
 //! None.
 #![forbid(unsafe_code)]
 
+mod audition;
 mod benchmark;
 mod brief;
 mod contest;
@@ -59,6 +60,8 @@ mod sizes;
 mod task;
 mod timing;
 
+#[doc(hidden)]
+pub use audition::Audition;
 pub use benchmark::Benchmark;
 #[doc(hidden)]
 pub use brief::Axis;

@@ -232,7 +232,7 @@ impl Preparation {
 }
 
 /// Whether somebody chose `default`: in the space, or as the size that the kernel's source gives.
-fn is_declared(brief: &Brief, default: Option<&Configuration>) -> bool {
+pub(crate) fn is_declared(brief: &Brief, default: Option<&Configuration>) -> bool {
     let space = &brief.space;
     let is_sources_size = default.map(|default| default.workgroup_size) == space.preferred_size()
         && !brief.is_default_made_up;

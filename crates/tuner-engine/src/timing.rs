@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use hwid_core::Configuration;
-use tuner_cache::Timer;
+use tuner_cache::{Origin, Timer};
 
 /// How long one configuration takes right now, from a [`Benchmark`](crate::Benchmark).
 #[derive(Clone, Debug, PartialEq)]
@@ -9,8 +9,10 @@ use tuner_cache::Timer;
 pub struct Timing {
     /// What was timed.
     pub configuration: Configuration,
-    /// Whether that is a stored record's winner. If not, it is the default.
+    /// Whether that is a stored configuration. If not, it is the default.
     pub is_tuned: bool,
+    /// Where a look-up found it. `None` if there was no look-up.
+    pub origin: Option<Origin>,
     /// The median time of one launch, in nanoseconds.
     pub median_ns: f64,
     /// The standard deviation of the samples in nanoseconds, estimated so that outliers do not

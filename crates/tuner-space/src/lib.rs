@@ -70,6 +70,6 @@ pub use expression::Formula;
 pub use grid::Grid;
 pub use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
 #[doc(hidden)]
-pub use space::BoundLaunch;
+pub use space::{BoundLaunch, OpenSpace, Unlaunchable};
 pub use space::{Dispatch, Space, SpaceBuilder};
 pub use strategy::{Explorer, Strategy};

@@ -45,6 +45,7 @@
 //! | see what a CUDA kernel's configurations need, with no GPU | `Workers::compile_for` |
 //! | tune a spec whose `[problem]` has lists, ranges or several shapes | [`Sweep`] |
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
+//! | find it at a size that the program learns at run time | [`Sweep::choose`] |
 //! | search a recorded space, with no device | `Replay` |
 //! | find out whether a driver's verdicts and times can be trusted | `selftest` |
 //! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], `write_trials` |
@@ -77,6 +78,8 @@ mod report;
 #[cfg(feature = "run")]
 mod selftest;
 mod spec;
+#[cfg(feature = "replay")]
+mod travel;
 #[cfg(feature = "replay")]
 mod trials;
 #[cfg(feature = "wgpu")]

@@ -18,7 +18,7 @@ use crate::Outline;
 pub struct Report {
     /// The spec's path.
     pub spec: String,
-    /// The device's name. `None` for a replay.
+    /// The device's name. `None` for a replay that names none.
     pub device: Option<String>,
     /// The winner's size. `None` only for a replayed spec that has no launch.
     pub workgroup_size: Option<WorkgroupSize>,

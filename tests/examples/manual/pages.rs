@@ -3,10 +3,10 @@
 use gpu_tuner::compare::Element;
 use gpu_tuner::wgpu31::PassRunner;
 use tuner_cache::{
-    Configuration, Launch, Program, Query, StaticProgramShape, Target, Tunable, TunerCache,
+    Configuration, Launch, Params, Program, Query, StaticProgramShape, Target, Tunable, TunerCache,
     WorkgroupLimits,
 };
-use tuner_spec::Spec;
+use tuner_spec::{Spec, Sweep};
 
 use crate::given::{DEFAULT, Outcome, SHADER, SOURCE, SPEC};
 
@@ -59,5 +59,16 @@ fn compare_with_the_default(
 ) -> Outcome {
     let runner = PassRunner::new(&device, &queue, build, encode);
     let runner = runner.compare_with_default(&output, Element::F32);
+    Ok(())
+}
+
+fn choose_at_run_time(
+    sweep: Sweep,
+    cache: TunerCache,
+    target: Target,
+    limits: WorkgroupLimits,
+    n: u32,
+) -> Outcome {
+    let choice = sweep.choose(&cache, &target, limits, &Params::new().with("n", n))?;
     Ok(())
 }

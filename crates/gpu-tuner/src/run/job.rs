@@ -23,6 +23,16 @@ pub enum Limits {
     WebGpu,
 }
 
+impl Limits {
+    /// What is known of them with no device to ask.
+    pub fn without_device(self) -> WorkgroupLimits {
+        match self {
+            Self::Adapter => WorkgroupLimits::NONE,
+            Self::WebGpu => WorkgroupLimits::WEBGPU,
+        }
+    }
+}
+
 /// What a lab in another process can do.
 #[derive(Clone, Copy, Debug)]
 pub struct Containment {

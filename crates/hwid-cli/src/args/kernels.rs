@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use hwid_core::Params;
 use tuner_spec::Sweep;
 
+use super::machine::WaitArgs;
 use super::values::{problem, seconds};
 
 #[derive(Args)]
 pub(crate) struct ProblemArgs {
     /// A problem in place of the spec's, such as m=3,k=1024; may be repeated
     #[arg(long, value_name = "F=V,…", value_parser = problem)]
-    problem: Vec<Params>,
+    pub problem: Vec<Params>,
 }
 
 impl ProblemArgs {
@@ -89,9 +91,12 @@ pub(crate) struct TuneArgs {
     /// Draw the results as one self-contained page
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
-    /// Take times from this CSV, Kernel Tuner cache or T4 result, with no device and no cache
+    /// Take times from this CSV, Kernel Tuner cache or T4 result, with no device; only --gpu stores them
     #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "limits"])]
     pub replay: Option<PathBuf>,
+    /// Store the results of --replay as those of the GPU of this name
+    #[arg(long, value_name = "NAME", requires = "replay", value_parser = NonEmptyStringValueParser::new())]
+    pub gpu: Option<String>,
     /// Only compile a CUDA spec, such as for sm_90, and list registers, spills and shared memory; needs no GPU
     #[arg(long, value_name = "ARCH", conflicts_with_all = ["device", "limits", "replay", "trials", "report"])]
     pub compile_for: Option<tuner_spec::cuda::Architecture>,
@@ -144,6 +149,25 @@ pub(crate) struct BenchArgs {
     /// Take one build or launch that lasts this many seconds for a hang [default: 60]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub(crate) struct ChooseArgs {
+    pub spec: PathBuf,
+    #[command(flatten)]
+    pub problems: ProblemArgs,
+    /// Look in this bundle too, as a program that ships it would
+    #[arg(long, value_name = "FILE")]
+    pub bundle: Option<PathBuf>,
+    /// Answer for the GPU of this name, and load no driver
+    #[arg(long, value_name = "NAME", conflicts_with = "device", value_parser = NonEmptyStringValueParser::new())]
+    pub gpu: Option<String>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub limits: LimitsArgs,
+    #[command(flatten)]
+    pub wait: WaitArgs,
 }
 
 #[derive(Args)]

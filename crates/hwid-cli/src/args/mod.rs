@@ -13,7 +13,7 @@ pub(crate) use cache::{CacheCommand, ExplainArgs, ExportArgs, PruneArgs};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 pub(crate) use gate::{Format, GateArgs};
-pub(crate) use kernels::{BenchArgs, DeviceArgs, SelftestArgs, TuneArgs};
+pub(crate) use kernels::{BenchArgs, ChooseArgs, DeviceArgs, SelftestArgs, TuneArgs};
 pub(crate) use machine::{ArchArgs, DriverSource, MachineArgs, ProbeArgs, RequireArgs, WaitArgs};
 
 const EXAMPLES: &str = "Examples:
@@ -129,6 +129,11 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json\n  hwid tune gemm.toml --evaluations 200 --trials gemm.csv\n  hwid tune gemm.toml --replay gemm.csv --strategy random\n  hwid tune gemm-cu.toml --compile-for sm_90 --evaluations 20"
     )]
     Tune(TuneArgs),
+    /// Say which configuration a program gets at any problem, and launch nothing
+    #[command(
+        after_help = "Examples:\n  hwid choose gemm.toml --problem m=3,k=1024\n  hwid choose gemm.toml --bundle tuned.toml --gpu 'NVIDIA GeForce RTX 3090' --problem m=3,k=1024 --json"
+    )]
+    Choose(ChooseArgs),
     /// Check that the probe, verification and timing can be trusted on this machine
     #[command(
         after_help = "Examples:\n  hwid selftest\n  hwid selftest --device 0000:0a:00.0 --output selftest.json\n\nExit status: 0 passed, 1 a check failed, 2 error."
@@ -150,7 +155,7 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid gate --baselines baselines --update -- cargo bench\n  hwid gate --baselines baselines -- cargo bench\n  hwid gate --against-rev main -- cargo bench\n  hwid gate --baselines baselines --results out.json -- pytest --benchmark-json out.json\n  hwid gate --baselines baselines --repeated run-*.json\n\nExit status: 0 passed, 2 error, and 1 if a benchmark regressed or is missing, or if nothing was compared. An inconclusive one gives 1 with a command, or under --strict."
     )]
     Gate(GateArgs),
-    /// Verify and time each spec's stored winner, or its default, as results for the gate
+    /// Verify and time what `choose` gives for each spec, as results for the gate
     #[command(
         after_help = "Examples:\n  hwid bench kernels/*.toml --output results.json\n  hwid gate --baselines baselines -- hwid bench kernels/*.toml"
     )]

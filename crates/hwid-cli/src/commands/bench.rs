@@ -8,7 +8,7 @@ use gpu_tuner::{Timer, Timing, Tuner};
 use hwid_core::{Api, Params, WorkgroupSize};
 use perf_gate::Measurement;
 use serde::Serialize;
-use tuner_cache::TunerCache;
+use tuner_cache::{Origin, TunerCache};
 use tuner_spec::{Sweep, Workers};
 
 use crate::args::BenchArgs;
@@ -34,6 +34,7 @@ struct Extra {
     workgroup_size: WorkgroupSize,
     params: Params,
     tuned: bool,
+    origin: Option<Origin>,
     verified: bool,
     samples: u32,
     timer: Timer,
@@ -121,6 +122,7 @@ impl<'a> Bench<'a> {
                 workgroup_size: timing.configuration.workgroup_size,
                 params: timing.configuration.params,
                 tuned: timing.is_tuned,
+                origin: timing.origin,
                 verified: timing.verified,
                 samples: timing.samples,
                 timer: timing.timer,
@@ -162,7 +164,12 @@ fn table(elements: &[Element]) -> String {
             render::or_dash(
                 measurement.relative_stddev.map(|part| format!("{:.1}%", part * 100.0)),
             ),
-            if extra.tuned { "winner" } else { "default" }.into(),
+            match extra.origin {
+                Some(other @ (Origin::NearbyProblem | Origin::SimilarGpu)) => {
+                    format!("winner of {}", render::origin(other))
+                }
+                _ => if extra.tuned { "winner" } else { "default" }.into(),
+            },
             if extra.verified { "yes" } else { "no" }.into(),
         ]
     };

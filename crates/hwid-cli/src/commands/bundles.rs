@@ -1,7 +1,7 @@
 //! `cache export` and `cache import`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use hwid_core::text::{count, printable};
@@ -82,15 +82,19 @@ fn warn_of(bundle: &Bundle, kind: &str, flag: &str, is_such: fn(&Record) -> bool
     output.note(&format!("warning: the bundle has {records} ({names}); tune again, or export to a new file with {flag}"));
 }
 
+/// Every error names the file.
+pub(super) fn load(path: &Path) -> Result<Bundle> {
+    match Bundle::load(path) {
+        Err(error @ CacheError::NewerVersion(_)) => bail!("{}: {error}", path.display()),
+        other => Ok(other?),
+    }
+}
+
 pub(super) fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> Result<()> {
     // Every file is read before anything is written.
     let mut bundle = Bundle::default();
     for path in files {
-        match Bundle::load(path) {
-            Ok(own) => bundle.merge(own),
-            Err(error @ CacheError::NewerVersion(_)) => bail!("{}: {error}", path.display()),
-            Err(error) => bail!(error),
-        }
+        bundle.merge(load(path)?);
     }
     let imported = cache.import(&bundle)?;
     if imported.refuted > 0 {

@@ -4,6 +4,7 @@ mod arch;
 mod bench;
 mod bundles;
 mod cache;
+mod choose;
 mod completions;
 pub(crate) mod drivers;
 mod explain;
@@ -31,6 +32,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Tune(args) => return tune::run(args, &cache(), output),
         Command::Selftest(args) => return selftest::run(args, output),
         Command::Fleet(command) => return fleet::run(command, output),
+        Command::Choose(args) => choose::run(args, cache(), output),
         Command::Probe(args) => machine::probe(args, output),
         Command::Hardware { key, machine } => machine::hardware(*key, machine, output),
         Command::Arch(args) => arch::run(args, output),
@@ -54,7 +56,8 @@ fn open_cache(cli: &Cli, output: Output) -> TunerCache {
     }
     let Some(dir) = cache.dir() else { return cache };
     let creates_it = match &cli.command {
-        Command::Tune(args) if args.replay.is_some() || args.compile_for.is_some() => return cache,
+        Command::Tune(args) if args.compile_for.is_some() => return cache,
+        Command::Tune(args) if args.replay.is_some() && args.gpu.is_none() => return cache,
         Command::Tune(_) | Command::Cache(CacheCommand::Import { .. }) => true,
         _ => false,
     };

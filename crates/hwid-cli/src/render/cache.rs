@@ -30,15 +30,23 @@ fn records_of_device(records: &[&Record]) -> String {
 }
 
 fn row(record: &Record) -> Vec<String> {
-    let problem = if record.params.is_empty() {
+    let problem = if record.params.is_empty() && record.problem().is_empty() {
         record.shape().to_string()
     } else {
         record.problem().to_string()
     };
     let mut day = humantime::format_rfc3339_seconds(record.measured_at).to_string();
     day.truncate("2026-01-31".len());
+    let mut kernel = record.kernel.clone();
+    if let Some(spec) = &record.spec {
+        kernel += &format!(" ({spec})");
+    }
+    // A constant that is computed is the same text in all of a kernel's records.
+    for (name, value) in record.constants.iter().filter(|(_, value)| value.as_f64().is_some()) {
+        kernel += &format!(" {name}={value}");
+    }
     vec![
-        record.kernel.clone(),
+        kernel,
         problem,
         record.configuration().to_string(),
         or_dash(winning_time(record)),

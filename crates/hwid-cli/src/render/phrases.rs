@@ -6,7 +6,7 @@ use std::time::Duration;
 use gpu_tuner::Space;
 use hwid_core::Params;
 use hwid_core::text::printable;
-use tuner_cache::{Query, Record, StaticProgramShape};
+use tuner_cache::{Origin, Query, Record, StaticProgramShape};
 
 pub(crate) fn or_dash(value: Option<impl Display>) -> String {
     value.map_or("-".into(), |value| value.to_string())
@@ -14,6 +14,18 @@ pub(crate) fn or_dash(value: Option<impl Display>) -> String {
 
 pub(crate) fn time(nanoseconds: u64) -> String {
     format!("{:.2?}", Duration::from_nanos(nanoseconds))
+}
+
+/// Where a choice came from.
+pub(crate) fn origin(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Cache => "the cache",
+        Origin::Bundle => "the bundle",
+        Origin::NearbyProblem => "a nearby problem",
+        Origin::SimilarGpu => "a similar GPU",
+        Origin::Default => "the default",
+        _ => "a hint",
+    }
 }
 
 /// Names a kernel, its problem and its device.

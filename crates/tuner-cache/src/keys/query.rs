@@ -8,10 +8,11 @@ use std::sync::Arc;
 use foldhash::quality::FixedState;
 use hwid_core::text::without_versions;
 use hwid_core::{
-    Configuration, Digest, FieldHasher, Target, TopologyHash, WorkgroupLimits, WorkgroupSize,
+    Configuration, Digest, FieldHasher, Params, Target, TopologyHash, WorkgroupLimits,
+    WorkgroupSize,
 };
 
-use crate::internal::Inputs;
+use crate::internal::{Family, Inputs};
 use crate::keys::tunable::KeyFields;
 use crate::{Program, StaticProgramShape, Tunable, TunerProgramKey};
 
@@ -36,6 +37,10 @@ pub struct Query {
     pub(crate) lists_sizes: bool,
     pub(crate) allows_hints: bool,
     pub(crate) hint_filter: Option<HintFilter>,
+    /// The spec that it is of, and all figures of its problem.
+    pub(crate) family: Option<(Arc<Family>, Params)>,
+    /// Whether figures count as constants of its program, which then differs at each problem.
+    pub(crate) has_problem_in_program: bool,
     items: [u32; 3],
     /// Whether `items` means anything. Launch expressions may give each configuration its own.
     pub(crate) knows_items: bool,
@@ -105,6 +110,8 @@ impl Query {
             lists_sizes: false,
             allows_hints: false,
             hint_filter: None,
+            family: None,
+            has_problem_in_program: false,
             items: shape.items,
             knows_items: true,
             limits,
@@ -119,7 +126,8 @@ impl Query {
         let knows_items = tunable.shape.is_some();
         if tunable.signature.param_names.is_empty() {
             let query = Self::new(target, &tunable.program_with_signature(), shape, limits);
-            return Self { knows_items, ..query }.with_ids();
+            let has_problem_in_program = !tunable.signature.problem.is_empty();
+            return Self { knows_items, has_problem_in_program, ..query }.with_ids();
         }
         let query = Self::new(target, &tunable.program, shape, limits);
         let key = TunerProgramKey::new(target.api, query.fingerprint, shape, &tunable.signature);
@@ -192,6 +200,21 @@ impl Query {
     ) -> Self {
         let filter = HintFilter(Arc::new(AssertUnwindSafe(Box::new(permits))));
         Self { hint_filter: Some(filter), ..self }
+    }
+
+    /// Says that it is the query of this spec at `problem`. A look-up may then answer from the spec's
+    /// other problems, and from similar GPUs.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_family(self, family: Arc<Family>, problem: Params) -> Self {
+        Self { family: Some((family, problem)), ..self }
+    }
+
+    /// The same question of another device, within the same limits.
+    #[doc(hidden)]
+    pub fn on(&self, target: &Target) -> Self {
+        let product = without_versions(&target.name);
+        Self { target: target.clone(), product, ..self.clone() }.with_ids()
     }
 
     /// Passes over the records of other inputs, and gives a new record these.

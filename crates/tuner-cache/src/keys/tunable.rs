@@ -109,7 +109,7 @@ impl KeyFields {
 
 /// `expression` less the white space that means nothing: all but what lies within quotes, and one
 /// space between two words.
-pub(crate) fn without_spaces(expression: &str) -> String {
+pub fn without_spaces(expression: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut kept = String::new();
     let mut open_quote = None;

@@ -41,8 +41,8 @@ impl TunerCache {
             self.choose(query, &default.into());
         let size = configuration.workgroup_size;
         let answer = Answer { size, origin, staleness, fits: query.accepts(size), reason };
-        // Any other answer depends on the default or on hints, which the digest does not cover.
-        if reason.is_none() {
+        // Any other answer depends on the default or on other keys, which the digest does not cover.
+        if matches!(origin, Origin::Cache | Origin::Bundle) {
             self.remember_answer(query, own, answer);
         }
         answer

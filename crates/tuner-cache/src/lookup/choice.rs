@@ -12,8 +12,8 @@ use crate::{Kinship, Query, Staleness, TunerCache};
 pub struct Choice {
     /// The workgroup size and the parameters.
     pub configuration: Configuration,
-    /// The number of workgroups that it was dispatched with. `None` for a hint or the
-    /// default, and where the record does not say.
+    /// The number of workgroups to dispatch. `None` for a hint or the default, and where the record
+    /// does not say. A spec's own `choose` always gives it, if anything is dispatched.
     pub groups: Option<[u32; 3]>,
     /// Which of the fallbacks gave it.
     pub origin: Origin,
@@ -58,6 +58,9 @@ pub enum Miss {
     /// The bundle is malformed or from a newer release, so it may well have had a record.
     #[error("the bundle is unusable")]
     BadBundle,
+    /// Its spec was tuned at other problems, but no winner of those is known to be right at this one.
+    #[error("no winner of its other problems is known to be right at this one")]
+    NothingTravels,
 }
 
 /// Where a [`Choice`] came from, in the order in which they are tried.
@@ -69,6 +72,10 @@ pub enum Origin {
     Cache,
     /// This device's record in the bundle.
     Bundle,
+    /// The best of those winners of a spec's other problems that were right wherever they were tried.
+    NearbyProblem,
+    /// What a tuned GPU of this one's architecture gets for the spec.
+    SimilarGpu,
     /// A record of another shape or device, never measured or verified on this one.
     Hint(Kinship),
     /// The caller's default, fitted to the limits if need be.
@@ -102,7 +109,9 @@ impl TunerCache {
     ///
     /// 1. the winner in the cache, or else in the bundle;
     /// 2. that record's best finalist, if the winner is past the limits;
-    /// 3. the winner of a similar problem or device, if the query [allows](Query::with_hints) that.
+    /// 3. for the query of a spec, [the best winner of its other problems](Origin::NearbyProblem), or
+    ///    else [what a similar GPU gets](Origin::SimilarGpu);
+    /// 4. an unchecked winner of a similar problem or device, if the query [allows](Query::with_hints) that.
     ///
     /// `permits` must know every condition on a launch at this problem, such as the restrictions on
     /// the parameters, because the winner of another problem is taken on its word. A caller who
@@ -135,6 +144,22 @@ impl TunerCache {
         query: &Query,
         permits: Option<&dyn Fn(&Configuration) -> bool>,
     ) -> Result<Choice, Miss> {
+        let found = match self.recorded_choice(query, permits) {
+            Err(Miss::Untuned) => self.choice_from_elsewhere(query, permits.unwrap_or(&|_| true)),
+            other => other,
+        };
+        found.or_else(|reason| {
+            let (hint, kinship) = self.hint_to_answer(query, permits).ok_or(reason)?;
+            Ok(Choice::unmeasured(hint.configuration(), Origin::Hint(kinship), reason))
+        })
+    }
+
+    /// The winner or a finalist of a record under the key and the device of `query`.
+    pub(crate) fn recorded_choice(
+        &self,
+        query: &Query,
+        permits: Option<&dyn Fn(&Configuration) -> bool>,
+    ) -> Result<Choice, Miss> {
         if let Some((record, origin)) =
             self.winner(query, &Demands { permits, ..Demands::default() })
         {
@@ -147,11 +172,6 @@ impl TunerCache {
                 reason: None,
             });
         }
-        if let Some(choice) = self.runner_up(query, permits.unwrap_or(&|_| true)) {
-            return Ok(choice);
-        }
-        let reason = self.miss(query);
-        let (hint, kinship) = self.hint_to_answer(query, permits).ok_or(reason)?;
-        Ok(Choice::unmeasured(hint.configuration(), Origin::Hint(kinship), reason))
+        self.runner_up(query, permits.unwrap_or(&|_| true)).ok_or_else(|| self.miss(query))
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::shown;
 use crate::internal::{Demands, Objection};
 use crate::internal::{all_records, find, reload};
-use crate::{CacheError, Query, Record, Staleness, StaticProgramShape, TunerCache};
+use crate::{CacheError, Miss, Origin, Query, Record, Staleness, StaticProgramShape, TunerCache};
 
 /// Why a look-up hits or misses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +62,14 @@ pub enum Reason {
     BadBundle(String),
     /// A look-up answers with this finalist, as the record's winner does not fit.
     RunnerUp(String),
+    /// A look-up answers with this winner of another problem.
+    NearbyProblem(String),
+    /// A look-up answers with this configuration, which a similar GPU gets.
+    SimilarGpu(String),
+    /// A look-up answers with this configuration, which is stored under the GPU's name.
+    SameName(String),
+    /// No winner of the spec's other problems is known to be right at this one.
+    NothingTravels,
 }
 
 impl fmt::Display for Reason {
@@ -105,6 +113,16 @@ impl fmt::Display for Reason {
             Self::RunnerUp(configuration) => {
                 format!("a program gets {configuration}, the best of its finalists that fits")
             }
+            Self::NearbyProblem(configuration) => {
+                format!("a program gets {configuration}, the best winner of the other problems")
+            }
+            Self::SimilarGpu(configuration) => {
+                format!("a program gets {configuration}, as a GPU of the same architecture does")
+            }
+            Self::SameName(configuration) => {
+                format!("a program gets {configuration}, which is stored under this GPU's name")
+            }
+            Self::NothingTravels => Miss::NothingTravels.to_string(),
             Self::ParamsChanged => {
                 "the parameters' names or the launch expressions changed since it was tuned".into()
             }
@@ -172,10 +190,24 @@ pub fn explain(
         }
     }
     near.add_to(&mut reasons);
-    if let Some(choice) = cache.runner_up(query, demands.permits.unwrap_or(&|_| true)) {
-        reasons.push(Reason::RunnerUp(choice.configuration.to_string()));
-    }
+    reasons.extend(what_a_program_gets(cache, query, demands));
     Ok(Explanation { record: None, reasons })
+}
+
+/// What a look-up gives although no record's winner answers `query`.
+fn what_a_program_gets(cache: &TunerCache, query: &Query, demands: &Demands) -> Option<Reason> {
+    let choice = match cache.look_up(query, demands.permits.unwrap_or(&|_| true)) {
+        Ok(choice) => choice,
+        Err(miss) => return (miss == Miss::NothingTravels).then_some(Reason::NothingTravels),
+    };
+    let configuration = choice.configuration.to_string();
+    match choice.origin {
+        Origin::NearbyProblem => Some(Reason::NearbyProblem(configuration)),
+        Origin::SimilarGpu => Some(Reason::SimilarGpu(configuration)),
+        Origin::Hint(_) | Origin::Default => None,
+        _ if choice.is_runner_up => Some(Reason::RunnerUp(configuration)),
+        _ => Some(Reason::SameName(configuration)),
+    }
 }
 
 fn add(reasons: &mut Vec<Reason>, reason: Reason) {

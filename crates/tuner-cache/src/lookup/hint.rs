@@ -70,6 +70,19 @@ pub fn starting_points(cache: &TunerCache, query: &Query) -> Vec<Configuration> 
     fitting.map(|each| each.record.configuration()).collect()
 }
 
+/// The winner that `permits` accepts at the closest other problem on this kind of device, if `query` is of
+/// a spec that varies a figure. Like any [starting point](starting_points), it may be wrong here.
+pub fn nearest_winner(
+    cache: &TunerCache,
+    query: &Query,
+    permits: impl Fn(&Configuration) -> bool,
+) -> Option<Configuration> {
+    query.family.as_ref().filter(|(family, _)| family.varies)?;
+    let nearby =
+        cache.relatives(query).into_iter().filter(|each| each.kinship == Kinship::NearbyShape);
+    nearby.map(|each| each.record.configuration()).find(permits)
+}
+
 impl TunerCache {
     /// The closest record whose winner may answer `query`, if that allows hints.
     pub(crate) fn hint_to_answer(

@@ -2,7 +2,10 @@
 
 pub(crate) mod answer;
 pub(crate) mod choice;
+pub(crate) mod elsewhere;
 pub(crate) mod explain;
 pub(crate) mod find;
 pub(crate) mod hint;
+pub(crate) mod kin;
 pub(crate) mod runner_up;
+pub(crate) mod vote;

@@ -6,3 +6,4 @@ pub(crate) mod objection;
 pub(crate) mod record;
 pub(crate) mod renamed;
 pub(crate) mod slot;
+pub(crate) mod travel;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::internal::Inputs;
 use crate::keys::tunable::KeyFields;
 use crate::records::dates;
+use crate::records::travel::TravelRow;
 use crate::storage::format::StoredRecord;
 use crate::upkeep::refutation::Mark;
 use crate::{CacheError, Query, StaticProgramShape, TunerProgramKey};
@@ -32,8 +33,16 @@ pub struct Record {
     /// Whether only workgroups that cover the work items exactly were allowed.
     pub(crate) unguarded: bool,
     pub(crate) refuted_by: Mark,
+    /// The figures of its spec's problem, if its key does not list them.
+    pub(crate) figures: Params,
+    /// Its part of a sweep's table.
+    pub(crate) row: Option<TravelRow>,
     /// The kernel's name for people, such as `saxpy.wgsl:main`.
     pub kernel: String,
+    /// The name of its spec's file, such as `saxpy.toml`. `None` if it has none, or that is unrecorded.
+    pub spec: Option<String>,
+    /// That spec's constants, for people. One that is computed has its expression.
+    pub constants: Params,
     /// The winner's size.
     pub workgroup_size: WorkgroupSize,
     /// The winner's parameters. There are none if only the size was tuned.
@@ -191,7 +200,7 @@ impl Record {
         target.uuid = None;
         target.rocm_figures.clear();
         let seconds = dates::age_of(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-        Self {
+        let mut record = Self {
             key: query.key.clone(),
             fingerprint: query.fingerprint,
             shape: query.shape,
@@ -201,7 +210,11 @@ impl Record {
             inputs: query.inputs,
             unguarded: query.is_unguarded(),
             refuted_by: Mark::new(),
+            figures: Params::new(),
+            row: None,
             kernel: query.kernel.clone(),
+            spec: None,
+            constants: Params::new(),
             workgroup_size: winner.workgroup_size,
             params: winner.params,
             groups: None,
@@ -223,6 +236,18 @@ impl Record {
             max_invocations: query.limits().max_invocations,
             measured_at: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds),
             imported: false,
+        };
+        record.describe_as(query);
+        record
+    }
+
+    /// Notes which spec and problem `query` is of, if it says.
+    pub(crate) fn describe_as(&mut self, query: &Query) {
+        let Some((family, problem)) = &query.family else { return };
+        self.spec = Some(family.spec.clone());
+        self.constants = family.constants.clone();
+        if *problem != self.signature.problem {
+            self.figures = problem.clone();
         }
     }
 
@@ -247,9 +272,9 @@ impl Record {
         self.inputs
     }
 
-    /// The figures of the problem in its key. There are none in a record without parameters.
+    /// The figures of its problem. A record without parameters has them only if it names its spec.
     pub fn problem(&self) -> &Params {
-        &self.signature.problem
+        if self.figures.is_empty() { &self.signature.problem } else { &self.figures }
     }
 
     /// The launch expressions in its key. There are none in a record without parameters.

@@ -5,7 +5,7 @@
 //! each driver, or two machines that share it would tune again for ever.
 
 use std::borrow::Borrow;
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use hwid_core::{Digest, FieldHasher};
 
@@ -83,7 +83,11 @@ impl Record {
 /// One that was measured here counts as later than any import. The order is total, so that the
 /// order of merging does not matter.
 fn by_recency(a: &Record, b: &Record) -> Ordering {
-    let recency = |record: &Record| (!record.imported, record.measured_at);
+    let recency = |record: &Record| {
+        // Of two copies of one row, the shorter has had travellers withdrawn.
+        let row = record.row.as_ref().map(|row| (row.table, Reverse(row.travellers.len())));
+        (!record.imported, record.measured_at, row)
+    };
     let by_text = || format::body(a).ok().cmp(&format::body(b).ok());
     recency(a).cmp(&recency(b)).then_with(by_text)
 }

@@ -3,12 +3,14 @@
 use std::time::{Duration, SystemTime};
 
 use hwid_core::{
-    Api, Digest, Launch, Params, Target, TargetKind, TopologyHash, WorkgroupSize, text,
+    Api, Configuration, Digest, Launch, Params, Target, TargetKind, TopologyHash, WorkgroupSize,
+    text,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::internal::Inputs;
+use crate::internal::{Inputs, Traveller};
 use crate::keys::tunable::KeyFields;
+use crate::records::travel::{TableId, TravelRow};
 use crate::storage::escape::escape_controls;
 use crate::upkeep::refutation::Mark;
 use crate::{
@@ -25,6 +27,8 @@ const LATEST: Duration = Duration::from_secs(253_402_300_799);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredRecord {
     kernel: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    spec: Option<String>,
     items: [u32; 3],
     buffer_bytes: Option<u64>,
     device: String,
@@ -76,6 +80,14 @@ pub(crate) struct StoredRecord {
     problem: Params,
     #[serde(default, skip_serializing_if = "Launch::is_empty")]
     launch: Launch,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    figures: Params,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    constants: Params,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    table: Option<StoredTable>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    travellers: Vec<StoredTraveller>,
     /// Required and written last, so that a file cut short anywhere does not parse.
     finalists: Vec<StoredFinalist>,
 }
@@ -94,6 +106,42 @@ struct StoredFinalist {
     memory: Option<u32>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct StoredTable {
+    family: Digest,
+    compared_at: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTraveller {
+    size: WorkgroupSize,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    params: Params,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    median_ns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    memory: Option<u32>,
+}
+
+impl From<TableId> for StoredTable {
+    fn from(TableId { compared_at, family }: TableId) -> Self {
+        let compared_at = compared_at.min(SystemTime::UNIX_EPOCH + LATEST);
+        Self { family, compared_at: humantime::format_rfc3339_millis(compared_at).to_string() }
+    }
+}
+
+impl From<Traveller> for StoredTraveller {
+    fn from(Traveller { configuration, median_ns, memory }: Traveller) -> Self {
+        Self { size: configuration.workgroup_size, params: configuration.params, median_ns, memory }
+    }
+}
+
+impl From<StoredTraveller> for Traveller {
+    fn from(StoredTraveller { size, params, median_ns, memory }: StoredTraveller) -> Self {
+        Self { configuration: Configuration { workgroup_size: size, params }, median_ns, memory }
+    }
+}
+
 impl From<Record> for StoredRecord {
     fn from(record: Record) -> Self {
         let finalists = record.timings().map(|(configuration, finalist)| StoredFinalist {
@@ -106,8 +154,11 @@ impl From<Record> for StoredRecord {
             memory: finalist.memory,
         });
         let finalists = finalists.collect();
+        let table = record.table().map(StoredTable::from);
+        let travellers = record.row.into_iter().flat_map(|row| row.travellers);
         Self {
             kernel: record.kernel,
+            spec: record.spec,
             items: record.shape.items,
             buffer_bytes: record.shape.buffer_bytes,
             device: record.target.name,
@@ -145,6 +196,10 @@ impl From<Record> for StoredRecord {
             params: record.params,
             problem: record.signature.problem,
             launch: record.signature.launch,
+            figures: record.figures,
+            constants: record.constants,
+            table,
+            travellers: travellers.map(Into::into).collect(),
             finalists,
         }
     }
@@ -170,6 +225,13 @@ impl TryFrom<StoredRecord> for Record {
         }
         let measured_at = humantime::parse_rfc3339(&stored.measured_at)
             .map_err(|error| malformed(&format!("measured_at: {error}")))?;
+        let mut row = None;
+        if let Some(StoredTable { family, compared_at }) = stored.table {
+            let compared_at = humantime::parse_rfc3339(&compared_at)
+                .map_err(|error| malformed(&format!("compared_at: {error}")))?;
+            let travellers = stored.travellers.into_iter().map(Into::into).collect();
+            row = Some(TravelRow { table: TableId { compared_at, family }, travellers });
+        }
         let mut target =
             Target::new(stored.api, stored.device, stored.device_kind, stored.topology_hash);
         target.vendor_id = stored.vendor_id;
@@ -196,7 +258,11 @@ impl TryFrom<StoredRecord> for Record {
             inputs: stored.inputs.map(|described| Inputs::new(described, stored.input_files)),
             unguarded: stored.unguarded,
             refuted_by: Mark::new(),
+            figures: stored.figures,
+            row,
             kernel: stored.kernel,
+            spec: stored.spec,
+            constants: stored.constants,
             workgroup_size: stored.workgroup_size,
             params: stored.params,
             groups: stored.groups,
@@ -261,6 +327,10 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     let params = std::mem::take(&mut stored.params);
     let problem = std::mem::take(&mut stored.problem);
     let launch = std::mem::take(&mut stored.launch);
+    let figures = std::mem::take(&mut stored.figures);
+    let constants = std::mem::take(&mut stored.constants);
+    let table = stored.table.take();
+    let travellers = std::mem::take(&mut stored.travellers);
     let finalists = std::mem::take(&mut stored.finalists);
 
     let mut text = toml::to_string(&stored).map_err(unwritable)?;
@@ -268,7 +338,9 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     if let Some(coverage) = coverage {
         text += &format!("coverage = {}\n", inline(&coverage)?);
     }
-    for (key, values) in [("params", params), ("problem", problem)] {
+    let named =
+        [("params", params), ("problem", problem), ("figures", figures), ("constants", constants)];
+    for (key, values) in named {
         if !values.is_empty() {
             text += &format!("{key} = {}\n", inline(&values)?);
         }
@@ -276,12 +348,21 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     if !launch.is_empty() {
         text += &format!("launch = {}\n", inline(&launch)?);
     }
-    text += "finalists = [";
-    for finalist in &finalists {
-        text += &format!("\n  {},", inline(finalist)?);
+    if let Some(table) = table {
+        text += &format!("table = {}\n", inline(&table)?);
+        text += &format!("travellers = {}\n", one_a_line(&travellers)?);
     }
-    text += if finalists.is_empty() { "]\n" } else { "\n]\n" };
+    text += &format!("finalists = {}\n", one_a_line(&finalists)?);
     Ok(escape_controls(text))
+}
+
+/// An array of inline tables.
+fn one_a_line(items: &[impl Serialize]) -> Result<String, CacheError> {
+    let mut text = String::from("[");
+    for item in items {
+        text += &format!("\n  {},", inline(item)?);
+    }
+    Ok(text + if items.is_empty() { "]" } else { "\n]" })
 }
 
 /// `value` as an inline table.

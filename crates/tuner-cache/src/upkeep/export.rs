@@ -7,6 +7,7 @@ use std::path::Path;
 use hwid_files::is_at;
 
 use super::refutation::identity;
+use crate::records::travel::empty_refuted_tables;
 use crate::{Bundle, CacheError, Record, TunerCache};
 
 /// Which records [`TunerCache::export_some`] takes: those that meet every condition that is set.
@@ -103,7 +104,8 @@ impl TunerCache {
     ///
     /// If the cache's folders cannot be listed, or no record has one of the kernels or devices.
     pub fn export_some(&self, export: &Export) -> Result<Exported<'_>, CacheError> {
-        let records = self.records()?;
+        let mut records = self.records()?;
+        empty_refuted_tables(&mut records);
         export.check_names(&records)?;
         let (mut bundle, mut left_out) = (Bundle::default(), Vec::new());
         for record in records.into_iter().filter(|record| export.names(record)) {

@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use hwid_core::{Digest, FieldHasher, text};
+use hwid_core::{Digest, FieldHasher, Params, text};
 
 use crate::cache::locked;
 use crate::storage::format;
@@ -109,10 +109,19 @@ impl TunerCache {
 }
 
 /// The same for a record and for its copies in bundles, in every release.
-pub(super) fn identity(record: &Record) -> Digest {
+pub(crate) fn identity(record: &Record) -> Digest {
     let verified = record.verified || record.was_verified;
-    let as_first_written =
-        Record { imported: false, verified, was_verified: false, ..record.clone() };
+    let as_first_written = Record {
+        imported: false,
+        verified,
+        was_verified: false,
+        // These may be added to a record later.
+        spec: None,
+        constants: Params::new(),
+        figures: Params::new(),
+        row: None,
+        ..record.clone()
+    };
     let text = format::body(&as_first_written);
     FieldHasher::new("hwid/refuted/v1").bytes(text.unwrap_or_default()).finish()
 }

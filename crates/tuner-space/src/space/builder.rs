@@ -6,9 +6,9 @@ use std::fmt::Display;
 use hwid_core::{Launch, ParamValue, Params, WorkgroupSize};
 
 use super::dispatch::{LaunchFormulas, find_fault};
-use super::{Param, Space};
+use super::{OpenSpace, Param, Space};
 use crate::expression::{self, Meaning, SIZE_NAMES, Scope, is_name};
-use crate::{Place, SpaceError, SpaceErrorKind, limits};
+use crate::{Formula, Place, SpaceError, SpaceErrorKind, limits};
 
 /// The parts of a [`Space`], from [`Space::builder`]. Nothing is checked until [`Self::build`].
 #[derive(Clone, Debug, Default)]
@@ -118,10 +118,7 @@ impl SpaceBuilder {
             let place = Place::Restriction(limits::RESTRICTIONS);
             return Err(self.error(SpaceErrorKind::Limit, &place, cause));
         }
-        let mut restrictions = Vec::new();
-        for (index, expression) in self.restrictions.iter().enumerate() {
-            restrictions.push(scope.formula(&self.place(&Place::Restriction(index)), expression)?);
-        }
+        let restrictions = self.bind_restrictions(&scope)?;
 
         Ok(Space {
             default_params: self.default_params()?,
@@ -137,6 +134,45 @@ impl SpaceBuilder {
             default_size: self.default_size,
             preferred_size: None,
         })
+    }
+
+    /// Like [`Self::build`] for parts that have passed it, but the values of the problem do not count.
+    /// `further_steps` are launched beside the space's own launch.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::build`].
+    #[doc(hidden)]
+    pub fn build_open(
+        self,
+        further_steps: &[Launch],
+        is_guarded: bool,
+    ) -> Result<OpenSpace, SpaceError> {
+        let mut scope = self.scope()?;
+        let figures: Vec<_> = self.problem.names().map(String::from).collect();
+        for (slot, figure) in (scope.slot_names.len()..).zip(&figures) {
+            scope.meanings.insert(figure.clone(), Meaning::Slot(slot));
+        }
+        scope.slot_names = scope.slot_names.iter().chain(&figures).cloned().collect();
+
+        let bind =
+            |launch| LaunchFormulas::new(launch, &scope, |key| Place::Launch(key).to_string());
+        Ok(OpenSpace {
+            restrictions: self.bind_restrictions(&scope)?,
+            launch: bind(&self.launch)?,
+            further_steps: further_steps.iter().map(bind).collect::<Result<_, _>>()?,
+            params: self.params.clone(),
+            figures,
+            is_guarded,
+        })
+    }
+
+    fn bind_restrictions(&self, scope: &Scope) -> Result<Vec<Formula>, SpaceError> {
+        let mut restrictions = Vec::new();
+        for (index, expression) in self.restrictions.iter().enumerate() {
+            restrictions.push(scope.formula(&self.place(&Place::Restriction(index)), expression)?);
+        }
+        Ok(restrictions)
     }
 
     fn check_params(&self) -> Result<(), SpaceError> {

@@ -134,7 +134,29 @@ impl LaunchFormulas {
         configuration: &Configuration,
         workgroup: WorkgroupSize,
     ) -> Result<Dispatch, SpaceError> {
-        let evaluate = |list| axes(list, |formula| formula.count(configuration, MOST_ON_AN_AXIS));
+        self.dispatch_by(|formula| formula.count(configuration, MOST_ON_AN_AXIS), workgroup)
+    }
+
+    /// The workgroup's size and the dispatch. `searched` is the size if there is no `workgroup`.
+    pub(super) fn at(
+        &self,
+        slots: &[Scalar],
+        searched: WorkgroupSize,
+    ) -> Result<(WorkgroupSize, Dispatch), SpaceError> {
+        let size = if self.workgroup.is_empty() { searched } else { self.workgroup_at(slots)? };
+        Ok((size, self.dispatch_by(|formula| formula.count_at(slots, MOST_ON_AN_AXIS), size)?))
+    }
+
+    pub(super) fn dispatches(&self) -> bool {
+        !self.size.is_empty() || !self.groups.is_empty()
+    }
+
+    fn dispatch_by(
+        &self,
+        count: impl Fn(&Formula) -> Result<u64, SpaceError>,
+        workgroup: WorkgroupSize,
+    ) -> Result<Dispatch, SpaceError> {
+        let evaluate = |list| axes(list, &count);
         if self.size.is_empty() {
             return Ok(Dispatch { groups: evaluate(&self.groups)?, is_exact: true });
         }

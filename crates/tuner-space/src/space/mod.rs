@@ -3,11 +3,13 @@
 mod builder;
 mod dispatch;
 mod largest;
+mod open;
 
 pub use builder::SpaceBuilder;
 use dispatch::LaunchFormulas;
 pub use dispatch::{BoundLaunch, Dispatch};
 use hwid_core::{Configuration, Digest, FieldHasher, Launch, ParamValue, Params, WorkgroupSize};
+pub use open::{OpenSpace, Unlaunchable};
 
 use crate::expression::{Meaning, SIZE_NAMES, Scalar, Scope, is_name};
 use crate::{Formula, Grid, SpaceError};

@@ -73,7 +73,7 @@ fn first_row_of(grid: &Grid, index: usize, recording: &Recording) -> Option<Row>
 }
 
 /// `None` if the row has a value that the spec does not list, or is of another problem.
-fn configuration_of(space: &Space, row: &Row) -> Result<Option<Configuration>, String> {
+pub(super) fn configuration_of(space: &Space, row: &Row) -> Result<Option<Configuration>, String> {
     // Other tuners often have as a parameter what a spec has as a constant.
     for (name, recorded) in row.values.iter() {
         if let Some(fixed) = space.value_of(name).filter(|fixed| !is_same(row, fixed, recorded)) {
@@ -97,6 +97,19 @@ fn configuration_of(space: &Space, row: &Row) -> Result<Option<Configuration>, S
     }
     let workgroup_size = if space.searches_size() { size_of(row)? } else { WorkgroupSize::ONE };
     Ok(Some(Configuration { workgroup_size, params }))
+}
+
+/// Takes the figure `name` out of `row`, as a value of the kind of `like`. `None` if it has none.
+pub(super) fn take_figure(row: &mut Row, name: &str, like: &ParamValue) -> Option<ParamValue> {
+    let recorded = row.values.get(name)?.clone();
+    let others = row.values.iter().filter(|(other, _)| *other != name);
+    row.values = others.map(|(other, value)| (other, value.clone())).collect();
+    Some(match (like, number(&recorded)) {
+        (ParamValue::Integer(_), Some(whole)) if whole.fract() == 0.0 => (whole as i64).into(),
+        (ParamValue::Integer(_) | ParamValue::Float(_), Some(number)) => number.into(),
+        (ParamValue::Bool(_), Some(number)) => (number != 0.0).into(),
+        _ => recorded.to_string().trim().into(),
+    })
 }
 
 /// A cell that should be a number and is none must not pass for a value that is not listed.

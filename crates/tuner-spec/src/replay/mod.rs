@@ -5,6 +5,7 @@ mod kernel_tuner;
 mod matching;
 mod ration;
 mod searching;
+mod storing;
 mod t4;
 mod table;
 
@@ -78,18 +79,7 @@ impl Replay {
     /// 4 MiB, lacks a parameter, or has no row or two rows for the space's configurations.
     pub fn load(outline: &Outline, recording: impl AsRef<Path>) -> Result<Self, Error> {
         let path = recording.as_ref();
-        let name = path.display().to_string();
-        let is_packed =
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-        let text = File::open(path).and_then(|file| {
-            if is_packed {
-                text::read(MultiGzDecoder::new(file), MAX_BYTES)
-            } else {
-                text::read(file, MAX_BYTES)
-            }
-        });
-        let text = text.map_err(|error| Error::caused_by(ErrorKind::Input, &name, error))?;
-        Self::parse(outline, &text, &name)
+        Self::parse(outline, &read_text(path)?, &path.display().to_string())
     }
 
     /// Like [`Self::load`], from a recording's text. Errors about it start with `name`.
@@ -130,6 +120,18 @@ impl Replay {
             Error::new(ErrorKind::NothingWorked, &self.name, cause)
         })
     }
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
+    let is_packed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let text = File::open(path).and_then(|file| {
+        if is_packed {
+            text::read(MultiGzDecoder::new(file), MAX_BYTES)
+        } else {
+            text::read(file, MAX_BYTES)
+        }
+    });
+    text.map_err(|error| Error::caused_by(ErrorKind::Input, path.display(), error))
 }
 
 impl<'a> Recording<'a> {

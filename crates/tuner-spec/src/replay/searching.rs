@@ -40,7 +40,7 @@ impl RecordedTrial {
         if self.status == Status::Ok { self.time_ms } else { None }
     }
 
-    fn trial(&self, configuration: Configuration) -> Trial {
+    pub(super) fn trial(&self, configuration: Configuration) -> Trial {
         let nanoseconds = |milliseconds: f64| (milliseconds * 1e6).round() as u64;
         let detail = match (self.time(), self.failed_to_build) {
             (Some(_), _) => None,

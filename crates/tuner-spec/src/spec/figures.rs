@@ -131,6 +131,12 @@ impl ProblemFigures {
         self.all.iter().any(|figure| figure.name == name && figure.values.len() > 1)
     }
 
+    /// The figures that have one value.
+    pub(super) fn fixed(&self) -> Params {
+        let fixed = self.all.iter().filter(|figure| figure.values.len() == 1);
+        fixed.map(|figure| (figure.name.as_str(), figure.values[0].clone())).collect()
+    }
+
     /// The one value of each figure, which is that in `chosen` or else the only one written.
     pub(super) fn one_problem(
         &self,

@@ -6,6 +6,7 @@ use hwid_core::FieldHasher;
 
 use super::Spec;
 use super::checks::Digests;
+use super::family::family;
 
 impl Spec {
     /// A job that `lab` runs on the device of `facts`.
@@ -16,10 +17,12 @@ impl Spec {
         containment: Option<Containment>,
     ) -> Result<Job<PlanExecutor>, Error> {
         let program = self.program()?.with_build_options(&facts.driver_options);
+        let (family, _) = family(&self.snapshot, &program, self.plan.reference.as_ref())?;
         let job = self.plan.job(facts, program, lab, containment)?;
         let digests = self.digests_on(facts)?;
         Ok(job
             .with_checks(digests.checks)
+            .with_family(family)
             .with_inputs(self.inputs().map_err(|cause| self.error(cause))?)
             .with_journal_conditions(digests.conditions)
             .with_notes(self.notes()))

@@ -1,19 +1,20 @@
 //! What a spec is filed under, for `hwid tune` and for a program that ships its winner alike.
 
-use gpu_tuner::{Error, ErrorKind, Executor, Job};
+use gpu_tuner::{Error, Executor, Job};
 use hwid_core::{Configuration, Target, WorkgroupLimits};
 use tuner_cache::{Choice, Program, Query, TunerCache};
-use tuner_space::Dispatch;
 
 use super::Spec;
-use crate::Language;
+use super::posed::Posed;
 
 impl Spec {
     /// What `hwid tune` stored for this spec, or else its default. It needs no feature, no
     /// driver and no data file, so a program on any version of wgpu can use it.
     ///
-    /// It is [`TunerCache::choose`], and also passes over a configuration that the spec no longer
-    /// has, or of which any step is past `limits` or does not cover an unguarded kernel's work.
+    /// It is [`TunerCache::look_up`], so it may answer from the spec's other problems or from a
+    /// similar GPU. Every answer meets the restrictions and `limits` in each step, and covers an
+    /// unguarded kernel's work exactly. [`Sweep::choose`](crate::Sweep::choose) gives the same at a
+    /// problem that is known only at run time.
     ///
     /// ```
     /// use tuner_spec::Spec;
@@ -33,29 +34,15 @@ impl Spec {
     ///
     /// # Errors
     ///
-    /// As for [`Self::query`], and if nothing is stored, as for [`Self::default_configuration`].
+    /// As for [`Self::query`], and if nothing stored answers and no default can be launched.
     pub fn choose(
         &self,
         cache: &TunerCache,
         target: &Target,
         limits: WorkgroupLimits,
     ) -> Result<Choice, Error> {
-        let query = self.query(target, limits)?;
-        match cache.look_up(&query, |configuration| self.permits(limits, configuration)) {
-            Ok(choice) => Ok(choice),
-            Err(reason) => Ok(Choice::of_default(&query, self.default_configuration()?, reason)),
-        }
-    }
-
-    /// Whether this spec could have chosen `configuration`, as far as that is known with no device.
-    fn permits(&self, limits: WorkgroupLimits, configuration: &Configuration) -> bool {
-        let is_launchable = |dispatch: Dispatch| {
-            (self.plan.is_guarded || dispatch.is_exact)
-                && limits.exceeded_by_groups(dispatch.groups).is_none()
-        };
-        self.space().contains(configuration)
-            && self.space().dispatch(configuration).is_ok_and(is_launchable)
-            && self.plan.obstacle(limits, configuration).is_none()
+        let posed = Posed::of_spec(self.clone())?;
+        posed.choose(cache, &posed.query(target, limits)?)
     }
 
     /// The query that finds what `hwid tune` stored for this spec, and not for one with other
@@ -67,19 +54,7 @@ impl Spec {
     ///
     /// If the source has several entry points, and the spec does not say which it means.
     pub fn query(&self, target: &Target, limits: WorkgroupLimits) -> Result<Query, Error> {
-        let tunable = gpu_tuner::tunable(self.program()?, self.space());
-        let spec = self.clone();
-        let mut query = Query::for_tunable(target, &tunable, limits)
-            .with_space(self.space().digest())
-            .with_inputs(self.inputs().map_err(|cause| self.error(cause))?)
-            .with_hint_filter(move |configuration| spec.permits(limits, configuration));
-        // The checks cover every data file, and on CUDA the compiler's version too.
-        if self.language() != Language::Cuda
-            && let Ok(digests) = self.digests()
-        {
-            query = query.recognizing(digests.checks);
-        }
-        Ok(if self.plan.is_guarded { query } else { query.unguarded() })
+        Posed::of_spec(self.clone())?.query(target, limits)
     }
 
     /// A job with this spec's key and space, that `runner` launches with data of its own. A bundle
@@ -107,12 +82,7 @@ impl Spec {
     ///
     /// If no configuration meets the restrictions, or the size is searched and the spec gives none.
     pub fn default_configuration(&self) -> Result<Configuration, Error> {
-        let space = self.space();
-        if space.searches_size() && space.default_size().is_none() {
-            return Err(self.error("its size is searched, and `default` gives none"));
-        }
-        let default = space.first_default();
-        default.map_err(|error| Error::caused_by(ErrorKind::Space, self.outline().name(), error))
+        self.outline.default(self.outline.name())
     }
 
     /// The kernel as its key has it: the source, the entry points, the constants and the options.

@@ -1,9 +1,11 @@
 //! Tuning specs: a kernel, its parameters, its data and its checks, in a TOML file.
 
 mod argument_checks;
+mod asking;
 mod checks;
 mod constants;
 mod data_file;
+mod family;
 mod figures;
 mod files;
 mod inputs;
@@ -16,6 +18,7 @@ mod options;
 mod outline;
 mod parse;
 mod placement;
+mod posed;
 mod preprocessor;
 mod raw;
 mod raw_argument;
@@ -34,6 +37,8 @@ use gpu_tuner::plan::{Language, Plan};
 use gpu_tuner::{Error, ErrorKind, Outcome, Standard};
 pub use outline::Outline;
 pub(crate) use parse::parse;
+#[cfg(feature = "replay")]
+pub(crate) use posed::Posed;
 pub(crate) use source::Snapshot;
 pub use sweep::Sweep;
 use tuner_space::Space;
@@ -87,7 +92,7 @@ impl Spec {
         Self::from_snapshot(Snapshot::of_text(text, name, sources))
     }
 
-    fn from_snapshot(snapshot: Snapshot) -> Result<Self, Error> {
+    pub(crate) fn from_snapshot(snapshot: Snapshot) -> Result<Self, Error> {
         let (spec, problems) = parse(snapshot)?;
         if problems.is_empty() { Ok(spec) } else { Err(problems.into_error(spec.outline().name())) }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpu_tuner::Error;
+use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
 use toml::{Spanned, Value};
 use tuner_space::{Formula, Place, Space, SpaceBuilder};
@@ -66,16 +66,21 @@ impl Outline {
         self.bytes.as_ref()?.value(configuration).ok()?.as_f64()
     }
 
+    /// Its `default`, with the first possible value wherever that says nothing. Errors are about
+    /// `subject`.
+    pub(super) fn default(&self, subject: &str) -> Result<Configuration, Error> {
+        if self.space.searches_size() && self.space.default_size().is_none() {
+            let cause = "its size is searched, and `default` gives none";
+            return Err(Error::new(ErrorKind::Input, subject, cause));
+        }
+        let default = self.space.first_default();
+        default.map_err(|error| Error::caused_by(ErrorKind::Space, subject, error))
+    }
+
     /// `problem` has the values that are chosen for any figures.
     pub(super) fn new(document: Document, raw: &RawSpec, problem: &Params) -> Result<Self, Error> {
         let problem = ProblemFigures::read(document, raw)?.one_problem(document, raw, problem)?;
-        let mut builder = names(document, raw, &problem)?;
-        builder = launch(document, raw, builder)?;
-        for (index, restriction) in raw.restrictions.iter().enumerate() {
-            let location = document.location(restriction);
-            builder =
-                builder.restrict(restriction.get_ref()).locate(Place::Restriction(index), location);
-        }
+        let mut builder = conditions(document, raw, &problem)?;
         let mut default_size = None;
         if let Some(default) = &raw.default {
             builder = builder.locate(Place::Default, document.location(default));
@@ -95,6 +100,21 @@ impl Outline {
         let bytes = amount(document, &mut space, raw.bytes.as_ref(), "bytes")?;
         Ok(Self { name: document.name.into(), space, flops, bytes })
     }
+}
+
+/// The names, the launch and the restrictions of a spec at `problem`.
+pub(super) fn conditions(
+    document: Document,
+    raw: &RawSpec,
+    problem: &Params,
+) -> Result<SpaceBuilder, Error> {
+    let mut builder = launch(document, raw, names(document, raw, problem)?)?;
+    for (index, restriction) in raw.restrictions.iter().enumerate() {
+        let location = document.location(restriction);
+        builder =
+            builder.restrict(restriction.get_ref()).locate(Place::Restriction(index), location);
+    }
+    Ok(builder)
 }
 
 pub(super) fn scalar(value: &Value) -> Option<ParamValue> {

@@ -154,18 +154,34 @@ impl RawArgument {
         place: &str,
     ) -> Result<Argument, Fault> {
         self.check_keys()?;
+        let path_at =
+            |file: &str, problem| Path::new(&snapshot.folder).join(file_at(file, problem));
         let open = |file: &String| {
-            let path = Path::new(&snapshot.folder).join(file_at(file, space.problem()));
+            let path = path_at(file, space.problem());
             if snapshot.may_lack_data && !path.exists() {
                 return Ok(DataFile::missing(path));
             }
             data_file::open(path)
         };
-        let file = self.file.as_ref().map(open).transpose()?;
-        let expect = self.expect.as_ref().map(open).transpose()?;
+        let (mut file, mut expect) = (self.file.as_ref(), self.expect.as_ref());
+        // At an untuned problem, a file that is left out only tells the type. Random numbers take the
+        // place of missing data, and the default or the reference that of `expect`.
+        let mut left_out = Vec::new();
+        if let Some(tuned) = &snapshot.tuned_problem {
+            let has_length = self.len.is_some() || self.texture.is_some();
+            let is_missing = |file: &mut &String| !path_at(file, space.problem()).exists();
+            for name in
+                file.take_if(|file| has_length && is_missing(file)).iter().chain(&expect.take())
+            {
+                left_out.push(data_file::open(path_at(name, tuned))?);
+            }
+        }
+        let file = file.map(open).transpose()?;
+        let expect = expect.map(open).transpose()?;
         let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
         let texture = self.texture(&mut terms)?;
-        let element = self.element(texture.as_ref(), file.iter().chain(&expect))?;
+        let element =
+            self.element(texture.as_ref(), file.iter().chain(&expect).chain(&left_out))?;
 
         let len = match (&texture, &self.len, &self.local_bytes, &file) {
             (Some(texture), ..) => texture.numbers(),

@@ -36,6 +36,9 @@ pub(crate) struct Snapshot {
     /// Whether a missing data file is an error only once the spec is tuned. A program that ships a
     /// spec for its key has none of them.
     pub may_lack_data: bool,
+    /// Set where the problem is one that nobody tunes, and so has no data files of its own. It is a
+    /// problem that has them.
+    pub tuned_problem: Option<Params>,
     /// The sources that were read from files. A worker has no use for them.
     #[cfg_attr(feature = "run", serde(skip))]
     pub source_files: Vec<SourceFile>,

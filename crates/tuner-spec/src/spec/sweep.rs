@@ -1,10 +1,12 @@
 //! A spec whose `[problem]` may list several values.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gpu_tuner::Error;
 use hwid_core::Params;
 
+use super::asking::Prepared;
 use super::figures::ProblemFigures;
 use super::{Outline, Snapshot, Spec};
 
@@ -30,8 +32,9 @@ use super::{Outline, Snapshot, Spec};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Sweep {
-    snapshot: Snapshot,
-    figures: ProblemFigures,
+    pub(super) snapshot: Snapshot,
+    pub(super) figures: ProblemFigures,
+    pub(super) prepared: Arc<Prepared>,
     problems: Vec<Params>,
     swept: Vec<String>,
 }
@@ -59,7 +62,13 @@ impl Sweep {
         let document = snapshot.document();
         let figures = ProblemFigures::read(document, &document.parse()?)?;
         let problems = figures.problems(document)?;
-        Ok(Self { swept: swept(&figures, &problems), snapshot, figures, problems })
+        Ok(Self {
+            swept: swept(&figures, &problems),
+            snapshot,
+            figures,
+            problems,
+            prepared: Arc::default(),
+        })
     }
 
     /// Takes these problems in place of the spec's own, unless there are none. A figure that one

@@ -17,12 +17,13 @@ pub use choosing::{DeviceError, choose_device};
 use gpu_probe::Probe;
 use gpu_tuner::run::{Containment, Facts};
 use gpu_tuner::{Environment, Error, ErrorKind, Job, PlanExecutor};
-use hwid_core::{Params, Target, TargetList};
+use hwid_core::{Params, Target, TargetList, WorkgroupLimits};
 use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
 use precompilers::Precompilers;
 use protocol::{ROLE, Request, Response};
 pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
+use tuner_cache::named_target;
 
 use crate::{Language, Limits, Spec, Sweep};
 
@@ -152,6 +153,30 @@ impl Workers {
             problems.add_deeper(error);
         }
         Err(problems.into_error(sweep.name()))
+    }
+
+    /// The device that `sweep` would be tuned on, and its limits, for [`Sweep::choose`]. It launches
+    /// nothing. A spec with no source has no API, so its device is [known by name](named_target).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::job`], at the first problem of `sweep`.
+    pub fn target(&self, sweep: &Sweep) -> Result<(Target, WorkgroupLimits), Error> {
+        if let Some(spec) = sweep.posed(&sweep.problems()[0])?.spec() {
+            let (remote, _) = self.connect(spec)?;
+            return Ok((remote.facts.target.clone(), remote.facts.limits));
+        }
+        for language in [Language::Cuda, Language::Wgsl, Language::OpenCL] {
+            if let Ok(survey) = self.survey(language)
+                && let Ok(index) = self.choose(&survey, language)
+            {
+                return Ok((
+                    named_target(&survey.targets[index].name),
+                    self.limits.without_device(),
+                ));
+            }
+        }
+        Err(Error::new(ErrorKind::Device, sweep.name(), "no API has such a device"))
     }
 
     pub(crate) fn only_on(self, target: Target) -> Self {

@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout)]
 
 mod cache;
+mod choose;
 mod fleet;
 mod matmul;
 mod measure;
@@ -16,7 +17,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use measure::Targets;
 
-const GROUPS: [&str; 7] = ["probe", "cache", "fleet", "search", "timing", "matmul", "tune"];
+const GROUPS: [&str; 8] =
+    ["probe", "cache", "choose", "fleet", "search", "timing", "matmul", "tune"];
 
 fn main() -> Result<()> {
     hwid_process::worker::serve(scale::ROLE, scale::explore_a_million);
@@ -38,6 +40,7 @@ fn main() -> Result<()> {
         match group {
             "probe" => probe::run(&mut targets)?,
             "cache" => cache::run(&mut targets)?,
+            "choose" => choose::run(&mut targets)?,
             "fleet" => fleet::run(&mut targets)?,
             "search" => {
                 scale::run(&mut targets, spaces)?;

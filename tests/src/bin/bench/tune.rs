@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use workspace_tests::in_repository;
 
@@ -62,6 +62,14 @@ impl Kernel {
         )
     }
 
+    fn choose(&self, cache: &Path, gpu: &str) -> Result<()> {
+        let mut command = Command::new(workspace_tests::hwid());
+        command.args(["choose", "--json", "--gpu", gpu, "--cache-dir"]).arg(cache).arg(&self.spec);
+        let origin = self.json("hwid", &mut command)?[0]["origin"].take();
+        ensure!(origin == "cache", "the choice is from {origin}");
+        Ok(())
+    }
+
     fn peer(&self, mode: &str, option: impl AsRef<Path>) -> Result<Value> {
         self.json(mode, peer("peer.py")?.arg(mode).arg(&self.spec).arg(option.as_ref()))
     }
@@ -87,13 +95,17 @@ fn regret(reference: &[Value], winner: &Value) -> Result<f64> {
 
 pub(crate) fn run(targets: &mut Targets) -> Result<()> {
     let (mut cold, mut cached, mut all_regrets) = ([0.0; 2], [0.0; 2], Vec::new());
+    let mut chosen = 0.0;
     for (name, candidates, reference_seconds) in KERNELS {
         let kernel = Kernel::new(name, candidates)?;
         let ours = || kernel.hwid(&kernel.dir.path().join("records"));
         let theirs = || kernel.peer("tune", kernel.dir.path().join("peer.json"));
         let ((our_cold, answer), (their_cold, peer)) = (seconds(ours), seconds(theirs));
-        let (_, peer) = (answer?, peer?);
-        let again = interleaved(5, [&mut |_| ours().map(drop), &mut |_| theirs().map(drop)])?;
+        let (answer, peer) = (answer?, peer?);
+        let gpu = answer[0]["device"].as_str().context("the answer names no device")?;
+        let mut choose = |_| kernel.choose(&kernel.dir.path().join("records"), gpu);
+        let again =
+            interleaved(5, [&mut |_| ours().map(drop), &mut |_| theirs().map(drop), &mut choose])?;
         let reference = kernel.peer("reference", reference_seconds)?;
         let reference = reference.as_array().context("the reference is no array")?;
         let regrets = kernel.regrets(reference)?;
@@ -108,10 +120,12 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
         );
         cold = [cold[0] + our_cold, cold[1] + their_cold];
         cached = [cached[0] + again[0], cached[1] + again[1]];
+        chosen += again[2];
         all_regrets.extend(regrets);
     }
     targets.at_most(0.6, cold[0] / cold[1], "time with a cold compiler cache, over Kernel Tuner's");
     targets.at_most(0.1, cached[0] / cached[1], "time for a cached answer, over Kernel Tuner's");
+    targets.at_most(0.03, chosen / cached[1], "time for `hwid choose --gpu`, over the same");
     targets.at_most(3.0, median(all_regrets), "% slower than the best, at the median");
     Ok(())
 }

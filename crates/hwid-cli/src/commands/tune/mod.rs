@@ -6,7 +6,7 @@ mod search;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use gpu_tuner::ErrorKind;
+use gpu_tuner::{ErrorKind, Provenance};
 use hwid_core::Params;
 use search::{Searcher, Tuned};
 use serde::Serialize;
@@ -99,6 +99,17 @@ fn tune_each_problem(
     if reports.len() > 1 {
         results.print(&render::sweep(sweep.name(), &reports))?;
     }
+    let is_measured =
+        |report: &Report| matches!(report.from, Provenance::Measured | Provenance::Rechecked);
+    if is_swept && reports.iter().any(|report| report.verified && is_measured(report)) {
+        results.errors.about(sweep.name(), &["checking its winners at other problems"]);
+    }
+    if !reports.is_empty() {
+        match searcher.find_travellers(sweep) {
+            Ok(notes) => results.add_notes(notes),
+            Err(error) => results.add_failure(path, None, &error),
+        }
+    }
     Ok(())
 }
 
@@ -142,6 +153,15 @@ impl Results {
         }
         self.elements.push(Element::Tuned(Box::new(report.clone())));
         Ok(report)
+    }
+
+    /// Notes about a whole sweep go with its last result.
+    fn add_notes(&mut self, notes: Vec<String>) {
+        for element in self.elements.iter_mut().rev() {
+            if let Element::Tuned(report) = element {
+                return report.notes.extend(notes);
+            }
+        }
     }
 
     fn add_failure(&mut self, spec: &Path, problem: Option<&Params>, error: &anyhow::Error) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use gpu_tuner::{Configuration, Options, Outcome, Provenance, Space, Trial, Tuner};
 use hwid_core::text::printable;
 use hwid_core::{Params, Target};
-use tuner_cache::TunerCache;
+use tuner_cache::{TunerCache, named_target};
 use tuner_spec::{Outline, Replay, Sweep, Workers};
 
 use crate::args::TuneArgs;
@@ -18,7 +18,7 @@ use crate::{devices, render};
 
 pub(super) struct Tuned {
     pub outline: Outline,
-    /// `None` for a replay.
+    /// `None` for a replay that names no GPU.
     pub target: Option<Target>,
     pub title: String,
     /// What results were compared with, if they were.
@@ -57,13 +57,32 @@ impl<'a> Searcher<'a> {
         let options = self.args.options();
         let options = if winners.is_empty() { options } else { options.for_further_problems() };
         let tuned = match &self.args.replay {
-            Some(recording) => self.replay(sweep.outline(problem)?, recording, options, winners)?,
+            Some(recording) => self.replay(sweep, problem, recording, options, winners)?,
             None => self.measure(sweep, problem, options)?,
         };
         if let Some(outcome) = &tuned.with_trials {
             self.keep_trials(tuned.outline.space(), &outcome.trials);
         }
         Ok(tuned)
+    }
+
+    /// Compares the winners of a sweep that has been searched, and gives the notes that it has printed.
+    pub(super) fn find_travellers(&mut self, sweep: &Sweep) -> Result<Vec<String>> {
+        let notes = match (&self.args.replay, &self.args.gpu) {
+            (None, _) => self.workers.find_travellers(sweep, self.cache)?,
+            (Some(recording), Some(gpu)) => {
+                Replay::find_travellers(sweep, recording, &named_target(gpu), self.cache)?
+            }
+            (Some(_), None) => Vec::new(),
+        };
+        self.notes.about(sweep.name(), &notes);
+        Ok(notes)
+    }
+
+    fn warn_if_not_saved(&self, outcome: &Outcome) {
+        if let Some(reason) = &outcome.not_saved {
+            self.output.note(&format!("warning: the answer was not saved: {reason}"));
+        }
     }
 
     pub(super) fn write_trials(&self, file: &Destination, sweep: &Sweep) -> Result<()> {
@@ -103,9 +122,7 @@ impl<'a> Searcher<'a> {
         drop(view);
         let outcome = result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
         self.notes.about(sweep.name(), &outcome.notes);
-        if let Some(reason) = &outcome.not_saved {
-            self.output.note(&format!("warning: the answer was not saved: {reason}"));
-        }
+        self.warn_if_not_saved(&outcome);
 
         let mut with_trials = self.needs_trials().then(|| outcome.clone());
         if let Some(cached) = &mut with_trials
@@ -120,11 +137,13 @@ impl<'a> Searcher<'a> {
 
     fn replay(
         &self,
-        outline: Outline,
+        sweep: &Sweep,
+        problem: &Params,
         recording: &Path,
         options: Options,
         hints: &[Configuration],
     ) -> Result<Tuned> {
+        let outline = sweep.outline(problem)?;
         let replay = Replay::load(&outline, recording)?;
         let (recorded, all) = (replay.recorded(), replay.configurations());
         let shown = recording.display();
@@ -133,10 +152,15 @@ impl<'a> Searcher<'a> {
                 "note: {shown} has {recorded} of the {all} configurations, and the others are not tried"
             ));
         }
-        let outcome = replay.run(&options, hints)?;
+        let mut outcome = replay.run(&options, hints)?;
+        let target = self.args.gpu.as_deref().map(named_target);
+        if let Some(gpu) = &target {
+            Replay::store(sweep, problem, &mut outcome, gpu, self.cache)?;
+            self.warn_if_not_saved(&outcome);
+        }
         let problem = render::at_problem(outline.space().problem());
         let title = printable(&format!("{}{problem} replayed from {shown}", outline.name()));
         let with_trials = self.needs_trials().then(|| outcome.clone());
-        Ok(Tuned { outline, target: None, standard: None, title, outcome, with_trials })
+        Ok(Tuned { outline, target, standard: None, title, outcome, with_trials })
     }
 }

@@ -1,0 +1,95 @@
+//! The answer to a spec that has no record of its own: from other problems, or from a similar GPU.
+
+use hwid_core::{Configuration, Params, Target, WorkgroupLimits};
+
+use super::kin::{Kin, TunedGpus};
+use crate::internal::Family;
+use crate::{Choice, Miss, Origin, Query, TunerCache};
+
+type Accepts<'a> = &'a dyn Fn(&Configuration) -> bool;
+
+struct SpecQuestion<'a> {
+    family: &'a Family,
+    problem: &'a Params,
+    limits: WorkgroupLimits,
+    permits: Accepts<'a>,
+}
+
+impl TunerCache {
+    /// The answer to `query`, given that its own device has no record under its key.
+    pub(crate) fn choice_from_elsewhere(
+        &self,
+        query: &Query,
+        permits: Accepts,
+    ) -> Result<Choice, Miss> {
+        let Some((family, problem)) = &query.family else { return Err(Miss::Untuned) };
+        let permits = |configuration: &Configuration| {
+            permits(configuration)
+                && query.hint_filter.as_ref().is_none_or(|filter| filter.permits(configuration))
+        };
+        let question = SpecQuestion { family, problem, limits: query.limits(), permits: &permits };
+        let recorded_on = |target: &Target| self.recorded_choice(&query.on(target), Some(&permits));
+        question.answer(&self.kin(family, query, &query.target), &recorded_on)
+    }
+}
+
+/// What a look-up of a spec with parameters gives at `problem`, without that problem's query. `like` is
+/// the spec's query at any problem and on any device.
+///
+/// It is `None` if the problem may have a record, which only its own query finds.
+pub fn look_up_untuned(
+    cache: &TunerCache,
+    like: &Query,
+    target: &Target,
+    limits: WorkgroupLimits,
+    problem: &Params,
+) -> Option<Result<Choice, Miss>> {
+    let (family, _) = like.family.as_ref()?;
+    let kin = cache.kin(family, like, target);
+    let may_have_record = |gpus: &TunedGpus| gpus.problems.contains(problem);
+    if may_have_record(&kin.own) || may_have_record(&kin.similar) {
+        return None;
+    }
+    if cache.bundle_error().is_some() {
+        return Some(Err(Miss::BadBundle));
+    }
+    let question = SpecQuestion { family, problem, limits, permits: &|_| true };
+    Some(question.answer(&kin, &|_| Err(Miss::Untuned)))
+}
+
+/// Gives the answer of one device's record at the problem.
+type RecordedOn<'a> = &'a dyn Fn(&Target) -> Result<Choice, Miss>;
+
+impl SpecQuestion<'_> {
+    fn answer(&self, kin: &Kin, recorded_on: RecordedOn) -> Result<Choice, Miss> {
+        match self.answer_of(&kin.own, recorded_on) {
+            Err(Miss::Untuned) => {}
+            own => return own,
+        }
+        let choice = self.answer_of(&kin.similar, recorded_on).or(Err(Miss::Untuned))?;
+        Ok(Choice { origin: Origin::SimilarGpu, staleness: None, ..choice })
+    }
+
+    fn answer_of(&self, gpus: &TunedGpus, recorded_on: RecordedOn) -> Result<Choice, Miss> {
+        let mut reason = Miss::Untuned;
+        for target in &gpus.targets {
+            match recorded_on(target) {
+                Ok(choice) => return Ok(choice),
+                Err(miss) => reason = reason.max(miss),
+            }
+        }
+        let Self { family, problem, limits, permits } = *self;
+        if reason != Miss::Untuned || gpus.tables.is_empty() || !family.covers(problem) {
+            return Err(reason);
+        }
+        // A table that was made within these very limits has the winners that suit them.
+        let tables = |has_limits: bool| {
+            let all = gpus.tables.iter();
+            all.filter(move |table| (table.max_invocations == limits.max_invocations) == has_limits)
+        };
+        let mut tables = tables(true).chain(tables(false));
+        tables
+            .find_map(|table| table.choose(family, problem, limits, permits))
+            .ok_or(Miss::NothingTravels)
+    }
+}

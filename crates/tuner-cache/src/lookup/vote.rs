@@ -1,0 +1,159 @@
+//! Chooses among a table's travellers at a problem that was never tuned.
+//!
+//! Each tuned problem gives each traveller the logarithm of its slowdown there, weighted by one over
+//! the fourth power of the distance between the logarithms of the figures. The lowest sum wins.
+
+use hwid_core::{Configuration, ParamValue, Params, WorkgroupLimits};
+
+use crate::internal::{Family, Traveller};
+use crate::records::travel::TableId;
+use crate::{Choice, Origin, Record};
+
+/// The loss of a traveller that cannot be launched at a tuned problem, unless another's is greater.
+const LOSS_IF_ABSENT: f64 = 1.0;
+/// Keeps the weight of a problem at no distance finite.
+const LEAST_SQUARED_DISTANCE: f64 = 1e-12;
+
+/// A sweep's table, in the form that a vote needs.
+#[derive(Debug)]
+pub(crate) struct TravelTable {
+    pub id: TableId,
+    /// The largest workgroup that its searches were allowed.
+    pub max_invocations: u32,
+    travellers: Vec<Configuration>,
+    voters: Vec<Voter>,
+}
+
+/// A tuned problem. Its lists are in the order of the travellers.
+#[derive(Debug)]
+struct Voter {
+    point: Point,
+    /// In doublings of the best time.
+    losses: Vec<f64>,
+    memory: Vec<Option<u32>>,
+}
+
+/// A problem's figures, in the order of their names.
+#[derive(Debug)]
+struct Point {
+    /// The base 2 logarithm of each number.
+    logs: Vec<f64>,
+    /// The others. They have no distance, so they must be equal.
+    labels: Vec<ParamValue>,
+}
+
+impl Point {
+    fn of(problem: &Params) -> Self {
+        let (mut logs, mut labels) = (Vec::new(), Vec::new());
+        // Below 1 it goes on as a straight line, since a figure may be 0 or negative.
+        let log = |number: f64| if number >= 1.0 { number.log2() } else { number - 1.0 };
+        for (_, value) in problem.iter() {
+            match value {
+                ParamValue::Integer(number) => logs.push(log(*number as f64)),
+                ParamValue::Float(number) => logs.push(log(*number)),
+                label => labels.push(label.clone()),
+            }
+        }
+        Self { logs, labels }
+    }
+
+    fn weight_at(&self, other: &Self) -> f64 {
+        let squared: f64 = self.logs.iter().zip(&other.logs).map(|(a, b)| (a - b) * (a - b)).sum();
+        let squared = squared.max(LEAST_SQUARED_DISTANCE);
+        1.0 / (squared * squared)
+    }
+
+    fn is_at_least(&self, other: &Self) -> bool {
+        self.logs.iter().zip(&other.logs).all(|(own, other)| own >= other)
+    }
+}
+
+impl TravelTable {
+    /// `records` have the rows of the table `id`, and are in the order of their problems.
+    pub(crate) fn new(id: TableId, records: &[&Record]) -> Self {
+        let listed = |record: &Record, wanted: &Configuration| -> Option<Traveller> {
+            let mut all = record.row.as_ref()?.travellers.iter();
+            all.find(|each| each.configuration == *wanted).cloned()
+        };
+        let first_row = records.first().and_then(|first| first.row.as_ref());
+        let travellers: Vec<_> = (first_row.iter().flat_map(|row| &row.travellers))
+            .map(|each| each.configuration.clone())
+            .filter(|each| records.iter().all(|record| listed(record, each).is_some()))
+            .collect();
+
+        let mut voters = Vec::new();
+        for record in records {
+            let row: Vec<_> = travellers.iter().filter_map(|each| listed(record, each)).collect();
+            let memory = row.iter().map(|each| each.memory).collect();
+            voters.push(Voter { point: Point::of(record.problem()), losses: losses(&row), memory });
+        }
+        let max_invocations = records.first().map_or(0, |first| first.max_invocations);
+        Self { id, max_invocations, travellers, voters }
+    }
+
+    /// How many travellers it has.
+    pub(crate) fn len(&self) -> usize {
+        self.travellers.len()
+    }
+
+    /// The best traveller that can be launched at `problem`, and that `permits` accepts.
+    pub(crate) fn choose(
+        &self,
+        family: &Family,
+        problem: &Params,
+        limits: WorkgroupLimits,
+        permits: &dyn Fn(&Configuration) -> bool,
+    ) -> Option<Choice> {
+        let point = Point::of(problem);
+        let mut ranking: Vec<(f64, usize)> =
+            (0..self.travellers.len()).map(|at| (0.0, at)).collect();
+        let mut voters =
+            self.voters.iter().filter(|each| each.point.labels == point.labels).peekable();
+        voters.peek()?;
+        for voter in voters {
+            let weight = voter.point.weight_at(&point);
+            for ((sum, _), loss) in ranking.iter_mut().zip(&voter.losses) {
+                *sum += weight * loss;
+            }
+        }
+        ranking.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        ranking.into_iter().find_map(|(_, at)| {
+            let traveller = &self.travellers[at];
+            let (workgroup_size, groups) = family.rules.place(problem, traveller, limits)?;
+            let configuration = Configuration { workgroup_size, params: traveller.params.clone() };
+            let choice = Choice {
+                configuration,
+                groups,
+                origin: Origin::NearbyProblem,
+                staleness: None,
+                is_runner_up: false,
+                reason: None,
+            };
+            let is_usable = self.fits_memory(at, &point, limits) && permits(&choice.configuration);
+            is_usable.then_some(choice)
+        })
+    }
+
+    /// Workgroup memory that grows with the problem is known to fit only below a problem where it does.
+    fn fits_memory(&self, at: usize, point: &Point, limits: WorkgroupLimits) -> bool {
+        let known = || self.voters.iter().filter_map(|voter| Some((voter, voter.memory[at]?)));
+        let Some((_, first)) = known().next() else { return true };
+        if limits.max_memory == u32::MAX || known().all(|(_, bytes)| bytes == first) {
+            return first <= limits.max_memory;
+        }
+        known().any(|(voter, bytes)| {
+            bytes <= limits.max_memory
+                && voter.point.labels == point.labels
+                && voter.point.is_at_least(point)
+        })
+    }
+}
+
+fn losses(row: &[Traveller]) -> Vec<f64> {
+    let log_time = |each: &Traveller| each.median_ns.map(|ns| (ns.max(1) as f64).log2());
+    let best = row.iter().filter_map(log_time).fold(f64::INFINITY, f64::min);
+    let loss = |each: &Traveller| log_time(each).map(|own| own - best);
+    let if_absent = row.iter().filter_map(loss).fold(LOSS_IF_ABSENT, f64::max);
+    row.iter().map(|each| loss(each).unwrap_or(if_absent)).collect()
+}

@@ -1,0 +1,109 @@
+//! Tries a sweep's winners on a device, in workers.
+
+use std::collections::{BTreeSet, HashMap};
+
+use gpu_tuner::plan::words;
+use gpu_tuner::{Error, ErrorKind, Job, PlanExecutor, Trial, Tuner};
+use hwid_core::{Configuration, ParamValue, Params};
+use tuner_cache::{Query, TunerCache};
+
+use super::awkward::Walker;
+use super::{Contender, Tour, TunedProblem, Venue};
+use crate::spec::Snapshot;
+use crate::{Spec, Sweep, Workers};
+
+struct OnDevice<'a> {
+    workers: &'a Workers,
+    sweep: &'a Sweep,
+    tuner: Tuner<&'a TunerCache>,
+    /// A problem that has its data files.
+    any_tuned: Option<Params>,
+}
+
+impl Workers {
+    /// Finds out which winners of `sweep` may serve problems that nobody tuned. Call it once its
+    /// problems are tuned into `cache`.
+    ///
+    /// It checks and times the winners at each other's problems, checks them at a few awkward ones,
+    /// and stores that table with the records. It launches nothing if they have it already, or if the
+    /// spec varies no figure or has `verify = false`.
+    ///
+    /// It returns sentences for the user, such as which restriction the spec seems to lack.
+    ///
+    /// # Errors
+    ///
+    /// If the device is lost. No table is then stored.
+    pub fn find_travellers(&self, sweep: &Sweep, cache: &TunerCache) -> Result<Vec<String>, Error> {
+        let tuner = Tuner::new(cache).environment(self.clock());
+        let mut venue = OnDevice { workers: self, sweep, tuner, any_tuned: None };
+        super::find_travellers(sweep, cache, &mut venue)
+    }
+}
+
+impl OnDevice<'_> {
+    /// The job at `problem`, and whether it has a reference.
+    fn job(&self, problem: &Params, is_tuned: bool) -> Result<(Job<PlanExecutor>, bool), Error> {
+        let tuned_problem = self.any_tuned.clone().filter(|_| !is_tuned);
+        let spec =
+            Spec::from_snapshot(Snapshot { tuned_problem, ..self.sweep.snapshot_at(problem) })?;
+        Ok((self.workers.job(&spec)?, spec.plan.reference.is_some()))
+    }
+
+    fn can_judge(&self, problem: &Params) -> bool {
+        let job = self.job(problem, false);
+        job.is_ok_and(|(job, has_reference)| has_reference || job.can_launch_default())
+    }
+}
+
+impl Venue for OnDevice<'_> {
+    const NEEDS_AWKWARD: bool = true;
+
+    fn query(&mut self, problem: &Params) -> Result<Query, Error> {
+        Ok(self.job(problem, true)?.0.query().clone())
+    }
+
+    fn admit(&mut self, _: &[Contender], tuned: &[TunedProblem]) -> Result<(), Error> {
+        self.any_tuned = tuned.first().map(|first| first.problem.clone());
+        Ok(())
+    }
+
+    fn awkward_problems(&mut self, contenders: &[Contender], tour: &Tour) -> BTreeSet<Params> {
+        let (posed, mut figures) = (&tour.posed, Vec::new());
+        let launch = posed.space().launch();
+        for (name, value) in posed.problem().iter() {
+            if matches!(value, ParamValue::Integer(_)) && posed.family.fixed.get(name).is_none() {
+                let mut axes = launch.size.iter().chain(&launch.groups);
+                figures
+                    .push((name.to_owned(), axes.any(|axis| words(axis).any(|word| word == name))));
+            }
+        }
+        let mut judged = HashMap::new();
+        let mut can_judge = |problem: &Params| {
+            *judged.entry(problem.clone()).or_insert_with(|| self.can_judge(problem))
+        };
+        let mut problems = BTreeSet::new();
+        for contender in contenders.iter().filter(|each| each.is_worth_trying()) {
+            let can_launch =
+                |problem: &Params| tour.at(problem, &contender.configuration).is_some();
+            let mut walker =
+                Walker { can_launch: &can_launch, can_judge: &mut can_judge, figures: &figures };
+            problems.extend(walker.problems(contender.timed.keys()));
+        }
+        problems
+    }
+
+    fn try_out(
+        &mut self,
+        problem: &Params,
+        configurations: &[Configuration],
+        is_tuned: bool,
+    ) -> Result<Vec<Option<Trial>>, Error> {
+        match self.job(problem, is_tuned) {
+            Ok((job, has_reference)) => {
+                self.tuner.audition(job, configurations, has_reference, is_tuned)
+            }
+            Err(error) if error.kind() == ErrorKind::Device => Err(error),
+            Err(_) => Ok(vec![None; configurations.len()]),
+        }
+    }
+}
