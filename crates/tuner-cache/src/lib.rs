@@ -107,5 +107,6 @@ pub mod internal {
     pub use crate::records::travel::{Traveller, store_table};
     pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, open_journal};
     pub use crate::storage::lock::{Turn, try_turn};
+    pub use crate::upkeep::export::shippable;
     pub use crate::upkeep::refutation::{refute, reinstate};
 }

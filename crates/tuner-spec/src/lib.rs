@@ -46,6 +46,7 @@
 //! | tune a spec whose `[problem]` has lists, ranges or several shapes | [`Sweep`] |
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
 //! | find it at a size that the program learns at run time | [`Sweep::choose`] |
+//! | write a bundle, or test that it still answers its specs | [`ship`], [`Sweep::shipped_in`] |
 //! | search a recorded space, with no device | `Replay` |
 //! | find out whether a driver's verdicts and times can be trusted | `selftest` |
 //! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], `write_trials` |
@@ -77,6 +78,7 @@ mod replay;
 mod report;
 #[cfg(feature = "run")]
 mod selftest;
+mod shipping;
 mod spec;
 #[cfg(feature = "replay")]
 mod travel;
@@ -100,6 +102,9 @@ pub use replay::Replay;
 pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures};
 #[cfg(feature = "run")]
 pub use selftest::{Check, CheckResult, selftest, selftest_machine};
+#[doc(hidden)]
+pub use shipping::remove_older_versions;
+pub use shipping::{Shipped, ship};
 pub use spec::{Outline, Spec, Sweep};
 #[cfg(feature = "replay")]
 pub use trials::{is_table_of_trials, write_sweep_trials, write_trials};

@@ -72,3 +72,9 @@ fn choose_at_run_time(
     let choice = sweep.choose(&cache, &target, limits, &Params::new().with("n", n))?;
     Ok(())
 }
+
+fn check_the_bundle(sweep: Sweep) -> Outcome {
+    let shipped = sweep.shipped_in(&include_str!("tuned.toml").parse()?)?;
+    assert_ne!(shipped.records, 0, "tune and ship scale.toml again");
+    Ok(())
+}

@@ -86,7 +86,8 @@ fn a_record_from_a_node_answers_the_same_spec_here_and_is_kept_until_a_file_chan
 
     cluster.edit("elsewhere/deep/two.h", "TWO 2", "TWO 4");
     assert_eq!(status(), ["done null"]);
-    assert_eq!(Bundle::load(cluster.path("tuned.toml")).unwrap().records().len(), 2);
+    let records = Bundle::load(cluster.path("tuned.toml")).unwrap().records().len();
+    assert_eq!(records, 1, "that of the older version is gone");
     fs::remove_file(cluster.path("tuned.toml")).unwrap();
     assert_eq!(status(), ["done null"]);
 

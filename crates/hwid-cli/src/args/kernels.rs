@@ -171,6 +171,22 @@ pub(crate) struct ChooseArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct ShipArgs {
+    /// TOML files that each describe a kernel and its data
+    #[arg(value_name = "SPEC", required = true)]
+    pub specs: Vec<PathBuf>,
+    /// The bundle to write, which keeps its records of other GPUs and other specs
+    #[arg(long, value_name = "FILE.toml")]
+    pub output: PathBuf,
+    /// Take records from this bundle too; may be repeated
+    #[arg(long, value_name = "FILE", conflicts_with = "check")]
+    pub bundle: Vec<PathBuf>,
+    /// Write nothing, and exit 1 if the file has nothing for a spec as it is now
+    #[arg(long)]
+    pub check: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct SelftestArgs {
     #[command(flatten)]
     pub device: DeviceArgs,

@@ -13,7 +13,7 @@ pub(crate) use cache::{CacheCommand, ExplainArgs, ExportArgs, PruneArgs};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 pub(crate) use gate::{Format, GateArgs};
-pub(crate) use kernels::{BenchArgs, ChooseArgs, DeviceArgs, SelftestArgs, TuneArgs};
+pub(crate) use kernels::{BenchArgs, ChooseArgs, DeviceArgs, SelftestArgs, ShipArgs, TuneArgs};
 pub(crate) use machine::{ArchArgs, DriverSource, MachineArgs, ProbeArgs, RequireArgs, WaitArgs};
 
 const EXAMPLES: &str = "Examples:
@@ -134,6 +134,11 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid choose gemm.toml --problem m=3,k=1024\n  hwid choose gemm.toml --bundle tuned.toml --gpu 'NVIDIA GeForce RTX 3090' --problem m=3,k=1024 --json"
     )]
     Choose(ChooseArgs),
+    /// Write what is known of specs into a bundle, or check that it still answers them
+    #[command(
+        after_help = "Examples:\n  hwid ship kernels/*.toml --output tuned.toml\n  hwid ship kernels/*.toml --output tuned.toml --check\n\nExit status: 0 success, 1 the check found a spec with no record, 2 error."
+    )]
+    Ship(ShipArgs),
     /// Check that the probe, verification and timing can be trusted on this machine
     #[command(
         after_help = "Examples:\n  hwid selftest\n  hwid selftest --device 0000:0a:00.0 --output selftest.json\n\nExit status: 0 passed, 1 a check failed, 2 error."

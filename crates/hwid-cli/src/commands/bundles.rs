@@ -64,11 +64,24 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
 }
 
 fn warn_of_doubtful_records(bundle: &Bundle, output: Output) {
-    warn_of(bundle, "provisional", "--settled", |record| record.provisional, output);
-    warn_of(bundle, "unverified", "--verified", |record| !record.verified, output);
+    let advice = |flag| format!("tune again, or export to a new file with {flag}");
+    warn_of(bundle, "provisional", &advice("--settled"), |record| record.provisional, output);
+    warn_of(bundle, "unverified", &advice("--verified"), |record| !record.verified, output);
 }
 
-fn warn_of(bundle: &Bundle, kind: &str, flag: &str, is_such: fn(&Record) -> bool, output: Output) {
+/// The same warnings, for a command that has no flags to leave such records out.
+pub(super) fn warn_of_doubts_in(bundle: &Bundle, output: Output) {
+    warn_of(bundle, "provisional", "tune again", |record| record.provisional, output);
+    warn_of(bundle, "unverified", "tune again", |record| !record.verified, output);
+}
+
+fn warn_of(
+    bundle: &Bundle,
+    kind: &str,
+    advice: &str,
+    is_such: fn(&Record) -> bool,
+    output: Output,
+) {
     let such: Vec<_> = bundle.records().filter(|record| is_such(record)).collect();
     if such.is_empty() {
         return;
@@ -79,7 +92,7 @@ fn warn_of(bundle: &Bundle, kind: &str, flag: &str, is_such: fn(&Record) -> bool
         names.push("…");
     }
     let (records, names) = (count(such.len(), &format!("{kind} record")), names.join(", "));
-    output.note(&format!("warning: the bundle has {records} ({names}); tune again, or export to a new file with {flag}"));
+    output.note(&format!("warning: the bundle has {records} ({names}); {advice}"));
 }
 
 /// Every error names the file.

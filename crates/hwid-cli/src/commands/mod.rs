@@ -14,6 +14,7 @@ mod identify;
 mod machine;
 mod require;
 mod selftest;
+mod ship;
 mod tune;
 
 use anyhow::Result;
@@ -30,6 +31,8 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Gate(args) => return gate::run(args, output),
         Command::Bench(args) => return bench::run(args, &cache(), output),
         Command::Tune(args) => return tune::run(args, &cache(), output),
+        Command::Ship(args) if args.check => return ship::check(args, output),
+        Command::Ship(args) => return ship::run(args, cache(), output),
         Command::Selftest(args) => return selftest::run(args, output),
         Command::Fleet(command) => return fleet::run(command, output),
         Command::Choose(args) => choose::run(args, cache(), output),

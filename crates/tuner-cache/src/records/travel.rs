@@ -42,6 +42,13 @@ impl Record {
     pub(crate) fn table(&self) -> Option<TableId> {
         self.row.as_ref().map(|row| row.table)
     }
+
+    /// Whether it lists any winner that may serve the spec of `query` at other problems.
+    #[doc(hidden)]
+    pub fn has_travellers_for(&self, query: &Query) -> bool {
+        let (Some(row), Some((family, _))) = (&self.row, &query.family) else { return false };
+        row.table.family == family.hash && !row.travellers.is_empty()
+    }
 }
 
 /// Stores a table. Each row goes into its record, which is the one that answers that query.

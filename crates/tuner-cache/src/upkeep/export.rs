@@ -120,6 +120,21 @@ impl TunerCache {
     }
 }
 
+/// The records of `cache`, of its bundle and of `file`, as far as they may be shipped. None is refuted,
+/// and no table lists the winner of one that is.
+///
+/// # Errors
+///
+/// If the cache's folders cannot be listed.
+pub fn shippable(cache: &TunerCache, file: &Bundle) -> Result<Vec<Record>, CacheError> {
+    let mut records = cache.records()?;
+    let shipped = cache.bundled_records().chain(file.records());
+    records.extend(shipped.map(|record| cache.marked(record.clone())));
+    empty_refuted_tables(&mut records);
+    records.retain(|record| !record.refuted);
+    Ok(records)
+}
+
 impl Exported<'_> {
     /// Merges the records into the bundle at `path`, and returns all that the file then holds.
     ///
@@ -164,9 +179,20 @@ impl Bundle {
         path: impl AsRef<Path>,
         change: impl FnOnce(&mut Self),
     ) -> Result<Self, CacheError> {
-        let path = path.as_ref();
-        let write = |mut bundle: Self| {
-            change(&mut bundle);
+        Self::try_update_file(path.as_ref(), |bundle| {
+            change(bundle);
+            Ok(())
+        })
+    }
+
+    /// Like [`Self::update_file`], but leaves the file as it was if `change` fails.
+    #[doc(hidden)]
+    pub fn try_update_file<E: From<CacheError>>(
+        path: &Path,
+        change: impl FnOnce(&mut Self) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let write = |mut bundle: Self| -> Result<Self, E> {
+            change(&mut bundle)?;
             hwid_files::replace(path, bundle.to_toml()?.as_bytes())
                 .map_err(CacheError::at(path))?;
             Ok(bundle)
@@ -177,7 +203,7 @@ impl Bundle {
         }
         let destination = hwid_files::destination(path).map_err(CacheError::at(path))?;
         let (file, is_new) = lock(&destination).map_err(CacheError::at(path))?;
-        let result = read_to_update(&file, path).and_then(write);
+        let result = read_to_update(&file, path).map_err(E::from).and_then(write);
         if result.is_err() && is_new {
             let _ = fs::remove_file(destination);
         }

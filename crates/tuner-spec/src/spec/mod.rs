@@ -37,7 +37,6 @@ use gpu_tuner::plan::{Language, Plan};
 use gpu_tuner::{Error, ErrorKind, Outcome, Standard};
 pub use outline::Outline;
 pub(crate) use parse::parse;
-#[cfg(feature = "replay")]
 pub(crate) use posed::Posed;
 pub(crate) use source::Snapshot;
 pub use sweep::Sweep;

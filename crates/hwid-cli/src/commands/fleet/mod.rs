@@ -82,10 +82,11 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
     for flag in args.search.flags() {
         tuning = tuning.flag(flag);
     }
-    let mut searches = 0;
+    let (mut searches, mut sweeps) = (0, Vec::new());
     for path in &args.specs {
         let spec = specs::load(path)?;
-        searches += spec.problems as u32;
+        searches += spec.sweep.problems().len() as u32;
+        sweeps.push(spec.sweep.clone());
         tuning = tuning.spec(spec.for_tuning());
     }
     tuning.check()?;
@@ -110,6 +111,10 @@ fn tune(args: &FleetTuneArgs, output: Output) -> Result<Exit> {
         }
     }
     output.result(&rows, || render::fleet::tuning(&rows, &args.output))?;
+    let just_tuned: Vec<_> = rows.iter().flat_map(|row| &row.records).collect();
+    if !just_tuned.is_empty() {
+        tuner_spec::remove_older_versions(&sweeps, bundle.path(), &just_tuned)?;
+    }
     Ok(conclude(rows.iter().map(|row| &row.ending), output))
 }
 

@@ -11,7 +11,7 @@ pub(super) struct LoadedSpec {
     path: PathBuf,
     files: Vec<PathBuf>,
     language: Language,
-    pub problems: usize,
+    pub sweep: Sweep,
 }
 
 impl LoadedSpec {
@@ -26,12 +26,7 @@ pub(super) fn load(path: &Path) -> Result<LoadedSpec> {
     let path = relative_path(path)?;
     let sweep = Sweep::load(&path)?;
     let spec = sweep.spec(sweep.problems().first().context("a sweep has no problem")?)?;
-    Ok(LoadedSpec {
-        files: sweep.files()?,
-        language: spec.language(),
-        problems: sweep.problems().len(),
-        path,
-    })
+    Ok(LoadedSpec { files: sweep.files()?, language: spec.language(), sweep, path })
 }
 
 /// The files of any spec among `paths`.
