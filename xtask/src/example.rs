@@ -31,7 +31,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     let without_bundle = play(sh, "first")?;
     ensure!(
         without_bundle.contains("from Default") && without_bundle.contains("from Cache"),
-        "it did not tune in idle frames"
+        "it did not tune in the background"
     );
     expect_no_tuning(&play(sh, "first")?, "Cache")?;
 

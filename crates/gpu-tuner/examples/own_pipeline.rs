@@ -1,17 +1,13 @@
-//! An application that tunes its own pipeline on its own device, a little in each frame, and uses
-//! the cache's instant answer meanwhile.
+//! An application that has no spec, and tunes its own pipeline in the background on its first run.
 //!
 //! `cargo run -p gpu-tuner --features wgpu --example own_pipeline`
 #![allow(clippy::print_stdout)]
 
-use std::sync::Arc;
+use std::error::Error;
 use std::time::Duration;
 
 use gpu_tuner::wgpu31::{self, PassRunner};
-use gpu_tuner::{
-    Configuration, Launch, Params, Program, Runner, Session, Space, Tuner, TunerCache,
-    WorkgroupSize,
-};
+use gpu_tuner::{Configuration, Launch, Program, Space, Tuner, TunerCache};
 use wgpu::BufferUsages;
 
 const SHADER: &str = "
@@ -26,12 +22,6 @@ const SHADER: &str = "
     }";
 const COUNT: u32 = 50_000;
 
-/// The session borrows nothing, so it can live beside the cache and move between threads.
-struct App {
-    tuning: Session<Box<dyn Runner + Send>, Arc<TunerCache>>,
-    default: Configuration,
-}
-
 /// All that one dispatch needs.
 struct Built {
     pipeline: wgpu::ComputePipeline,
@@ -44,7 +34,7 @@ fn build(
     squares: &wgpu::Buffer,
     space: &Space,
     configuration: &Configuration,
-) -> Built {
+) -> Result<Built, Box<dyn Error>> {
     let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
         label: None,
         source: wgpu::ShaderSource::Wgsl(SHADER.into()),
@@ -68,20 +58,19 @@ fn build(
         layout: &pipeline.get_bind_group_layout(0),
         entries: &[wgpu::BindGroupEntry { binding: 0, resource: squares.as_entire_binding() }],
     });
-    let dispatch = space.dispatch(configuration).expect("it is one of the space's configurations");
-    Built { pipeline, bindings, groups: dispatch.groups[0] }
+    Ok(Built { pipeline, bindings, groups: space.dispatch(configuration)?.groups[0] })
 }
 
-fn runner(device: &wgpu::Device, queue: &wgpu::Queue, space: &Space) -> Box<dyn Runner + Send> {
+fn runner(device: &wgpu::Device, queue: &wgpu::Queue, space: Space) -> PassRunner<'static, Built> {
     let squares = device.create_buffer(&wgpu::BufferDescriptor {
         label: None,
         size: u64::from(COUNT) * 4,
         usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
         mapped_at_creation: false,
     });
-    let (own_device, space) = (device.clone(), space.clone());
+    let own_device = device.clone();
     let [to_bind, to_clear, to_read] = [squares.clone(), squares.clone(), squares];
-    let runner = PassRunner::new(
+    let runner = PassRunner::try_new(
         device,
         queue,
         move |configuration| build(&own_device, &to_bind, &space, configuration),
@@ -92,15 +81,16 @@ fn runner(device: &wgpu::Device, queue: &wgpu::Queue, space: &Space) -> Box<dyn 
         },
     );
     let runner = runner.with_reset(move |encoder| encoder.clear_buffer(&to_clear, 0, None));
-    Box::new(runner.with_verify(move |gpu| {
+    runner.with_verify(move |gpu| {
         let right: Vec<u8> = (0..COUNT).flat_map(|n| (n * n).to_le_bytes()).collect();
         if gpu.read(&to_read)? == right { Ok(()) } else { Err("a square is wrong".into()) }
-    }))
+    })
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let adapter = wgpu31::adapters().into_iter().next().ok_or("no wgpu adapter")?;
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
+fn main() -> Result<(), Box<dyn Error>> {
+    let instance = wgpu::Instance::default();
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
+    let (device, _queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
     let space = Space::builder()
         .problem("n", COUNT)
         .param("WG", [64, 128, 256])
@@ -108,22 +98,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .launch(Launch::over(["n"]).with_workgroup(["WG"]).with_per_item(["EACH"]))
         .build()?;
 
-    let runner = runner(&device, &queue, &space);
+    let runners_space = space.clone();
+    let runner = wgpu31::on_own_device(&instance, &device, |device, queue| {
+        runner(device, queue, runners_space)
+    });
     let job = wgpu31::job(&adapter, &device, Program::wgsl(SHADER, "main"), space, runner);
-    let mut app = App {
-        tuning: Tuner::new(Arc::new(TunerCache::for_user())).start(job),
-        default: Configuration {
-            workgroup_size: WorkgroupSize::try_from([64, 1, 1])?,
-            params: Params::new().with("WG", 64).with("EACH", 1),
-        },
-    };
+    let tuning = Tuner::new(TunerCache::for_user()).tune_in_background(job)?;
 
-    println!("first frame: {}", app.tuning.choice(&app.default).configuration);
+    println!("first frame: {}", tuning.choice().configuration);
     let mut frames = 1;
-    while app.tuning.step(Duration::from_millis(4))?.is_none() {
-        // Draw here, with app.tuning.choice(&app.default).
+    while tuning.outcome().is_none() {
+        // Draw here, with tuning.choice().
+        std::thread::sleep(Duration::from_millis(16));
         frames += 1;
     }
-    println!("frame {frames}: {}", app.tuning.choice(&app.default).configuration);
+    if let Some(Err(error)) = tuning.outcome() {
+        println!("not tuned: {error}");
+    }
+    println!("frame {frames}: {}", tuning.choice().configuration);
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::Failure;
 /// A search looks no further ahead than this.
 const MOST_BUILDERS: usize = 32;
 /// Compilers recurse deeply, and expect a stack like that of a main thread.
-const STACK_BYTES: usize = 16 << 20;
+pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 type Compile<Key, Build> = dyn Fn(&Key) -> Result<Build, String> + Send + Sync;
 

@@ -40,7 +40,8 @@
 //! | tune your own OpenCL kernel on your own queue | `opencl3_012::KernelRunner` |
 //! | tune your own CUDA launches in your own context and workload | `cuda::KernelRunner` |
 //! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
-//! | tune in idle frames, show progress, or cancel | [`Session`] |
+//! | tune on first run, while the application goes on | [`Tuner::tune_in_background`] |
+//! | tune in steps on your own thread, or show progress | [`Session`] |
 //! | run the search in a way of your own | the [`engine`], which is the `tuner-engine` crate |
 //! | time the stored winner again, as a benchmark | [`Tuner::measure`] |
 //! | describe a kernel and its data in a file, and survive its crashes | the `tuner-spec` crate |
@@ -64,6 +65,7 @@
 )]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod background;
 mod builds;
 #[cfg(all(feature = "plans", any(feature = "opencl", feature = "cuda")))]
 mod c;
@@ -95,6 +97,7 @@ pub mod wgpu30;
 #[path = "wgpu/v31.rs"]
 pub mod wgpu31;
 
+pub use background::BackgroundTuning;
 pub use builds::{Builds, spare_cores};
 pub use environment::{Environment, Moment, System};
 pub use fn_runner::FnRunner;

@@ -12,7 +12,7 @@ pub(crate) use driver::perform;
 use driver::{Milestone, SearchDriver, warn_of_no_journal};
 use hwid_core::text::printable;
 use tuner_cache::internal::{self, Turn};
-use tuner_cache::{Choice, Configuration, Origin, Record, TunerCache};
+use tuner_cache::{Choice, Configuration, Miss, Origin, Record, TunerCache};
 use tuner_engine::Search;
 
 use crate::tuner::{SLEEP_WHILE_WAITING, TURN_PATIENCE};
@@ -24,7 +24,8 @@ use crate::{
 /// How often a search with no journal stores its leader, so that killing it does not lose it all.
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
 
-/// Tuning in steps, from [`Tuner::start`].
+/// Tuning in steps, from [`Tuner::start`]. A step can take as long as a build, so an application
+/// that draws frames is better served by [`Tuner::tune_in_background`].
 ///
 /// It is `Send` if its runner is. With an `Arc` of the cache it borrows nothing, so it can sit in
 /// an application's struct beside that cache:
@@ -135,16 +136,42 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
     /// No cache answers an [anonymous](tuner_cache::Target::is_anonymous) device, so there it is
     /// this session's own winner once the search is over.
     pub fn choice(&self, default: &Configuration) -> Choice {
-        let permits = |configuration: &Configuration| self.job.permits(configuration);
-        let (cache, query) = (self.tuner.cache(), &self.job.query);
-        let mut choice = cache
-            .look_up(query, permits)
-            .unwrap_or_else(|reason| Choice::of_default(query, default.clone(), reason));
+        let mut choice = self
+            .stored_choice()
+            .unwrap_or_else(|reason| Choice::of_default(&self.job.query, default.clone(), reason));
         if let Some(record) = &self.unshared {
             (choice.configuration, choice.groups) = (record.configuration(), record.groups);
             (choice.origin, choice.reason) = (Origin::Cache, None);
         }
         choice
+    }
+
+    fn stored_choice(&self) -> Result<Choice, Miss> {
+        self.tuner.cache().look_up(&self.job.query, |configuration| self.job.permits(configuration))
+    }
+
+    /// The choice and the outcome, if a record answers the job with no search.
+    pub(crate) fn stored_answer(&self) -> Option<(Choice, Outcome)> {
+        let record = self.tuner.trusted_record(&self.job)?;
+        Some((self.stored_choice().ok()?, Outcome::of_record(&record)))
+    }
+
+    /// The configuration that the search has to beat.
+    pub(crate) fn default_configuration(&self) -> Result<Configuration, Error> {
+        let (job, space) = (&self.job, self.job.space());
+        let has_no_size = || {
+            let cause =
+                "its size is searched and it has no default, so there is none to use meanwhile";
+            Error::new(ErrorKind::Space, &job.brief.subject, cause)
+        };
+        if space.searches_size() && space.default_size().or(space.preferred_size()).is_none() {
+            return Err(has_no_size());
+        }
+        // The engine lists the whole space to find it, which a first frame should not wait for.
+        match space.first_default() {
+            Ok(default) if job.permits(&default) => Ok(default),
+            _ => Search::default_of(self.tuner.brief(job, None))?.ok_or_else(has_no_size),
+        }
     }
 
     /// The job that is being tuned.

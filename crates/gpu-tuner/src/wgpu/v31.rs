@@ -1,7 +1,8 @@
 //! Tunes on wgpu 31.
 //!
 //! [`PassRunner`] tunes your own pipeline on your own device, and [`job`] files it under that
-//! device. Tuning blocks on the device, so it does not work in a browser; ship a bundle there.
+//! device. To tune in the background, wrap it in [`on_own_device`]. Tuning blocks on the device, so
+//! it does not work in a browser; ship a bundle there.
 //!
 //! ```no_run
 //! # use gpu_tuner::*;
@@ -33,6 +34,6 @@ mod common;
 pub mod plans;
 
 use ::wgpu;
-pub use common::{Gpu, PassRunner, Resource, job};
+pub use common::{Gpu, PassRunner, Resource, job, on_own_device};
 use forge_profile::wgpu31 as profile;
 pub use profile::{adapters, target, workgroup_limits};

@@ -1,5 +1,6 @@
 //! The engine on a simulated device with a simulated clock, where the right answers are known.
 
+mod background;
 mod budget;
 mod cpu;
 mod journal;

@@ -1,5 +1,7 @@
 //! The application's own GPU code. It knows of the tuner only that a configuration names its overrides.
 
+use std::error::Error;
+
 use gpu_tuner::{Configuration, Space};
 use wgpu::TextureUsages;
 
@@ -59,7 +61,7 @@ impl Filter {
         pictures: &Pictures,
         space: &Space,
         configuration: &Configuration,
-    ) -> Self {
+    ) -> Result<Self, Box<dyn Error>> {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let values = configuration.params.iter();
         let constants: Vec<_> =
@@ -87,9 +89,7 @@ impl Filter {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &[entry(0), entry(1)],
         });
-        let dispatch =
-            space.dispatch(configuration).expect("it is one of the space's configurations");
-        Self { pipeline, bindings, groups: dispatch.groups }
+        Ok(Self { pipeline, bindings, groups: space.dispatch(configuration)?.groups })
     }
 
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {

@@ -1,7 +1,7 @@
 //! Softens a moving picture, frame by frame, and saves the last frame.
 //!
 //! - `soften [OUT.png]` uses the bundle that is built into it. On a device that the bundle lacks, it
-//!   starts with the default, and tunes in the time that each frame has to spare.
+//!   starts with the default, and tunes in the background.
 //! - `soften tune tuned.toml` tunes ahead of time, and adds this device to that bundle.
 
 mod filter;
@@ -14,7 +14,7 @@ use filter::{Filter, Pictures, SHADER};
 use gpu_tuner::cache::Bundle;
 use gpu_tuner::compare::{Comparison, Element};
 use gpu_tuner::wgpu30::{self, Gpu, PassRunner};
-use gpu_tuner::{Job, Tuner, TunerCache};
+use gpu_tuner::{Executor, Job, Tuner, TunerCache};
 use tuner_spec::Spec;
 
 const SPEC: &str = include_str!("../soften.toml");
@@ -23,6 +23,7 @@ const FRAME: Duration = Duration::from_micros(16_667);
 const FRAMES_ONCE_TUNED: u32 = 60;
 
 struct App {
+    instance: wgpu::Instance,
     adapter: wgpu::Adapter,
     device: wgpu::Device,
     queue: wgpu::Queue,
@@ -48,24 +49,20 @@ impl App {
         let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
         let spec = Spec::parse(SPEC, "soften.toml", &[("soften.wgsl", SHADER)])?;
         let [width, height, _] = spec.space().fixed_size().ok_or("the spec has no fixed size")?;
-        Ok(Self { adapter, device, queue, spec, extent: [width, height] })
+        Ok(Self { instance, adapter, device, queue, spec, extent: [width, height] })
     }
 
     /// The spec gives it the key that `hwid tune soften.toml` has.
-    fn job(&self) -> Result<Job<PassRunner<'_, Filter>>, Box<dyn Error>> {
-        // The tuner gets pictures of its own, which stay the same while the frames go on.
-        let pictures = Pictures::new(&self.device, self.extent);
-        pictures.draw(&self.queue, 0);
-        let output = pictures.output.clone();
-        let runner = PassRunner::new(
-            &self.device,
-            &self.queue,
-            move |configuration| {
-                Filter::new(&self.device, &pictures, self.spec.space(), configuration)
-            },
-            |pass, filter| filter.encode(pass),
-        )
-        .compare_with_default(&output, Comparison::of(Element::U8).within_steps(1));
+    fn job(&self) -> Result<Job<impl Executor + Send + use<>>, Box<dyn Error>> {
+        let (space, extent) = (self.spec.space().clone(), self.extent);
+        let runner = wgpu30::on_own_device(&self.instance, &self.device, move |device, queue| {
+            let pictures = Pictures::new(device, extent);
+            pictures.draw(queue, 0);
+            let (output, own_device) = (pictures.output.clone(), device.clone());
+            let build = move |each: &_| Filter::new(&own_device, &pictures, &space, each);
+            PassRunner::try_new(device, queue, build, |pass, filter| filter.encode(pass))
+                .compare_with_default(&output, Comparison::of(Element::U8).within_steps(1))
+        });
         let limits = wgpu30::workgroup_limits(&self.device.limits());
         Ok(self.spec.job_with(&wgpu30::target(&self.adapter), limits, runner)?)
     }
@@ -81,20 +78,19 @@ impl App {
 
     fn play(&self, path: &str) -> Result<(), Box<dyn Error>> {
         let cache = TunerCache::for_user().with_bundle(BUNDLE);
-        let mut tuning = Tuner::new(cache).start(self.job()?);
-        let default = self.spec.default_configuration()?;
+        let tuning = Tuner::new(cache).tune_in_background(self.job()?)?;
         let pictures = Pictures::new(&self.device, self.extent);
         let gpu = Gpu::new(&self.device, &self.queue);
 
-        let (mut in_use, mut is_tuning) = (None, true);
+        let mut in_use = None;
         let (mut frame, mut frames_left) = (0, FRAMES_ONCE_TUNED);
         while frames_left > 0 {
             let start = Instant::now();
-            let choice = tuning.choice(&default);
+            let choice = tuning.choice();
             if in_use.as_ref().is_none_or(|(used, _)| *used != choice) {
                 println!("frame {frame}: {} from {:?}", choice.configuration, choice.origin);
                 let filter =
-                    Filter::new(&self.device, &pictures, self.spec.space(), &choice.configuration);
+                    Filter::new(&self.device, &pictures, self.spec.space(), &choice.configuration)?;
                 in_use = Some((choice, filter));
             }
             if let Some((_, filter)) = &in_use {
@@ -103,26 +99,17 @@ impl App {
                     filter.encode(&mut encoder.begin_compute_pass(&Default::default()))
                 })?;
             }
-            // With a record from the bundle or the cache, the very first step ends the tuning.
-            if is_tuning {
-                match tuning.step(FRAME.saturating_sub(start.elapsed())) {
-                    Ok(None) => {}
-                    Ok(Some(outcome)) => {
-                        println!("frame {frame}: tuned with {} launches", outcome.launches);
-                        is_tuning = false;
-                    }
-                    // The application works all the same, with the default.
-                    Err(error) => {
-                        eprintln!("not tuned: {error}");
-                        is_tuning = false;
-                    }
-                }
-            }
             std::thread::sleep(FRAME.saturating_sub(start.elapsed()));
             frame += 1;
-            if !is_tuning {
+            if tuning.outcome().is_some() {
                 frames_left -= 1;
             }
+        }
+        match tuning.outcome() {
+            Some(Ok(outcome)) => println!("tuned with {} launches", outcome.launches),
+            // The application has worked all the same, with the default.
+            Some(Err(error)) => eprintln!("not tuned: {error}"),
+            None => {}
         }
         self.save(&gpu.read_resource(&(&pictures.output).into())?, path)
     }

@@ -1,6 +1,7 @@
 //! The body of the `wgpu30` and `wgpu31` modules, each of which gives it its own `wgpu`.
 
 mod gpu;
+mod own_device;
 mod pass_runner;
 mod passes;
 mod resource;
@@ -8,6 +9,7 @@ mod resource;
 pub use gpu::Gpu;
 #[allow(unused_imports, reason = "only plans need it")]
 pub(super) use gpu::describe_error;
+pub use own_device::on_own_device;
 pub use pass_runner::PassRunner;
 pub use resource::Resource;
 pub(super) use resource::Saved;

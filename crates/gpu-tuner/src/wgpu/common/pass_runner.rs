@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use super::{Gpu, Resource, Saved, wgpu};
 use crate::compare::{Comparison, DefaultResult};
 use crate::{Failure, Runner, Setup};
 
-type Build<'a, P> = Box<dyn FnMut(&Configuration) -> P + Send + 'a>;
+type Build<'a, P> = Box<dyn FnMut(&Configuration) -> Result<P, Box<dyn Error>> + Send + 'a>;
 type Encode<'a, P> = Box<dyn FnMut(&mut wgpu::ComputePass<'_>, &P) + Send + 'a>;
 type Reset<'a> = Box<dyn FnMut(&mut wgpu::CommandEncoder) + Send + 'a>;
 type Verify<'a> = Box<dyn FnMut(&Gpu) -> Result<(), String> + Send + 'a>;
@@ -45,7 +46,18 @@ impl<'a, P> PassRunner<'a, P> {
     pub fn new(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
-        build: impl FnMut(&Configuration) -> P + Send + 'a,
+        mut build: impl FnMut(&Configuration) -> P + Send + 'a,
+        encode: impl FnMut(&mut wgpu::ComputePass<'_>, &P) + Send + 'a,
+    ) -> Self {
+        Self::try_new(device, queue, move |configuration| Ok(build(configuration)), encode)
+    }
+
+    /// Like [`Self::new`], for a `build` that can fail. Its error puts that configuration out, and
+    /// the search goes on.
+    pub fn try_new(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        build: impl FnMut(&Configuration) -> Result<P, Box<dyn Error>> + Send + 'a,
         encode: impl FnMut(&mut wgpu::ComputePass<'_>, &P) + Send + 'a,
     ) -> Self {
         Self {
@@ -151,6 +163,7 @@ impl<P> Runner for PassRunner<'_, P> {
         if !self.built.contains_key(configuration) {
             let build = || self.gpu.scoped(|| (self.build)(configuration));
             let built = self.gpu.minding_loss(build)?;
+            let built = built.map_err(|error| Failure::Failed(error.to_string()))?;
             self.built.insert(configuration.clone(), built);
         }
         Ok(())
