@@ -28,8 +28,11 @@ mod importance;
 mod page;
 mod section;
 mod sweep;
+mod travellers;
 mod words;
 
 pub use importance::importance;
 pub use page::Page;
+#[doc(hidden)]
+pub use sweep::headline;
 pub use tuner_spec::Report;

@@ -39,6 +39,9 @@ fn summary(report: &Report) -> Markup {
         Provenance::Replayed => "replayed from a recording",
         _ => "measured",
     };
+    let is_against_driver = report.workgroup_size.is_some()
+        && report.gain.as_ref().is_some_and(|gain| gain.over.is_none());
+    let rival = if is_against_driver { "the driver's choice" } else { "the default" };
     html! {
         p.winner {
             code { (configuration(&report.params, report.workgroup_size)) }
@@ -51,8 +54,8 @@ fn summary(report: &Report) -> Markup {
             @if let Some(median) = report.median_ns { (tile(time(median as f64), "for one launch")) }
             @for (rate, unit) in rates(report) { (tile(figure(rate), unit)) }
             @match &report.gain {
-                Some(gain) if gain.is_real => (tile(format!("{}×", figure(gain.speedup)), "as fast as the default")),
-                Some(_) => (tile("no gain".into(), "over the default")),
+                Some(gain) if gain.is_real => (tile(gain.to_string(), &format!("as fast as {rival}"))),
+                Some(gain) => (tile("no gain".into(), &format!("over {rival} ({gain})"))),
                 None => {}
             }
             @if !report.trials.is_empty() {
@@ -87,7 +90,7 @@ fn parameters(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> 
         return panel(title, "There were too few trials to tell the parameters apart.", html! {});
     }
     let explanation = "Its share of the differences between the trials' times.";
-    panel(title, explanation, charts::shares(&shares[..shares.len().min(MOST_ROWS)]))
+    panel(title, explanation, charts::shares(shares))
 }
 
 fn heat_map(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Markup {
@@ -146,20 +149,14 @@ fn failures(report: &Report) -> Markup {
 fn finalists(report: &Report, factors: &[Factor]) -> Markup {
     let is_winner =
         |each: &Candidate| (each.size, &each.params) == (report.workgroup_size, &report.params);
-    let is_default = |each: &Candidate| {
-        report
-            .gain
-            .as_ref()
-            .is_some_and(|gain| (each.size, &each.params) == (gain.over, &gain.over_params))
-    };
     let mut rows = Vec::new();
     for (rank, each) in
         report.candidates.iter().filter(|each| each.status == Status::Ok).enumerate()
     {
-        if rank >= MOST_ROWS && !is_winner(each) && !is_default(each) {
+        if rank >= MOST_ROWS && !is_winner(each) && !each.is_default {
             continue;
         }
-        let role = match (is_winner(each), is_default(each)) {
+        let role = match (is_winner(each), each.is_default) {
             (true, _) => Some("best:".into()),
             (false, true) => Some("default:".into()),
             (false, false) => None,
@@ -178,6 +175,17 @@ fn finalists(report: &Report, factors: &[Factor]) -> Markup {
     if rows.is_empty() {
         return html! {};
     }
+    // A chart has little room for a name, so long ones are numbered there, and listed in full below it.
+    let mut listed = Vec::new();
+    if rows.iter().any(|row| row.name.chars().count() > charts::LONGEST_LABEL) {
+        for (index, row) in rows.iter_mut().enumerate() {
+            listed.push(std::mem::replace(&mut row.name, (index + 1).to_string()));
+        }
+    }
+    let body = html! {
+        (charts::finalists(&rows))
+        @if !listed.is_empty() { ol.names { @for name in &listed { li { code { (printable(name)) } } } } }
+    };
     let explanation = "The median of each, with one robust standard deviation on either side.";
-    html! { div.wide { (panel("The finalists", explanation, charts::finalists(&rows))) } }
+    html! { div.wide { (panel("The finalists", explanation, body)) } }
 }

@@ -1,30 +1,53 @@
 //! The part of the page about all problems of one spec.
 
-use hwid_core::text::printable;
+use hwid_core::text::{count, printable};
 use hwid_core::{ParamValue, Params};
 use maud::{Markup, html};
 use tuner_spec::Report;
 
 use crate::charts::{self, Curve, MOST_CURVES};
 use crate::section::section;
+use crate::travellers::travellers;
 use crate::words::{configuration, figure, rates, time};
+
+/// What tuning has gained over a whole sweep, as the page and the terminal both say it.
+pub fn headline(reports: &[Report]) -> Option<String> {
+    let speedups: Vec<f64> = reports.iter().filter_map(Report::speedup).collect();
+    let least = speedups.iter().copied().reduce(f64::min)?;
+    let most = speedups.iter().copied().reduce(f64::max)?;
+    let mean = (speedups.iter().map(|each| each.ln()).sum::<f64>() / speedups.len() as f64).exp();
+    Some(format!(
+        "The winners are {mean:.2}× as fast as the default, as the geometric mean of {} \
+         ({least:.2}× to {most:.2}×).",
+        count(speedups.len(), "problem")
+    ))
+}
 
 /// There are at least two `reports`.
 pub(crate) fn sweep(reports: &[Report]) -> Markup {
+    let time_cell =
+        |median: Option<u64>| html! { td { @if let Some(ns) = median { (time(ns as f64)) } } };
     html! {
+        @if let Some(headline) = headline(reports) { p.headline { (headline) } }
         (curves(reports))
         table {
-            tr { th { "problem" } th { "winner" } th { "time" } th { "speed" } th {} }
+            tr {
+                th { "problem" } th { "winner" } th { "time" } th { "default" } th { "gain" }
+                th { "speed" } th {}
+            }
             @for report in reports {
                 tr {
                     td { (printable(&report.problem.to_string())) }
                     td { code { (configuration(&report.params, report.workgroup_size)) } }
-                    td { @if let Some(median) = report.median_ns { (time(median as f64)) } }
+                    (time_cell(report.median_ns))
+                    (time_cell(report.default_ns()))
+                    td { @if let Some(speedup) = report.speedup() { (format!("{speedup:.2}×")) } }
                     td { @for (rate, unit) in rates(report) { (figure(rate)) " " (unit) " " } }
                     td { @if report.provisional { span.badge.bad { "provisional" } } }
                 }
             }
         }
+        (travellers(reports))
         @for report in reports {
             details {
                 summary { "The search at " (printable(&report.problem.to_string())) }

@@ -121,3 +121,21 @@ fn one_trial_or_equal_times_still_make_a_page() {
         assert!(page.contains("The finalists") && !page.contains("NaN"));
     }
 }
+
+#[test]
+fn no_parameter_is_cut_off_however_many_there_are() {
+    let with_all_at = |value: u32| {
+        Value::Object((10..30).map(|at| (format!("PARAMETER_{at}"), json!(value))).collect())
+    };
+    let page = html([search(&[with_all_at(1), with_all_at(2)], |_| Some(1.0))]);
+    let in_full: Vec<_> = (10..30).map(|at| format!("PARAMETER_{at}=2")).collect();
+    assert!(page.contains(&in_full.join(" ")) && !page.contains('…'), "{page}");
+}
+
+#[test]
+fn a_gain_that_is_very_uncertain_is_a_range() {
+    let mut report = search(&[json!({ "A": 1 })], |_| Some(1.0));
+    let gain = json!({ "over_params": {}, "speedup": 4.0, "uncertainty": 2.0, "is_real": true });
+    report.gain = serde_json::from_value(gain).unwrap();
+    assert!(html([report]).contains("2.4× to 6.6×"));
+}

@@ -99,13 +99,17 @@ pub use gpu_tuner::run::Limits;
 pub use hwid_process::worker::Launcher;
 #[cfg(feature = "replay")]
 pub use replay::Replay;
-pub use report::{Candidate, Report, ReportedGain, ReportedTrial, group_failures};
+pub use report::{
+    Candidate, Report, ReportedGain, ReportedTraveller, ReportedTrial, group_failures,
+};
 #[cfg(feature = "run")]
 pub use selftest::{Check, CheckResult, selftest, selftest_machine};
 #[doc(hidden)]
 pub use shipping::remove_older_versions;
 pub use shipping::{Shipped, ship};
 pub use spec::{Outline, Spec, Sweep};
+#[cfg(feature = "replay")]
+pub use travel::Travellers;
 #[cfg(feature = "replay")]
 pub use trials::{is_table_of_trials, write_sweep_trials, write_trials};
 #[cfg(feature = "run")]

@@ -1,6 +1,7 @@
 //! An outcome as `hwid tune --json` prints it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use gpu_tuner::{Outcome, Provenance, Status, Trial};
 use hwid_core::{Configuration, Params, Target, TopologyHash, WorkgroupSize};
@@ -51,6 +52,9 @@ pub struct Report {
     pub trials: Vec<ReportedTrial>,
     pub gain: Option<ReportedGain>,
     pub not_saved: Option<String>,
+    /// The sweep's winners that may serve other problems, in the same order at each of its problems.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub travellers: Vec<ReportedTraveller>,
 }
 
 /// One of a [`Report`]'s candidates. Its fields are those of a [`Trial`].
@@ -65,6 +69,9 @@ pub struct Candidate {
     pub spread_ns: Option<u64>,
     pub samples: u32,
     pub detail: Option<String>,
+    /// Whether it is the spec's default.
+    #[serde(default)]
+    pub is_default: bool,
 }
 
 /// One of a [`Report`]'s trials. Its fields are those of a [`Trial`].
@@ -96,6 +103,34 @@ pub struct ReportedGain {
     pub is_real: bool,
 }
 
+/// A winner of some problem of a sweep, at the problem of one [`Report`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ReportedTraveller {
+    /// Its parameters.
+    pub params: Params,
+    /// Its size here, or where it won if it cannot be launched here. `None` if the spec has no launch.
+    pub workgroup_size: Option<WorkgroupSize>,
+    /// Its time here, as measured beside the others. `None` if it cannot be launched here.
+    pub median_ns: Option<u64>,
+}
+
+/// The speed-up with its uncertainty, such as `1.35× ± 0.04`.
+impl fmt::Display for ReportedGain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { speedup, uncertainty, .. } = *self;
+        if uncertainty == 0.0 {
+            write!(f, "{speedup:.2}×")
+        } else if uncertainty < speedup / 4.0 {
+            write!(f, "{speedup:.2}× ± {uncertainty:.2}")
+        } else {
+            // The uncertainty is symmetric on a log scale, which matters once it is this wide.
+            let factor = (uncertainty / speedup).exp();
+            write!(f, "{:.1}× to {:.1}×", speedup / factor, speedup * factor)
+        }
+    }
+}
+
 impl Report {
     /// `target` is the device that was tuned on, and `None` for a replay.
     pub fn new(outline: &Outline, target: Option<&Target>, outcome: &Outcome) -> Self {
@@ -106,6 +141,11 @@ impl Report {
         let rate =
             |amount: Option<f64>| Some(amount? / outcome.median_ns.filter(|&ns| ns > 0)? as f64);
 
+        // A record keeps the default's time, but does not say which of its finalists that is.
+        let default = match outcome.from {
+            Provenance::Cache => outline.default(outline.name()).ok(),
+            _ => outcome.default.clone(),
+        };
         let candidate = |trial: &Trial| Candidate {
             size: size(&trial.configuration),
             params: trial.configuration.params.clone(),
@@ -114,6 +154,7 @@ impl Report {
             spread_ns: trial.spread_ns,
             samples: trial.samples,
             detail: trial.detail.clone(),
+            is_default: default.as_ref() == Some(&trial.configuration),
         };
         let reported = |trial: &Trial| ReportedTrial {
             params: trial.configuration.params.clone(),
@@ -160,6 +201,22 @@ impl Report {
                 is_real: gain.is_real,
             }),
             not_saved: outcome.not_saved.clone(),
+            travellers: Vec::new(),
+        }
+    }
+
+    /// The default's time for one launch, if it was among the finalists.
+    pub fn default_ns(&self) -> Option<u64> {
+        self.candidates.iter().find(|each| each.is_default)?.median_ns
+    }
+
+    /// How many times as fast as the default the winner is. It is 1 if the gain is not real. An answer
+    /// from the cache has no `gain`, and goes by the stored times.
+    pub fn speedup(&self) -> Option<f64> {
+        match &self.gain {
+            Some(gain) => Some(if gain.is_real { gain.speedup } else { 1.0 }),
+            None if self.from != Provenance::Cache => None,
+            None => Some(self.default_ns()?.max(1) as f64 / self.median_ns?.max(1) as f64),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod awkward;
 mod recorded;
+mod reported;
 mod shipped;
 
 use std::fs;

@@ -46,6 +46,11 @@ fn each_combination_has_its_own_record_and_its_own_rows() {
         4,
         "a cached answer has its journal's trials"
     );
+    for answer in scratch.json("tune k.toml").as_array().unwrap() {
+        let is_default = |each: &&Value| each["is_default"] == true;
+        let default = answer["candidates"].as_array().unwrap().iter().find(is_default);
+        assert_eq!(default.unwrap()["params"]["WG"], 4, "a cached answer knows its default");
+    }
 }
 
 #[test]

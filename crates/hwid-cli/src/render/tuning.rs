@@ -4,7 +4,7 @@ use console::style;
 use gpu_tuner::{Configuration, Gain, L2Cache, Outcome, Provenance, Space, Status, Trial};
 use hwid_core::text::{count, excerpt, printable};
 use tuner_cache::SearchEnd;
-use tuner_spec::{Report, group_failures};
+use tuner_spec::{Report, ReportedGain, group_failures};
 
 use super::phrases::{or_dash, time};
 use super::table::{table, wide_table};
@@ -31,7 +31,7 @@ pub(crate) fn outcome(
         lines.extend(failures(outcome));
         lines.extend(failed_default(outcome));
         lines.push(best.to_string());
-        lines.extend(speed(report).map(|speed| speed + &against_default(outcome)));
+        lines.extend(speed(report).map(|speed| speed + &against_default(outcome, report)));
         lines.extend(method(outcome, standard));
     }
     if outcome.provisional {
@@ -208,27 +208,32 @@ pub(crate) fn sweep(spec: &str, reports: &[Report]) -> String {
             report.problem.to_string(),
             winner,
             or_dash(report.median_ns.map(time)),
+            or_dash(report.default_ns().map(time)),
+            or_dash(report.speedup().map(|speedup| format!("{speedup:.2}×"))),
             rates(report).join(", "),
             if report.provisional { "provisional" } else { "" }.into(),
         ]
     };
-    let rows = table(&["problem", "winner", "median", "", ""], reports.iter().map(row));
-    format!("{} at {}\n{rows}", printable(spec), count(reports.len(), "problem"))
+    let header = ["problem", "winner", "median", "default", "gain", "", ""];
+    let title = format!("{} at {}", printable(spec), count(reports.len(), "problem"));
+    let mut lines = vec![title, table(&header, reports.iter().map(row))];
+    lines.extend(tuner_report::headline(reports));
+    lines.join("\n")
 }
 
 /// The end of the line that gives the winner's speed.
-fn against_default(outcome: &Outcome) -> String {
+fn against_default(outcome: &Outcome, report: &Report) -> String {
     let is_default = outcome.default.as_ref() == Some(&outcome.configuration);
     let has_tried_all =
         outcome.coverage.is_some_and(|coverage| coverage.end == SearchEnd::Complete);
-    match &outcome.gain {
+    match outcome.gain.as_ref().zip(report.gain.as_ref()) {
         Some(_) if is_default && has_tried_all => {
             "; it is the default, and nothing shows a gain over it".into()
         }
         Some(_) if is_default => {
             "; it is the default, and nothing that was tried shows a gain over it".into()
         }
-        Some(gain) => gain_text(gain),
+        Some((gain, figure)) => gain_text(gain, figure),
         None if is_default => {
             "; it is the default, as there were too few samples to show a gain".into()
         }
@@ -236,22 +241,13 @@ fn against_default(outcome: &Outcome) -> String {
     }
 }
 
-fn gain_text(gain: &Gain) -> String {
+fn gain_text(gain: &Gain, figure: &ReportedGain) -> String {
     let default = match &gain.over {
         Some(default) if default.params.is_empty() => format!("the default {default}"),
         Some(_) => "the default".into(),
         None => "the driver's choice".into(),
     };
     let Gain { speedup, uncertainty, .. } = *gain;
-    let figure = if uncertainty == 0.0 {
-        format!("{speedup:.2}×")
-    } else if uncertainty < speedup / 4.0 {
-        format!("{speedup:.2}× ± {uncertainty:.2}")
-    } else {
-        // The uncertainty is symmetric on a log scale, which matters once it is this wide.
-        let factor = (uncertainty / speedup).exp();
-        format!("{:.1}× to {:.1}×", speedup / factor, speedup * factor)
-    };
     if gain.is_real {
         format!(", {figure} as fast as {default}")
     } else if gain.over.is_none() && speedup + uncertainty < 1.0 {

@@ -43,6 +43,12 @@ impl Record {
         self.row.as_ref().map(|row| row.table)
     }
 
+    /// Its row of a sweep's table.
+    #[doc(hidden)]
+    pub fn travellers(&self) -> &[Traveller] {
+        self.row.as_ref().map_or(&[], |row| &row.travellers)
+    }
+
     /// Whether it lists any winner that may serve the spec of `query` at other problems.
     #[doc(hidden)]
     pub fn has_travellers_for(&self, query: &Query) -> bool {

@@ -19,7 +19,7 @@ pub(super) const BAD: RGBColor = RGBColor(0xcf, 0x22, 0x2e);
 const FONT_SIZE: u32 = 15;
 /// The pixels of one character at that size, with room for names in capitals and for wide fonts.
 const CHARACTER_WIDTH: u32 = 8;
-pub(super) const LONGEST_LABEL: usize = 72;
+pub(crate) const LONGEST_LABEL: usize = 72;
 
 pub(super) type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<ChartAxis, ChartAxis>>;
 pub(super) type Drawn = Result<(), Box<dyn Error>>;

@@ -4,6 +4,7 @@ mod axis;
 mod canvas;
 
 use axis::ChartAxis;
+pub(crate) use canvas::LONGEST_LABEL;
 use canvas::{ACCENT, BAD, MUTED, Side, TEXT, chart, font};
 use hwid_core::text::excerpt;
 use maud::Markup;
@@ -81,7 +82,7 @@ fn bars(
     label: fn(f64) -> String,
     colour: RGBColor,
 ) -> Markup {
-    let names: Vec<_> = rows.iter().map(|(name, _)| excerpt(name, 24)).collect();
+    let names: Vec<_> = rows.iter().map(|(name, _)| excerpt(name, LONGEST_LABEL / 2)).collect();
     let size = (HALF_PAGE.0, height_of_rows(rows.len()));
     chart(description, size, [x, Side::rows(&names)], |chart| {
         let style = font(&TEXT).pos(Pos::new(HPos::Left, VPos::Center));

@@ -58,7 +58,7 @@ impl Replay {
     }
 
     /// Finds out which of the winners that were [stored](Self::store) for `sweep` may serve other
-    /// problems, and stores that table. It returns sentences for the user.
+    /// problems, and stores that table.
     ///
     /// One may if the recording has its time at every tuned problem where it can be launched, and has
     /// it failing at no problem, tuned or not.
@@ -71,7 +71,7 @@ impl Replay {
         recording: impl AsRef<Path>,
         gpu: &Target,
         cache: &TunerCache,
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<travel::Travellers, Error> {
         let mut venue = InRecording {
             sweep,
             path: recording.as_ref(),

@@ -68,7 +68,7 @@ impl Outline {
 
     /// Its `default`, with the first possible value wherever that says nothing. Errors are about
     /// `subject`.
-    pub(super) fn default(&self, subject: &str) -> Result<Configuration, Error> {
+    pub(crate) fn default(&self, subject: &str) -> Result<Configuration, Error> {
         if self.space.searches_size() && self.space.default_size().is_none() {
             let cause = "its size is searched, and `default` gives none";
             return Err(Error::new(ErrorKind::Input, subject, cause));

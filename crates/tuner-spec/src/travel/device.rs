@@ -8,7 +8,7 @@ use hwid_core::{Configuration, ParamValue, Params};
 use tuner_cache::{Query, TunerCache};
 
 use super::awkward::Walker;
-use super::{Contender, Tour, TunedProblem, Venue};
+use super::{Contender, Tour, Travellers, TunedProblem, Venue};
 use crate::spec::Snapshot;
 use crate::{Spec, Sweep, Workers};
 
@@ -28,12 +28,10 @@ impl Workers {
     /// and stores that table with the records. It launches nothing if they have it already, or if the
     /// spec varies no figure or has `verify = false`.
     ///
-    /// It returns sentences for the user, such as which restriction the spec seems to lack.
-    ///
     /// # Errors
     ///
     /// If the device is lost. No table is then stored.
-    pub fn find_travellers(&self, sweep: &Sweep, cache: &TunerCache) -> Result<Vec<String>, Error> {
+    pub fn find_travellers(&self, sweep: &Sweep, cache: &TunerCache) -> Result<Travellers, Error> {
         let tuner = Tuner::new(cache).environment(self.clock());
         let mut venue = OnDevice { workers: self, sweep, tuner, any_tuned: None };
         super::find_travellers(sweep, cache, &mut venue)

@@ -9,6 +9,7 @@ mod awkward;
 mod device;
 mod diagnosis;
 mod evidence;
+mod travellers;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub(crate) use evidence::Contender;
 use gpu_tuner::{Error, Trial};
 use hwid_core::{Configuration, Params, WorkgroupLimits};
+pub use travellers::Travellers;
 use tuner_cache::internal::{self, Traveller};
 use tuner_cache::{Query, Record, TunerCache};
 
@@ -97,23 +99,23 @@ impl Tour {
     }
 }
 
-/// Makes the table of `sweep`, unless its records have it already. It returns what the user should know.
+/// Makes the table of `sweep`, unless its records have it already.
 pub(crate) fn find_travellers<V: Venue>(
     sweep: &Sweep,
     cache: &TunerCache,
     venue: &mut V,
-) -> Result<Vec<String>, Error> {
+) -> Result<Travellers, Error> {
     let Some(posed) = sweep.problems().iter().find_map(|problem| sweep.posed(problem).ok()) else {
-        return Ok(Vec::new());
+        return Ok(Travellers::default());
     };
     if !posed.family.varies || !posed.rules.verifies {
-        return Ok(Vec::new());
+        return Ok(Travellers::default());
     }
     cache.refresh();
     let asked = sweep.problems().iter().filter(|problem| posed.family.covers(problem));
     let asked: BTreeSet<_> = asked.cloned().collect();
     let Some(any) = asked.iter().find_map(|problem| venue.query(problem).ok()) else {
-        return Ok(Vec::new());
+        return Ok(Travellers::default());
     };
     let mut known = asked.clone();
     known.extend(internal::tuned_problems(cache, &any));
@@ -125,13 +127,14 @@ pub(crate) fn find_travellers<V: Venue>(
             None => _ = untuned.insert(problem),
         }
     }
-    let Some(first) = tuned.first() else { return Ok(Vec::new()) };
+    let Some(first) = tuned.first() else { return Ok(Travellers::default()) };
     let records: Vec<_> = tuned.iter().map(|each| &*each.record).collect();
+    let tour = Tour { posed, limits: first.query.limits() };
     if untuned.is_disjoint(&asked) && internal::have_table(cache, &first.query, &records) {
-        return Ok(Vec::new());
+        let rows = tuned.iter().map(|each| (&each.problem, each.record.travellers()));
+        return Ok(Travellers::new(&tour, rows, Vec::new()));
     }
 
-    let tour = Tour { posed, limits: first.query.limits() };
     let mut contenders = contenders(&tuned, &tour);
     venue.admit(&contenders, &tuned)?;
     for each in &tuned {
@@ -145,13 +148,17 @@ pub(crate) fn find_travellers<V: Venue>(
 
     let notes = diagnosis::notes(&contenders, &tour, venue);
     contenders.retain(|each| each.may_travel(V::NEEDS_AWKWARD));
-    let rows = tuned.iter().map(|each| {
-        let row: Vec<Traveller> = contenders.iter().map(|own| own.at(&each.problem)).collect();
-        (&each.query, each.record.clone(), row)
-    });
-    let not_saved = internal::store_table(cache, rows.collect()).err();
-    let not_saved = not_saved.map(|error| format!("its table of winners was not saved: {error}"));
-    Ok(notes.into_iter().chain(not_saved).collect())
+    let row_at = |each: &TunedProblem| contenders.iter().map(|own| own.at(&each.problem)).collect();
+    let rows: Vec<Vec<Traveller>> = tuned.iter().map(row_at).collect();
+    let by_problem = tuned.iter().zip(&rows).map(|(each, row)| (&each.problem, &row[..]));
+    let mut travellers = Travellers::new(&tour, by_problem, notes);
+
+    let to_store =
+        tuned.iter().zip(rows).map(|(each, row)| (&each.query, each.record.clone(), row));
+    if let Err(error) = internal::store_table(cache, to_store.collect()) {
+        travellers.notes.push(format!("its table of winners was not saved: {error}"));
+    }
+    Ok(travellers)
 }
 
 /// `None` if `problem` has no record that could take a row of the table.

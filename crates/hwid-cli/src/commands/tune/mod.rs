@@ -86,11 +86,16 @@ fn tune_each_problem(
     results: &mut Results,
 ) -> Result<()> {
     let is_swept = !sweep.swept().is_empty();
-    let (mut reports, mut winners) = (Vec::new(), Vec::new());
+    let (mut reports, mut for_page, mut winners) = (Vec::new(), Vec::new(), Vec::new());
+    let first_element = results.elements.len();
     for problem in sweep.problems() {
         match searcher.search(sweep, problem, &winners) {
             Ok(tuned) => {
                 reports.push(results.add(&tuned)?);
+                let Tuned { outline, target, with_trials, .. } = &tuned;
+                for_page.extend(
+                    with_trials.iter().map(|all| Report::new(outline, target.as_ref(), all)),
+                );
                 winners.insert(0, tuned.outcome.configuration);
             }
             Err(error) => results.add_failure(path, is_swept.then_some(problem), &error),
@@ -106,9 +111,16 @@ fn tune_each_problem(
     }
     if !reports.is_empty() {
         match searcher.find_travellers(sweep) {
-            Ok(notes) => results.add_notes(notes),
+            Ok(travellers) => {
+                travellers.add_to(&mut reports);
+                travellers.add_to(&mut for_page);
+            }
             Err(error) => results.add_failure(path, None, &error),
         }
+    }
+    results.replace_reports(first_element, reports);
+    for report in for_page {
+        results.page.add(report);
     }
     Ok(())
 }
@@ -148,19 +160,16 @@ impl Results {
         let report = Report::new(outline, target.as_ref(), outcome);
         let text = render::outcome(outline.space(), outcome, &report, tuned.standard.as_deref());
         self.print(&format!("{}\n{text}", tuned.title))?;
-        if let Some(with_trials) = &tuned.with_trials {
-            self.page.add(Report::new(outline, target.as_ref(), with_trials));
-        }
         self.elements.push(Element::Tuned(Box::new(report.clone())));
         Ok(report)
     }
 
-    /// Notes about a whole sweep go with its last result.
-    fn add_notes(&mut self, notes: Vec<String>) {
-        for element in self.elements.iter_mut().rev() {
-            if let Element::Tuned(report) = element {
-                return report.notes.extend(notes);
-            }
+    /// Puts `reports` in the place of those from the element `first` on. Failures stay where they are.
+    fn replace_reports(&mut self, first: usize, reports: Vec<Report>) {
+        let tuned =
+            self.elements[first..].iter_mut().filter(|each| matches!(each, Element::Tuned(_)));
+        for (element, report) in tuned.zip(reports) {
+            *element = Element::Tuned(Box::new(report));
         }
     }
 

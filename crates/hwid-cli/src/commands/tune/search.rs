@@ -7,7 +7,7 @@ use gpu_tuner::{Configuration, Options, Outcome, Provenance, Space, Trial, Tuner
 use hwid_core::text::printable;
 use hwid_core::{Params, Target};
 use tuner_cache::{TunerCache, named_target};
-use tuner_spec::{Outline, Replay, Sweep, Workers};
+use tuner_spec::{Outline, Replay, Sweep, Travellers, Workers};
 
 use crate::args::TuneArgs;
 use crate::files::Destination;
@@ -66,17 +66,17 @@ impl<'a> Searcher<'a> {
         Ok(tuned)
     }
 
-    /// Compares the winners of a sweep that has been searched, and gives the notes that it has printed.
-    pub(super) fn find_travellers(&mut self, sweep: &Sweep) -> Result<Vec<String>> {
-        let notes = match (&self.args.replay, &self.args.gpu) {
+    /// Compares the winners of a sweep that has been searched, and prints the notes about that.
+    pub(super) fn find_travellers(&mut self, sweep: &Sweep) -> Result<Travellers> {
+        let travellers = match (&self.args.replay, &self.args.gpu) {
             (None, _) => self.workers.find_travellers(sweep, self.cache)?,
             (Some(recording), Some(gpu)) => {
                 Replay::find_travellers(sweep, recording, &named_target(gpu), self.cache)?
             }
-            (Some(_), None) => Vec::new(),
+            (Some(_), None) => Travellers::default(),
         };
-        self.notes.about(sweep.name(), &notes);
-        Ok(notes)
+        self.notes.about(sweep.name(), &travellers.notes);
+        Ok(travellers)
     }
 
     fn warn_if_not_saved(&self, outcome: &Outcome) {
