@@ -36,13 +36,11 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     expect_no_tuning(&play(sh, "first")?, "Cache")?;
 
     cmd!(sh, "{hwid} --cache-dir tuning tune soften.toml --limits webgpu").run()?;
-    cmd!(sh, "{hwid} --cache-dir tuning cache export --kernel soften.wgsl --output tuned.toml")
-        .run()?;
-    expect_no_tuning(&play(sh, "second")?, "Bundle")?;
-
-    sh.write_file("tuned.toml", EMPTY_BUNDLE)?;
-    cmd!(sh, "cargo run --quiet -- tune tuned.toml").run()?;
-    expect_no_tuning(&play(sh, "third")?, "Bundle")
+    cmd!(sh, "{hwid} --cache-dir tuning ship soften.toml --output tuned.toml").run()?;
+    cmd!(sh, "{hwid} ship soften.toml --output tuned.toml --check").run()?;
+    let with_bundle = play(sh, "second")?;
+    ensure!(with_bundle.contains("from NearbyProblem"), "the resized picture got no winner");
+    expect_no_tuning(&with_bundle, "Bundle")
 }
 
 /// Runs the application as a user whose cache is in `folder`, and returns what it printed.

@@ -143,6 +143,10 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
             (choice.configuration, choice.groups) = (record.configuration(), record.groups);
             (choice.origin, choice.reason) = (Origin::Cache, None);
         }
+        let space = self.job.space();
+        if choice.groups.is_none() && space.dimensions() > 0 {
+            choice.groups = space.dispatch(&choice.configuration).ok().map(|each| each.groups);
+        }
         choice
     }
 

@@ -13,7 +13,7 @@ pub struct Choice {
     /// The workgroup size and the parameters.
     pub configuration: Configuration,
     /// The number of workgroups to dispatch. `None` for a hint or the default, and where the record
-    /// does not say. A spec's own `choose` always gives it, if anything is dispatched.
+    /// does not say. A spec's `choose` and a tuning's `choice` give it whenever anything is dispatched.
     pub groups: Option<[u32; 3]>,
     /// Which of the fallbacks gave it.
     pub origin: Origin,

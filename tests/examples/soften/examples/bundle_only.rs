@@ -2,23 +2,25 @@
 
 use std::error::Error;
 
-use gpu_tuner::{TunerCache, wgpu30};
-use tuner_spec::Spec;
+use gpu_tuner::{Params, TunerCache, wgpu30};
+use tuner_spec::Sweep;
 
 const SHADER: &str = include_str!("../soften.wgsl");
 const SPEC: &str = include_str!("../soften.toml");
 const BUNDLE: &str = include_str!("../tuned.toml");
 
 fn choose(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Result<(), Box<dyn Error>> {
-    let spec = Spec::parse(SPEC, "soften.toml", &[("soften.wgsl", SHADER)])?;
+    let sweep = Sweep::parse(SPEC, "soften.toml", &[("soften.wgsl", SHADER)])?;
     let target = wgpu30::target(adapter);
     let limits = wgpu30::workgroup_limits(&device.limits());
     let cache = TunerCache::in_memory().with_bundle(BUNDLE);
 
-    let choice = spec.choose(&cache, &target, limits)?;
-    let rows: Option<u32> = choice.configuration.params.integer("ROWS");
-    let [x, y, z] = spec.space().dispatch(&choice.configuration)?.groups;
-    println!("ROWS is {rows:?}, in {x}×{y}×{z} workgroups, from {:?}", choice.origin);
+    for (width, height) in [(320, 180), (501, 283)] {
+        let size = Params::new().with("width", width).with("height", height);
+        let choice = sweep.choose(&cache, &target, limits, &size)?;
+        let rows: Option<u32> = choice.configuration.params.integer("ROWS");
+        println!("ROWS is {rows:?}, in {:?} workgroups, from {:?}", choice.groups, choice.origin);
+    }
     Ok(())
 }
 

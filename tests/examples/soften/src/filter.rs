@@ -1,8 +1,6 @@
 //! The application's own GPU code. It knows of the tuner only that a configuration names its overrides.
 
-use std::error::Error;
-
-use gpu_tuner::{Configuration, Space};
+use gpu_tuner::Configuration;
 use wgpu::TextureUsages;
 
 pub const SHADER: &str = include_str!("../soften.wgsl");
@@ -59,9 +57,9 @@ impl Filter {
     pub fn new(
         device: &wgpu::Device,
         pictures: &Pictures,
-        space: &Space,
         configuration: &Configuration,
-    ) -> Result<Self, Box<dyn Error>> {
+        groups: [u32; 3],
+    ) -> Self {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let values = configuration.params.iter();
         let constants: Vec<_> =
@@ -89,7 +87,7 @@ impl Filter {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &[entry(0), entry(1)],
         });
-        Ok(Self { pipeline, bindings, groups: space.dispatch(configuration)?.groups })
+        Self { pipeline, bindings, groups }
     }
 
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
