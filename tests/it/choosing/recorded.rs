@@ -165,3 +165,10 @@ fn two_specs_of_one_kernel_each_keep_their_table() {
         ["4 nearby-problem", "512 nearby-problem"]
     );
 }
+
+#[test]
+fn an_empty_spec_gets_no_answer() {
+    let scratch = recorded();
+    scratch.write("k.toml", "");
+    scratch.refuses("choose k.toml --gpu RTX3090", &["k.toml", "nothing to choose"]);
+}

@@ -45,6 +45,10 @@ impl Posed {
             })?);
         }
         let outline = Outline::new(snapshot.document(), &raw, &snapshot.problem)?;
+        if !outline.space().has_params() && !outline.space().searches_size() {
+            let cause = "it has neither a `source` nor `[params]`, so there is nothing to choose";
+            return Err(snapshot.document().error(cause));
+        }
         let program = program_without_source(&snapshot)?;
         let (family, rules) = family(&snapshot, &program, None)?;
         Ok(Arc::new(Self { outline, spec: None, program, family, rules }))
