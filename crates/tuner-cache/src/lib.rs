@@ -102,7 +102,7 @@ pub mod internal {
     pub use crate::lookup::explain::explain;
     pub use crate::lookup::find::{all_records, best_record, find, reload};
     pub use crate::lookup::hint::{nearest_winner, starting_points};
-    pub use crate::lookup::kin::{have_table, tuned_problems};
+    pub use crate::lookup::kin::{has_failed_elsewhere, have_table, tuned_problems};
     pub use crate::records::objection::{Demands, Effort, Objection};
     pub use crate::records::travel::{Traveller, store_table};
     pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, open_journal};

@@ -172,3 +172,65 @@ fn an_empty_spec_gets_no_answer() {
     scratch.write("k.toml", "");
     scratch.refuses("choose k.toml --gpu RTX3090", &["k.toml", "nothing to choose"]);
 }
+
+#[track_caller]
+fn assert_no_answer(scratch: &Scratch, command: &str, cause: &str) {
+    let ran = scratch.run(command);
+    assert!(ran.code == Some(2) && ran.stderr.contains(cause), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+fn a_default_that_has_failed_somewhere_is_no_answer_elsewhere() {
+    let scratch = recorded();
+    scratch
+        .write("k.toml", "problem = { n = [4, 64] }\nparams = { V = [4, 1] }\ndefault = { V = 4 }");
+    scratch.write(
+        "k.csv",
+        "n,V,time_ms,status\n4,4,1,ok\n4,1,2,ok\n64,4,1,ok\n64,1,2,ok\n3,4,,runtime\n",
+    );
+    scratch.json("tune k.toml --replay k.csv --gpu RTX3090");
+    assert_eq!(chosen(&scratch, "V", "--gpu RTX3090", &[64]), ["4 cache"]);
+    for gpu in ["RTX3090", "RTX3060"] {
+        let command = format!("choose k.toml --gpu {gpu} --problem n=1001");
+        assert_no_answer(&scratch, &command, "the default V=4 has failed at another problem");
+    }
+}
+
+#[test]
+fn a_default_size_is_never_changed_to_one_that_the_spec_does_not_list() {
+    let source = "kernel void k(global int *y) { y[get_global_id(0)] = 1; }";
+    let keys = "size = ['n']\ndefault = [16]\ncandidates = [16, 64]\nproblem = { n = [64, 128] }";
+    let scratch = Scratch::with_spec("cl", source, keys);
+    assert_no_answer(
+        &scratch,
+        "choose k.toml --gpu H100 --problem n=1000",
+        "the default 16×1×1 cannot run",
+    );
+}
+
+/// A kernel with no reference, whose 8 has won at 64 and 256 against its default of 1.
+fn won_by_8(keys: &str) -> Scratch {
+    let keys = format!(
+        "size = ['n']\nworkgroup = [1]\nproblem = {{ n = [64, 256] }}\nparams = {{ V = [1, 8] }}
+        default = {{ V = 1 }}\n{keys}"
+    );
+    let scratch = Scratch::with_spec("cl", "kernel void k(local int *y) { y[0] = V; }", &keys);
+    scratch.write("k.csv", "V,time_ms,status\n1,2,ok\n8,1,ok\n");
+    scratch.json("tune k.toml --replay k.csv --gpu H100");
+    scratch
+}
+
+#[test]
+fn without_a_reference_a_winner_serves_only_where_the_default_could_have_checked_it() {
+    let scratch = won_by_8("restrictions = ['V == 8 or n % 8 == 0']");
+    assert_eq!(chosen(&scratch, "V", "--gpu H100", &[1000]), ["8 nearby-problem"]);
+    assert_no_answer(&scratch, "choose k.toml --gpu H100 --problem n=1001", "V=1 breaks");
+}
+
+#[test]
+fn local_memory_is_worked_out_at_the_problem() {
+    let scratch = won_by_8("arg = [{ local_bytes = 'n * V' }]");
+    let flags = "--gpu H100 --limits webgpu";
+    assert_eq!(chosen(&scratch, "V", flags, &[2048, 2049]), ["8 nearby-problem", "1 default"]);
+    assert_no_answer(&scratch, &format!("choose k.toml {flags} --problem n=20000"), "20000 bytes");
+}

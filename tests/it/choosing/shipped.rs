@@ -121,3 +121,67 @@ fn no_other_file_is_written_or_left_behind() {
     }
     assert!(!scratch.path("tuned.toml").exists());
 }
+
+#[test]
+fn a_spec_of_the_same_name_in_another_folder_keeps_its_records() {
+    let scratch = recorded();
+    for (folder, bits) in [("blur", 1), ("sharp", 2)] {
+        fs::create_dir(scratch.path(folder)).unwrap();
+        let spec = format!("{}constants = {{ BITS = {bits} }}", read(&scratch, "k.toml"));
+        scratch.write(&format!("{folder}/k.toml"), spec);
+        scratch.json(&format!("tune {folder}/k.toml --replay k.csv --gpu H100"));
+        scratch.json(&format!("ship {folder}/k.toml --output tuned.toml"));
+    }
+    assert_eq!(contents(&scratch), ["blur/k.toml BITS=1 H100", "sharp/k.toml BITS=2 H100"]);
+
+    scratch.edit("blur/k.toml", "BITS = 1", "BITS = 3");
+    scratch.json("tune blur/k.toml --replay k.csv --gpu H100");
+    scratch.json("ship sharp/../blur/k.toml --output ./tuned.toml");
+    assert_eq!(contents(&scratch), ["blur/k.toml BITS=3 H100", "sharp/k.toml BITS=2 H100"]);
+
+    scratch.json("ship blur/k.toml --output sharp/tuned.toml");
+    assert!(!read(&scratch, "sharp/tuned.toml").contains("blur"), "a folder outside is not named");
+}
+
+#[test]
+fn records_that_two_specs_share_stay_until_both_have_moved_on() {
+    let scratch = two_specs();
+    scratch.edit("wide.toml", "BITS = 64", "BITS = 32");
+    scratch.json("ship k.toml --output tuned.toml");
+    scratch.json("ship wide.toml --output tuned.toml");
+    assert_eq!(contents(&scratch), ["k.toml, wide.toml BITS=32 RTX3090"]);
+
+    scratch.edit("k.toml", "BITS = 32", "BITS = 64");
+    scratch.json("ship k.toml --output tuned.toml");
+    assert_eq!(contents(&scratch), ["k.toml BITS=64 RTX3090", "wide.toml BITS=32 RTX3090"]);
+}
+
+#[test]
+fn a_later_table_does_not_bring_back_what_failed_at_a_problem_that_it_lacks() {
+    let scratch = recorded();
+    scratch.write(
+        "wider.csv",
+        read(&scratch, "k.csv") + "9000,1,2,ok\n9000,4,1,ok\n9000,512,,runtime\n",
+    );
+    scratch.json("tune k.toml --replay wider.csv --gpu H100 --problem n=4096 --problem n=9000");
+    scratch.json("ship k.toml --output tuned.toml");
+    scratch.json("tune k.toml --replay k.csv --gpu H100 --cache-dir other");
+    scratch.json("ship k.toml --output tuned.toml --cache-dir other");
+    fs::remove_dir_all(scratch.path("cache")).unwrap();
+    let flags = "--bundle tuned.toml --gpu H100";
+    assert_eq!(chosen(&scratch, "TILE", flags, &[9002]), ["16 nearby-problem"]);
+}
+
+#[test]
+fn the_check_fails_for_another_fixed_figure_and_warns_of_each_gpu_without_a_table() {
+    let scratch = tuned_on("RTX3090");
+    scratch.json("tune k.toml --replay k.csv --gpu H100");
+    scratch.json("ship k.toml --output tuned.toml");
+    scratch.edit("k.toml", "k = 2", "k = 3");
+    assert_eq!(scratch.run("ship k.toml --output tuned.toml --check").code, Some(1));
+
+    scratch.edit("k.toml", "k = 3", "k = 2");
+    scratch.edit("k.toml", "n % 2 == 0", "True");
+    scratch.json("tune k.toml --replay k.csv --gpu H100");
+    assert_eq!(scratch.json("ship k.toml --output tuned.toml")[0]["travels"], false);
+}

@@ -58,8 +58,8 @@ fn contents(shipped: &Shipped) -> String {
 fn report(shipped: &[Shipped], line: impl Fn(&Shipped) -> String, output: Output) -> Result<()> {
     for each in shipped.iter().filter(|each| each.records > 0 && each.travels == Some(false)) {
         output.note(&format!(
-            "warning: {}: no winner may serve other problems, which get the default; `hwid tune` \
-             compares the winners if the spec has changed",
+            "warning: {}: on some GPU no winner may serve other problems; if the spec has \
+             changed, `hwid tune` there compares the winners again",
             each.spec
         ));
     }

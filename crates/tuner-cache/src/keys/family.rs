@@ -27,7 +27,7 @@ pub struct Family {
 /// Knows every condition on a launch, at any problem.
 pub trait LaunchRules: Debug + Send + Sync + RefUnwindSafe {
     /// The workgroup's size and any number of workgroups that `configuration` has at `problem`.
-    /// `None` if it cannot be launched there.
+    /// `None` if it cannot be launched there, or if a check could not have been made at such a problem.
     fn place(
         &self,
         problem: &Params,

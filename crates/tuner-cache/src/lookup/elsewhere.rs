@@ -66,7 +66,11 @@ impl SpecQuestion<'_> {
             Err(Miss::Untuned) => {}
             own => return own,
         }
-        let choice = self.answer_of(&kin.similar, recorded_on).or(Err(Miss::Untuned))?;
+        // What is wrong with another GPU's record is no news to the caller, but its table's verdict is.
+        let choice = self.answer_of(&kin.similar, recorded_on).map_err(|miss| match miss {
+            Miss::NothingTravels => miss,
+            _ => Miss::Untuned,
+        })?;
         Ok(Choice { origin: Origin::SimilarGpu, staleness: None, ..choice })
     }
 
@@ -87,9 +91,10 @@ impl SpecQuestion<'_> {
             let all = gpus.tables.iter();
             all.filter(move |table| (table.max_invocations == limits.max_invocations) == has_limits)
         };
+        let permits = |each: &Configuration| !gpus.exclude(family, problem, each) && permits(each);
         let mut tables = tables(true).chain(tables(false));
         tables
-            .find_map(|table| table.choose(family, problem, limits, permits))
+            .find_map(|table| table.choose(family, problem, limits, &permits))
             .ok_or(Miss::NothingTravels)
     }
 }

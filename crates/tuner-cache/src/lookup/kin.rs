@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError};
 
 use foldhash::quality::FixedState;
 use hwid_core::text::without_versions;
-use hwid_core::{Params, Target};
+use hwid_core::{Configuration, Params, Target, WorkgroupLimits};
 
 use super::vote::TravelTable;
 use crate::internal::Family;
@@ -32,6 +32,8 @@ pub(crate) struct TunedGpus {
     pub tables: Vec<TravelTable>,
     /// Those at which any has a record of the kernel.
     pub problems: BTreeSet<Params>,
+    /// What any of their tables has found wrong. A later one may not have been to the same problems.
+    excluded: Vec<Configuration>,
 }
 
 impl TunerCache {
@@ -107,6 +109,20 @@ impl Kin {
 }
 
 impl TunedGpus {
+    /// Whether `configuration`, as it is launched at `problem`, has failed at some other problem.
+    pub(super) fn exclude(
+        &self,
+        family: &Family,
+        problem: &Params,
+        configuration: &Configuration,
+    ) -> bool {
+        let has_its_size = |excluded: &Configuration| {
+            let placed = family.rules.place(problem, excluded, WorkgroupLimits::NONE);
+            placed.is_some_and(|(size, _)| size == configuration.workgroup_size)
+        };
+        self.excluded.iter().any(|each| each.params == configuration.params && has_its_size(each))
+    }
+
     /// `records` are all of one device.
     fn add(&mut self, records: &[&Record], family: &Family) {
         self.targets.push(records[0].target.clone());
@@ -118,6 +134,11 @@ impl TunedGpus {
             if let Some(id) = record.table().filter(|id| id.family == family.hash) {
                 let known = latest.entry(Reverse(record.max_invocations)).or_insert(id);
                 *known = id.max(*known);
+                for each in record.row.iter().flat_map(|row| &row.excluded) {
+                    if !self.excluded.contains(each) {
+                        self.excluded.push(each.clone());
+                    }
+                }
             }
         }
         for id in latest.into_values() {
@@ -150,4 +171,16 @@ pub fn have_table(cache: &TunerCache, query: &Query, records: &[&Record]) -> boo
         |table: &TravelTable| table.id == row.table && table.len() == row.travellers.len();
     records.iter().all(|record| record.table() == Some(row.table))
         && kin.own.tables.iter().any(is_its_table)
+}
+
+/// Whether the spec of `query` has seen `configuration` fail at some problem, on its kind of device or
+/// on a similar one.
+pub fn has_failed_elsewhere(
+    cache: &TunerCache,
+    query: &Query,
+    configuration: &Configuration,
+) -> bool {
+    let Some((family, problem)) = &query.family else { return false };
+    let kin = cache.kin(family, query, &query.target);
+    [&kin.own, &kin.similar].iter().any(|gpus| gpus.exclude(family, problem, configuration))
 }

@@ -28,6 +28,8 @@ pub struct Traveller {
 pub(crate) struct TravelRow {
     pub table: TableId,
     pub travellers: Vec<Traveller>,
+    /// The winners that were wrong, or did not run, at some problem.
+    pub excluded: Vec<Configuration>,
 }
 
 /// What the rows of one table have in common.
@@ -58,6 +60,7 @@ impl Record {
 }
 
 /// Stores a table. Each row goes into its record, which is the one that answers that query.
+/// `excluded` are the winners that were wrong, or did not run, at some problem.
 ///
 /// # Errors
 ///
@@ -65,6 +68,7 @@ impl Record {
 pub fn store_table(
     cache: &TunerCache,
     rows: Vec<(&Query, Arc<Record>, Vec<Traveller>)>,
+    excluded: &[Configuration],
 ) -> Result<(), CacheError> {
     let now = dates::age_of(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
     let mut compared_at = SystemTime::UNIX_EPOCH + Duration::from_millis(now as u64);
@@ -74,7 +78,8 @@ pub fn store_table(
     }
     for (query, record, travellers) in rows {
         let Some((family, _)) = &query.family else { continue };
-        let row = TravelRow { table: TableId { compared_at, family: family.hash }, travellers };
+        let table = TableId { compared_at, family: family.hash };
+        let row = TravelRow { table, travellers, excluded: excluded.to_vec() };
         let mut record = Record { row: Some(row), ..Record::clone(&record) };
         record.describe_as(query);
         cache.amend(query, record)?;

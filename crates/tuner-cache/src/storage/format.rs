@@ -88,6 +88,8 @@ pub(crate) struct StoredRecord {
     table: Option<StoredTable>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     travellers: Vec<StoredTraveller>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    excluded: Vec<StoredConfiguration>,
     /// Required and written last, so that a file cut short anywhere does not parse.
     finalists: Vec<StoredFinalist>,
 }
@@ -123,6 +125,25 @@ struct StoredTraveller {
     memory: Option<u32>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct StoredConfiguration {
+    size: WorkgroupSize,
+    #[serde(default, skip_serializing_if = "Params::is_empty")]
+    params: Params,
+}
+
+impl From<Configuration> for StoredConfiguration {
+    fn from(Configuration { workgroup_size, params }: Configuration) -> Self {
+        Self { size: workgroup_size, params }
+    }
+}
+
+impl From<StoredConfiguration> for Configuration {
+    fn from(StoredConfiguration { size, params }: StoredConfiguration) -> Self {
+        Self { workgroup_size: size, params }
+    }
+}
+
 impl From<TableId> for StoredTable {
     fn from(TableId { compared_at, family }: TableId) -> Self {
         let compared_at = compared_at.min(SystemTime::UNIX_EPOCH + LATEST);
@@ -155,7 +176,8 @@ impl From<Record> for StoredRecord {
         });
         let finalists = finalists.collect();
         let table = record.table().map(StoredTable::from);
-        let travellers = record.row.into_iter().flat_map(|row| row.travellers);
+        let (travellers, excluded) =
+            record.row.map(|row| (row.travellers, row.excluded)).unwrap_or_default();
         Self {
             kernel: record.kernel,
             spec: record.spec,
@@ -199,7 +221,8 @@ impl From<Record> for StoredRecord {
             figures: record.figures,
             constants: record.constants,
             table,
-            travellers: travellers.map(Into::into).collect(),
+            travellers: travellers.into_iter().map(Into::into).collect(),
+            excluded: excluded.into_iter().map(Into::into).collect(),
             finalists,
         }
     }
@@ -230,7 +253,8 @@ impl TryFrom<StoredRecord> for Record {
             let compared_at = humantime::parse_rfc3339(&compared_at)
                 .map_err(|error| malformed(&format!("compared_at: {error}")))?;
             let travellers = stored.travellers.into_iter().map(Into::into).collect();
-            row = Some(TravelRow { table: TableId { compared_at, family }, travellers });
+            let excluded = stored.excluded.into_iter().map(Into::into).collect();
+            row = Some(TravelRow { table: TableId { compared_at, family }, travellers, excluded });
         }
         let mut target =
             Target::new(stored.api, stored.device, stored.device_kind, stored.topology_hash);
@@ -331,6 +355,7 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     let constants = std::mem::take(&mut stored.constants);
     let table = stored.table.take();
     let travellers = std::mem::take(&mut stored.travellers);
+    let excluded = std::mem::take(&mut stored.excluded);
     let finalists = std::mem::take(&mut stored.finalists);
 
     let mut text = toml::to_string(&stored).map_err(unwritable)?;
@@ -351,6 +376,9 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     if let Some(table) = table {
         text += &format!("table = {}\n", inline(&table)?);
         text += &format!("travellers = {}\n", one_a_line(&travellers)?);
+    }
+    if !excluded.is_empty() {
+        text += &format!("excluded = {}\n", one_a_line(&excluded)?);
     }
     text += &format!("finalists = {}\n", one_a_line(&finalists)?);
     Ok(escape_controls(text))

@@ -7,6 +7,9 @@ use super::dispatch::LaunchFormulas;
 use crate::expression::Scalar;
 use crate::{Formula, SpaceError};
 
+/// How many completions of a default that leaves parameters open are looked through.
+const MOST_COMPLETIONS: usize = 4096;
+
 /// Every condition on a launch, with the problem's figures as variables. See
 /// [`SpaceBuilder::build_open`](crate::SpaceBuilder::build_open).
 #[derive(Clone, Debug)]
@@ -75,6 +78,36 @@ impl OpenSpace {
             place(step, size)?;
         }
         Ok((size, groups))
+    }
+
+    /// Whether a configuration with the parameters of `default` can be launched at `problem`, on a device
+    /// with no limits. What `default` leaves open is first taken from `likely`.
+    pub fn can_launch_with(
+        &self,
+        problem: &Params,
+        default: &Params,
+        likely: &Configuration,
+    ) -> bool {
+        let can_launch = |params: Params| {
+            let configuration = Configuration { workgroup_size: likely.workgroup_size, params };
+            self.place(problem, &configuration, WorkgroupLimits::NONE).is_ok()
+        };
+        let or_default = |(name, value)| (name, default.get(name).unwrap_or(value).clone());
+        if can_launch(likely.params.iter().map(or_default).collect()) {
+            return true;
+        }
+        let open: Vec<_> =
+            self.params.iter().filter(|each| default.get(&each.name).is_none()).collect();
+        let completions =
+            open.iter().fold(1, |count, each| each.values.len().saturating_mul(count));
+        (0..completions.min(MOST_COMPLETIONS)).any(|mut number| {
+            let mut params = default.clone();
+            for Param { name, values } in &open {
+                params = params.with(name, values[number % values.len()].clone());
+                number /= values.len();
+            }
+            can_launch(params)
+        })
     }
 
     fn slots<'a>(

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use gpu_tuner::Error;
 use hwid_core::{Configuration, Params, Target, WorkgroupLimits};
 use tuner_cache::internal::look_up_untuned;
-use tuner_cache::{Choice, Query, TunerCache, named_target};
+use tuner_cache::{Choice, Miss, Query, TunerCache, named_target};
 
 use super::Sweep;
 use super::posed::Posed;
@@ -38,8 +38,8 @@ impl Sweep {
     /// What [`Spec::choose`](crate::Spec::choose) gives at `problem`, which may have any value for a
     /// figure that the spec varies. It also answers for a spec that has no source.
     ///
-    /// The sweep and the cache remember what they have read, so keep both. If the spec has parameters
-    /// and its size is not searched, asking then parses nothing, even at a new problem.
+    /// The sweep and the cache remember what they have read, so keep both. If the spec has parameters,
+    /// no searched size and no `local_bytes`, a winner is then chosen at a new problem with no parsing.
     ///
     /// ```
     /// use tuner_spec::Sweep;
@@ -104,8 +104,9 @@ impl Shortcut {
     fn new(sweep: &Sweep) -> Option<Self> {
         let posed = sweep.posed(&sweep.problems()[0]).ok()?;
         let space = posed.space();
-        // A key without parameters does not list its problem, and searched sizes may follow the problem.
-        if !space.has_params() || space.searches_size() {
+        // A key without parameters does not list its problem, and searched sizes and local memory
+        // may follow the problem.
+        if !space.has_params() || space.searches_size() || posed.has_local_memory() {
             return None;
         }
         let first_default = space.params().map(|(name, values)| {
@@ -125,6 +126,8 @@ impl Shortcut {
     ) -> Option<Choice> {
         let reason = match look_up_untuned(cache, &self.query, target, limits, problem)? {
             Ok(choice) => return Some(choice),
+            // The default may be one of the winners that have failed.
+            Err(Miss::NothingTravels) => return None,
             Err(reason) => reason,
         };
         let (size, groups) =

@@ -10,7 +10,7 @@ use hwid_core::{Configuration, Digest, FieldHasher, Params, WorkgroupLimits, Wor
 use toml::Value;
 use tuner_cache::Program;
 use tuner_cache::internal::{Family, LaunchRules, without_spaces};
-use tuner_space::OpenSpace;
+use tuner_space::{OpenSpace, Space};
 
 use super::Snapshot;
 use super::figures::ProblemFigures;
@@ -29,6 +29,14 @@ pub(crate) struct SpecRules {
     pub space: OpenSpace,
     #[cfg_attr(not(feature = "replay"), allow(dead_code))]
     pub verifies: bool,
+    /// The default, if only that can say what is right.
+    judge: Option<Judge>,
+}
+
+#[derive(Debug)]
+struct Judge {
+    params: Params,
+    size: Option<WorkgroupSize>,
 }
 
 impl LaunchRules for SpecRules {
@@ -38,13 +46,19 @@ impl LaunchRules for SpecRules {
         configuration: &Configuration,
         limits: WorkgroupLimits,
     ) -> Option<(WorkgroupSize, Option<[u32; 3]>)> {
-        self.space.place(problem, configuration, limits).ok()
+        let placed = self.space.place(problem, configuration, limits).ok()?;
+        let Some(Judge { params, size }) = &self.judge else { return Some(placed) };
+        // It was checked only where the default runs, which says nothing of any other kind of problem.
+        let workgroup_size = size.unwrap_or(configuration.workgroup_size);
+        let likely = Configuration { workgroup_size, params: configuration.params.clone() };
+        self.space.can_launch_with(problem, params, &likely).then_some(placed)
     }
 }
 
 /// The family of a spec that has been read without error.
 pub(super) fn family(
     snapshot: &Snapshot,
+    own_space: &Space,
     program: &Program,
     reference: Option<&Reference>,
 ) -> Result<(Arc<Family>, Arc<SpecRules>), Error> {
@@ -59,7 +73,11 @@ pub(super) fn family(
     }
     let space = conditions(document, &raw, &problem)?.build_open(&further_steps, raw.guarded);
     let space = space.map_err(|error| document.space_error(error))?;
-    let rules = Arc::new(SpecRules { space, verifies: raw.verify.unwrap_or(true) });
+    let judge = (raw.source.is_some() && reference.is_none()).then(|| Judge {
+        params: own_space.default_params().clone(),
+        size: own_space.default_size(),
+    });
+    let rules = Arc::new(SpecRules { space, verifies: raw.verify.unwrap_or(true), judge });
 
     let fixed = figures.fixed();
     let varies = figures.names().any(|name| figures.varies(name));

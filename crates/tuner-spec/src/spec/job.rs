@@ -17,7 +17,8 @@ impl Spec {
         containment: Option<Containment>,
     ) -> Result<Job<PlanExecutor>, Error> {
         let program = self.program()?.with_build_options(&facts.driver_options);
-        let (family, _) = family(&self.snapshot, &program, self.plan.reference.as_ref())?;
+        let (family, _) =
+            family(&self.snapshot, self.space(), &program, self.plan.reference.as_ref())?;
         let job = self.plan.job(facts, program, lab, containment)?;
         let digests = self.digests_on(facts)?;
         Ok(job

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use gpu_tuner::plan::{Argument, Contents};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Api, Configuration, Params, Target, WorkgroupLimits};
-use tuner_cache::internal::Family;
+use tuner_cache::internal::{self, Family};
 use tuner_cache::{Choice, Miss, Program, Query, TunerCache};
 use tuner_space::{Space, Unlaunchable};
 
@@ -25,7 +26,8 @@ pub(crate) struct Posed {
 impl Posed {
     pub(super) fn of_spec(spec: Spec) -> Result<Arc<Self>, Error> {
         let program = spec.program()?;
-        let (family, rules) = family(&spec.snapshot, &program, spec.plan.reference.as_ref())?;
+        let (family, rules) =
+            family(&spec.snapshot, spec.space(), &program, spec.plan.reference.as_ref())?;
         Ok(Arc::new(Self {
             outline: spec.outline.clone(),
             spec: Some(spec),
@@ -50,7 +52,7 @@ impl Posed {
             return Err(snapshot.document().error(cause));
         }
         let program = program_without_source(&snapshot)?;
-        let (family, rules) = family(&snapshot, &program, None)?;
+        let (family, rules) = family(&snapshot, outline.space(), &program, None)?;
         Ok(Arc::new(Self { outline, spec: None, program, family, rules }))
     }
 
@@ -96,12 +98,33 @@ impl Posed {
 
     /// Whether this spec could have chosen `configuration`, as far as that is known with no device.
     pub(crate) fn permits(&self, limits: WorkgroupLimits, configuration: &Configuration) -> bool {
-        self.space().contains(configuration)
-            && self.groups(limits, configuration).is_ok()
-            && self
-                .spec
-                .as_ref()
-                .is_none_or(|spec| spec.plan.obstacle(limits, configuration).is_none())
+        self.space().contains(configuration) && self.obstacle(limits, configuration).is_none()
+    }
+
+    /// Why `configuration` cannot be launched, if that is known with no device.
+    fn obstacle(&self, limits: WorkgroupLimits, configuration: &Configuration) -> Option<String> {
+        if let Err(cause) = self.groups(limits, configuration) {
+            return Some(cause.to_string());
+        }
+        let plan = &self.spec.as_ref()?.plan;
+        for step in &plan.steps {
+            let own = step.arguments.iter().map(|&position| &plan.arguments[position]);
+            let local =
+                own.filter(|each| is_local(each)).filter_map(|each| each.at(configuration).ok());
+            let bytes = local.map(|each| each.len).fold(0, u64::saturating_add);
+            if bytes > limits.max_memory.into() {
+                let most = limits.max_memory;
+                return Some(format!(
+                    "it needs {bytes} bytes of workgroup memory, past the limit of {most}"
+                ));
+            }
+        }
+        plan.obstacle(limits, configuration)
+    }
+
+    /// Whether any argument is workgroup memory, whose length may follow the problem.
+    pub(super) fn has_local_memory(&self) -> bool {
+        self.spec.iter().flat_map(|spec| &spec.plan.arguments).any(is_local)
     }
 
     /// The workgroups of `configuration`, if any are dispatched.
@@ -118,34 +141,50 @@ impl Posed {
         let limits = query.limits();
         let mut choice = match cache.look_up(query, |each| self.permits(limits, each)) {
             Ok(choice) => choice,
-            Err(reason) => self.default(query, reason)?,
+            Err(reason) => self.default(cache, query, reason)?,
         };
         choice.groups = self.groups(limits, &choice.configuration).ok().flatten();
         Ok(choice)
     }
 
-    /// The first configuration that agrees with `default`, and can be launched.
-    fn default(&self, query: &Query, reason: Miss) -> Result<Choice, Error> {
+    /// The first configuration that agrees with `default`, can be launched, and is not known to fail.
+    fn default(&self, cache: &TunerCache, query: &Query, reason: Miss) -> Result<Choice, Error> {
         let (space, limits) = (self.space(), query.limits());
         let subject = match self.problem() {
             problem if problem.is_empty() => self.outline.name().to_owned(),
             problem => format!("{} at {problem}", self.outline.name()),
         };
-        let mut choice = Choice::of_default(query, self.outline.default(&subject)?, reason);
-        let Err(misfit) = self.groups(limits, &choice.configuration) else { return Ok(choice) };
+        let objection = |configuration: &Configuration| {
+            if reason == Miss::NothingTravels
+                && internal::has_failed_elsewhere(cache, query, configuration)
+            {
+                return Some(
+                    "has failed at another problem, so the spec lacks a restriction".into(),
+                );
+            }
+            self.obstacle(limits, configuration).map(|cause| format!("cannot run: {cause}"))
+        };
+        // Its size is not fitted to the device, since the kernel may be wrong at any that was not listed.
+        let chosen = |configuration: Configuration| {
+            let mut choice = Choice::of_default(query, configuration.clone(), reason);
+            choice.configuration = configuration;
+            choice
+        };
+        let default = self.outline.default(&subject)?;
+        let Some(cause) = objection(&default) else { return Ok(chosen(default)) };
 
         let leaves_some_open = space.default_params().names().len() < space.params().len();
         if leaves_some_open && let Ok(grid) = space.enumerate(&[]) {
             let mut others = grid.defaults().map(|index| grid.configuration(index));
-            if let Some(other) = others.find(|other| self.permits(limits, other)) {
-                choice.configuration = other;
-                return Ok(choice);
+            if let Some(other) = others.find(|other| objection(other).is_none()) {
+                return Ok(chosen(other));
             }
         }
-        let cause = format!(
-            "nothing stored answers, and the default {} cannot run: {misfit}",
-            choice.configuration
-        );
+        let cause = format!("nothing stored answers, and the default {default} {cause}");
         Err(Error::new(ErrorKind::Space, subject, cause))
     }
+}
+
+fn is_local(argument: &Argument) -> bool {
+    matches!(argument.contents, Contents::Local)
 }

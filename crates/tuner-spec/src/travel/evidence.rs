@@ -44,6 +44,10 @@ impl Contender {
         }
     }
 
+    pub(super) fn has_failed(&self) -> bool {
+        self.failures.iter().any(|(_, trial)| trial.status != Status::Untried)
+    }
+
     pub(super) fn may_travel(&self, needs_awkward: bool) -> bool {
         self.failures.is_empty() && !(needs_awkward && self.verified.is_empty())
     }

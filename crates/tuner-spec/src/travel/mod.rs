@@ -147,6 +147,8 @@ pub(crate) fn find_travellers<V: Venue>(
     }
 
     let notes = diagnosis::notes(&contenders, &tour, venue);
+    let failed = contenders.iter().filter(|each| each.has_failed());
+    let excluded: Vec<_> = failed.map(|each| each.configuration.clone()).collect();
     contenders.retain(|each| each.may_travel(V::NEEDS_AWKWARD));
     let row_at = |each: &TunedProblem| contenders.iter().map(|own| own.at(&each.problem)).collect();
     let rows: Vec<Vec<Traveller>> = tuned.iter().map(row_at).collect();
@@ -155,7 +157,7 @@ pub(crate) fn find_travellers<V: Venue>(
 
     let to_store =
         tuned.iter().zip(rows).map(|(each, row)| (&each.query, each.record.clone(), row));
-    if let Err(error) = internal::store_table(cache, to_store.collect()) {
+    if let Err(error) = internal::store_table(cache, to_store.collect(), &excluded) {
         travellers.notes.push(format!("its table of winners was not saved: {error}"));
     }
     Ok(travellers)

@@ -94,6 +94,6 @@ fn bundle(sweep: &Sweep, gpu: &Target) -> Result<String> {
         let record = Record::of_configuration(query, winner.clone());
         rows.push((query, record.into(), winners.iter().map(timed).collect()));
     }
-    internal::store_table(&cache, rows)?;
+    internal::store_table(&cache, rows, &[])?;
     Ok(cache.export()?.to_toml()?)
 }
