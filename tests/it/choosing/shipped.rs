@@ -140,7 +140,11 @@ fn a_spec_of_the_same_name_in_another_folder_keeps_its_records() {
     assert_eq!(contents(&scratch), ["blur/k.toml BITS=3 H100", "sharp/k.toml BITS=2 H100"]);
 
     scratch.json("ship blur/k.toml --output sharp/tuned.toml");
-    assert!(!read(&scratch, "sharp/tuned.toml").contains("blur"), "a folder outside is not named");
+    let outside = read(&scratch, "sharp/tuned.toml");
+    assert!(
+        outside.contains("spec = \"9a5af824/k.toml\"") && !outside.contains("blur"),
+        "{outside}"
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A space whose problem is left open, so that it can be asked at any with no parsing.
 
-use hwid_core::{Configuration, Params, WorkgroupLimits, WorkgroupSize};
+use hwid_core::{Configuration, ParamValue, Params, WorkgroupLimits, WorkgroupSize};
 
 use super::Param;
 use super::dispatch::LaunchFormulas;
@@ -54,7 +54,21 @@ impl OpenSpace {
         configuration: &Configuration,
         limits: WorkgroupLimits,
     ) -> Result<(WorkgroupSize, Option<[u32; 3]>), Unlaunchable<'_>> {
-        let slots = self.slots(problem, configuration).ok_or(Unlaunchable::Unlisted)?;
+        let Configuration { workgroup_size, params } = configuration;
+        if params.names().len() != self.params.len() {
+            return Err(Unlaunchable::Unlisted);
+        }
+        self.place_with(problem, |name| params.get(name), *workgroup_size, limits)
+    }
+
+    fn place_with<'a>(
+        &self,
+        problem: &'a Params,
+        value_of: impl Fn(&str) -> Option<&'a ParamValue>,
+        searched: WorkgroupSize,
+        limits: WorkgroupLimits,
+    ) -> Result<(WorkgroupSize, Option<[u32; 3]>), Unlaunchable<'_>> {
+        let slots = self.slots(problem, value_of, searched).ok_or(Unlaunchable::Unlisted)?;
         for restriction in &self.restrictions {
             if !restriction.evaluate(&slots).is_ok_and(Scalar::is_true) {
                 return Err(Unlaunchable::Restriction(&restriction.subject));
@@ -73,7 +87,7 @@ impl OpenSpace {
             }
             Ok((size, launch.dispatches().then_some(dispatch.groups)))
         };
-        let (size, groups) = place(&self.launch, configuration.workgroup_size)?;
+        let (size, groups) = place(&self.launch, searched)?;
         for step in &self.further_steps {
             place(step, size)?;
         }
@@ -86,14 +100,14 @@ impl OpenSpace {
         &self,
         problem: &Params,
         default: &Params,
-        likely: &Configuration,
+        likely: &Params,
+        searched: WorkgroupSize,
     ) -> bool {
-        let can_launch = |params: Params| {
-            let configuration = Configuration { workgroup_size: likely.workgroup_size, params };
-            self.place(problem, &configuration, WorkgroupLimits::NONE).is_ok()
+        let can_launch = |others: &Params| {
+            let value_of = |name: &str| default.get(name).or_else(|| others.get(name));
+            self.place_with(problem, value_of, searched, WorkgroupLimits::NONE).is_ok()
         };
-        let or_default = |(name, value)| (name, default.get(name).unwrap_or(value).clone());
-        if can_launch(likely.params.iter().map(or_default).collect()) {
+        if can_launch(likely) {
             return true;
         }
         let open: Vec<_> =
@@ -101,30 +115,29 @@ impl OpenSpace {
         let completions =
             open.iter().fold(1, |count, each| each.values.len().saturating_mul(count));
         (0..completions.min(MOST_COMPLETIONS)).any(|mut number| {
-            let mut params = default.clone();
+            let mut params = Params::new();
             for Param { name, values } in &open {
                 params = params.with(name, values[number % values.len()].clone());
                 number /= values.len();
             }
-            can_launch(params)
+            can_launch(&params)
         })
     }
 
     fn slots<'a>(
         &self,
         problem: &'a Params,
-        configuration: &'a Configuration,
+        value_of: impl Fn(&str) -> Option<&'a ParamValue>,
+        searched: WorkgroupSize,
     ) -> Option<Vec<Scalar<'a>>> {
-        let params = &configuration.params;
-        if params.names().len() != self.params.len() || !problem.names().eq(&self.figures) {
+        if !problem.names().eq(&self.figures) {
             return None;
         }
         let mut slots = Vec::with_capacity(self.params.len() + 3 + self.figures.len());
         for Param { name, values } in &self.params {
-            slots.push(params.get(name).filter(|value| values.contains(value))?.into());
+            slots.push(value_of(name).filter(|value| values.contains(value))?.into());
         }
-        let size = configuration.workgroup_size.get();
-        slots.extend(size.map(|length| Scalar::Integer(length.into())));
+        slots.extend(searched.get().map(|length| Scalar::Integer(length.into())));
         slots.extend(problem.iter().map(|(_, value)| Scalar::from(value)));
         Some(slots)
     }

@@ -50,8 +50,9 @@ impl LaunchRules for SpecRules {
         let Some(Judge { params, size }) = &self.judge else { return Some(placed) };
         // It was checked only where the default runs, which says nothing of any other kind of problem.
         let workgroup_size = size.unwrap_or(configuration.workgroup_size);
-        let likely = Configuration { workgroup_size, params: configuration.params.clone() };
-        self.space.can_launch_with(problem, params, &likely).then_some(placed)
+        self.space
+            .can_launch_with(problem, params, &configuration.params, workgroup_size)
+            .then_some(placed)
     }
 }
 
@@ -73,10 +74,11 @@ pub(super) fn family(
     }
     let space = conditions(document, &raw, &problem)?.build_open(&further_steps, raw.guarded);
     let space = space.map_err(|error| document.space_error(error))?;
-    let judge = (raw.source.is_some() && reference.is_none()).then(|| Judge {
-        params: own_space.default_params().clone(),
-        size: own_space.default_size(),
-    });
+    let (params, size) = (own_space.default_params().clone(), own_space.default_size());
+    // With no `default`, whatever can be launched at a problem could be the default there.
+    let has_default = !params.is_empty() || size.is_some();
+    let judge = (has_default && raw.source.is_some() && reference.is_none())
+        .then_some(Judge { params, size });
     let rules = Arc::new(SpecRules { space, verifies: raw.verify.unwrap_or(true), judge });
 
     let fixed = figures.fixed();

@@ -24,6 +24,7 @@ size = ["m", "n"]
 workgroup = ["BX", "BY"]
 per_item = ["COLUMNS", "ROWS"]
 guarded = true
+default = { BX = 8, BY = 8, ROWS = 1, COLUMNS = 1, DEPTH = 1, UNROLL = 1 }
 restrictions = ["BX * BY <= 256", "4 * DEPTH * (BY * ROWS + BX * COLUMNS) <= 32768"]
 problem = { m = [1, 8, 64, 512, 4096], n = [1, 8, 64, 512, 4096] }
 arg = [{ type = "i32", len = "m * n" }]
