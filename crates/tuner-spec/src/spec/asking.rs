@@ -1,5 +1,6 @@
 //! Asks a spec at a problem that is known only at run time.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -68,13 +69,17 @@ impl Sweep {
         limits: WorkgroupLimits,
         problem: &Params,
     ) -> Result<Choice, Error> {
-        let problem = self.figures.complete(self.snapshot.document(), problem)?;
+        let problem = if self.figures.is_complete(problem) {
+            Cow::Borrowed(problem)
+        } else {
+            Cow::Owned(self.figures.complete(self.snapshot.document(), problem)?)
+        };
         if let Some(shortcut) = self.prepared.shortcut.get_or_init(|| Shortcut::new(self))
             && let Some(choice) = shortcut.choose(cache, target, limits, &problem)
         {
             return Ok(choice);
         }
-        let (posed, query) = &*self.query((problem, target.clone(), limits))?;
+        let (posed, query) = &*self.query((problem.into_owned(), target.clone(), limits))?;
         posed.choose(cache, query)
     }
 

@@ -180,6 +180,14 @@ impl ProblemFigures {
         Ok(problem)
     }
 
+    /// Whether `asked` is already what [`Self::complete`] would make of it.
+    pub(super) fn is_complete(&self, asked: &Params) -> bool {
+        let is_as_given = |figure: &ProblemFigure| {
+            asked.get(&figure.name).is_some_and(|value| figure.admit(value).as_ref() == Ok(value))
+        };
+        asked.names().len() == self.all.len() && self.all.iter().all(is_as_given)
+    }
+
     fn check_names(&self, document: Document, asked: &Params) -> Result<(), Error> {
         let Some(unknown) = asked.names().find(|name| self.names().all(|own| own != *name)) else {
             return Ok(());
