@@ -1,7 +1,7 @@
 //! All that is stored of one spec for one GPU and for those like it, read once.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::BuildHasher;
 use std::sync::{Arc, PoisonError};
 
@@ -31,7 +31,7 @@ pub(crate) struct TunedGpus {
     /// The latest of each of those, for each limit that it was tuned within.
     pub tables: Vec<TravelTable>,
     /// Those at which any has a record of the kernel.
-    pub problems: BTreeSet<Params>,
+    pub problems: HashSet<Params, FixedState>,
     /// What any of their tables has found wrong. A later one may not have been to the same problems.
     excluded: Vec<Configuration>,
 }
@@ -154,8 +154,8 @@ impl TunedGpus {
 }
 
 /// The problems of the spec of `query` at which its kind of device may have a record.
-pub fn tuned_problems(cache: &TunerCache, query: &Query) -> Vec<Params> {
-    let Some((family, own)) = &query.family else { return Vec::new() };
+pub fn tuned_problems(cache: &TunerCache, query: &Query) -> BTreeSet<Params> {
+    let Some((family, own)) = &query.family else { return BTreeSet::new() };
     let kin = cache.kin(family, query, &query.target);
     let is_of_spec = |problem: &&Params| problem.names().eq(own.names()) && family.covers(problem);
     kin.own.problems.iter().filter(is_of_spec).cloned().collect()
