@@ -17,3 +17,7 @@ pub const OPERATIONS: u64 = 200_000_000;
 pub const EXPRESSION_LENGTH: usize = 10_000;
 /// How deeply an expression's brackets, calls and conditions may nest.
 pub const EXPRESSION_DEPTH: usize = 32;
+/// The most steps that spelling out the lists of one expression may take. An item takes a few.
+pub const LIST_STEPS: usize = 200_000;
+/// The most `for` and `if` clauses in one comprehension.
+pub const LIST_CLAUSES: usize = 8;

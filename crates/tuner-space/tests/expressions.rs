@@ -11,7 +11,7 @@ fn evaluate(expression: &str) -> Result<ParamValue, SpaceError> {
 
 #[test]
 fn answers_are_those_of_python() {
-    let cases: [(&str, ParamValue); 26] = [
+    let cases: [(&str, ParamValue); _] = [
         ("a / 2", 3.5.into()),
         ("8 / 2", 4.0.into()),
         ("a // b", (-4).into()),
@@ -36,6 +36,17 @@ fn answers_are_those_of_python() {
         ("1_024 + 0x10", 1040.into()),
         ("1e3 + .5 + 25E-2", 1000.75.into()),
         ("4 == 4.0", true.into()),
+        ("a in [1, 7.0] and b not in (1, 2,) and mode in ['fast']", true.into()),
+        ("not a + 1 in range(0, 64, 8)", false.into()),
+        ("a in [b * i for i in range(-3, 0)] + [twice // 2]", true.into()),
+        ("a in []", false.into()),
+        ("max([a - i for i in range(3) if i]) + min([b])", 4.into()),
+        ("a & a - 1 == 6", true.into()),
+        ("1 | 6 ^ 3 & 5 << 1 >> 1", 7.into()),
+        ("~b + (b >> 70) + (0 << 70)", 0.into()),
+        ("(a > 1) & (b > 1)", false.into()),
+        ("log2(1024) + int(-a / 2)", 7.0.into()),
+        ("int(log2(a))", 2.into()),
         ("twice ** 2", 196.into()),
         ("a\n\t+\u{a0}1", 8.into()),
     ];
@@ -59,9 +70,14 @@ fn mistakes_name_their_place_and_cause() {
         ("__import__('os')", UnknownName, "no function `__import__`"),
         ("a.real", Syntax, "`.` cannot be used"),
         ("a && b", Syntax, "write `and`"),
-        ("a in [1, 2]", Syntax, "write `a == 1 or a == 2`"),
+        ("a in 3", Syntax, "expected a list or a `range` before `3`"),
+        ("[a] == 1", Syntax, "a list can only follow `in`"),
+        ("1 in range(a)", UnknownName, "cannot depend on `a`"),
+        ("a & 1.0", Evaluation, "given a float"),
+        ("log2(b)", Evaluation, "not above 0"),
         ("a = 1", Syntax, "write `==`"),
-        ("1 << a", Syntax, "in place of `<< n`"),
+        ("1 << b", Evaluation, "negative count"),
+        ("a << 61", Evaluation, "does not fit 64 bits"),
         ("(a", Syntax, "expected `)` at its end"),
         ("a b", Syntax, "expected an operator before `b`"),
         ("", Syntax, "expected a value"),
@@ -83,7 +99,7 @@ fn mistakes_name_their_place_and_cause() {
 #[test]
 fn the_limits_are_reached_but_not_passed() {
     let nested = |depth| {
-        let level = "0 or 1 and 1 < 2 + 3 * (";
+        let level = "0 or 1 and 1 < 4 | 0 ^ 7 & 0 << 2 + 3 * (";
         format!("{}1{}", level.repeat(depth), ") ** 1 if 1 else 0".repeat(depth))
     };
     let sum = |terms| vec!["a"; terms].join("+");
@@ -91,6 +107,34 @@ fn the_limits_are_reached_but_not_passed() {
     assert_eq!(evaluate(&sum(5000)), Ok(35_000.into()));
     for expression in [nested(limits::EXPRESSION_DEPTH + 1), sum(5001), "-".repeat(9000) + "1"] {
         assert_eq!(evaluate(&expression).unwrap_err().kind(), SpaceErrorKind::Limit);
+    }
+}
+
+#[test]
+fn lists_of_values_are_those_of_python() {
+    for (text, right) in [
+        ("[2**i for i in range(4)] + [3]", "1 2 4 8 3"),
+        ("[1] + list(range(32, 96+1, 32))", "1 32 64 96"),
+        ("range(5, 0, -2)", "5 3 1"),
+        ("[i * j for i in (1, 3) for j in range(i) if j not in [1]]", "0 0 6"),
+        ("[i for i in [i + 1 for i in range(2)]]", "1 2"),
+        ("['float', True, 1 / 2,]", "float true 0.5"),
+        ("range(9223372036854775806, 9223372036854775807, 9)", "9223372036854775806"),
+    ] {
+        let values = tuner_space::values("here", text).unwrap();
+        assert_eq!(values.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), right);
+    }
+    for (text, cause) in [
+        ("[n]", "cannot depend on `n`"),
+        ("range(1.5)", "takes integers"),
+        ("range(0, 4, 0)", "cannot be 0"),
+        ("[1] * 2", "expected `+` and another list"),
+        ("[open('x')]", "no function `open`"),
+        ("range(10**18)", "more than the limit"),
+        ("[0 for a in range(999) for b in range(999) for c in range(999) if 0]", "than the limit"),
+    ] {
+        let message = tuner_space::values("here", text).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
     }
 }
 
@@ -185,7 +229,9 @@ fn random_expressions_have_the_values_of_their_trees() {
 #[test]
 fn random_text_gives_a_value_or_one_printable_line() {
     let pieces: Vec<_> =
-        "a|1|0x|.|e|_|(|)|,|**|-|//|<|=|!|'| if | else |min|é|\n|\x1b| ".split('|').collect();
+        "a|1|0x|.|e|_|(|)|,|**|-|//|<|=|!|'| if | else |min|[|]| in | for |range(|~|<<|é|\n|\x1b| "
+            .split('|')
+            .collect();
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..5000 {
         let text: String =

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use hwid_core::ParamValue;
 
-use super::tree::{Comparison, Node, Operation, Operator};
+use super::tree::{BitOperator, Comparison, Node, Operation, Operator};
 
 /// A [`ParamValue`] that borrows its text.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,12 @@ pub(crate) enum Fault {
     NotReal,
     #[error("a string is used as a number")]
     NotANumber,
+    #[error("a bit operator is given a float")]
+    NotAnInteger,
+    #[error("a shift is by a negative count")]
+    NegativeShift,
+    #[error("`log2` is given a number that is not above 0")]
+    NoLogarithm,
 }
 
 #[derive(Clone, Copy)]
@@ -163,6 +169,15 @@ fn apply<'a>(
             Number::Integer(integer) => checked(integer.checked_abs()),
             Number::Float(float) => Ok(Scalar::Float(float.abs())),
         },
+        Operation::Invert => on_bits(BitOperator::Xor, value, Scalar::Integer(-1)),
+        Operation::Log2 => match value.number()?.as_f64() {
+            number if number > 0.0 => Ok(Scalar::Float(libm::log2(number))),
+            _ => Err(Fault::NoLogarithm),
+        },
+        Operation::Int => match value.number()? {
+            Number::Integer(integer) => Ok(Scalar::Integer(integer)),
+            Number::Float(float) => checked(Scalar::Float(float.trunc()).whole()),
+        },
         Operation::CeilDiv => {
             let divisor = rest[0].evaluate(slots)?;
             negate(arithmetic(Operator::FloorDivide, negate(value)?, divisor)?)
@@ -180,10 +195,29 @@ fn negate(value: Scalar) -> Result<Scalar<'static>, Fault> {
 
 #[inline(always)]
 fn arithmetic(operator: Operator, left: Scalar, right: Scalar) -> Result<Scalar<'static>, Fault> {
-    match (left.number()?, right.number()?) {
-        (Number::Integer(left), Number::Integer(right)) => on_integers(operator, left, right),
-        (left, right) => on_floats(operator, left.as_f64(), right.as_f64()),
+    match (operator, left.number()?, right.number()?) {
+        (Operator::Bits(operator), ..) => on_bits(operator, left, right),
+        (_, Number::Integer(left), Number::Integer(right)) => on_integers(operator, left, right),
+        (_, left, right) => on_floats(operator, left.as_f64(), right.as_f64()),
     }
+}
+
+fn on_bits(operator: BitOperator, left: Scalar, right: Scalar) -> Result<Scalar<'static>, Fault> {
+    let are_booleans = matches!((left, right), (Scalar::Bool(_), Scalar::Bool(_)));
+    let (Number::Integer(left), Number::Integer(right)) = (left.number()?, right.number()?) else {
+        return Err(Fault::NotAnInteger);
+    };
+    let bits = match operator {
+        BitOperator::And => left & right,
+        BitOperator::Or => left | right,
+        BitOperator::Xor => left ^ right,
+        _ if right < 0 => return Err(Fault::NegativeShift),
+        BitOperator::ShiftLeft => {
+            return checked((i128::from(left) << right.min(64)).try_into().ok());
+        }
+        BitOperator::ShiftRight => return Ok(Scalar::Integer(left >> right.min(63))),
+    };
+    Ok(if are_booleans { Scalar::Bool(bits != 0) } else { Scalar::Integer(bits) })
 }
 
 #[inline(always)]
@@ -208,7 +242,9 @@ fn on_integers(operator: Operator, left: i64, right: i64) -> Result<Scalar<'stat
         Operator::Power if right >= 0 => {
             checked(u32::try_from(right).ok().and_then(|exponent| left.checked_pow(exponent)))
         }
-        Operator::Divide | Operator::Power => on_floats(operator, left as f64, right as f64),
+        Operator::Divide | Operator::Power | Operator::Bits(_) => {
+            on_floats(operator, left as f64, right as f64)
+        }
     }
 }
 
@@ -228,6 +264,7 @@ fn on_floats(operator: Operator, left: f64, right: f64) -> Result<Scalar<'static
         Operator::Power if left == 0.0 && right < 0.0 => return Err(Fault::DivisionByZero),
         Operator::Power if left < 0.0 && right.fract() != 0.0 => return Err(Fault::NotReal),
         Operator::Power => left.powf(right),
+        Operator::Bits(_) => return Err(Fault::NotAnInteger),
     };
     if result.is_finite() { Ok(Scalar::Float(result)) } else { Err(Fault::Overflow) }
 }

@@ -3,18 +3,18 @@
 use hwid_core::ParamValue;
 
 /// Longest first, so that `**` is not taken for two `*`.
-const SYMBOLS: [&str; 16] =
-    ["**", "//", "==", "!=", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "(", ")", ","];
-const KEYWORDS: [&str; 5] = ["and", "or", "not", "if", "else"];
+#[rustfmt::skip]
+const SYMBOLS: [&str; 24] = [
+    "**", "//", "==", "!=", "<=", ">=", "<<", ">>", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^",
+    "~", "(", ")", "[", "]", ",",
+];
+/// `for` is none, so that it can stay the name of a parameter.
+const KEYWORDS: [&str; 6] = ["and", "or", "not", "if", "else", "in"];
 
 /// What people write out of habit from C, each with what to write here.
-const ADVICE: [(&str, &str); 9] = [
+const ADVICE: [(&str, &str); 5] = [
     ("&&", "write `and` in place of `&&`"),
     ("||", "write `or` in place of `||`"),
-    ("<<", "write `* 2**n` in place of `<< n`"),
-    (">>", "write `// 2**n` in place of `>> n`"),
-    ("&", "write `and` for a condition, or `%` to test bits"),
-    ("^", "write `**` for a power"),
     ("?", "write `a if condition else b` in place of `?:`"),
     ("!", "write `not` in place of `!`"),
     ("=", "write `==` to compare"),
@@ -70,7 +70,6 @@ fn word(rest: &str) -> Result<Token<'_>, String> {
         // The lower-case spellings are those of the TOML around an expression.
         "True" | "true" => Kind::Literal(true.into()),
         "False" | "false" => Kind::Literal(false.into()),
-        "in" => return Err("write `a == 1 or a == 2` in place of `a in [1, 2]`".into()),
         _ if KEYWORDS.contains(&text) => Kind::Symbol,
         _ => Kind::Name,
     };

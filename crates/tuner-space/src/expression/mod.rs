@@ -2,8 +2,10 @@
 
 mod evaluate;
 mod lexer;
+mod list;
 mod parser;
 mod scope;
+mod term;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -13,10 +15,15 @@ use std::sync::Arc;
 pub(crate) use evaluate::{Fault, Scalar};
 use hwid_core::{Configuration, Digest, FieldHasher, ParamValue};
 pub(crate) use lexer::is_name;
+pub use scope::values;
 pub(crate) use scope::{Meaning, SIZE_NAMES, Scope, parse};
+pub use term::Term;
 use tree::Node;
 
-use crate::{SpaceError, SpaceErrorKind};
+use crate::{SpaceError, SpaceErrorKind, limits};
+
+/// It bounds the stack. Each level of brackets may hold one operator of every precedence.
+const DEEPEST_TREE: usize = 15 * limits::EXPRESSION_DEPTH;
 
 /// An expression whose names are bound to those of one space. See
 /// [`Space::add_formula`](crate::Space::add_formula).
@@ -25,6 +32,7 @@ pub struct Formula {
     pub(crate) tree: Arc<Node<usize>>,
     /// Its place and its text, which start its errors.
     pub(crate) subject: String,
+    text: Arc<str>,
     /// The slots that it reads, in ascending order.
     pub(crate) slots: Vec<usize>,
     pub(crate) slot_names: Arc<[String]>,
@@ -97,6 +105,29 @@ impl Formula {
         let mut hasher = FieldHasher::new("hwid/formula/v1");
         self.tree.add_to(&mut hasher, &self.slot_names);
         hasher.finish()
+    }
+
+    /// Its expression, as it was written.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What it computes, for generated source.
+    ///
+    /// # Errors
+    ///
+    /// If that would be longer, or nest more deeply, than compilers take.
+    pub fn term(&self) -> Result<Term, SpaceError> {
+        let mut translator = term::Translator { slot_names: &self.slot_names, calls: 0 };
+        translator.term(&self.tree, 0).ok_or_else(|| {
+            let cause = "it is too long, or nests too deeply, to be written as source code";
+            SpaceError::new(SpaceErrorKind::Limit, &self.subject, cause)
+        })
+    }
+
+    /// It must be a count here, and so is checked as one when a space is enumerated.
+    pub(crate) fn into_count(self) -> Self {
+        Self { is_count: true, ..self }
     }
 
     pub(crate) fn evaluate<'a>(&'a self, slots: &[Scalar<'a>]) -> Result<Scalar<'a>, Fault> {

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use hwid_core::ParamValue;
 use hwid_core::text::excerpt;
 
-use super::Formula;
 use super::parser::{self, Mistake, Parsed};
 use super::tree::Node;
+use super::{DEEPEST_TREE, Formula};
 use crate::{SpaceError, SpaceErrorKind, limits};
 
 /// The names of the workgroup's axes. Their slots follow those of the parameters.
 pub(crate) const SIZE_NAMES: [&str; 3] = hwid_core::WorkgroupSize::AXIS_NAMES;
 
-/// Constants that use each other are copied in, so the result needs bounds of its own. One
-/// expression within the stated limits never reaches them.
+/// Lists are spelled out, and constants that use each other are copied in, so the result needs a bound
+/// of its own.
 const MOST_NODES: u64 = 2 * limits::EXPRESSION_LENGTH as u64;
-const DEEPEST_TREE: usize = 10 * limits::EXPRESSION_DEPTH;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Meaning {
@@ -43,6 +42,17 @@ pub(crate) fn parse(place: &str, text: &str) -> Result<Parsed, SpaceError> {
     parser::parse(text).map_err(|(kind, cause)| SpaceError::new(kind, &subject(place, text), cause))
 }
 
+/// The values of a list as Python writes it, such as `[2**i for i in range(4)] + [3]`. Errors start
+/// with `place`.
+///
+/// # Errors
+///
+/// If it is no list, uses a name, or takes more steps than the [limit](limits::LIST_STEPS).
+pub fn values(place: &str, text: &str) -> Result<Vec<ParamValue>, SpaceError> {
+    parser::parse_values(text)
+        .map_err(|(kind, cause)| SpaceError::new(kind, &subject(place, text), cause))
+}
+
 impl Scope {
     /// Parses `text` and binds its names. `place` is where it stands, for errors.
     pub(crate) fn formula(&self, place: &str, text: &str) -> Result<Formula, SpaceError> {
@@ -59,6 +69,7 @@ impl Scope {
         Ok(Formula {
             tree: Arc::new(tree),
             subject,
+            text: text.trim().into(),
             slots: binder.slots.into_iter().collect(),
             slot_names: self.slot_names.clone(),
             names: binder.names,
@@ -93,8 +104,7 @@ impl Binder<'_> {
     fn bind(&mut self, node: &Parsed, depth: usize) -> Result<Node<usize>, Mistake> {
         self.nodes += 1;
         if self.nodes > MOST_NODES || depth > DEEPEST_TREE {
-            let cause =
-                "with the constants that it uses, it is past the limit on an expression's size";
+            let cause = "with its lists and the constants that it uses, it is past the limit on an expression's size";
             return Err((SpaceErrorKind::Limit, cause.into()));
         }
         match node {

@@ -28,6 +28,9 @@ pub(crate) enum Operation {
     Max,
     Abs,
     CeilDiv,
+    Invert,
+    Log2,
+    Int,
     /// Makes an integer of a float that is whole. It has no syntax.
     Whole,
 }
@@ -41,6 +44,16 @@ pub(crate) enum Operator {
     FloorDivide,
     Remainder,
     Power,
+    Bits(BitOperator),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum BitOperator {
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +76,11 @@ impl Operator {
             Self::FloorDivide => "//",
             Self::Remainder => "%",
             Self::Power => "**",
+            Self::Bits(BitOperator::And) => "&",
+            Self::Bits(BitOperator::Or) => "|",
+            Self::Bits(BitOperator::Xor) => "^",
+            Self::Bits(BitOperator::ShiftLeft) => "<<",
+            Self::Bits(BitOperator::ShiftRight) => ">>",
         }
     }
 }
@@ -104,6 +122,9 @@ impl Operation {
             Self::Max => vec!["max"],
             Self::Abs => vec!["abs"],
             Self::CeilDiv => vec!["ceil_div"],
+            Self::Invert => vec!["invert"],
+            Self::Log2 => vec!["log2"],
+            Self::Int => vec!["int"],
             Self::Whole => vec!["whole"],
         }
     }
