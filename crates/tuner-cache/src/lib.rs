@@ -98,11 +98,14 @@ pub mod internal {
         cuda_entries, cuda_tokens, opencl_entries, opencl_tokens, wgsl_entries, wgsl_tokens,
     };
     pub use crate::keys::tunable::without_spaces;
-    pub use crate::lookup::elsewhere::look_up_untuned;
+    pub use crate::lookup::elsewhere::{look_up_untuned, recorded_choice};
     pub use crate::lookup::explain::explain;
     pub use crate::lookup::find::{all_records, best_record, find, reload};
     pub use crate::lookup::hint::{nearest_winner, starting_points};
-    pub use crate::lookup::kin::{has_failed_elsewhere, have_table, tuned_problems};
+    pub use crate::lookup::kin::{
+        TunedGpu, failed_anywhere, have_table, tuned_gpus, tuned_problems,
+    };
+    pub use crate::lookup::vote::{Standing, TravelTable};
     pub use crate::records::objection::{Demands, Effort, Objection};
     pub use crate::records::travel::{Traveller, store_table};
     pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, open_journal};

@@ -44,7 +44,9 @@
 //! - `+ - * / // % **`, where `/` is true division;
 //! - comparisons, which may be chained, as in `32 <= BX * BY <= 1024`;
 //! - `and`, `or`, `not`, and `a if condition else b`;
-//! - `min`, `max`, `abs` and `ceil_div`;
+//! - the bit operators `&`, `|`, `^`, `~`, `<<` and `>>`;
+//! - `in` and `not in`, before a list, a `range` or a comprehension;
+//! - `min`, `max`, `abs`, `int`, `log2` and `ceil_div`;
 //! - the names of parameters, constants and the problem's figures;
 //! - the workgroup's size, as `wg_x`, `wg_y` and `wg_z`.
 //!
@@ -66,10 +68,12 @@ mod strategy;
 pub use error::Place;
 pub use error::{SpaceError, SpaceErrorKind};
 #[doc(hidden)]
-pub use expression::Formula;
+pub use expression::{Formula, Term, values};
 pub use grid::Grid;
 pub use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupSize};
 #[doc(hidden)]
-pub use space::{BoundLaunch, OpenSpace, Unlaunchable};
+pub use space::{
+    BoundLaunch, FurtherConditions, LaunchFormulas, OpenSpace, Placement, Unlaunchable,
+};
 pub use space::{Dispatch, Space, SpaceBuilder};
 pub use strategy::{Explorer, Strategy};

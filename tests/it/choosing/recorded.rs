@@ -190,7 +190,7 @@ fn a_default_that_has_failed_somewhere_is_no_answer_elsewhere() {
     );
     scratch.json("tune k.toml --replay k.csv --gpu RTX3090");
     assert_eq!(chosen(&scratch, "V", "--gpu RTX3090", &[64]), ["4 cache"]);
-    for gpu in ["RTX3090", "RTX3060"] {
+    for gpu in ["RTX3090", "RTX3060", "MI300X"] {
         let command = format!("choose k.toml --gpu {gpu} --problem n=1001");
         assert_no_answer(&scratch, &command, "the default V=4 has failed at another problem");
     }

@@ -27,6 +27,8 @@ pub struct Argument {
     pub varying: Vec<(usize, Formula)>,
     /// A buffer's `len`, if that differs between configurations.
     pub varying_len: Option<Formula>,
+    /// The length of local memory as it was written, which may follow the problem.
+    pub local_bytes: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +62,7 @@ impl Argument {
             compares_sum: false,
             varying: Vec::new(),
             varying_len: None,
+            local_bytes: None,
         }
     }
 

@@ -20,6 +20,8 @@ pub struct Family {
     pub fixed: Params,
     /// Whether there is any such other.
     pub varies: bool,
+    /// Whether a workgroup's size is searched, and does not follow from the parameters.
+    pub searches_size: bool,
     /// Its conditions on a launch.
     pub rules: Arc<dyn LaunchRules>,
 }
@@ -37,6 +39,12 @@ pub trait LaunchRules: Debug + Send + Sync + RefUnwindSafe {
 }
 
 impl Family {
+    /// Whether these are one configuration, although a size that follows the problem may differ.
+    pub fn is_same(&self, one: &Configuration, other: &Configuration) -> bool {
+        one.params == other.params
+            && (!self.searches_size || one.workgroup_size == other.workgroup_size)
+    }
+
     /// Whether `problem` differs from the spec's own only in figures that the spec varies.
     pub fn covers(&self, problem: &Params) -> bool {
         self.varies && self.fixed.iter().all(|(name, value)| problem.get(name) == Some(value))

@@ -97,6 +97,12 @@ impl Choice {
         Self::unmeasured(configuration, Origin::Default, reason)
     }
 
+    /// The choice of a spec's `default`, which is known to fit.
+    #[doc(hidden)]
+    pub fn exactly(default: Configuration, groups: Option<[u32; 3]>, reason: Miss) -> Self {
+        Self { groups, ..Self::unmeasured(default, Origin::Default, reason) }
+    }
+
     fn unmeasured(configuration: Configuration, origin: Origin, reason: Miss) -> Self {
         let reason = Some(reason);
         Self { configuration, groups: None, origin, staleness: None, is_runner_up: false, reason }

@@ -2,7 +2,7 @@
 
 use hwid_core::{Configuration, Params, Target, WorkgroupLimits};
 
-use super::kin::{Kin, TunedGpus};
+use super::kin::{Kin, TunedGpu};
 use crate::internal::Family;
 use crate::{Choice, Miss, Origin, Query, TunerCache};
 
@@ -46,8 +46,8 @@ pub fn look_up_untuned(
 ) -> Option<Result<Choice, Miss>> {
     let (family, _) = like.family.as_ref()?;
     let kin = cache.kin(family, like, target);
-    let may_have_record = |gpus: &TunedGpus| gpus.problems.contains(problem);
-    if may_have_record(&kin.own) || may_have_record(&kin.similar) {
+    let may_have_record = |gpu: &TunedGpu| gpu.problems.contains(problem);
+    if kin.own.iter().chain(&kin.similar).any(may_have_record) {
         return None;
     }
     if cache.bundle_error().is_some() {
@@ -55,6 +55,19 @@ pub fn look_up_untuned(
     }
     let question = SpecQuestion { family, problem, limits, permits: &|_| true };
     Some(question.answer(&kin, &|_| Err(Miss::Untuned)))
+}
+
+/// The winner or a finalist of a record under the key and the device of `query`, and nothing else.
+///
+/// # Errors
+///
+/// Why there is none.
+pub fn recorded_choice(
+    cache: &TunerCache,
+    query: &Query,
+    permits: Accepts,
+) -> Result<Choice, Miss> {
+    cache.recorded_choice(query, Some(permits))
 }
 
 /// Gives the answer of one device's record at the problem.
@@ -74,25 +87,23 @@ impl SpecQuestion<'_> {
         Ok(Choice { origin: Origin::SimilarGpu, staleness: None, ..choice })
     }
 
-    fn answer_of(&self, gpus: &TunedGpus, recorded_on: RecordedOn) -> Result<Choice, Miss> {
+    fn answer_of(&self, gpus: &[TunedGpu], recorded_on: RecordedOn) -> Result<Choice, Miss> {
         let mut reason = Miss::Untuned;
-        for target in &gpus.targets {
-            match recorded_on(target) {
+        for gpu in gpus {
+            match recorded_on(&gpu.target) {
                 Ok(choice) => return Ok(choice),
                 Err(miss) => reason = reason.max(miss),
             }
         }
         let Self { family, problem, limits, permits } = *self;
-        if reason != Miss::Untuned || gpus.tables.is_empty() || !family.covers(problem) {
+        let mut tables = gpus.iter().flat_map(|gpu| gpu.tables(limits)).peekable();
+        if reason != Miss::Untuned || tables.peek().is_none() || !family.covers(problem) {
             return Err(reason);
         }
-        // A table that was made within these very limits has the winners that suit them.
-        let tables = |has_limits: bool| {
-            let all = gpus.tables.iter();
-            all.filter(move |table| (table.max_invocations == limits.max_invocations) == has_limits)
+        let permits = |each: &Configuration| {
+            let mut excluded = gpus.iter().flat_map(|gpu| &gpu.excluded);
+            !excluded.any(|other| family.is_same(other, each)) && permits(each)
         };
-        let permits = |each: &Configuration| !gpus.exclude(family, problem, each) && permits(each);
-        let mut tables = tables(true).chain(tables(false));
         tables
             .find_map(|table| table.choose(family, problem, limits, &permits))
             .ok_or(Miss::NothingTravels)

@@ -2,6 +2,9 @@
 //!
 //! Each tuned problem gives each traveller the logarithm of its slowdown there, weighted by one over
 //! the fourth power of the distance between the logarithms of the figures. The lowest sum wins.
+//!
+//! Selectors repeat this in four languages, whose logarithms differ in their last digits. So losses are
+//! whole numbers, and sums are compared as 32-bit floats.
 
 use hwid_core::{Configuration, ParamValue, Params, WorkgroupLimits};
 
@@ -10,16 +13,18 @@ use crate::records::travel::TableId;
 use crate::{Choice, Origin, Record};
 
 /// The loss of a traveller that cannot be launched at a tuned problem, unless another's is greater.
-const LOSS_IF_ABSENT: f64 = 1.0;
+const LOSS_IF_ABSENT: f64 = DOUBLING;
+/// The loss of a traveller that takes twice the best time.
+const DOUBLING: f64 = 1000.0;
 /// Keeps the weight of a problem at no distance finite.
 const LEAST_SQUARED_DISTANCE: f64 = 1e-12;
 
 /// A sweep's table, in the form that a vote needs.
 #[derive(Debug)]
-pub(crate) struct TravelTable {
-    pub id: TableId,
+pub struct TravelTable {
+    pub(crate) id: TableId,
     /// The largest workgroup that its searches were allowed.
-    pub max_invocations: u32,
+    pub(crate) max_invocations: u32,
     travellers: Vec<Configuration>,
     voters: Vec<Voter>,
 }
@@ -27,8 +32,8 @@ pub(crate) struct TravelTable {
 /// A tuned problem. Its lists are in the order of the travellers.
 #[derive(Debug)]
 struct Voter {
+    problem: Params,
     point: Point,
-    /// In doublings of the best time.
     losses: Vec<f64>,
     memory: Vec<Option<u32>>,
 }
@@ -85,7 +90,13 @@ impl TravelTable {
         for record in records {
             let row: Vec<_> = travellers.iter().filter_map(|each| listed(record, each)).collect();
             let memory = row.iter().map(|each| each.memory).collect();
-            voters.push(Voter { point: Point::of(record.problem()), losses: losses(&row), memory });
+            let problem = record.problem().clone();
+            voters.push(Voter {
+                point: Point::of(&problem),
+                problem,
+                losses: losses(&row),
+                memory,
+            });
         }
         let max_invocations = records.first().map_or(0, |first| first.max_invocations);
         Self { id, max_invocations, travellers, voters }
@@ -116,7 +127,7 @@ impl TravelTable {
                 *sum += weight * loss;
             }
         }
-        ranking.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranking.sort_by(|a, b| (a.0 as f32).total_cmp(&(b.0 as f32)));
 
         ranking.into_iter().find_map(|(_, at)| {
             let traveller = &self.travellers[at];
@@ -130,30 +141,59 @@ impl TravelTable {
                 is_runner_up: false,
                 reason: None,
             };
-            let is_usable = self.fits_memory(at, &point, limits) && permits(&choice.configuration);
+            let is_below = |ceiling: &&Voter| {
+                ceiling.point.labels == point.labels && ceiling.point.is_at_least(&point)
+            };
+            let fits = self.ceilings(at, limits).is_none_or(|all| all.iter().any(is_below));
+            let is_usable = fits && permits(&choice.configuration);
             is_usable.then_some(choice)
         })
     }
 
     /// Workgroup memory that grows with the problem is known to fit only below a problem where it does.
-    fn fits_memory(&self, at: usize, point: &Point, limits: WorkgroupLimits) -> bool {
+    /// These are such problems. It is `None` if the traveller's memory fits at all of them alike.
+    fn ceilings(&self, at: usize, limits: WorkgroupLimits) -> Option<Vec<&Voter>> {
         let known = || self.voters.iter().filter_map(|voter| Some((voter, voter.memory[at]?)));
-        let Some((_, first)) = known().next() else { return true };
-        if limits.max_memory == u32::MAX || known().all(|(_, bytes)| bytes == first) {
-            return first <= limits.max_memory;
+        let (_, first) = known().next()?;
+        let is_constant = || known().all(|(_, bytes)| bytes == first);
+        if limits.max_memory == u32::MAX || (first <= limits.max_memory && is_constant()) {
+            return None;
         }
-        known().any(|(voter, bytes)| {
-            bytes <= limits.max_memory
-                && voter.point.labels == point.labels
-                && voter.point.is_at_least(point)
+        let fitting = known().filter(|(_, bytes)| *bytes <= limits.max_memory);
+        Some(fitting.map(|(voter, _)| voter).collect())
+    }
+
+    /// The tuned problems.
+    pub fn problems(&self) -> impl Iterator<Item = &Params> {
+        self.voters.iter().map(|voter| &voter.problem)
+    }
+
+    /// What a vote within `limits` needs to know of each traveller.
+    pub fn standings(&self, limits: WorkgroupLimits) -> impl Iterator<Item = Standing<'_>> {
+        self.travellers.iter().enumerate().map(move |(at, configuration)| Standing {
+            configuration,
+            losses: self.voters.iter().map(|voter| voter.losses[at] as u32).collect(),
+            ceilings: (self.ceilings(at, limits))
+                .map(|voters| voters.iter().map(|voter| &voter.problem).collect()),
         })
     }
+}
+
+/// One traveller's column of a table.
+#[derive(Debug)]
+pub struct Standing<'a> {
+    /// As it won.
+    pub configuration: &'a Configuration,
+    /// At each tuned problem, in thousandths of a doubling of the best time.
+    pub losses: Vec<u32>,
+    /// If there is such a list, it serves only problems that are no larger than one of these.
+    pub ceilings: Option<Vec<&'a Params>>,
 }
 
 fn losses(row: &[Traveller]) -> Vec<f64> {
     let log_time = |each: &Traveller| each.median_ns.map(|ns| (ns.max(1) as f64).log2());
     let best = row.iter().filter_map(log_time).fold(f64::INFINITY, f64::min);
-    let loss = |each: &Traveller| log_time(each).map(|own| own - best);
+    let loss = |each: &Traveller| log_time(each).map(|own| ((own - best) * DOUBLING).round());
     let if_absent = row.iter().filter_map(loss).fold(LOSS_IF_ABSENT, f64::max);
     row.iter().map(|each| loss(each).unwrap_or(if_absent)).collect()
 }

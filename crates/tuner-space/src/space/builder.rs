@@ -6,7 +6,7 @@ use std::fmt::Display;
 use hwid_core::{Launch, ParamValue, Params, WorkgroupSize};
 
 use super::dispatch::{LaunchFormulas, find_fault};
-use super::{OpenSpace, Param, Space};
+use super::{FurtherConditions, OpenSpace, Param, Space};
 use crate::expression::{self, Meaning, SIZE_NAMES, Scope, is_name};
 use crate::{Formula, Place, SpaceError, SpaceErrorKind, limits};
 
@@ -137,17 +137,12 @@ impl SpaceBuilder {
     }
 
     /// Like [`Self::build`] for parts that have passed it, but the values of the problem do not count.
-    /// `further_steps` are launched beside the space's own launch.
     ///
     /// # Errors
     ///
     /// As for [`Self::build`].
     #[doc(hidden)]
-    pub fn build_open(
-        self,
-        further_steps: &[Launch],
-        is_guarded: bool,
-    ) -> Result<OpenSpace, SpaceError> {
+    pub fn build_open(self, further: &FurtherConditions) -> Result<OpenSpace, SpaceError> {
         let mut scope = self.scope()?;
         let figures: Vec<_> = self.problem.names().map(String::from).collect();
         for (slot, figure) in (scope.slot_names.len()..).zip(&figures) {
@@ -157,13 +152,35 @@ impl SpaceBuilder {
 
         let bind =
             |launch| LaunchFormulas::new(launch, &scope, |key| Place::Launch(key).to_string());
+        let bind_all = |place: &str, texts: &Vec<String>| -> Result<Vec<_>, _> {
+            texts.iter().map(|text| scope.formula(place, text)).collect()
+        };
+        let local_bytes = further.local_bytes.iter().map(|each| bind_all("`local_bytes`", each));
+
+        let has_size =
+            !self.launch.is_empty() || further.sizes.is_some() || further.default_size.is_some();
+        let searches_size = has_size && self.launch.workgroup.is_empty();
+        let default_size = further.default_size.as_ref().filter(|_| searches_size);
+        let sizes = further.sizes.as_ref().map(|listed| {
+            default_size
+                .into_iter()
+                .chain(listed)
+                .map(|axes| bind_all("`candidates`", axes))
+                .collect()
+        });
         Ok(OpenSpace {
             restrictions: self.bind_restrictions(&scope)?,
             launch: bind(&self.launch)?,
-            further_steps: further_steps.iter().map(bind).collect::<Result<_, _>>()?,
+            further_steps: further.steps.iter().map(bind).collect::<Result<_, _>>()?,
+            local_bytes: local_bytes.collect::<Result<_, _>>()?,
+            default_size: default_size.map(|axes| bind_all("`default`", axes)).transpose()?,
+            sizes: sizes.transpose()?,
+            default_params: self.default_params()?,
             params: self.params.clone(),
+            is_guarded: further.is_guarded,
+            searches_size,
             figures,
-            is_guarded,
+            scope,
         })
     }
 

@@ -80,11 +80,12 @@ pub(super) fn find_fault(launch: &Launch) -> Option<(&'static str, &'static str)
 
 /// The formulas of a [`Launch`], in the same lists.
 #[derive(Clone, Debug)]
-pub(crate) struct LaunchFormulas {
-    size: Vec<Formula>,
-    groups: Vec<Formula>,
-    workgroup: Vec<Formula>,
-    per_item: Vec<Formula>,
+#[allow(missing_docs)]
+pub struct LaunchFormulas {
+    pub size: Vec<Formula>,
+    pub groups: Vec<Formula>,
+    pub workgroup: Vec<Formula>,
+    pub per_item: Vec<Formula>,
 }
 
 impl LaunchFormulas {
@@ -121,12 +122,7 @@ impl LaunchFormulas {
         &'a self,
         slots: &[Scalar<'a>],
     ) -> Result<WorkgroupSize, SpaceError> {
-        let lengths = axes(&self.workgroup, |formula| formula.count_at(slots, MOST_ON_AN_AXIS))?;
-        WorkgroupSize::new(lengths).ok_or_else(|| {
-            let most = WorkgroupSize::MAX_INVOCATIONS;
-            let cause = format!("{lengths:?} is past {most} invocations, so add a restriction");
-            self.workgroup[0].error_at(slots, cause)
-        })
+        size_at(&self.workgroup, slots)
     }
 
     fn dispatch(
@@ -147,7 +143,8 @@ impl LaunchFormulas {
         Ok((size, self.dispatch_by(|formula| formula.count_at(slots, MOST_ON_AN_AXIS), size)?))
     }
 
-    pub(super) fn dispatches(&self) -> bool {
+    /// Whether it has a `size` or `groups`.
+    pub fn dispatches(&self) -> bool {
         !self.size.is_empty() || !self.groups.is_empty()
     }
 
@@ -177,6 +174,16 @@ impl LaunchFormulas {
         }
         Ok(())
     }
+}
+
+/// The workgroup whose axes these formulas give.
+pub(super) fn size_at(formulas: &[Formula], slots: &[Scalar]) -> Result<WorkgroupSize, SpaceError> {
+    let lengths = axes(formulas, |formula| formula.count_at(slots, MOST_ON_AN_AXIS))?;
+    WorkgroupSize::new(lengths).ok_or_else(|| {
+        let most = WorkgroupSize::MAX_INVOCATIONS;
+        let cause = format!("{lengths:?} is past {most} invocations, so add a restriction");
+        formulas[0].error_at(slots, cause)
+    })
 }
 
 /// The value of each formula, and 1 for the axes that have none.
@@ -230,7 +237,7 @@ impl Space {
             return Err(SpaceError::new(SpaceErrorKind::Definition, &place_of(key), cause));
         }
         let formulas = LaunchFormulas::new(launch, &self.scope, place_of)?;
-        self.formulas.extend(formulas.all().map(|each| Formula { is_count: true, ..each.clone() }));
+        self.formulas.extend(formulas.all().cloned().map(Formula::into_count));
         Ok(BoundLaunch(formulas))
     }
 

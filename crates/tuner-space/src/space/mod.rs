@@ -6,10 +6,9 @@ mod largest;
 mod open;
 
 pub use builder::SpaceBuilder;
-use dispatch::LaunchFormulas;
-pub use dispatch::{BoundLaunch, Dispatch};
+pub use dispatch::{BoundLaunch, Dispatch, LaunchFormulas};
 use hwid_core::{Configuration, Digest, FieldHasher, Launch, ParamValue, Params, WorkgroupSize};
-pub use open::{OpenSpace, Unlaunchable};
+pub use open::{FurtherConditions, OpenSpace, Placement, Unlaunchable};
 
 use crate::expression::{Meaning, SIZE_NAMES, Scalar, Scope, is_name};
 use crate::{Formula, Grid, SpaceError};
@@ -231,7 +230,7 @@ impl Space {
             &self.sizes_to_try(&largest::usual_sizes()).unwrap_or_default(),
             &formula,
         )?;
-        self.formulas.push(Formula { is_count: true, ..formula });
+        self.formulas.push(formula.into_count());
         Ok(largest)
     }
 

@@ -1,26 +1,46 @@
 //! A space whose problem is left open, so that it can be asked at any with no parsing.
 
-use hwid_core::{Configuration, ParamValue, Params, WorkgroupLimits, WorkgroupSize};
+use hwid_core::{Configuration, Launch, ParamValue, Params, WorkgroupLimits, WorkgroupSize};
 
 use super::Param;
-use super::dispatch::LaunchFormulas;
-use crate::expression::Scalar;
+use super::dispatch::{LaunchFormulas, size_at};
+use crate::expression::{Scalar, Scope};
 use crate::{Formula, SpaceError};
 
-/// How many completions of a default that leaves parameters open are looked through.
-const MOST_COMPLETIONS: usize = 4096;
+/// What a spec demands of a launch beyond its space, as expressions.
+#[derive(Clone, Debug, Default)]
+pub struct FurtherConditions {
+    /// They are launched beside the space's own launch.
+    pub steps: Vec<Launch>,
+    /// For each launch that has any, the lengths of its arguments in workgroup memory.
+    pub local_bytes: Vec<Vec<String>>,
+    /// The axes of the default's size, if the size is searched.
+    pub default_size: Option<Vec<String>>,
+    /// The axes of each size to search, if they are listed.
+    pub sizes: Option<Vec<Vec<String>>>,
+    /// Whether a launch may have invocations to spare.
+    pub is_guarded: bool,
+}
 
 /// Every condition on a launch, with the problem's figures as variables. See
 /// [`SpaceBuilder::build_open`](crate::SpaceBuilder::build_open).
 #[derive(Clone, Debug)]
+#[allow(missing_docs)]
 pub struct OpenSpace {
+    pub(super) scope: Scope,
     pub(super) params: Vec<Param>,
+    pub(super) default_params: Params,
     /// In the order of their names, which is that of their slots.
-    pub(super) figures: Vec<String>,
-    pub(super) restrictions: Vec<Formula>,
-    pub(super) launch: LaunchFormulas,
-    pub(super) further_steps: Vec<LaunchFormulas>,
-    pub(super) is_guarded: bool,
+    pub figures: Vec<String>,
+    pub restrictions: Vec<Formula>,
+    pub launch: LaunchFormulas,
+    pub further_steps: Vec<LaunchFormulas>,
+    pub local_bytes: Vec<Vec<Formula>>,
+    pub searches_size: bool,
+    pub default_size: Option<Vec<Formula>>,
+    /// The default's is among them.
+    pub sizes: Option<Vec<Vec<Formula>>>,
+    pub is_guarded: bool,
 }
 
 /// Why a configuration cannot be launched at a problem.
@@ -37,13 +57,36 @@ pub enum Unlaunchable<'a> {
     Workgroup(WorkgroupSize),
     #[error("it needs {0:?} workgroups, past the device's limit of {1}")]
     Groups([u32; 3], u32),
+    #[error("it needs {0} bytes of workgroup memory, past the limit of {1}")]
+    Memory(u64, u32),
     #[error("it does not divide the work items, and the kernel is not `guarded`")]
     Inexact,
 }
 
+/// The workgroup's size, and the number of workgroups if any are dispatched.
+pub type Placement = (WorkgroupSize, Option<[u32; 3]>);
+
 impl OpenSpace {
-    /// The workgroup's size that `configuration` has at `problem`, and the number of workgroups if any
-    /// are dispatched. Its own size counts only where the size is searched.
+    /// How many values are tried in a search for a default, before that gives up.
+    pub const MOST_TRIES: usize = 100_000;
+
+    /// Binds one more expression to its names. Errors start with `place`.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be parsed, or uses an unknown name.
+    pub fn formula(&self, place: &str, expression: &str) -> Result<Formula, SpaceError> {
+        self.scope.formula(place, expression)
+    }
+
+    /// Each parameter with the values that the default may have for it, in their order.
+    pub fn default_values(&self) -> impl Iterator<Item = (&str, &[ParamValue])> {
+        self.params.iter().map(|Param { name, values }| {
+            (name.as_str(), self.default_params.get(name).map_or(&values[..], std::slice::from_ref))
+        })
+    }
+
+    /// How `configuration` is launched at `problem`. Its own size counts only where that is searched.
     ///
     /// # Errors
     ///
@@ -53,29 +96,117 @@ impl OpenSpace {
         problem: &Params,
         configuration: &Configuration,
         limits: WorkgroupLimits,
-    ) -> Result<(WorkgroupSize, Option<[u32; 3]>), Unlaunchable<'_>> {
+    ) -> Result<Placement, Unlaunchable<'_>> {
         let Configuration { workgroup_size, params } = configuration;
-        if params.names().len() != self.params.len() {
+        let mut slots = self.slots(problem, *workgroup_size).ok_or(Unlaunchable::Unlisted)?;
+        if !self.fill(&mut slots, |name| params.get(name))
+            || params.names().len() != self.params.len()
+        {
             return Err(Unlaunchable::Unlisted);
         }
-        self.place_with(problem, |name| params.get(name), *workgroup_size, limits)
+        self.place_at(&slots, *workgroup_size, limits)
     }
 
-    fn place_with<'a>(
+    /// The first configuration that agrees with the default, can be launched at `problem`, and that
+    /// `accepts`. It comes with its workgroups.
+    pub fn first_default(
         &self,
-        problem: &'a Params,
-        value_of: impl Fn(&str) -> Option<&'a ParamValue>,
+        problem: &Params,
+        limits: WorkgroupLimits,
+        accepts: &dyn Fn(&Configuration) -> bool,
+    ) -> Option<(Configuration, Option<[u32; 3]>)> {
+        let size = match self.searches_size {
+            true => self.default_size_at(problem)?,
+            false => WorkgroupSize::ONE,
+        };
+        let mut found = None;
+        self.has_default(problem, size, &mut |slots| {
+            let Ok((workgroup_size, groups)) = self.place_at(slots, size, limits) else {
+                return false;
+            };
+            let params = self.params.iter().zip(slots).map(|(each, &value)| (&each.name, value));
+            let configuration = Configuration { workgroup_size, params: params.collect() };
+            found = accepts(&configuration).then_some((configuration, groups));
+            found.is_some()
+        });
+        found
+    }
+
+    /// Whether a default can be launched at `problem`, on a device with no limits. What the spec leaves
+    /// open is first taken from `likely`.
+    pub fn can_launch_default(&self, problem: &Params, likely: &Configuration) -> bool {
+        let size = self.default_size_at(problem).unwrap_or(likely.workgroup_size);
+        let can_launch =
+            |slots: &[Scalar]| self.place_at(slots, size, WorkgroupLimits::NONE).is_ok();
+        let Some(mut slots) = self.slots(problem, size) else { return false };
+        let value_of = |name: &str| self.default_params.get(name).or(likely.params.get(name));
+        (self.fill(&mut slots, value_of) && can_launch(&slots))
+            || self.has_default(problem, size, &mut |slots| can_launch(slots))
+    }
+
+    fn default_size_at(&self, problem: &Params) -> Option<WorkgroupSize> {
+        size_at(self.default_size.as_ref()?, &self.slots(problem, WorkgroupSize::ONE)?).ok()
+    }
+
+    /// Shows `is_wanted` the combinations that agree with the default, in order, until it takes one.
+    fn has_default(
+        &self,
+        problem: &Params,
+        size: WorkgroupSize,
+        is_wanted: &mut dyn FnMut(&[Scalar]) -> bool,
+    ) -> bool {
+        let Some(mut slots) = self.slots(problem, size) else { return false };
+        let values: Vec<_> = self.default_values().map(|(_, values)| values).collect();
+        self.has_completion(&values, 0, &mut slots, &mut 0, is_wanted)
+    }
+
+    /// The first `settled` parameters have their values in `slots`.
+    fn has_completion<'a>(
+        &'a self,
+        values: &[&'a [ParamValue]],
+        settled: usize,
+        slots: &mut [Scalar<'a>],
+        tries: &mut usize,
+        is_wanted: &mut dyn FnMut(&[Scalar]) -> bool,
+    ) -> bool {
+        let Some(own) = values.get(settled) else { return is_wanted(slots) };
+        for value in *own {
+            *tries += 1;
+            if *tries > Self::MOST_TRIES {
+                return false;
+            }
+            slots[settled] = value.into();
+            let is_broken = |restriction: &Formula| {
+                restriction.slots.iter().rfind(|&&slot| slot < values.len()) == Some(&settled)
+                    && !restriction.evaluate(slots).is_ok_and(Scalar::is_true)
+            };
+            if !self.restrictions.iter().any(is_broken)
+                && self.has_completion(values, settled + 1, slots, tries, is_wanted)
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn place_at(
+        &self,
+        slots: &[Scalar],
         searched: WorkgroupSize,
         limits: WorkgroupLimits,
-    ) -> Result<(WorkgroupSize, Option<[u32; 3]>), Unlaunchable<'_>> {
-        let slots = self.slots(problem, value_of, searched).ok_or(Unlaunchable::Unlisted)?;
+    ) -> Result<Placement, Unlaunchable<'_>> {
         for restriction in &self.restrictions {
-            if !restriction.evaluate(&slots).is_ok_and(Scalar::is_true) {
+            if !restriction.evaluate(slots).is_ok_and(Scalar::is_true) {
                 return Err(Unlaunchable::Restriction(&restriction.subject));
             }
         }
+        if let Some(sizes) = &self.sizes
+            && !sizes.iter().any(|axes| size_at(axes, slots) == Ok(searched))
+        {
+            return Err(Unlaunchable::Unlisted);
+        }
         let place = |launch: &LaunchFormulas, searched: WorkgroupSize| {
-            let (size, dispatch) = launch.at(&slots, searched).map_err(Unlaunchable::Expression)?;
+            let (size, dispatch) = launch.at(slots, searched).map_err(Unlaunchable::Expression)?;
             if !limits.allows(size) {
                 return Err(Unlaunchable::Workgroup(size));
             }
@@ -91,54 +222,40 @@ impl OpenSpace {
         for step in &self.further_steps {
             place(step, size)?;
         }
+        for lengths in &self.local_bytes {
+            let lengths = lengths.iter().map(|length| length.count_at(slots, u32::MAX.into()));
+            let bytes = lengths.sum::<Result<u64, _>>().map_err(Unlaunchable::Expression)?;
+            if bytes > limits.max_memory.into() {
+                return Err(Unlaunchable::Memory(bytes, limits.max_memory));
+            }
+        }
         Ok((size, groups))
     }
 
-    /// Whether a configuration with the parameters of `default` can be launched at `problem`, on a device
-    /// with no limits. What `default` leaves open is first taken from `likely`.
-    pub fn can_launch_with(
-        &self,
-        problem: &Params,
-        default: &Params,
-        likely: &Params,
-        searched: WorkgroupSize,
-    ) -> bool {
-        let can_launch = |others: &Params| {
-            let value_of = |name: &str| default.get(name).or_else(|| others.get(name));
-            self.place_with(problem, value_of, searched, WorkgroupLimits::NONE).is_ok()
-        };
-        if can_launch(likely) {
-            return true;
-        }
-        let open: Vec<_> =
-            self.params.iter().filter(|each| default.get(&each.name).is_none()).collect();
-        let completions =
-            open.iter().fold(1, |count, each| each.values.len().saturating_mul(count));
-        (0..completions.min(MOST_COMPLETIONS)).any(|mut number| {
-            let mut params = Params::new();
-            for Param { name, values } in &open {
-                params = params.with(name, values[number % values.len()].clone());
-                number /= values.len();
-            }
-            can_launch(&params)
-        })
-    }
-
-    fn slots<'a>(
-        &self,
-        problem: &'a Params,
-        value_of: impl Fn(&str) -> Option<&'a ParamValue>,
-        searched: WorkgroupSize,
-    ) -> Option<Vec<Scalar<'a>>> {
+    /// The parameters' slots are left to be filled. `None` if `problem` has other figures.
+    fn slots<'a>(&self, problem: &'a Params, searched: WorkgroupSize) -> Option<Vec<Scalar<'a>>> {
         if !problem.names().eq(&self.figures) {
             return None;
         }
-        let mut slots = Vec::with_capacity(self.params.len() + 3 + self.figures.len());
-        for Param { name, values } in &self.params {
-            slots.push(value_of(name).filter(|value| values.contains(value))?.into());
-        }
+        let mut slots = Vec::with_capacity(self.scope.slot_names.len());
+        slots.resize(self.params.len(), Scalar::Integer(0));
         slots.extend(searched.get().map(|length| Scalar::Integer(length.into())));
         slots.extend(problem.iter().map(|(_, value)| Scalar::from(value)));
         Some(slots)
+    }
+
+    /// Says whether every parameter got one of its listed values.
+    fn fill<'a>(
+        &self,
+        slots: &mut [Scalar<'a>],
+        value_of: impl Fn(&str) -> Option<&'a ParamValue>,
+    ) -> bool {
+        for (slot, Param { name, values }) in slots.iter_mut().zip(&self.params) {
+            match value_of(name) {
+                Some(value) if values.contains(value) => *slot = value.into(),
+                _ => return false,
+            }
+        }
+        true
     }
 }

@@ -1,13 +1,12 @@
 //! Asks a spec at a problem that is known only at run time.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gpu_tuner::Error;
-use hwid_core::{Configuration, Params, Target, WorkgroupLimits};
+use hwid_core::{Params, Target, WorkgroupLimits};
 use tuner_cache::internal::look_up_untuned;
-use tuner_cache::{Choice, Miss, Query, TunerCache, named_target};
+use tuner_cache::{Choice, Query, TunerCache, named_target};
 
 use super::Sweep;
 use super::posed::Posed;
@@ -31,16 +30,14 @@ type PosedQuery = (Arc<Posed>, Query);
 struct Shortcut {
     posed: Arc<Posed>,
     query: Query,
-    /// The first combination that agrees with `default`. It is the default wherever it can be launched.
-    first_default: Configuration,
 }
 
 impl Sweep {
     /// What [`Spec::choose`](crate::Spec::choose) gives at `problem`, which may have any value for a
     /// figure that the spec varies. It also answers for a spec that has no source.
     ///
-    /// The sweep and the cache remember what they have read, so keep both. If the spec has parameters,
-    /// no searched size and no `local_bytes`, a winner is then chosen at a new problem with no parsing.
+    /// The sweep and the cache remember what they have read, so keep both. A spec that has parameters
+    /// is then answered at a new problem with no parsing.
     ///
     /// ```
     /// use tuner_spec::Sweep;
@@ -69,11 +66,7 @@ impl Sweep {
         limits: WorkgroupLimits,
         problem: &Params,
     ) -> Result<Choice, Error> {
-        let problem = if self.figures.is_complete(problem) {
-            Cow::Borrowed(problem)
-        } else {
-            Cow::Owned(self.figures.complete(self.snapshot.document(), problem)?)
-        };
+        let problem = self.figures.complete(self.snapshot.document(), problem)?;
         if let Some(shortcut) = self.prepared.shortcut.get_or_init(|| Shortcut::new(self))
             && let Some(choice) = shortcut.choose(cache, target, limits, &problem)
         {
@@ -108,18 +101,12 @@ impl Shortcut {
     /// A fault of the spec is left for the long way to report.
     fn new(sweep: &Sweep) -> Option<Self> {
         let posed = sweep.posed(&sweep.problems()[0]).ok()?;
-        let space = posed.space();
-        // A key without parameters does not list its problem, and searched sizes and local memory
-        // may follow the problem.
-        if !space.has_params() || space.searches_size() || posed.has_local_memory() {
+        // A key without parameters may be that of several problems, which only its query shows.
+        if !posed.space().has_params() {
             return None;
         }
-        let first_default = space.params().map(|(name, values)| {
-            (name, space.default_params().get(name).unwrap_or(&values[0]).clone())
-        });
-        let first_default = first_default.collect::<Params>().into();
         let query = posed.query(&named_target(""), WorkgroupLimits::NONE).ok()?;
-        Some(Self { posed, query, first_default })
+        Some(Self { posed, query })
     }
 
     fn choose(
@@ -129,16 +116,13 @@ impl Shortcut {
         limits: WorkgroupLimits,
         problem: &Params,
     ) -> Option<Choice> {
-        let reason = match look_up_untuned(cache, &self.query, target, limits, problem)? {
-            Ok(choice) => return Some(choice),
-            // The default may be one of the winners that have failed.
-            Err(Miss::NothingTravels) => return None,
-            Err(reason) => reason,
-        };
-        let (size, groups) =
-            self.posed.rules.space.place(problem, &self.first_default, limits).ok()?;
-        let mut choice = Choice::of_default(&self.query, self.first_default.clone(), reason);
-        (choice.configuration.workgroup_size, choice.groups) = (size, groups);
-        Some(choice)
+        match look_up_untuned(cache, &self.query, target, limits, problem)? {
+            Ok(choice) => Some(choice),
+            Err(reason) => {
+                let failed = self.posed.unsafe_defaults(cache, &self.query, problem, reason);
+                let (default, groups) = self.posed.default_at(problem, limits, &failed)?;
+                Some(Choice::exactly(default, groups, reason))
+            }
+        }
     }
 }

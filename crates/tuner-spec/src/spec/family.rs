@@ -5,16 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gpu_tuner::Error;
-use gpu_tuner::plan::Reference;
+use gpu_tuner::plan::{Plan, Reference, Step};
 use hwid_core::{Configuration, Digest, FieldHasher, Params, WorkgroupLimits, WorkgroupSize};
 use toml::Value;
 use tuner_cache::Program;
 use tuner_cache::internal::{Family, LaunchRules, without_spaces};
-use tuner_space::{OpenSpace, Space};
+use tuner_space::{FurtherConditions, OpenSpace, Space};
 
 use super::Snapshot;
 use super::figures::ProblemFigures;
-use super::outline::{conditions, scalar, written_launch};
+use super::outline::{axes, conditions, scalar, written_launch};
 use super::raw::{Document, RawSpec, as_expression};
 
 /// The keys that the program's hash covers, or that cannot make a right configuration wrong.
@@ -29,14 +29,8 @@ pub(crate) struct SpecRules {
     pub space: OpenSpace,
     #[cfg_attr(not(feature = "replay"), allow(dead_code))]
     pub verifies: bool,
-    /// The default, if only that can say what is right.
-    judge: Option<Judge>,
-}
-
-#[derive(Debug)]
-struct Judge {
-    params: Params,
-    size: Option<WorkgroupSize>,
+    /// Whether only the default can say what is right.
+    pub is_judged_by_default: bool,
 }
 
 impl LaunchRules for SpecRules {
@@ -47,12 +41,10 @@ impl LaunchRules for SpecRules {
         limits: WorkgroupLimits,
     ) -> Option<(WorkgroupSize, Option<[u32; 3]>)> {
         let placed = self.space.place(problem, configuration, limits).ok()?;
-        let Some(Judge { params, size }) = &self.judge else { return Some(placed) };
         // It was checked only where the default runs, which says nothing of any other kind of problem.
-        let workgroup_size = size.unwrap_or(configuration.workgroup_size);
-        self.space
-            .can_launch_with(problem, params, &configuration.params, workgroup_size)
-            .then_some(placed)
+        let is_unchecked =
+            self.is_judged_by_default && !self.space.can_launch_default(problem, configuration);
+        (!is_unchecked).then_some(placed)
     }
 }
 
@@ -61,25 +53,20 @@ pub(super) fn family(
     snapshot: &Snapshot,
     own_space: &Space,
     program: &Program,
-    reference: Option<&Reference>,
+    plan: Option<&Plan>,
 ) -> Result<(Arc<Family>, Arc<SpecRules>), Error> {
     let document = snapshot.document();
     let raw = document.parse()?;
     let figures = ProblemFigures::read(document, &raw)?;
     let problem = figures.one_problem(document, &raw, &snapshot.problem)?;
 
-    let mut further_steps = Vec::new();
-    for step in (0..raw.step.len()).filter(|&step| step != raw.main_step()) {
-        further_steps.push(written_launch(document, &raw.launch_of(step))?);
-    }
-    let space = conditions(document, &raw, &problem)?.build_open(&further_steps, raw.guarded);
-    let space = space.map_err(|error| document.space_error(error))?;
-    let (params, size) = (own_space.default_params().clone(), own_space.default_size());
-    // With no `default`, whatever can be launched at a problem could be the default there.
-    let has_default = !params.is_empty() || size.is_some();
-    let judge = (has_default && raw.source.is_some() && reference.is_none())
-        .then_some(Judge { params, size });
-    let rules = Arc::new(SpecRules { space, verifies: raw.verify.unwrap_or(true), judge });
+    let reference = plan.and_then(|plan| plan.reference.as_ref());
+    let rules = Arc::new(SpecRules {
+        space: open_space(document, &raw, &problem, plan)?,
+        verifies: raw.verify.unwrap_or(true),
+        // With no `default`, whatever can be launched at a problem could be the default there.
+        is_judged_by_default: own_space.declares_default() && plan.is_some() && reference.is_none(),
+    });
 
     let fixed = figures.fixed();
     let varies = figures.names().any(|name| figures.varies(name));
@@ -89,9 +76,37 @@ pub(super) fn family(
         constants: constants(&raw),
         varies,
         fixed,
+        searches_size: rules.space.searches_size,
         rules: rules.clone(),
     };
     Ok((Arc::new(family), rules))
+}
+
+fn open_space(
+    document: Document,
+    raw: &RawSpec,
+    problem: &Params,
+    plan: Option<&Plan>,
+) -> Result<OpenSpace, Error> {
+    let (builder, default_size) = conditions(document, raw, problem)?;
+    let mut further = FurtherConditions { is_guarded: raw.guarded, ..Default::default() };
+    for step in (0..raw.step.len()).filter(|&step| step != raw.main_step()) {
+        further.steps.push(written_launch(document, &raw.launch_of(step))?);
+    }
+    if let Some(size) = &default_size {
+        further.default_size = Some(axes(document, size, "default")?);
+    }
+    if let Some(list) = &raw.candidates {
+        let sizes = list.get_ref().iter().map(|size| axes(document, size, "candidates"));
+        further.sizes = Some(sizes.collect::<Result<_, _>>()?);
+    }
+    if let Some(Plan { steps, arguments, .. }) = plan {
+        let lengths = |step: &Step| -> Vec<_> {
+            step.arguments.iter().filter_map(|&at| arguments[at].local_bytes.clone()).collect()
+        };
+        further.local_bytes = steps.iter().map(lengths).filter(|each| !each.is_empty()).collect();
+    }
+    builder.build_open(&further).map_err(|error| document.space_error(error))
 }
 
 /// A spec with no source stands for a kernel that is elsewhere, and is known by its name and constants.

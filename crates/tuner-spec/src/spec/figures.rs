@@ -1,5 +1,6 @@
 //! A spec's `[problem]`: its figures, the values that each is tuned at, and what may be asked for.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use gpu_tuner::Error;
@@ -161,12 +162,17 @@ impl ProblemFigures {
     }
 
     /// The whole problem that a user means by `asked`, with each value of its figure's own kind.
-    pub(super) fn complete(&self, document: Document, asked: &Params) -> Result<Params, Error> {
+    pub(super) fn complete<'a>(
+        &self,
+        document: Document,
+        asked: &'a Params,
+    ) -> Result<Cow<'a, Params>, Error> {
         self.check_names(document, asked)?;
-        let mut problem = Params::new();
+        let mut problem = Cow::Borrowed(asked);
         for figure in &self.all {
             let name = &figure.name;
-            let value = match (asked.get(name), &figure.values[..]) {
+            let given = asked.get(name);
+            let value = match (given, &figure.values[..]) {
                 (Some(value), _) => figure.admit(value).map_err(|wanted| {
                     document.error(format!("`{name}` must be {wanted}, and not {value}"))
                 })?,
@@ -175,17 +181,16 @@ impl ProblemFigures {
                     return Err(document.error(format!("the problem needs a value for `{name}`")));
                 }
             };
-            problem = problem.with(name, value);
+            if given != Some(&value) {
+                problem = Cow::Owned(problem.into_owned().with(name, value));
+            }
         }
         Ok(problem)
     }
 
-    /// Whether `asked` is already what [`Self::complete`] would make of it.
-    pub(super) fn is_complete(&self, asked: &Params) -> bool {
-        let is_as_given = |figure: &ProblemFigure| {
-            asked.get(&figure.name).is_some_and(|value| figure.admit(value).as_ref() == Ok(value))
-        };
-        asked.names().len() == self.all.len() && self.all.iter().all(is_as_given)
+    /// The values that the spec gives the figure `name`.
+    pub(crate) fn values_of(&self, name: &str) -> &[ParamValue] {
+        self.all.iter().find(|figure| figure.name == name).map_or(&[], |figure| &figure.values)
     }
 
     fn check_names(&self, document: Document, asked: &Params) -> Result<(), Error> {

@@ -17,8 +17,7 @@ impl Spec {
         containment: Option<Containment>,
     ) -> Result<Job<PlanExecutor>, Error> {
         let program = self.program()?.with_build_options(&facts.driver_options);
-        let (family, _) =
-            family(&self.snapshot, self.space(), &program, self.plan.reference.as_ref())?;
+        let (family, _) = family(&self.snapshot, self.space(), &program, Some(&self.plan))?;
         let job = self.plan.job(facts, program, lab, containment)?;
         let digests = self.digests_on(facts)?;
         Ok(job

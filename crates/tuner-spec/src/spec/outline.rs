@@ -80,13 +80,7 @@ impl Outline {
     /// `problem` has the values that are chosen for any figures.
     pub(super) fn new(document: Document, raw: &RawSpec, problem: &Params) -> Result<Self, Error> {
         let problem = ProblemFigures::read(document, raw)?.one_problem(document, raw, problem)?;
-        let mut builder = conditions(document, raw, &problem)?;
-        let mut default_size = None;
-        if let Some(default) = &raw.default {
-            builder = builder.locate(Place::Default, document.location(default));
-            (builder, default_size) = self::default(document, default, builder)?;
-        }
-
+        let (builder, default_size) = conditions(document, raw, &problem)?;
         let mut space = builder.build().map_err(|error| document.space_error(error))?;
         if let Some(size) = default_size {
             let size = workgroup_size(document, &mut space, &size, "default")?;
@@ -102,19 +96,21 @@ impl Outline {
     }
 }
 
-/// The names, the launch and the restrictions of a spec at `problem`.
+/// The names, the launch, the restrictions and the default of a spec at `problem`. The default's size
+/// comes as it was written.
 pub(super) fn conditions(
     document: Document,
     raw: &RawSpec,
     problem: &Params,
-) -> Result<SpaceBuilder, Error> {
+) -> Result<(SpaceBuilder, Option<Spanned<Value>>), Error> {
     let mut builder = launch(document, raw, names(document, raw, problem)?)?;
     for (index, restriction) in raw.restrictions.iter().enumerate() {
         let location = document.location(restriction);
         builder =
             builder.restrict(restriction.get_ref()).locate(Place::Restriction(index), location);
     }
-    Ok(builder)
+    let Some(written) = &raw.default else { return Ok((builder, None)) };
+    default(document, written, builder.locate(Place::Default, document.location(written)))
 }
 
 pub(super) fn scalar(value: &Value) -> Option<ParamValue> {
@@ -144,11 +140,7 @@ fn names(document: Document, raw: &RawSpec, problem: &Params) -> Result<SpaceBui
     let params =
         in_written_order(&raw.params).into_iter().map(|(name, list)| (name.as_str(), list));
     for (name, list) in raw.lists_of_entries().map(|list| (ENTRY, list)).chain(params) {
-        let values: Option<Vec<_>> = as_list(list.get_ref()).iter().map(scalar).collect();
-        let Some(values) = values else {
-            let cause = format!("`{name}` must list integers, floats, booleans or strings");
-            return Err(document.error_at(list, cause));
-        };
+        let values = param_values(document, name, list)?;
         builder = locate(builder, name, list).param(name, values);
     }
     for (name, value) in &raw.constants {
@@ -171,6 +163,25 @@ fn names(document: Document, raw: &RawSpec, problem: &Params) -> Result<SpaceBui
         }
     }
     Ok(builder)
+}
+
+/// A list, one value, or a text that is a list as Python writes it.
+fn param_values(
+    document: Document,
+    name: &str,
+    written: &Spanned<Value>,
+) -> Result<Vec<ParamValue>, Error> {
+    let is_list =
+        |text: &&str| ["[", "range(", "list("].iter().any(|start| text.trim().starts_with(start));
+    if let Some(text) = written.get_ref().as_str().filter(is_list) {
+        let place = format!("{}: `{name}`", document.location(written));
+        return tuner_space::values(&place, text).map_err(|error| document.space_error(error));
+    }
+    let values: Option<Vec<_>> = as_list(written.get_ref()).iter().map(scalar).collect();
+    values.ok_or_else(|| {
+        let cause = format!("`{name}` must list integers, floats, booleans or strings");
+        document.error_at(written, cause)
+    })
 }
 
 fn launch(

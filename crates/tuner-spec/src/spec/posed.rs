@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use gpu_tuner::plan::{Argument, Contents};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Api, Configuration, Params, Target, WorkgroupLimits};
 use tuner_cache::internal::{self, Family};
@@ -26,8 +25,7 @@ pub(crate) struct Posed {
 impl Posed {
     pub(super) fn of_spec(spec: Spec) -> Result<Arc<Self>, Error> {
         let program = spec.program()?;
-        let (family, rules) =
-            family(&spec.snapshot, spec.space(), &program, spec.plan.reference.as_ref())?;
+        let (family, rules) = family(&spec.snapshot, spec.space(), &program, Some(&spec.plan))?;
         Ok(Arc::new(Self {
             outline: spec.outline.clone(),
             spec: Some(spec),
@@ -56,7 +54,6 @@ impl Posed {
         Ok(Arc::new(Self { outline, spec: None, program, family, rules }))
     }
 
-    #[cfg(feature = "run")]
     pub(crate) fn spec(&self) -> Option<&Spec> {
         self.spec.as_ref()
     }
@@ -106,25 +103,7 @@ impl Posed {
         if let Err(cause) = self.groups(limits, configuration) {
             return Some(cause.to_string());
         }
-        let plan = &self.spec.as_ref()?.plan;
-        for step in &plan.steps {
-            let own = step.arguments.iter().map(|&position| &plan.arguments[position]);
-            let local =
-                own.filter(|each| is_local(each)).filter_map(|each| each.at(configuration).ok());
-            let bytes = local.map(|each| each.len).fold(0, u64::saturating_add);
-            if bytes > limits.max_memory.into() {
-                let most = limits.max_memory;
-                return Some(format!(
-                    "it needs {bytes} bytes of workgroup memory, past the limit of {most}"
-                ));
-            }
-        }
-        plan.obstacle(limits, configuration)
-    }
-
-    /// Whether any argument is workgroup memory, whose length may follow the problem.
-    pub(super) fn has_local_memory(&self) -> bool {
-        self.spec.iter().flat_map(|spec| &spec.plan.arguments).any(is_local)
+        self.spec.as_ref()?.plan.obstacle(limits, configuration)
     }
 
     /// The workgroups of `configuration`, if any are dispatched.
@@ -139,52 +118,73 @@ impl Posed {
     /// `query` is its own.
     pub(super) fn choose(&self, cache: &TunerCache, query: &Query) -> Result<Choice, Error> {
         let limits = query.limits();
-        let mut choice = match cache.look_up(query, |each| self.permits(limits, each)) {
-            Ok(choice) => choice,
-            Err(reason) => self.default(cache, query, reason)?,
-        };
-        choice.groups = self.groups(limits, &choice.configuration).ok().flatten();
-        Ok(choice)
+        match cache.look_up(query, |each| self.permits(limits, each)) {
+            Ok(mut choice) => {
+                choice.groups = self.groups(limits, &choice.configuration).ok().flatten();
+                Ok(choice)
+            }
+            Err(reason) => {
+                let failed = self.unsafe_defaults(cache, query, self.problem(), reason);
+                match self.default_at(self.problem(), limits, &failed) {
+                    Some((default, groups)) => Ok(Choice::exactly(default, groups, reason)),
+                    None => self.explain_or_find_default(limits, &failed, reason),
+                }
+            }
+        }
     }
 
-    /// The first configuration that agrees with `default`, can be launched, and is not known to fail.
-    fn default(&self, cache: &TunerCache, query: &Query, reason: Miss) -> Result<Choice, Error> {
-        let (space, limits) = (self.space(), query.limits());
+    /// What may not be the default at `problem`. Where this GPU has a record, the default was checked.
+    pub(super) fn unsafe_defaults(
+        &self,
+        cache: &TunerCache,
+        query: &Query,
+        problem: &Params,
+        reason: Miss,
+    ) -> Vec<Configuration> {
+        let is_untuned = matches!(reason, Miss::Untuned | Miss::NothingTravels);
+        match is_untuned && self.family.covers(problem) {
+            true => internal::failed_anywhere(cache, query),
+            false => Vec::new(),
+        }
+    }
+
+    /// The first configuration that agrees with `default`, can be launched at `problem`, and is none of
+    /// those that have `failed`. It comes with its workgroups.
+    ///
+    /// Its size is not fitted to the device, since the kernel may be wrong at any that was not listed.
+    pub(crate) fn default_at(
+        &self,
+        problem: &Params,
+        limits: WorkgroupLimits,
+        failed: &[Configuration],
+    ) -> Option<(Configuration, Option<[u32; 3]>)> {
+        self.rules.space.first_default(problem, limits, &|each| !self.is_among(each, failed))
+    }
+
+    fn is_among(&self, configuration: &Configuration, others: &[Configuration]) -> bool {
+        others.iter().any(|other| self.family.is_same(other, configuration))
+    }
+
+    /// The space's own search for its default is slower, but reaches further and says what is wrong.
+    fn explain_or_find_default(
+        &self,
+        limits: WorkgroupLimits,
+        failed: &[Configuration],
+        reason: Miss,
+    ) -> Result<Choice, Error> {
         let subject = match self.problem() {
             problem if problem.is_empty() => self.outline.name().to_owned(),
             problem => format!("{} at {problem}", self.outline.name()),
         };
-        let objection = |configuration: &Configuration| {
-            if reason == Miss::NothingTravels
-                && internal::has_failed_elsewhere(cache, query, configuration)
-            {
-                return Some(
-                    "has failed at another problem, so the spec lacks a restriction".into(),
-                );
-            }
-            self.obstacle(limits, configuration).map(|cause| format!("cannot run: {cause}"))
-        };
-        // Its size is not fitted to the device, since the kernel may be wrong at any that was not listed.
-        let chosen = |configuration: Configuration| {
-            let mut choice = Choice::of_default(query, configuration.clone(), reason);
-            choice.configuration = configuration;
-            choice
-        };
         let default = self.outline.default(&subject)?;
-        let Some(cause) = objection(&default) else { return Ok(chosen(default)) };
-
-        let leaves_some_open = space.default_params().names().len() < space.params().len();
-        if leaves_some_open && let Ok(grid) = space.enumerate(&[]) {
-            let mut others = grid.defaults().map(|index| grid.configuration(index));
-            if let Some(other) = others.find(|other| objection(other).is_none()) {
-                return Ok(chosen(other));
+        let cause = match self.groups(limits, &default) {
+            _ if self.is_among(&default, failed) => {
+                "has failed at another problem, so the spec lacks a restriction".into()
             }
-        }
+            Ok(groups) => return Ok(Choice::exactly(default, groups, reason)),
+            Err(cause) => format!("cannot run: {cause}"),
+        };
         let cause = format!("nothing stored answers, and the default {default} {cause}");
         Err(Error::new(ErrorKind::Space, subject, cause))
     }
-}
-
-fn is_local(argument: &Argument) -> bool {
-    matches!(argument.contents, Contents::Local)
 }

@@ -203,6 +203,10 @@ impl RawArgument {
             compares_sum: self.compare == Some(Compare::Sum),
             varying: terms.varying,
             varying_len: terms.varying_len,
+            local_bytes: self.local_bytes.as_ref().map(|term| match term {
+                Term::Number(number) => number.to_string(),
+                Term::Expression(text) => text.clone(),
+            }),
             ..plain
         };
         argument_checks::check(&argument)?;

@@ -1,5 +1,6 @@
 //! A spec whose `[problem]` may list several values.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,7 +34,7 @@ use super::{Outline, Snapshot, Spec};
 #[derive(Clone, Debug)]
 pub struct Sweep {
     pub(super) snapshot: Snapshot,
-    pub(super) figures: ProblemFigures,
+    pub(crate) figures: ProblemFigures,
     pub(super) prepared: Arc<Prepared>,
     problems: Vec<Params>,
     swept: Vec<String>,
@@ -82,7 +83,8 @@ impl Sweep {
         if problems.is_empty() {
             return Ok(self);
         }
-        let complete = |asked| self.figures.complete(self.snapshot.document(), asked);
+        let complete =
+            |asked| self.figures.complete(self.snapshot.document(), asked).map(Cow::into_owned);
         let problems = problems.iter().map(complete).collect::<Result<Vec<_>, _>>()?;
         Ok(Self { swept: swept(&self.figures, &problems), problems, ..self })
     }
