@@ -126,7 +126,15 @@ const RULES: &[Rule] = &[
     },
     Rule {
         name: "tuner-spec",
-        always: &["hwid-core", "tuner-cache", "tuner-space", "gpu-tuner", "toml"],
+        always: &[
+            "hwid-core",
+            "tuner-cache",
+            "tuner-space",
+            "gpu-tuner",
+            "toml",
+            "glob",
+            "regex-lite",
+        ],
         by_default: &[],
         opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "serde_json"],
         is_lean: false,

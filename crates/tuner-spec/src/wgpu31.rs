@@ -30,5 +30,6 @@ pub fn job_within(
     adapter: &Adapter,
     limits: Limits,
 ) -> Result<Job<PlanExecutor>, Error> {
-    spec.job_here(prepare(&spec.plan, adapter, limits))
+    let kernel = spec.kernel()?;
+    kernel.job_here(prepare(&kernel.plan, adapter, limits))
 }

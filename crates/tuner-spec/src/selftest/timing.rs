@@ -171,7 +171,7 @@ impl Spinner {
             [include_str!("spin.cl"), include_str!("spin.cu"), include_str!("spin.wgsl")],
             &keys,
         )?;
-        let (mut lab, _) = workers.connect(&spec)?;
+        let (mut lab, _) = workers.connect(spec.kernel()?)?;
         let set_up = Errand::SetUp { default: Some(configuration(1)), integers: Integers::Indices };
         let Findings::Reply(Reply::SetUp(setup)) = lab.carry_out(&set_up)? else {
             return Err("the worker did not set up".into());

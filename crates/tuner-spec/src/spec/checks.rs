@@ -10,7 +10,7 @@ use gpu_tuner::plan::{
 use hwid_core::{Digest, FieldHasher, WorkgroupSize};
 use tuner_cache::Record;
 
-use super::Spec;
+use super::Kernel;
 
 /// What stands for an absent `rtol` and `atol` in a digest. Stored digests have these.
 const ABSENT_IN_DIGEST: [f64; 2] = [1e-5, 1e-6];
@@ -23,7 +23,7 @@ pub(crate) struct Digests {
     pub conditions: Digest,
 }
 
-impl Spec {
+impl Kernel {
     /// Records store `checks`, so for any spec that was ever valid its fields never change. What
     /// only newer keys can express comes last, and only where a spec uses them.
     pub(crate) fn digests(&self) -> Result<Digests, String> {

@@ -63,9 +63,9 @@ pub(super) fn family(
     let reference = plan.and_then(|plan| plan.reference.as_ref());
     let rules = Arc::new(SpecRules {
         space: open_space(document, &raw, &problem, plan)?,
-        verifies: raw.verify.unwrap_or(true),
+        verifies: raw.verifies(),
         // With no `default`, whatever can be launched at a problem could be the default there.
-        is_judged_by_default: own_space.declares_default() && plan.is_some() && reference.is_none(),
+        is_judged_by_default: own_space.declares_default() && raw.can_run() && reference.is_none(),
     });
 
     let fixed = figures.fixed();

@@ -7,8 +7,8 @@ use gpu_tuner::Error;
 use hwid_core::text;
 use tuner_cache::internal::{included_cuda_files, included_files};
 
-use super::Spec;
 use super::source::{MAX_SOURCE_BYTES, SourceFile};
+use super::{Kernel, Spec, Tuned};
 use crate::Language;
 use gpu_tuner::plan::Contents;
 
@@ -22,6 +22,15 @@ impl Spec {
     ///
     /// If a source or a header can no longer be read.
     pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.files(),
+            Tuned::Program(commands) => Ok(commands.files.paths(&self.snapshot)),
+        }
+    }
+}
+
+impl Kernel {
+    fn files(&self) -> Result<Vec<PathBuf>, Error> {
         let mut files = Vec::new();
         for source in &self.snapshot.source_files {
             files.push(source.path.clone());

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tuner_cache::internal::Inputs;
 
-use super::Spec;
+use super::Kernel;
 use super::checks::contents_to_hash;
 use gpu_tuner::plan::{Argument, Contents, Texture};
 
@@ -28,7 +28,7 @@ struct WrittenArguments {
     arg: Vec<WrittenArgument>,
 }
 
-impl Spec {
+impl Kernel {
     /// What the kernel is launched with, without how its results are judged. Records store it, so
     /// for any spec that was ever valid its fields never change.
     pub(crate) fn inputs(&self) -> Result<Inputs, String> {

@@ -4,11 +4,11 @@ use gpu_tuner::run::{Containment, Facts, Lab, Limits, Refusal, Verifier};
 use gpu_tuner::{Error, Job, PlanExecutor};
 use hwid_core::FieldHasher;
 
-use super::Spec;
+use super::Kernel;
 use super::checks::Digests;
 use super::family::family;
 
-impl Spec {
+impl Kernel {
     /// A job that `lab` runs on the device of `facts`.
     pub(crate) fn job(
         &self,

@@ -4,8 +4,8 @@ use gpu_tuner::{Error, Executor, Job};
 use hwid_core::{Configuration, Target, WorkgroupLimits};
 use tuner_cache::{Choice, Program, Query, TunerCache};
 
-use super::Spec;
 use super::posed::Posed;
+use super::{Kernel, Spec, Tuned};
 
 impl Spec {
     /// What `hwid tune` stored for this spec, or else its default. It needs no feature, no
@@ -70,10 +70,11 @@ impl Spec {
         runner: R,
     ) -> Result<Job<R>, Error> {
         let job = Job::with_query(self.query(target, limits)?, self.space().clone(), runner);
-        let plan = self.plan.clone();
-        let job = job.rule_out(move |configuration| plan.obstacle(limits, configuration));
-        let job = job.with_subject(self.outline().name());
-        Ok(if self.plan.verifies { job } else { job.unverified() })
+        let mut job = job.with_subject(self.outline().name());
+        if let Some(plan) = self.plan().cloned() {
+            job = job.rule_out(move |configuration| plan.obstacle(limits, configuration));
+        }
+        Ok(if self.verifies() { job } else { job.unverified() })
     }
 
     /// Its `default`, with the first possible value wherever that says nothing.
@@ -86,11 +87,21 @@ impl Spec {
     }
 
     /// The kernel as its key has it: the source, the entry points, the constants and the options.
+    /// Of a program, that is its commands and the files that they read.
     ///
     /// # Errors
     ///
     /// As for [`Self::query`].
     pub fn program(&self) -> Result<Program, Error> {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.program(),
+            Tuned::Program(commands) => Ok(commands.program(self.outline.name())),
+        }
+    }
+}
+
+impl Kernel {
+    pub(super) fn program(&self) -> Result<Program, Error> {
         let mut names = Vec::new();
         for step in &self.plan.steps {
             names.push(self.plan.entries_of(step).map_err(|cause| self.error(cause))?.join("|"));

@@ -2,7 +2,7 @@
 
 use hwid_core::text::locate;
 
-use super::Spec;
+use super::Kernel;
 use super::scopes::{Local, LocalKind, Scopes};
 use super::tokens::{is_identifier, reached_from};
 use crate::Language;
@@ -18,7 +18,7 @@ enum Use {
 }
 
 /// The name of each parameter or constant that is of no use, and a message that says why.
-pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
+pub(super) fn find_idle_names(spec: &Kernel) -> Vec<(&str, String)> {
     let source = &spec.plan.source;
     let is_wgsl = source.language == Language::Wgsl;
     let params = spec.space().params().filter(|(name, _)| spec.plan.reaches_source(name));
@@ -56,7 +56,7 @@ pub(super) fn find_idle_names(spec: &Spec) -> Vec<(&str, String)> {
 }
 
 /// Those of the functions that the spec's entry points reach.
-fn scopes_of_entries<'a>(spec: &'a Spec, tokens: &[String]) -> Scopes<'a> {
+fn scopes_of_entries<'a>(spec: &'a Kernel, tokens: &[String]) -> Scopes<'a> {
     let mut entries = Vec::new();
     for step in &spec.plan.steps {
         entries.extend(spec.plan.entries_of(step).unwrap_or_default());
@@ -72,7 +72,7 @@ fn scopes_of_entries<'a>(spec: &'a Spec, tokens: &[String]) -> Scopes<'a> {
 
 /// A function may reuse a name for something else. That hides the spec's value only if nothing is
 /// left that means it, or if a literal stands in place of several values.
-fn use_in_wgsl(spec: &Spec, scopes: &Scopes, name: &str) -> Use {
+fn use_in_wgsl(spec: &Kernel, scopes: &Scopes, name: &str) -> Use {
     let resolution = scopes.resolve(name);
     let hides = |local: &&Local| match resolution.is_settable {
         true if !resolution.is_used => true,
@@ -102,7 +102,7 @@ fn use_in_wgsl(spec: &Spec, scopes: &Scopes, name: &str) -> Use {
     ))
 }
 
-fn use_in_c(spec: &Spec, tokens: &[String], name: &str) -> Use {
+fn use_in_c(spec: &Kernel, tokens: &[String], name: &str) -> Use {
     if spec.language() == Language::Cuda && is_template_parameter(tokens, name) {
         return Use::Shadowed(format!(
             "{} has a template parameter of that name, which the macro would replace; call it something \

@@ -1,16 +1,20 @@
-//! Tuning specs: a kernel, its parameters, its data and its checks, in a TOML file.
+//! Tuning specs: a kernel or a program, its parameters, its data and its checks, in a TOML file.
 
 mod argument_checks;
 mod asking;
 mod checks;
+mod command;
+pub(crate) mod commands;
 mod constants;
 mod data_file;
 mod family;
 mod figures;
 mod files;
+mod input_files;
 mod inputs;
 #[cfg(feature = "run")]
 mod job;
+mod kernel;
 mod key;
 mod mentions;
 mod npy;
@@ -22,6 +26,7 @@ mod posed;
 mod preprocessor;
 mod raw;
 mod raw_argument;
+mod raw_program;
 mod reference;
 mod scopes;
 mod source;
@@ -33,25 +38,34 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
+use checks::Digests;
+use commands::Commands;
 use gpu_tuner::plan::{Language, Plan};
-use gpu_tuner::{Error, ErrorKind, Outcome, Standard};
+use gpu_tuner::{Error, ErrorKind, Outcome};
+pub(crate) use kernel::Kernel;
 pub use outline::Outline;
 pub(crate) use parse::parse;
 pub(crate) use posed::Posed;
+use raw_program::Verify;
 pub(crate) use source::Snapshot;
 pub use sweep::Sweep;
+use tuner_cache::internal::Inputs;
 use tuner_space::Space;
 
-/// A kernel, its parameters, its data and its checks, as `hwid tune` reads them.
+/// A kernel or a program, its parameters, its data and its checks, as `hwid tune` reads them.
 ///
 /// The crate's front page has an example, and the manual's page on specs lists every key.
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub(crate) snapshot: Arc<Snapshot>,
     outline: Outline,
-    pub(crate) plan: Arc<Plan>,
-    /// As they were written, for the key.
-    build_options: String,
+    pub(crate) tuned: Tuned,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Tuned {
+    Kernel(Kernel),
+    Program(Arc<Commands>),
 }
 
 impl Spec {
@@ -96,9 +110,9 @@ impl Spec {
         if problems.is_empty() { Ok(spec) } else { Err(problems.into_error(spec.outline().name())) }
     }
 
-    /// Which API runs it.
-    pub fn language(&self) -> Language {
-        self.plan.source.language
+    /// Which API runs its kernel. `None` for a program.
+    pub fn language(&self) -> Option<Language> {
+        self.plan().map(|plan| plan.language())
     }
 
     /// Its name, its space and its amounts of work.
@@ -114,24 +128,57 @@ impl Spec {
     /// What the configurations of `outcome` were compared with, in words such as `the default`.
     /// `None` if they were not, or if it is from the cache.
     pub fn describe_standard(&self, outcome: &Outcome) -> Option<String> {
-        let standard = self.name_standard(outcome)?;
-        let summed = self.plan.arguments.iter().position(|argument| argument.compares_sum);
-        Some(match summed {
-            Some(index) => format!("{standard}, with argument {} by its sum alone", index + 1),
-            None => standard,
-        })
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.describe_standard(outcome),
+            Tuned::Program(_) => outcome.standard.map(|_| "the default".into()),
+        }
     }
 
-    fn name_standard(&self, outcome: &Outcome) -> Option<String> {
-        let has_expect = self.plan.arguments.iter().any(|argument| argument.expect.is_some());
-        let computed = match (outcome.standard?, &outcome.default) {
-            (Standard::Given, _) if self.plan.reference.is_some() => "the reference",
-            (Standard::Given, _) if has_expect => return Some("`expect`".into()),
-            (Standard::Undeclared, Some(_)) => "the first configuration, with which most agree",
-            (Standard::Undeclared, None) => "the driver's choice of size, with which most agree",
-            _ => "the default",
-        };
-        Some(if has_expect { format!("`expect` and {computed}") } else { computed.into() })
+    /// What its author should know before tuning it, as printable sentences.
+    pub fn notes(&self) -> Vec<String> {
+        self.kernel().map(Kernel::notes).unwrap_or_default()
+    }
+
+    pub(crate) fn kernel(&self) -> Result<&Kernel, Error> {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => Ok(kernel),
+            Tuned::Program(_) => {
+                Err(self.error("it has a `command`, and no kernel for an API to run"))
+            }
+        }
+    }
+
+    pub(crate) fn plan(&self) -> Option<&Arc<Plan>> {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => Some(&kernel.plan),
+            Tuned::Program(_) => None,
+        }
+    }
+
+    #[cfg(feature = "run")]
+    pub(crate) fn reference(&self) -> Option<&gpu_tuner::plan::Reference> {
+        self.plan()?.reference.as_ref()
+    }
+
+    fn verifies(&self) -> bool {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.plan.verifies,
+            Tuned::Program(commands) => commands.verify != Verify::Nothing,
+        }
+    }
+
+    fn inputs(&self) -> Result<Inputs, String> {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.inputs(),
+            Tuned::Program(commands) => Ok(commands.inputs()),
+        }
+    }
+
+    fn digests(&self) -> Result<Digests, String> {
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.digests(),
+            Tuned::Program(commands) => Ok(commands.digests(self.space())),
+        }
     }
 
     pub(crate) fn error(&self, cause: impl Display) -> Error {

@@ -7,12 +7,13 @@ use hwid_core::WorkgroupSize;
 use toml::{Spanned, Value};
 use tuner_space::Space;
 
+use super::commands::{Commands, check_keys};
 use super::constants::{constant, is_name};
 use super::options::BuildOptions;
 use super::raw::{Document, RawSpec, TOP_LEVEL_KEYS, as_list};
 use super::raw_argument::Fault;
 use super::source::language_of;
-use super::{Outline, Snapshot, Spec, mentions, preprocessor, steps};
+use super::{Kernel, Outline, Snapshot, Spec, Tuned, mentions, preprocessor, steps};
 use gpu_tuner::plan::{Argument, Contents, Language, Plan, Reference, Source};
 
 /// All that is wrong with a spec, so that its author need not find out one run at a time.
@@ -82,8 +83,14 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     let (name, text) = (snapshot.name.clone(), snapshot.text.clone());
     let document = Document { name: &name, text: &text };
     let raw = document.parse()?;
+    check_keys(document, &raw)?;
+    if let Some(command) = &raw.command {
+        let (commands, outline) = Commands::read(&snapshot, &raw, command)?;
+        let tuned = Tuned::Program(Arc::new(commands));
+        return Ok((Spec { snapshot: Arc::new(snapshot), outline, tuned }, Problems::default()));
+    }
     let Some(file) = &raw.source else {
-        return Err(document.error("it has no `source`, so it can only be replayed"));
+        return Err(document.error("it has no `source` or `command`, so it can only be replayed"));
     };
     let Some(language) = language_of(file.get_ref()) else {
         return Err(document.error_at(file, "`source` must end in .wgsl, .cl or .cu"));
@@ -135,7 +142,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         space: outline.space.clone(),
         only_entry: only_entry(&source, reference.as_ref()),
         is_guarded: raw.guarded,
-        verifies: raw.verify.unwrap_or(true),
+        verifies: raw.verifies(),
         l2: raw.l2,
         compiler_options: options.for_compiler,
         size_defines,
@@ -145,16 +152,17 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         constants,
         arguments,
     };
-    let spec = Spec { snapshot: Arc::new(snapshot), outline, plan: Arc::new(plan), build_options };
-    note_names_without_effect(document, &raw, &spec, &mut problems);
-    Ok((spec, problems))
+    let snapshot = Arc::new(snapshot);
+    let kernel = Kernel { snapshot: snapshot.clone(), plan: Arc::new(plan), build_options };
+    note_names_without_effect(document, &raw, &kernel, &mut problems);
+    Ok((Spec { snapshot, outline, tuned: Tuned::Kernel(kernel) }, problems))
 }
 
 /// A name that nothing uses is usually a misspelling, or a key under the wrong table.
 fn note_names_without_effect(
     document: Document,
     raw: &RawSpec,
-    spec: &Spec,
+    spec: &Kernel,
     problems: &mut Problems,
 ) {
     for (name, cause) in mentions::find_idle_names(spec) {

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::Spec;
+use super::Kernel;
 use super::tokens::{self, Tokens};
 
 const GROUP_IDS: [&str; 3] = ["get_group_id", "workgroup_id", "blockIdx"];
@@ -26,9 +26,8 @@ const PASSES: usize = 4;
 
 type Names<'a> = HashSet<&'a str>;
 
-impl Spec {
-    /// What its author should know before tuning it, as printable sentences.
-    pub fn notes(&self) -> Vec<String> {
+impl Kernel {
+    pub(super) fn notes(&self) -> Vec<String> {
         let all = self.language().tokens(&self.plan.source.text);
         let mut notes = Vec::new();
         for (index, step) in self.plan.steps.iter().enumerate() {

@@ -25,7 +25,8 @@ pub(crate) struct Posed {
 impl Posed {
     pub(super) fn of_spec(spec: Spec) -> Result<Arc<Self>, Error> {
         let program = spec.program()?;
-        let (family, rules) = family(&spec.snapshot, spec.space(), &program, Some(&spec.plan))?;
+        let (family, rules) =
+            family(&spec.snapshot, spec.space(), &program, spec.plan().map(Arc::as_ref))?;
         Ok(Arc::new(Self {
             outline: spec.outline.clone(),
             spec: Some(spec),
@@ -38,7 +39,7 @@ impl Posed {
     /// The spec needs none of its data files.
     pub(super) fn of_snapshot(snapshot: Snapshot) -> Result<Arc<Self>, Error> {
         let raw = snapshot.document().parse()?;
-        if raw.source.is_some() {
+        if raw.can_run() {
             return Self::of_spec(Spec::from_snapshot(Snapshot {
                 may_lack_data: true,
                 ..snapshot
@@ -72,7 +73,8 @@ impl Posed {
         limits: WorkgroupLimits,
     ) -> Result<Query, Error> {
         let mut target = target.clone();
-        let is_cuda = self.spec.as_ref().is_some_and(|spec| spec.language() == Language::Cuda);
+        let is_cuda =
+            self.spec.as_ref().is_some_and(|spec| spec.language() == Some(Language::Cuda));
         // A GPU that is known by name alone has no API, but CUDA's keys have a form of their own.
         if is_cuda && target.api == Api::Other {
             target.api = Api::Cuda;
@@ -90,7 +92,7 @@ impl Posed {
         if !is_cuda && let Ok(digests) = spec.digests() {
             query = query.recognizing(digests.checks);
         }
-        Ok(if spec.plan.is_guarded { query } else { query.unguarded() })
+        Ok(if spec.plan().is_none_or(|plan| plan.is_guarded) { query } else { query.unguarded() })
     }
 
     /// Whether this spec could have chosen `configuration`, as far as that is known with no device.
@@ -103,7 +105,7 @@ impl Posed {
         if let Err(cause) = self.groups(limits, configuration) {
             return Some(cause.to_string());
         }
-        self.spec.as_ref()?.plan.obstacle(limits, configuration)
+        self.spec.as_ref()?.plan()?.obstacle(limits, configuration)
     }
 
     /// The workgroups of `configuration`, if any are dispatched.

@@ -12,6 +12,7 @@ use toml::{Spanned, Value};
 use tuner_space::SpaceError;
 
 use super::raw_argument::RawArgument;
+use super::raw_program::{RawMetric, RawOutput, Verify};
 
 pub(super) type Table = BTreeMap<String, Spanned<Value>>;
 
@@ -41,7 +42,15 @@ pub(super) struct RawSpec {
     pub bytes: Option<Spanned<Value>>,
     pub build_options: Option<Spanned<Value>>,
     pub size_defines: Option<Spanned<Vec<String>>>,
-    pub verify: Option<bool>,
+    #[serde(default)]
+    pub verify: Verify,
+    pub inputs: Option<Spanned<Value>>,
+    pub command: Option<Spanned<Value>>,
+    pub build: Option<Spanned<Value>>,
+    #[serde(default)]
+    pub env: Table,
+    pub output: Option<Spanned<RawOutput>>,
+    pub metric: Option<Spanned<RawMetric>>,
     #[serde(default)]
     pub l2: L2Cache,
     #[serde(default)]
@@ -113,6 +122,15 @@ pub(super) struct RawLaunch<'a> {
 }
 
 impl RawSpec {
+    /// Whether it has a kernel or a program. One with neither can only be replayed.
+    pub(super) fn can_run(&self) -> bool {
+        self.source.is_some() || self.command.is_some()
+    }
+
+    pub(super) fn verifies(&self) -> bool {
+        self.verify != Verify::Nothing
+    }
+
     /// The step whose workgroup size is the configuration's. It is the first that has none of its
     /// own, or else the very first.
     pub(super) fn main_step(&self) -> usize {

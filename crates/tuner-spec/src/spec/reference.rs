@@ -18,7 +18,7 @@ pub(super) fn reference(
     names: &[Option<&String>],
 ) -> Result<Reference, Error> {
     let own = table.get_ref();
-    if raw.verify == Some(false) {
+    if !raw.verifies() {
         return Err(document.error_at(table, "`verify = false` leaves no use for [reference]"));
     }
     if own.entry.is_none() && own.source.is_none() {

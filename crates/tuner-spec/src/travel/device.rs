@@ -44,7 +44,7 @@ impl OnDevice<'_> {
         let tuned_problem = self.any_tuned.clone().filter(|_| !is_tuned);
         let spec =
             Spec::from_snapshot(Snapshot { tuned_problem, ..self.sweep.snapshot_at(problem) })?;
-        Ok((self.workers.job(&spec)?, spec.plan.reference.is_some()))
+        Ok((self.workers.job(&spec)?, spec.reference().is_some()))
     }
 
     fn can_judge(&self, problem: &Params) -> bool {

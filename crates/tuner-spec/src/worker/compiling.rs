@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{Request, Response};
 use super::{Workers, lost, why_not_opened};
 use crate::cuda::{Architecture, Needs};
+use crate::spec::Kernel;
 use crate::{Language, Spec};
 
 /// The worker starts on so many more, as far as it has cores for them.
@@ -54,8 +55,8 @@ pub struct CompiledTrial {
 }
 
 impl CompileReport {
-    fn new(spec: &Spec, architecture: Architecture, compiler: String, space: usize) -> Self {
-        let (problem, spec) = (spec.space().problem().clone(), spec.outline().name().into());
+    fn new(spec: &Kernel, architecture: Architecture, compiler: String, space: usize) -> Self {
+        let (problem, spec) = (spec.space().problem().clone(), spec.plan.name.clone());
         Self { spec, problem, architecture, compiler, space: space as u64, trials: Vec::new() }
     }
 
@@ -87,9 +88,10 @@ impl Workers {
         options: &Options,
         mut progress: impl FnMut(&CompileReport) -> ControlFlow<()>,
     ) -> Result<CompileReport, Error> {
-        if spec.language() != Language::Cuda {
+        if spec.language() != Some(Language::Cuda) {
             return Err(spec.error("only a .cu source can be compiled for an architecture"));
         }
+        let spec = spec.kernel()?;
         let (space, mut configurations) = configurations_to_compile(&spec.plan, options)?;
         let (child, compiler) = self.start_compiler(spec, architecture)?;
         let mut child = Some(child);
@@ -124,7 +126,7 @@ impl Workers {
     /// A worker that is ready to compile, and the name of its compiler.
     fn start_compiler(
         &self,
-        spec: &Spec,
+        spec: &Kernel,
         architecture: Architecture,
     ) -> Result<(Child, String), Error> {
         let mut child = self.start_child().map_err(|error| lost(spec, error))?;

@@ -25,6 +25,7 @@ pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 use tuner_cache::named_target;
 
+use crate::spec::Kernel;
 use crate::{Language, Limits, Spec, Sweep};
 
 /// Makes jobs whose kernels run in child processes, so that a crash or a hang costs one trial.
@@ -56,7 +57,7 @@ pub struct Workers {
 #[derive(Clone)]
 struct Seat {
     workers: Workers,
-    spec: Spec,
+    spec: Kernel,
     /// The device's position in its API's survey.
     device: usize,
 }
@@ -129,6 +130,7 @@ impl Workers {
     /// If there is [no such device](DeviceError), the driver crashes or hangs, the source is invalid
     /// WGSL, or the spec asks for more than the device has.
     pub fn job(&self, spec: &Spec) -> Result<Job<PlanExecutor>, Error> {
+        let spec = spec.kernel()?;
         let (remote, ordinal) = self.connect(spec)?;
         let facts = remote.facts.clone();
         let builders = Precompilers::count_for(spec, &facts.target);
@@ -148,7 +150,7 @@ impl Workers {
             return Ok(spec);
         }
         if let Some(error) =
-            self.connect(&spec).err().filter(|error| error.kind() == ErrorKind::Input)
+            self.connect(spec.kernel()?).err().filter(|error| error.kind() == ErrorKind::Input)
         {
             problems.add_deeper(error);
         }
@@ -163,7 +165,7 @@ impl Workers {
     /// As for [`Self::job`], at the first problem of `sweep`.
     pub fn target(&self, sweep: &Sweep) -> Result<(Target, WorkgroupLimits), Error> {
         if let Some(spec) = sweep.posed(&sweep.problems()[0])?.spec() {
-            let (remote, _) = self.connect(spec)?;
+            let (remote, _) = self.connect(spec.kernel()?)?;
             return Ok((remote.facts.target.clone(), remote.facts.limits));
         }
         for language in [Language::Cuda, Language::Wgsl, Language::OpenCL] {
@@ -214,11 +216,11 @@ impl Workers {
     }
 
     /// A worker that has opened `spec`, and how many identical cards the API lists before its own.
-    pub(crate) fn connect(&self, spec: &Spec) -> Result<(Remote, usize), Error> {
+    pub(crate) fn connect(&self, spec: &Kernel) -> Result<(Remote, usize), Error> {
         let survey = self.survey(spec.language()).map_err(|error| lost(spec, error))?;
         let device = self
             .choose(&survey, spec.language())
-            .map_err(|cause| Error::caused_by(ErrorKind::Device, spec.outline().name(), cause))?;
+            .map_err(|cause| Error::caused_by(ErrorKind::Device, &spec.plan.name, cause))?;
         let seat = Seat { workers: self.clone(), spec: spec.clone(), device };
         let mut child = self.take_child(spec.language()).map_err(|error| lost(spec, error))?;
         let facts = seat.open(&mut child)?;
@@ -261,17 +263,17 @@ impl Seat {
 }
 
 /// `response` is what a worker said in place of opening a device or a compiler for `spec`.
-fn why_not_opened(spec: &Spec, response: Response) -> Error {
+fn why_not_opened(spec: &Kernel, response: Response) -> Error {
     match response {
         Response::Refused(refusal) => refusal.about(&spec.plan),
         _ => spec.error("the worker did not open it"),
     }
 }
 
-fn lost(spec: &Spec, error: ChildError) -> Error {
+fn lost(spec: &Kernel, error: ChildError) -> Error {
     if let ChildError::NotServing = error {
         let cause = format!("{error}, with `tuner_spec::serve_if_worker()`");
-        return Error::new(ErrorKind::Device, spec.outline().name(), cause);
+        return Error::new(ErrorKind::Device, &spec.plan.name, cause);
     }
-    Error::caused_by(ErrorKind::Device, format!("{}: the worker", spec.outline().name()), error)
+    Error::caused_by(ErrorKind::Device, format!("{}: the worker", spec.plan.name), error)
 }

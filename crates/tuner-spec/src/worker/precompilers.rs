@@ -16,7 +16,7 @@ use hwid_process::worker::{AwakeClock, Child};
 
 use super::Seat;
 use super::protocol::{ROLE, Request};
-use crate::Spec;
+use crate::spec::Kernel;
 
 /// Each process holds a compiler and a copy of the spec's data.
 const MOST: usize = 3;
@@ -59,7 +59,7 @@ pub(super) struct Pause(Arc<Shared>);
 
 impl Precompilers {
     /// There are none for other devices, where the worker's own threads build ahead.
-    pub(super) fn count_for(spec: &Spec, target: &Target) -> usize {
+    pub(super) fn count_for(spec: &Kernel, target: &Target) -> usize {
         let is_cpu_opencl = target.api == Api::OpenCL && target.is_software();
         if !is_cpu_opencl || spec.plan.data_bytes() > MAX_DATA_BYTES {
             return 0;

@@ -88,7 +88,8 @@ impl Worker {
 /// The parent knows of any problems that leave it readable.
 fn read(snapshot: Snapshot) -> Result<Plan, Refusal> {
     let (spec, _) = crate::spec::parse(snapshot).map_err(|error| vec![error.to_string()])?;
-    Ok(Plan::clone(&spec.plan))
+    let kernel = spec.kernel().map_err(|error| vec![error.to_string()])?;
+    Ok(Plan::clone(&kernel.plan))
 }
 
 fn no_spec() -> Failure {

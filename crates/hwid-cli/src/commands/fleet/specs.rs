@@ -10,14 +10,14 @@ pub(super) struct LoadedSpec {
     /// It is relative, so that the spec travels.
     path: PathBuf,
     files: Vec<PathBuf>,
-    language: Language,
+    language: Option<Language>,
     pub sweep: Sweep,
 }
 
 impl LoadedSpec {
     pub(super) fn for_tuning(self) -> SpecFiles {
         let spec = SpecFiles::new(self.path, self.files);
-        if self.language == Language::Cuda { spec.only_for(Vendor::Nvidia) } else { spec }
+        if self.language == Some(Language::Cuda) { spec.only_for(Vendor::Nvidia) } else { spec }
     }
 }
 
