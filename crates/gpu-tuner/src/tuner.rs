@@ -232,12 +232,10 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         &self,
         mut job: Job<R>,
         configurations: &[Configuration],
-        has_reference: bool,
         is_timed: bool,
     ) -> Result<Vec<Option<Trial>>, Error> {
         let _turn = self.wait_for_turn(&job);
-        let mut audition =
-            Audition::new(job.brief.clone(), configurations, has_reference, is_timed);
+        let mut audition = Audition::new(job.brief.clone(), configurations, is_timed);
         loop {
             match audition.ask() {
                 Task::Stop => return audition.trials(),

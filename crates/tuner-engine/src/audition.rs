@@ -25,6 +25,8 @@ pub struct Audition {
     attempts: Vec<Attempt>,
     /// What to set up with: the default, and then whatever may take its place.
     defaults: VecDeque<Option<Configuration>>,
+    /// Whether the first of those is the default itself.
+    is_at_default: bool,
     /// `None` until setting up has worked.
     meter: Option<Meter>,
     /// Whether the right result is that of a default which nobody chose.
@@ -35,19 +37,16 @@ pub struct Audition {
 }
 
 impl Audition {
-    /// With a reference, the right result is known even where the default cannot run, so any of
+    /// Where the right result is given, it is known even if the default cannot run, so any of
     /// `configurations` may then take its place.
-    pub fn new(
-        brief: Brief,
-        configurations: &[Configuration],
-        has_reference: bool,
-        is_timed: bool,
-    ) -> Self {
-        let mut defaults = VecDeque::new();
-        if let Ok(preparation) = Preparation::new(brief.clone()) {
-            defaults.push_back(preparation.default().cloned());
-        }
-        if has_reference {
+    pub fn new(brief: Brief, configurations: &[Configuration], is_timed: bool) -> Self {
+        let mut without_stand_ins = brief.clone();
+        without_stand_ins.has_given_result = false;
+        let own = Preparation::new(without_stand_ins).ok().map(|found| found.default().cloned());
+        let own = own.filter(|own| own.as_ref().is_none_or(|own| brief.obstacle(own).is_none()));
+        let mut defaults = VecDeque::from_iter(own);
+        let is_at_default = !defaults.is_empty();
+        if brief.has_given_result {
             defaults.extend(configurations.iter().cloned().map(Some));
         }
         let numbered = configurations.iter().cloned().enumerate();
@@ -57,6 +56,7 @@ impl Audition {
             is_timed,
             attempts,
             defaults,
+            is_at_default,
             meter: None,
             needs_majority: false,
             asked: None,
@@ -107,7 +107,14 @@ impl Audition {
 
     fn take_in_setup(&mut self, done: Done) {
         let default = self.defaults.pop_front().flatten();
+        let is_stand_in = !std::mem::take(&mut self.is_at_default);
         let setup = match done.result {
+            // Nobody has vouched for its output.
+            Ok(Reply::SetUp(setup))
+                if is_stand_in && setup.verification.standard != Standard::Given =>
+            {
+                return self.defaults.clear();
+            }
             Ok(Reply::SetUp(setup)) => setup,
             Ok(_) => Setup::default(),
             Err(Failure::Fatal(_) | Failure::ProvesNothing(_)) => return self.defaults.clear(),

@@ -352,7 +352,12 @@ impl Vote {
 fn default_of(start: &Start) -> Result<Configuration, Error> {
     let Start { brief, setup, .. } = start;
     if let Some(index) = start.default {
-        return Ok(start.grid.configuration(index));
+        let default = start.grid.configuration(index);
+        let Some((_, failure)) = start.failed_defaults.iter().find(|(at, _)| *at == index) else {
+            return Ok(default);
+        };
+        let subject = format!("{}: the default {default} cannot run", brief.subject);
+        return Err(Error::caused_by(ErrorKind::Setup, subject, failure.clone()));
     }
     // The grid's own sizes depend on the hints, and this choice must not.
     let sizes = match brief.space.listed_sizes() {

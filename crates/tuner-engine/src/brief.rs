@@ -52,6 +52,10 @@ pub struct Brief {
     /// Whether the space's preferred size is a mere stand-in, which vouches for no result.
     #[doc(hidden)]
     pub is_default_made_up: bool,
+    /// Whether the driver may know the right result without the default. Another configuration then
+    /// sets up in place of a default that cannot run.
+    #[doc(hidden)]
+    pub has_given_result: bool,
     /// What decides each length of a searched size.
     #[doc(hidden)]
     pub axes: [Axis; 3],
@@ -122,6 +126,7 @@ impl Brief {
             builders: 0,
             notes: Vec::new(),
             is_default_made_up: false,
+            has_given_result: false,
             axes: Axis::FREE,
             obstacles: Obstacles::default(),
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use hwid_core::text::count;
 use hwid_core::{Configuration, WorkgroupSize};
 use tuner_space::Grid;
 
@@ -10,6 +11,8 @@ use crate::{Brief, Done, Error, ErrorKind, Failure, Reply, Setup, Standard, Task
 
 /// How many combinations are tried as the default, where the space declares none.
 const MOST_DEFAULTS: usize = 16;
+/// So many places in a large grid are looked at for configurations that can stand in for the default.
+const MOST_PLACES: usize = 1000;
 const MOST_HINTS: usize = 8;
 /// Hints may add so many sizes to those that are chosen for the device.
 const MOST_HINTED_SIZES: usize = 5;
@@ -22,6 +25,8 @@ pub(crate) struct Preparation {
     /// The default, and then those that take its place if it fails.
     defaults: VecDeque<Configuration>,
     failed_defaults: Vec<(Configuration, Failure)>,
+    /// Whether the first of those is a declared default, for which the others merely stand in.
+    has_stand_ins: bool,
 }
 
 /// All that a search starts from. Configurations are numbers in the grid.
@@ -31,6 +36,8 @@ pub(crate) struct Start {
     pub grid: Grid,
     pub setup: Setup,
     pub default: Option<usize>,
+    /// What setting up has worked with, if the declared default cannot run.
+    pub stand_in: Option<usize>,
     pub incumbent: Option<usize>,
     pub hints: Vec<usize>,
     pub failed_defaults: Vec<(usize, Failure)>,
@@ -47,6 +54,7 @@ impl Start {
         Self {
             hints: hints.take(MOST_HINTS).collect(),
             setup: Setup { warm_up: WarmUp::None, ..Setup::default() },
+            stand_in: None,
             incumbent: None,
             failed_defaults: Vec::new(),
             recorded: Some(recorded),
@@ -101,8 +109,13 @@ impl Preparation {
         let space = &brief.space;
         if space.searches_size() && !space.has_params() && !space.has_restrictions() {
             let default = space.default_size().or(space.preferred_size());
-            let defaults = default.into_iter().map(Configuration::from).collect();
-            return Ok(Self { brief, grid: None, defaults, failed_defaults: Vec::new() });
+            let default = default.map(Configuration::from);
+            let obstacle = default.as_ref().and_then(|default| brief.obstacle(default));
+            let mut preparation = Self::of(brief, None, default.into_iter().collect());
+            if let Some(obstacle) = obstacle.filter(|_| preparation.brief.has_given_result) {
+                preparation.blame_default(Failure::Failed(obstacle))?;
+            }
+            return Ok(preparation);
         }
 
         let grid = enumerate(&brief, &sizes::generate(&brief, &Setup::default()))?;
@@ -115,6 +128,11 @@ impl Preparation {
             && let Some(first) = agreeing().next()
         {
             let obstacle = brief.obstacle(&first).unwrap_or_default();
+            if is_declared && brief.has_given_result {
+                let mut preparation = Self::of(brief, Some(grid.clone()), [first].into());
+                preparation.blame_default(Failure::Failed(obstacle))?;
+                return Ok(preparation);
+            }
             let (kind, cause) = if is_declared {
                 (ErrorKind::Space, format!("the default {first} cannot run: {obstacle}"))
             } else {
@@ -123,10 +141,14 @@ impl Preparation {
             };
             return Err(Error::new(kind, &brief.subject, cause));
         }
-        Ok(Self { brief, grid: Some(grid), defaults, failed_defaults: Vec::new() })
+        Ok(Self::of(brief, Some(grid), defaults))
     }
 
-    /// The configuration to beat, if there is one.
+    fn of(brief: Brief, grid: Option<Grid>, defaults: VecDeque<Configuration>) -> Self {
+        Self { brief, grid, defaults, failed_defaults: Vec::new(), has_stand_ins: false }
+    }
+
+    /// The configuration to beat, if there is one, or else what stands in for it.
     pub(crate) fn default(&self) -> Option<&Configuration> {
         self.defaults.front()
     }
@@ -143,6 +165,12 @@ impl Preparation {
     /// `None` means that the default has failed, and that there is another to set up with.
     pub(crate) fn tell(&mut self, done: Done) -> Result<Option<Start>, Error> {
         match done.result {
+            // Nobody has vouched for the output of a stand-in.
+            Ok(Reply::SetUp(setup))
+                if self.has_stand_ins && setup.verification.standard != Standard::Given =>
+            {
+                Err(self.error_of_default("and some output has no other right result"))
+            }
             Ok(Reply::SetUp(setup)) => self.start(setup).map(Some),
             Ok(_) => self.start(Setup::default()).map(Some),
             Err(failure) => self.blame_default(failure).map(|()| None),
@@ -151,12 +179,22 @@ impl Preparation {
 
     /// Moves on to the next default, if that may help.
     fn blame_default(&mut self, failure: Failure) -> Result<(), Error> {
+        let is_fatal = matches!(failure, Failure::Fatal(_) | Failure::ProvesNothing(_));
+        if self.brief.has_given_result
+            && !is_fatal
+            && !failure.is_wrong_result()
+            && self.failed_defaults.is_empty()
+            && self.defaults.len() == 1
+        {
+            let stand_ins = self.stand_ins();
+            self.has_stand_ins = is_declared(&self.brief, self.default()) && !stand_ins.is_empty();
+            self.defaults.extend(stand_ins);
+        }
         let kernel = &self.brief.subject;
         let is_hang = |failure: &Failure| matches!(failure, Failure::TimedOut(_));
         // Each hang costs a whole timeout, so a second one is taken to mean that everything hangs.
         let hangs_again =
             is_hang(&failure) && self.failed_defaults.iter().any(|(_, earlier)| is_hang(earlier));
-        let is_fatal = matches!(failure, Failure::Fatal(_) | Failure::ProvesNothing(_));
         if !is_fatal
             && !hangs_again
             && self.defaults.len() > 1
@@ -167,6 +205,10 @@ impl Preparation {
         }
         if is_fatal {
             return Err(Error::caused_by(ErrorKind::Setup, kernel, failure));
+        }
+        if self.has_stand_ins {
+            let others = count(self.failed_defaults.len(), "other configuration");
+            return Err(self.error_of_default(&format!("and {others} failed too")));
         }
         let tried = self.failed_defaults.len() + 1;
         let (subject, failure) = match (
@@ -192,6 +234,30 @@ impl Preparation {
         Err(Error::caused_by(ErrorKind::Setup, format!("{kernel}: {subject}"), failure))
     }
 
+    /// Others to set up with. Neighbours in a grid tend to fail alike, so they are spread over it.
+    fn stand_ins(&self) -> Vec<Configuration> {
+        let brief = &self.brief;
+        let all: Vec<Configuration> = match (&self.grid, brief.space.listed_sizes()) {
+            (Some(grid), _) => spread(grid.len()).map(|index| grid.configuration(index)).collect(),
+            (None, Some(sizes)) => sizes.iter().map(|&size| size.into()).collect(),
+            (None, None) => {
+                sizes::generate(brief, &Setup::default()).into_iter().map(Into::into).collect()
+            }
+        };
+        let is_another = |each: &Configuration| Some(each) != self.default();
+        let launchable =
+            all.into_iter().filter(|each| is_another(each) && brief.obstacle(each).is_none());
+        launchable.take(MOST_DEFAULTS - 1).collect()
+    }
+
+    /// The error for a declared default that has failed, and whose stand-ins were no help.
+    fn error_of_default(&mut self, why_not: &str) -> Error {
+        let (default, failure) = self.failed_defaults.swap_remove(0);
+        let subject =
+            format!("{}: the default {default} cannot run, {why_not}", self.brief.subject);
+        Error::caused_by(ErrorKind::Setup, subject, failure)
+    }
+
     fn start(&mut self, mut setup: Setup) -> Result<Start, Error> {
         let (brief, default) = (&self.brief, self.defaults.front());
         if setup.verification.standard == Standard::Default && !is_declared(brief, default) {
@@ -212,6 +278,11 @@ impl Preparation {
         };
 
         let incumbent = brief.incumbent.as_ref().filter(|winner| hints.contains(winner));
+        let (mut default, mut stand_in) = (default.and_then(|each| grid.index_of(each)), None);
+        if self.has_stand_ins {
+            (default, stand_in) = (grid.index_of(&self.failed_defaults[0].0), default);
+            setup.verification.is_default_verified = false;
+        }
         let mut failed_defaults = Vec::new();
         for (configuration, failure) in self.failed_defaults.drain(..) {
             if let Some(index) = grid.index_of(&configuration) {
@@ -219,7 +290,8 @@ impl Preparation {
             }
         }
         Ok(Start {
-            default: default.and_then(|default| grid.index_of(default)),
+            default,
+            stand_in,
             incumbent: incumbent.and_then(|incumbent| grid.index_of(incumbent)),
             hints: hints.iter().filter_map(|hint| grid.index_of(hint)).collect(),
             brief: brief.clone(),
@@ -229,6 +301,14 @@ impl Preparation {
             setup,
         })
     }
+}
+
+/// Different numbers below `len`, of which each is far from those before it.
+fn spread(len: usize) -> impl Iterator<Item = usize> {
+    const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+    let place = move |turn: usize| ((turn as f64 * GOLDEN_RATIO).fract() * len as f64) as usize;
+    let mut seen = HashSet::new();
+    (0..MOST_PLACES).map(place).filter(move |&index| index < len && seen.insert(index))
 }
 
 /// Whether somebody chose `default`: in the space, or as the size that the kernel's source gives.

@@ -34,11 +34,30 @@ fn a_file_gives_its_type_its_length_and_its_numbers_in_either_byte_order() {
 }
 
 #[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_complex_number_is_a_pair_of_floats() {
+    let save = |descr: &str, numbers: Vec<u8>| {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': (2,), }}\n");
+        [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), &numbers].concat()
+    };
+    let source = "kernel void k(global const double2 *x, global float2 *y) {
+        size_t i = get_global_id(0);
+        y[i] = (float2)(-x[i].y, x[i].x);
+    }";
+    let keys =
+        "size = [2]\nworkgroup = [1]\narg = [{ file = 'x.npy' }, { len = 4, expect = 'y.npy' }]";
+    let scratch = Scratch::with_spec("cl", source, keys);
+    scratch.write("x.npy", save(">c16", [1f64, 2., 3., 4.].map(f64::to_be_bytes).concat()));
+    scratch.write("y.npy", save("<c8", [-2f32, 1., -4., 3.].map(f32::to_le_bytes).concat()));
+    assert_eq!(scratch.json("tune k.toml")[0]["verified"], true);
+}
+
+#[test]
 fn a_file_that_would_be_misread_is_refused_with_the_remedy() {
     for (input, words) in [
         ("type = 'f32', file = 'f64.npy'", "holds f64, but the argument is f32"),
         ("file = 'f32-fortran.npy'", "ascontiguousarray"),
-        ("file = 'complex.npy'", "its type '<c8' is none"),
+        ("type = 'f64', file = 'complex.npy'", "holds f32, but the argument is f64"),
         ("len = 9, file = 'f32.npy'", "has 32 bytes, but 9 of f32 are 36"),
         ("file = 'cut.npy'", "cut short"),
         ("file = 'raw.npy'", "does not begin as a file of `numpy.save`"),

@@ -1,7 +1,10 @@
 //! Kernels as people really write them: in steps, in variants, on textures, and at many problems.
 
 mod arrays;
+mod defaults;
+mod images;
 mod refusals;
+mod shaders;
 mod steps;
 mod sweeps;
 mod textures;

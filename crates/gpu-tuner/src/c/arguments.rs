@@ -4,10 +4,11 @@ use crate::queue::Queue;
 use crate::{Failure, L2Cache};
 use hwid_core::Configuration;
 
-use super::buffer::{Access, Allocator, DeviceBuffer};
-use super::parameters::{BY_VALUE_AND_BY_POINTER, Usage, matches, usages};
-use super::{AddressSpace, Buffer, Build, Device, Value, Values};
-use crate::plan::Plan;
+use super::buffer::{Access, Allocator, DeviceBuffer, Memory};
+use super::image::DeviceImage;
+use super::parameters::{AS_ANOTHER_IMAGE, BY_VALUE_AND_BY_POINTER, Usage, matches, usages};
+use super::{AddressSpace, Buffer, Build, Device, ImageType, Opaque, Value, Values};
+use crate::plan::{Contents, Plan};
 use crate::run::{FLUSH_BYTES, Outputs, Outside, Role, out_of_bounds};
 use crate::run::{Integers, Substitutes};
 use hwid_process::worker::announce;
@@ -26,13 +27,16 @@ pub(super) struct Arguments<D: Device> {
 enum Held<D: Device> {
     Value(Vec<u8>),
     Local(usize),
+    /// It may be an image.
     Buffer(HeldBuffer<D>),
+    Sampler(Box<dyn Opaque>),
     /// The name of a variable, and its contents.
     Symbol(String, Vec<u8>),
 }
 
 struct HeldBuffer<D: Device> {
-    data: DeviceBuffer<D>,
+    data: Box<dyn Memory<D>>,
+    image_type: Option<ImageType>,
     changes: Changes,
     /// Whether the kernel may see what it holds.
     is_read: bool,
@@ -85,13 +89,18 @@ impl<D: Device> Arguments<D> {
             all.flush = Some((device.queue().allocate(bytes)?, bytes));
         }
 
-        for (index, (argument, Usage { space, role })) in
+        for (index, (argument, Usage { space, role, image_type })) in
             plan.arguments_at(configuration)?.iter().zip(usages).enumerate()
         {
             announce("making its data");
             all.roles.push(role);
             if space == AddressSpace::Local {
                 all.held.push(Held::Local(argument.bytes() as usize));
+                continue;
+            }
+            let refused = |error| format!("cannot allocate argument {}: {error}", index + 1);
+            if let Contents::Sampler(filter) = argument.contents {
+                all.held.push(Held::Sampler(device.sampler(filter).map_err(refused)?));
                 continue;
             }
             let initial = plan.initial_bytes(index, argument, integers)?;
@@ -108,11 +117,19 @@ impl<D: Device> Arguments<D> {
                 _ if role.is_output => Access::Write,
                 _ => Access::Read,
             };
-            let data =
-                DeviceBuffer::new(allocator, initial, argument.element, access, index as u64)
-                    .map_err(|error| format!("cannot allocate argument {}: {error}", index + 1))?;
+            let data: Box<dyn Memory<D>> = match argument.texture.as_ref().zip(image_type) {
+                Some((texture, image_type)) => Box::new(
+                    DeviceImage::new(allocator, initial, texture, image_type, role.is_output)
+                        .map_err(refused)?,
+                ),
+                None => Box::new(
+                    DeviceBuffer::new(allocator, initial, argument.element, access, index as u64)
+                        .map_err(refused)?,
+                ),
+            };
             all.held.push(Held::Buffer(HeldBuffer {
                 data,
+                image_type,
                 changes: if role.is_output { Changes::Perhaps } else { Changes::Never },
                 is_read: !role.is_only_written,
                 is_like_the_reference: argument.is_compared()
@@ -143,7 +160,11 @@ impl<D: Device> Arguments<D> {
         positions: &[usize],
     ) -> Result<(), String> {
         for each in matches(plan, kernel, positions)? {
-            let is_value = matches!(self.held[each.position], Held::Value(_));
+            let held = &self.held[each.position];
+            if matches!(held, Held::Buffer(buffer) if buffer.image_type != each.image_type) {
+                return Err(each.mismatch(AS_ANOTHER_IMAGE));
+            }
+            let is_value = matches!(held, Held::Value(_) | Held::Sampler(_));
             if is_value != (each.space == AddressSpace::Private) {
                 return Err(each.mismatch(BY_VALUE_AND_BY_POINTER));
             }
@@ -170,6 +191,7 @@ impl<D: Device> Arguments<D> {
                     *bytes = plan.initial_bytes(index, &argument, self.integers)?
                 }
                 Held::Local(bytes) => *bytes = argument.bytes() as usize,
+                Held::Sampler(_) => {}
                 Held::Buffer(buffer) => {
                     let initial = plan.initial_bytes(index, &argument, self.integers)?;
                     buffer.data.refill(queue, initial)?;
@@ -192,7 +214,8 @@ impl<D: Device> Arguments<D> {
             match &self.held[position] {
                 Held::Value(bytes) => values.push((position, Value::Bytes(bytes))),
                 Held::Local(bytes) => values.push((position, Value::Local(*bytes))),
-                Held::Buffer(held) => values.push((position, Value::Buffer(held.data.handle()))),
+                Held::Buffer(held) => values.push((position, held.data.value())),
+                Held::Sampler(sampler) => values.push((position, Value::Bytes(sampler.handle()))),
                 Held::Symbol(..) => {}
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::queue::Queue;
 
-use super::{Buffer, Device, Room};
+use super::{Buffer, Device, Room, Value};
 use crate::plan::{Element, Number};
 use crate::run::Outside;
 use crate::run::randomize;
@@ -35,6 +35,42 @@ impl<'a, D: Device> Allocator<'a, D> {
         let left = self.spare_bytes.checked_sub(bytes as u64);
         self.spare_bytes = left.unwrap_or(self.spare_bytes);
         left.is_some()
+    }
+}
+
+/// A buffer or an image, with the contents that it starts from. Only a buffer has guard zones.
+pub(super) trait Memory<D: Device>: Send {
+    /// What a kernel is given for it.
+    fn value(&self) -> Value<'_, Buffer<D>>;
+
+    fn initial(&self) -> &[u8];
+
+    /// Whether [`Self::restore`] has to upload it.
+    fn comes_from_the_host(&self) -> bool;
+
+    /// Gives it other initial contents of the same length.
+    fn refill(&mut self, queue: &D::Queue, initial: Vec<u8>) -> Result<(), String>;
+
+    /// Queues the return of its initial contents.
+    fn restore(&mut self, queue: &D::Queue) -> Result<(), String>;
+
+    /// Gives it `contents` of its own length, until it is restored.
+    fn write(&mut self, queue: &D::Queue, contents: &[u8]) -> Result<(), String>;
+
+    fn read(&self, queue: &D::Queue) -> Result<Vec<u8>, String>;
+
+    /// Whether it is a buffer that the device had no room to put guard zones around.
+    fn lacks_guards(&self) -> bool {
+        false
+    }
+
+    fn restore_guards(&mut self, _queue: &D::Queue, _outside: Outside) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The index of an element outside it that has been written. It may be negative.
+    fn stray_write(&self, _queue: &D::Queue, _outside: Outside) -> Result<Option<i64>, String> {
+        Ok(None)
     }
 }
 
@@ -111,25 +147,26 @@ impl<D: Device> DeviceBuffer<D> {
         made.restore_guards(queue, Outside::Usual)?;
         Ok(made)
     }
+}
 
-    pub(super) fn handle(&self) -> &Buffer<D> {
-        &self.buffer
+impl<D: Device> Memory<D> for DeviceBuffer<D> {
+    fn value(&self) -> Value<'_, Buffer<D>> {
+        Value::Buffer(&self.buffer)
     }
 
-    pub(super) fn initial(&self) -> &[u8] {
+    fn initial(&self) -> &[u8] {
         &self.initial
     }
 
-    pub(super) fn lacks_guards(&self) -> bool {
+    fn lacks_guards(&self) -> bool {
         self.whole.is_none()
     }
 
-    pub(super) fn comes_from_the_host(&self) -> bool {
+    fn comes_from_the_host(&self) -> bool {
         matches!(self.origin, Backup::Host)
     }
 
-    /// Gives it other initial contents of the same length.
-    pub(super) fn refill(&mut self, queue: &D::Queue, initial: Vec<u8>) -> Result<(), String> {
+    fn refill(&mut self, queue: &D::Queue, initial: Vec<u8>) -> Result<(), String> {
         if initial == self.initial {
             return Ok(());
         }
@@ -143,8 +180,7 @@ impl<D: Device> DeviceBuffer<D> {
         self.restore(queue)
     }
 
-    /// Queues the return of its initial contents.
-    pub(super) fn restore(&mut self, queue: &D::Queue) -> Result<(), String> {
+    fn restore(&mut self, queue: &D::Queue) -> Result<(), String> {
         let len = self.initial.len();
         match &self.origin {
             Backup::Zeros => queue.clear(&mut self.buffer, len),
@@ -153,32 +189,22 @@ impl<D: Device> DeviceBuffer<D> {
         }
     }
 
-    /// Gives it `contents` of its own length, until it is restored.
-    pub(super) fn write(&mut self, queue: &D::Queue, contents: &[u8]) -> Result<(), String> {
+    fn write(&mut self, queue: &D::Queue, contents: &[u8]) -> Result<(), String> {
         queue.write(&mut self.buffer, 0, contents)
     }
 
-    pub(super) fn restore_guards(
-        &mut self,
-        queue: &D::Queue,
-        outside: Outside,
-    ) -> Result<(), String> {
+    fn restore_guards(&mut self, queue: &D::Queue, outside: Outside) -> Result<(), String> {
         let Some(whole) = &mut self.whole else { return Ok(()) };
         let guard = if outside == Outside::Usual { &self.usual_guard } else { &self.other_guard };
         queue.write(whole, 0, guard)?;
         queue.write(&mut self.buffer, self.initial.len(), guard)
     }
 
-    pub(super) fn read(&self, queue: &D::Queue) -> Result<Vec<u8>, String> {
+    fn read(&self, queue: &D::Queue) -> Result<Vec<u8>, String> {
         queue.read(&self.buffer, 0, self.initial.len())
     }
 
-    /// The index of an element outside the buffer that has been written. It may be negative.
-    pub(super) fn stray_write(
-        &self,
-        queue: &D::Queue,
-        outside: Outside,
-    ) -> Result<Option<i64>, String> {
+    fn stray_write(&self, queue: &D::Queue, outside: Outside) -> Result<Option<i64>, String> {
         let Some(whole) = &self.whole else { return Ok(None) };
         let guard = if outside == Outside::Usual { &self.usual_guard } else { &self.other_guard };
         let len = self.initial.len();

@@ -9,6 +9,7 @@ mod backend;
 mod buffer;
 mod build;
 mod declarations;
+mod image;
 mod kernel_tuner;
 mod macros;
 mod parameters;
@@ -23,10 +24,12 @@ pub(crate) use build::{Build, Order, Recipe, Recipes};
 pub(crate) use declarations::built_in;
 use hwid_core::text::memory;
 use hwid_core::{Configuration, WorkgroupLimits};
-pub(crate) use parameters::{AddressSpace, Kernel, Parameter, Signature, is_alike, usages};
+pub(crate) use image::{Image, ImageType, Opaque};
+pub(crate) use parameters::{
+    AddressSpace, ImageAccess, Kernel, Parameter, Signature, is_alike, usages,
+};
 
-use crate::plan::Contents;
-use crate::plan::Plan;
+use crate::plan::{Contents, Filter, Plan, Texture};
 use crate::run::Limits;
 use tuner_engine::Axis;
 
@@ -56,6 +59,20 @@ pub(crate) trait Device: Send + Sized + 'static {
     /// The `len` bytes of `whole` from `offset` on, for as long as that is kept.
     fn part(&self, whole: &Buffer<Self>, offset: usize, len: usize)
     -> Result<Buffer<Self>, String>;
+
+    /// An image that holds anything at first.
+    fn image(
+        &self,
+        _texture: &Texture,
+        _image_type: ImageType,
+        _is_written: bool,
+    ) -> Result<Box<dyn Image<Self::Queue>>, String> {
+        Err("this API has no images".into())
+    }
+
+    fn sampler(&self, _filter: Filter) -> Result<Box<dyn Opaque>, String> {
+        Err("this API has no samplers".into())
+    }
 
     /// What is known once `kernel` is built.
     fn setup(&self, kernel: &Self::Kernel) -> Result<Setup, String>;

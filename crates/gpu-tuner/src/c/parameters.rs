@@ -1,13 +1,14 @@
 //! Matches a plan's arguments with a kernel's parameters.
 
-use super::Build;
 use super::declarations::Declarations;
+use super::{Build, ImageType};
 use crate::plan::{Argument, Contents, Element};
 use crate::plan::{Language, Plan};
 use crate::run::{Makeup, Role};
 
 pub(super) const BY_VALUE_AND_BY_POINTER: &str =
     "one kernel takes it by value, and the other through a pointer";
+pub(super) const AS_ANOTHER_IMAGE: &str = "two kernels take it as different types of image";
 
 /// A kernel that has been built.
 pub(crate) trait Kernel: Send + 'static {
@@ -33,7 +34,16 @@ pub(crate) struct Parameter {
     pub element: Option<Element>,
     /// Its size, if the driver would not check that of the argument.
     pub bytes: Option<u64>,
-    pub is_image: bool,
+    /// `None` unless it is an image.
+    pub image: Option<ImageAccess>,
+    pub is_sampler: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ImageAccess {
+    Read,
+    Write,
+    Both,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +60,7 @@ pub(crate) enum AddressSpace {
 pub(crate) struct Usage {
     pub(super) space: AddressSpace,
     pub(super) role: Role,
+    pub(super) image_type: Option<ImageType>,
 }
 
 /// One parameter, with the argument that it takes.
@@ -57,6 +68,7 @@ pub(super) struct Match {
     /// The position of the argument among the plan's.
     pub position: usize,
     pub space: AddressSpace,
+    pub image_type: Option<ImageType>,
     parameter: Parameter,
 }
 
@@ -93,8 +105,13 @@ pub(super) fn matches(
     }
     let (mut matches, mut faults) = (Vec::new(), Vec::new());
     for (parameter, &position) in parameters.into_iter().zip(passed) {
-        match address_space(&parameter, &plan.arguments[position]) {
-            Ok(space) => matches.push(Match { position, space, parameter }),
+        let argument = &plan.arguments[position];
+        let fit = address_space(&parameter, argument)
+            .and_then(|space| Ok((space, image_type(&parameter.declared, argument)?)));
+        match fit {
+            Ok((space, image_type)) => {
+                matches.push(Match { position, space, image_type, parameter });
+            }
             Err(cause) => faults.push(parameter.mismatch(position, &cause)),
         }
     }
@@ -121,9 +138,15 @@ pub(crate) fn usages(plan: &Plan, build: &Build<impl Kernel>) -> Result<Vec<Usag
             let (space, argument) = (each.space, &plan.arguments[each.position]);
             let role = role(&each.parameter, argument, &declarations);
             faults.extend(check_members(&each, argument, &declarations).err());
-            let usage = usages[each.position].get_or_insert(Usage { space, role });
+            let usage = usages[each.position].get_or_insert(Usage {
+                space,
+                role,
+                image_type: each.image_type,
+            });
             usage.role = usage.role.with(role);
-            if (usage.space == AddressSpace::Private) != (space == AddressSpace::Private) {
+            if usage.image_type != each.image_type {
+                faults.push(each.mismatch(AS_ANOTHER_IMAGE));
+            } else if (usage.space == AddressSpace::Private) != (space == AddressSpace::Private) {
                 faults.push(each.mismatch(BY_VALUE_AND_BY_POINTER));
             } else if space == AddressSpace::Constant {
                 // Its limit on the size holds, whatever other kernels do with it.
@@ -131,11 +154,18 @@ pub(crate) fn usages(plan: &Plan, build: &Build<impl Kernel>) -> Result<Vec<Usag
             }
         }
     }
-    let unused = |argument| Usage { space: fitting_spaces(argument)[0], role: Role::default() };
+    let unused = |argument| Usage {
+        space: fitting_spaces(argument)[0],
+        role: Role::default(),
+        image_type: image_type("", argument).ok().flatten(),
+    };
     let mut all = Vec::new();
     for (number, (usage, argument)) in (1..).zip(usages.into_iter().zip(&plan.arguments)) {
         if argument.expect.is_some()
-            && usage.is_some_and(|own| own.space != AddressSpace::Global && !own.role.is_output)
+            && usage.is_some_and(|own| {
+                !own.role.is_output
+                    && (own.space != AddressSpace::Global || own.image_type.is_some())
+            })
         {
             faults.push(format!("argument {number} has `expect`, but the kernel cannot write it"));
         }
@@ -172,7 +202,7 @@ fn fitting_spaces(argument: &Argument) -> &'static [AddressSpace] {
     use AddressSpace::{Constant, Global, Local, Private};
     match argument.contents {
         Contents::Local => &[Local],
-        Contents::Value(_) => &[Private],
+        Contents::Value(_) | Contents::Sampler(_) => &[Private],
         Contents::Values(_) => &[Private, Global, Constant],
         _ => &[Global, Constant],
     }
@@ -181,10 +211,19 @@ fn fitting_spaces(argument: &Argument) -> &'static [AddressSpace] {
 fn address_space(parameter: &Parameter, argument: &Argument) -> Result<AddressSpace, String> {
     let fits = fitting_spaces(argument);
     let space = parameter.space.unwrap_or(fits[0]);
-    if parameter.is_image {
-        return Err(
-            "in OpenCL a spec can pass only buffers and numbers; tune images from Rust".into()
-        );
+    let is_sampler = matches!(argument.contents, Contents::Sampler(_));
+    match (parameter.image, &argument.texture) {
+        (Some(_), Some(_)) => return Ok(AddressSpace::Global),
+        (Some(_), None) => {
+            return Err("it needs `texture` and `extent`, as in `texture = \"rgba32float\"`".into());
+        }
+        _ if parameter.is_sampler && is_sampler => return Ok(AddressSpace::Private),
+        _ if parameter.is_sampler => {
+            return Err("it needs `sampler = \"linear\"` or `\"nearest\"`".into());
+        }
+        (None, Some(_)) if parameter.space.is_some() => return Err("it is no image".into()),
+        _ if is_sampler && parameter.element.is_some() => return Err("it is no sampler".into()),
+        _ => {}
     }
     if !fits.contains(&space) {
         return Err(match space {
@@ -205,6 +244,10 @@ fn address_space(parameter: &Parameter, argument: &Argument) -> Result<AddressSp
     }
 }
 
+fn image_type(declared: &str, argument: &Argument) -> Result<Option<ImageType>, String> {
+    argument.texture.as_ref().map(|texture| ImageType::of(declared, texture)).transpose()
+}
+
 pub(crate) fn is_alike(declared: Element, given: Element) -> bool {
     match (declared, given) {
         // OpenCL C has no bf16, so a kernel takes its bits, and a plan may give a half as its bits.
@@ -219,6 +262,15 @@ pub(crate) fn is_alike(declared: Element, given: Element) -> bool {
 
 /// Where the driver keeps no information on arguments, every buffer counts as an output.
 fn role(parameter: &Parameter, argument: &Argument, declarations: &Declarations) -> Role {
+    if argument.texture.is_some() {
+        let is_output = parameter.image != Some(ImageAccess::Read);
+        return Role {
+            is_output,
+            has_store: is_output && parameter.image.is_some(),
+            is_only_written: parameter.image == Some(ImageAccess::Write),
+            makeup: Makeup::Plain,
+        };
+    }
     let is_global =
         parameter.space.map_or(argument.is_buffer(), |space| space == AddressSpace::Global);
     let makeup = match parameter.element {

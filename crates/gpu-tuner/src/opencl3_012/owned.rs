@@ -5,7 +5,7 @@ use opencl3::command_queue::{self, CommandQueue};
 use opencl3::context::{self, Context};
 use opencl3::event::{self, Event};
 use opencl3::kernel::{self, Kernel};
-use opencl3::memory::{self, Buffer, ClMem};
+use opencl3::memory::{self, Buffer, ClMem, Image, Sampler};
 use opencl3::program::{self, Program};
 
 /// An OpenCL object that can be dropped in a dead context. opencl3's own types panic if the driver
@@ -43,8 +43,19 @@ objects! {
     CommandQueue => command_queue::release_command_queue,
     Context => context::context::release_context,
     Event => event::release_event,
+    Image => memory::release_mem_object,
     Kernel => kernel::release_kernel,
     Program => program::release_program
+}
+
+impl Object for Sampler {}
+
+impl sealed::Release for Sampler {
+    unsafe fn release(&self) {
+        // opencl3 exports no call for this but its own `drop`.
+        let twin = Sampler::new(self.get());
+        let _ = std::panic::catch_unwind(move || drop(twin));
+    }
 }
 
 impl<T: Object> Owned<T> {

@@ -17,16 +17,26 @@ pub struct Format {
     pub name: String,
     /// How one channel is stored.
     pub element: Element,
-    channels: u64,
+    pub(crate) channels: u64,
     /// Whether a shader sees its integers as fractions.
     pub is_normalized: bool,
 }
 
+/// How a sampler reads. In OpenCL the plain ones take coordinates in pixels, and the others from 0 to
+/// 1, as all do in WGSL.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Filter {
     Linear,
     Nearest,
+    LinearNormalized,
+    NearestNormalized,
+}
+
+impl Filter {
+    pub fn is_linear(self) -> bool {
+        matches!(self, Self::Linear | Self::LinearNormalized)
+    }
 }
 
 impl Texture {

@@ -97,6 +97,7 @@ impl Plan {
             .with_subject(&self.name)
             .rule_out(move |configuration| plan.obstacle(limits, configuration));
         (job.brief.axes, job.brief.is_default_made_up) = (axes, is_default_made_up);
+        job.brief.has_given_result = self.verifies && self.has_given_result();
         if let Some(Containment { timeout, builders }) = containment {
             job.brief.builders = builders;
             job = job.contained(timeout);
@@ -111,6 +112,7 @@ impl Plan {
         let space = job.space();
         if let Some(size) = space.default_size().or(space.preferred_size())
             && !space.has_params()
+            && !job.brief.has_given_result
             && space.allows_size(size)
             && let Some(obstacle) = job.brief.obstacle(&size.into())
         {
@@ -119,6 +121,11 @@ impl Plan {
             )));
         }
         Ok(job)
+    }
+
+    /// Whether a reference or an `expect` says what is right.
+    pub(super) fn has_given_result(&self) -> bool {
+        self.reference.is_some() || self.arguments.iter().any(|argument| argument.expect.is_some())
     }
 
     fn error(&self, cause: String) -> Error {

@@ -19,17 +19,11 @@ pub(super) struct Proposals {
 
 impl Proposals {
     pub(super) fn new(start: &Start) -> Self {
-        let brief = &start.brief;
+        let (brief, default) = (&start.brief, start.stand_in.or(start.default));
         Self {
             explorer: Explorer::new(start.grid.clone(), brief.strategy, brief.seed),
-            starts: start
-                .default
-                .iter()
-                .chain(&start.incumbent)
-                .chain(&start.hints)
-                .copied()
-                .collect(),
-            default: start.default,
+            starts: default.iter().chain(&start.incumbent).chain(&start.hints).copied().collect(),
+            default,
             count: 0,
             limit: brief.evaluations.unwrap_or(usize::MAX).max(1),
         }

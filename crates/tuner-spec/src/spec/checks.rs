@@ -77,6 +77,8 @@ pub(super) fn contents_to_hash(argument: &Argument) -> (&'static str, &[Number])
         Contents::File(_) => ("file", &[][..]),
         Contents::Sampler(Filter::Linear) => ("linear", &[][..]),
         Contents::Sampler(Filter::Nearest) => ("nearest", &[][..]),
+        Contents::Sampler(Filter::LinearNormalized) => ("linear-normalized", &[][..]),
+        Contents::Sampler(Filter::NearestNormalized) => ("nearest-normalized", &[][..]),
         Contents::Local => ("local", &[][..]),
         Contents::Value(_) | Contents::Values(_) => {
             ("values", argument.numbers().unwrap_or_default())

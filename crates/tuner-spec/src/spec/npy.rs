@@ -17,10 +17,10 @@ pub(super) fn read_header(data: &mut DataFile) -> io::Result<()> {
     let mut start = Vec::new();
     File::open(&data.path)?.take(LONGEST_HEADER).read_to_end(&mut start)?;
     let (header_bytes, dictionary) = split(&start).map_err(io::Error::other)?;
-    let (stated, shape) = describe(&dictionary).map_err(io::Error::other)?;
+    let (stated, parts, shape) = describe(&dictionary).map_err(io::Error::other)?;
     data.header_bytes = header_bytes as u64;
     data.bytes = data.bytes.saturating_sub(data.header_bytes);
-    let width = stated.element.width() as u64;
+    let width = stated.element.width() as u64 * parts;
     if shape.iter().try_fold(width, |bytes, &axis| bytes.checked_mul(axis)) != Some(data.bytes) {
         return Err(io::Error::other(format!(
             "its header gives the shape {shape:?}, but {} bytes follow, so it is cut short or damaged",
@@ -45,8 +45,9 @@ fn split(start: &[u8]) -> Result<(usize, String), String> {
     Ok((start.len() - rest.len() + header.len(), dictionary.replace('"', "'")))
 }
 
-/// What a dictionary such as `{'descr':'<f4','fortran_order':False,'shape':(2,4),}` says.
-fn describe(dictionary: &str) -> Result<(Stated, Vec<u64>), String> {
+/// What a dictionary such as `{'descr':'<f4','fortran_order':False,'shape':(2,4),}` says: the
+/// type, the numbers in each element, and the shape.
+fn describe(dictionary: &str) -> Result<(Stated, u64, Vec<u64>), String> {
     let between = |before: &str, after: char| {
         let (_, rest) = dictionary.split_once(before)?;
         Some(rest.split_once(after)?.0)
@@ -55,6 +56,8 @@ fn describe(dictionary: &str) -> Result<(Stated, Vec<u64>), String> {
     let name = between("'descr':'", '\'').ok_or("its type is none that a spec has")?;
     let element = name.get(1..).filter(|_| name.starts_with(['<', '>', '|'])).and_then(element_of);
     let element = element.ok_or_else(|| format!("its type '{name}' is none that a spec has"))?;
+    // A complex number is its real part and then its imaginary one, as in a `float2`.
+    let parts = if name.contains('c') { 2 } else { 1 };
 
     let damaged = "its header is damaged";
     let axes = between("'shape':(", ')').ok_or(damaged)?.split_terminator(',');
@@ -67,14 +70,14 @@ fn describe(dictionary: &str) -> Result<(Stated, Vec<u64>), String> {
                     `numpy.ascontiguousarray` of it, or of its transpose"
             .into());
     }
-    Ok((Stated { element, is_big_endian: name.starts_with('>') }, shape))
+    Ok((Stated { element, is_big_endian: name.starts_with('>') }, parts, shape))
 }
 
 fn element_of(name: &str) -> Option<Element> {
     Some(match name {
         "f2" => Element::F16,
-        "f4" => Element::F32,
-        "f8" => Element::F64,
+        "f4" | "c8" => Element::F32,
+        "f8" | "c16" => Element::F64,
         "u1" | "b1" => Element::U8,
         "u2" => Element::U16,
         "u4" => Element::U32,

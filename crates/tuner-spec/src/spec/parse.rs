@@ -252,8 +252,8 @@ fn argument(
         return Err(refuse(format!("an earlier argument is also named `{name}`")));
     }
     let is_image = argument.texture.is_some() || matches!(argument.contents, Contents::Sampler(_));
-    if is_image && language != Language::Wgsl {
-        return Err(refuse("`texture` and `sampler` are for WGSL only".into()));
+    if is_image && language == Language::Cuda {
+        return Err(refuse("`texture` and `sampler` are for WGSL and OpenCL only".into()));
     }
     if argument.symbol.is_some() && language != Language::Cuda {
         return Err(refuse("`symbol` is for CUDA only".into()));

@@ -97,9 +97,7 @@ impl Venue for OnDevice<'_> {
         is_tuned: bool,
     ) -> Result<Vec<Option<Trial>>, Error> {
         match self.job(problem, is_tuned) {
-            Ok((job, has_reference)) => {
-                self.tuner.audition(job, configurations, has_reference, is_tuned)
-            }
+            Ok((job, _)) => self.tuner.audition(job, configurations, is_tuned),
             Err(error) if error.kind() == ErrorKind::Device => Err(error),
             Err(_) => Ok(vec![None; configurations.len()]),
         }

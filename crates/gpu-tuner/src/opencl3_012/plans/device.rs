@@ -13,8 +13,10 @@ use opencl3::error_codes::ClError;
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{CL_MEM_READ_WRITE, ClMem};
 
+use super::images::{OwnImage, OwnSampler};
 use super::program;
-use crate::c::{Bound, Buffer, Compiler, Device, Room, Value, Values};
+use crate::c::{Bound, Buffer, Compiler, Device, Image, ImageType, Opaque, Room, Value, Values};
+use crate::plan::{Filter, Texture};
 
 /// A context of the tuner's own.
 pub(super) struct OwnContext {
@@ -76,6 +78,19 @@ impl Device for OwnContext {
     ) -> Result<Buffer<Self>, String> {
         // SAFETY: the driver checks the region.
         Ok(Owned::new(unsafe { whole.create_sub_buffer(CL_MEM_READ_WRITE, offset, len) }?))
+    }
+
+    fn image(
+        &self,
+        texture: &Texture,
+        image_type: ImageType,
+        is_written: bool,
+    ) -> Result<Box<dyn Image<CommandQueue>>, String> {
+        Ok(Box::new(OwnImage::new(&self.context, &self.queue, texture, image_type, is_written)?))
+    }
+
+    fn sampler(&self, filter: Filter) -> Result<Box<dyn Opaque>, String> {
+        Ok(Box::new(OwnSampler::new(&self.context, filter)?))
     }
 
     fn setup(&self, kernel: &Self::Kernel) -> Result<Setup, String> {

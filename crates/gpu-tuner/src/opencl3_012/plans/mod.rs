@@ -1,6 +1,7 @@
 //! Runs a plan's OpenCL C.
 
 mod device;
+mod images;
 mod program;
 
 use device::OwnContext;

@@ -4,12 +4,15 @@ use crate::opencl3_012::Owned;
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{
-    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_LOCAL,
-    CL_KERNEL_ARG_TYPE_CONST, Kernel,
+    CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_READ_WRITE,
+    CL_KERNEL_ARG_ACCESS_WRITE_ONLY, CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL,
+    CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_TYPE_CONST, Kernel,
 };
 use opencl3::program::Program;
 
-use crate::c::{self, AddressSpace, Build, Order, Parameter, Recipe, Signature, built_in};
+use crate::c::{
+    self, AddressSpace, Build, ImageAccess, Order, Parameter, Recipe, Signature, built_in,
+};
 
 pub(super) fn build(
     context: &Context,
@@ -56,6 +59,13 @@ fn parameter(kernel: &Kernel, index: u32) -> Parameter {
         _ => AddressSpace::Private,
     });
     let qualifiers = kernel.get_arg_type_qualifier(index).unwrap_or(0);
+    // Only an image has one of these, whatever a `typedef` calls it.
+    let image = match kernel.get_arg_access_qualifier(index) {
+        Ok(CL_KERNEL_ARG_ACCESS_READ_ONLY) => Some(ImageAccess::Read),
+        Ok(CL_KERNEL_ARG_ACCESS_WRITE_ONLY) => Some(ImageAccess::Write),
+        Ok(CL_KERNEL_ARG_ACCESS_READ_WRITE) => Some(ImageAccess::Both),
+        _ => None,
+    };
     Parameter {
         name: kernel.get_arg_name(index).unwrap_or_default(),
         space,
@@ -63,7 +73,8 @@ fn parameter(kernel: &Kernel, index: u32) -> Parameter {
         // An atomic is often used for the bits of another type.
         element: if base.starts_with("atomic_") { None } else { built_in(base) },
         bytes: None,
-        is_image: base.starts_with("image") || base == "sampler_t",
+        image: image.filter(|_| !declared.ends_with('*') && built_in(base).is_none()),
+        is_sampler: base == "sampler_t",
         declared,
     }
 }

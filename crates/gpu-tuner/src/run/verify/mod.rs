@@ -96,11 +96,9 @@ impl Verifier {
     /// nobody chose.
     fn refuse_result(&self, cause: String) -> Failure {
         let space = &self.plan.space;
-        let is_given = self.plan.reference.is_some()
-            || self.plan.arguments.iter().any(|argument| argument.expect.is_some());
         let mut message = format!("{cause}, or else set `verify = false`");
         if let Some(first) = &self.default
-            && !is_given
+            && !self.plan.has_given_result()
             && space.has_params()
             && !space.declares_default()
         {

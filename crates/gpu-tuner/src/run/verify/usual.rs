@@ -6,6 +6,7 @@ use crate::compare::{Evidence, Expected, RightResult};
 use crate::repeating::check_repeatable;
 use crate::{Failure, Setup, Standard, Verification};
 use hwid_core::Configuration;
+use tuner_space::Space;
 
 use super::{Basis, NOUN, Verifier};
 use crate::run::right_result::comparison;
@@ -14,6 +15,18 @@ use crate::run::{Outputs, Outside, Subject};
 /// One other number may act just like the usual one, as where it is only compared with a constant. So a
 /// kernel that is seen to read outside its buffers gets so many.
 const TURNS_OUTSIDE: u32 = 8;
+
+/// Whether `default` is what the space declares, or the one size of a kernel without parameters.
+fn is_chosen(space: &Space, default: &Configuration) -> bool {
+    if !space.declares_default() {
+        return !space.has_params();
+    }
+    space.default_size().is_none_or(|size| size == default.workgroup_size)
+        && space
+            .default_params()
+            .iter()
+            .all(|(name, value)| default.params.get(name) == Some(value))
+}
 
 impl Verifier {
     /// Works out the right result: from `expect`, else the reference, else the default.
@@ -32,7 +45,14 @@ impl Verifier {
 
         let default = self.default.clone();
         if self.plan.reference.is_some() {
-            let trusted = self.trust(Basis::Reference(default), "the reference", found);
+            let trusted = self.trust(Basis::Reference(default.clone()), "the reference", found);
+            // It has the default's parameters, so it may fail just because the default does.
+            if let (Err(Failure::Failed(_)), Some(default)) = (&trusted, &default)
+                && let Err(own @ Failure::Failed(_)) =
+                    self.run(Subject::Tuned(default), Outside::Usual)
+            {
+                return Err(own);
+            }
             return trusted.map(drop).map_err(|failure| match failure {
                 Failure::Fatal(_) => failure,
                 _ if failure.is_wrong_result() => Failure::Fatal(failure.to_string()),
@@ -40,8 +60,8 @@ impl Verifier {
             });
         }
         // A default that nobody chose is just one more configuration if `expect` covers everything.
-        let space = &self.plan.space;
-        let is_chosen = space.declares_default() || (default.is_some() && !space.has_params());
+        let is_chosen =
+            default.as_ref().is_some_and(|default| is_chosen(&self.plan.space, default));
         if !is_chosen && self.uncovered_output().is_none() {
             return Ok(());
         }

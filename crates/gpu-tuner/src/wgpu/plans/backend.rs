@@ -62,18 +62,29 @@ struct Watched {
 struct BoundPipeline {
     pipeline: wgpu::ComputePipeline,
     bind_groups: Vec<wgpu::BindGroup>,
+    immediates: Option<Vec<u8>>,
     groups: [u32; 3],
 }
 
 impl BoundPipeline {
     fn new(built: &Pipeline, bind_groups: Vec<wgpu::BindGroup>) -> Self {
-        Self { pipeline: built.pipeline.clone(), bind_groups, groups: built.footprint.groups }
+        let immediate = built.footprint.slots.iter().find(|slot| slot.kind == Kind::Immediate);
+        let immediates = immediate.and_then(|slot| slot.laid_out.clone());
+        Self {
+            pipeline: built.pipeline.clone(),
+            bind_groups,
+            immediates,
+            groups: built.footprint.groups,
+        }
     }
 
     fn encode(&self, pass: &mut wgpu::ComputePass<'_>, [x, y, z]: [u32; 3]) {
         pass.set_pipeline(&self.pipeline);
         for (index, group) in (0..).zip(&self.bind_groups) {
             pass.set_bind_group(index, group, &[]);
+        }
+        if let Some(bytes) = &self.immediates {
+            pass.set_immediates(0, bytes);
         }
         pass.dispatch_workgroups(x, y, z);
     }
@@ -107,6 +118,7 @@ impl WgpuBackend {
     fn open_device(&self) -> Result<Open, String> {
         announce("opening the device");
         let useful = Features::TIMESTAMP_QUERY
+            | Features::IMMEDIATES
             | Features::SHADER_F16
             | Features::SHADER_F64
             | Features::SHADER_INT64

@@ -10,6 +10,9 @@ use crate::plan::{Argument, Contents};
 use crate::run::Integers;
 use crate::run::{Makeup, Role};
 
+/// Immediate data is in no group. It counts as a binding of this one, which comes after all others.
+const GROUP_OF_IMMEDIATES: u32 = u32::MAX;
+
 /// A binding that the entry point uses, and the argument that fills it.
 pub(super) struct Slot {
     pub argument: usize,
@@ -25,6 +28,7 @@ pub(super) struct Slot {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Uniform,
+    Immediate,
     Storage { is_writable: bool },
     Texture(Image),
     Sampler,
@@ -60,7 +64,7 @@ impl Kind {
             }
             (TypeInner::Sampler { comparison: false }, _) => Ok(Self::Sampler),
             (TypeInner::Sampler { .. }, _) => Err("a comparison sampler"),
-            (_, AddressSpace::Immediate) => Err("immediate data"),
+            (_, AddressSpace::Immediate) => Ok(Self::Immediate),
             _ => Err("an acceleration structure"),
         }
     }
@@ -68,7 +72,7 @@ impl Kind {
     /// The keys that its argument needs.
     fn keys(self) -> String {
         match self {
-            Self::Uniform => "`values`".into(),
+            Self::Uniform | Self::Immediate => "`values`".into(),
             Self::Storage { .. } => "`len`".into(),
             Self::Texture(image) => {
                 format!("`texture = \"{}\"` and `extent`", image.example_format())
@@ -86,8 +90,7 @@ fn name(global: &GlobalVariable) -> String {
 pub(super) fn find_unbindable(module: &Module, usage: &FunctionInfo) -> Vec<String> {
     let mut faults = Vec::new();
     for (handle, global) in module.global_variables.iter() {
-        let is_given = global.binding.is_some() || global.space == AddressSpace::Immediate;
-        if is_given
+        if global.binding.is_some()
             && !usage[handle].is_empty()
             && let Err(what) = Kind::of(module, global)
         {
@@ -106,6 +109,35 @@ struct Binding<'a> {
     uses: GlobalUse,
 }
 
+impl Binding<'_> {
+    fn is_immediate(&self) -> bool {
+        self.global.space == AddressSpace::Immediate
+    }
+
+    fn in_words(&self) -> String {
+        let ResourceBinding { group, binding } = self.place;
+        if self.is_immediate() {
+            return format!("the immediate {}", name(self.global));
+        }
+        format!("{} at @group({group}) @binding({binding})", name(self.global))
+    }
+}
+
+/// `arguments` in the order of `bindings`. Immediate data has no place among those, so it takes the
+/// argument of its name, or else the last one that lists its numbers.
+fn in_order_of<'a>(
+    bindings: &[Binding],
+    arguments: &[(usize, &'a Argument)],
+) -> Vec<(usize, &'a Argument)> {
+    let (mut others, mut immediates) = (arguments.to_vec(), Vec::new());
+    for Binding { global, .. } in bindings.iter().rev().filter(|each| each.is_immediate()) {
+        let named = others.iter().position(|(_, argument)| argument.name == global.name);
+        let last = others.iter().rposition(|(_, argument)| argument.numbers().is_some());
+        immediates.insert(0, others.remove(named.or(last).unwrap_or(others.len() - 1)));
+    }
+    [others, immediates].concat()
+}
+
 /// The arguments stand for all of the module's bindings, or else for those that `usage` and its
 /// `siblings` use between them, or else for those of `usage` alone. Each comes with its position in
 /// the plan. The error has every mismatch.
@@ -118,7 +150,11 @@ pub(super) fn match_arguments(
     let mut bindings = Vec::new();
     let mut shared_places = Vec::new();
     for (handle, global) in module.global_variables.iter() {
-        let Some(place) = global.binding else { continue };
+        let immediate = (global.space == AddressSpace::Immediate).then_some(ResourceBinding {
+            group: GROUP_OF_IMMEDIATES,
+            binding: handle.index() as u32,
+        });
+        let Some(place) = global.binding.or(immediate) else { continue };
         bindings.push(Binding { place, global, uses: usage[handle] });
         if siblings.iter().chain([&usage]).any(|each| !each[handle].is_empty()) {
             shared_places.push(place);
@@ -127,6 +163,9 @@ pub(super) fn match_arguments(
     bindings.sort_by_key(|binding| (binding.place, binding.uses.is_empty()));
     shared_places.sort();
     shared_places.dedup();
+    if bindings.len() != arguments.len() {
+        bindings.retain(|each| !each.is_immediate() || shared_places.contains(&each.place));
+    }
     if bindings.len() != arguments.len() {
         // Entry points may each declare a variable of their own at one place.
         bindings.dedup_by_key(|binding| binding.place);
@@ -141,7 +180,7 @@ pub(super) fn match_arguments(
     }
 
     let (mut slots, mut faults) = (Vec::new(), Vec::new());
-    for (binding, &(index, argument)) in bindings.iter().zip(arguments) {
+    for (binding, (index, argument)) in bindings.iter().zip(in_order_of(&bindings, arguments)) {
         // What cannot be bound at all has a message of its own.
         let Ok(kind) = Kind::of(module, binding.global) else { continue };
         if binding.uses.is_empty() {
@@ -150,11 +189,9 @@ pub(super) fn match_arguments(
         match fit(module, binding, kind, index, argument) {
             Ok(slot) => slots.push(slot),
             Err(cause) => faults.push(format!(
-                "argument {} does not match {} at @group({}) @binding({}): {cause}",
+                "argument {} does not match {}: {cause}",
                 index + 1,
-                name(binding.global),
-                binding.place.group,
-                binding.place.binding
+                binding.in_words()
             )),
         }
     }
@@ -163,7 +200,7 @@ pub(super) fn match_arguments(
 
 fn describe_miscount(module: &Module, bindings: &[Binding], arguments: usize) -> String {
     let describe = |Binding { global, .. }: &Binding| match Kind::of(module, global) {
-        Ok(kind @ (Kind::Texture(_) | Kind::Sampler)) => {
+        Ok(kind @ (Kind::Texture(_) | Kind::Sampler | Kind::Immediate)) => {
             format!("{} (give it {})", name(global), kind.keys())
         }
         _ => name(global),
@@ -188,6 +225,9 @@ fn fit(
         }
         (Kind::Texture(image), Some(texture)) => image.check_fit(texture)?,
         (Kind::Sampler, _) if is_sampler => {}
+        (Kind::Immediate, _) if argument.numbers().is_some() => {
+            laid_out = Layout::of(module, global.ty, argument).fill(argument)?;
+        }
         (Kind::Uniform | Kind::Storage { .. }, None) if !is_sampler => {
             let layout = Layout::of(module, global.ty, argument);
             if layout.is_mixed() {
@@ -200,7 +240,7 @@ fn fit(
     let is_output = match kind {
         Kind::Storage { is_writable } => is_writable,
         Kind::Texture(image) => image.is_writable(),
-        Kind::Uniform | Kind::Sampler => false,
+        Kind::Uniform | Kind::Immediate | Kind::Sampler => false,
     };
     let role = Role {
         is_output,

@@ -70,7 +70,7 @@ fn declaration<'a>(tokens: &'a [&'a str]) -> Option<Declaration<'a>> {
 }
 
 /// Where in `source` the `tokens` lie, which are slices of it.
-fn span(source: &str, tokens: &[&str]) -> Range<usize> {
+pub(super) fn span(source: &str, tokens: &[&str]) -> Range<usize> {
     let offset = |token: &str| token.as_ptr().addr() - source.as_ptr().addr();
     let last = tokens[tokens.len() - 1];
     offset(tokens[0])..offset(last) + last.len()

@@ -193,6 +193,7 @@ impl Kernels {
                 }
                 u64::MAX
             }
+            (Kind::Immediate, _) => limits.max_immediate_size.into(),
             (Kind::Uniform, _) => limits.max_uniform_buffer_binding_size,
             _ => limits.max_storage_buffer_binding_size,
         };

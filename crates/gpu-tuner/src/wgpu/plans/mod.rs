@@ -5,6 +5,7 @@ mod bindings;
 mod bounds;
 mod consts;
 mod dependence;
+mod directives;
 mod kernels;
 mod layout;
 mod log;
@@ -31,7 +32,9 @@ pub fn prepare(
     plan.check_language(Language::Wgsl).map_err(|cause| vec![cause])?;
     let limits = match wanted {
         Limits::Adapter => adapter.limits(),
-        Limits::WebGpu => wgpu::Limits::default().or_worse_values_from(&adapter.limits()),
+        // The default allows no immediate data, so whoever uses that has asked for it.
+        Limits::WebGpu => wgpu::Limits { max_immediate_size: u32::MAX, ..Default::default() }
+            .or_worse_values_from(&adapter.limits()),
     };
     let (kernels, sizing) = Kernels::new(plan, limits)?;
     let facts = Facts {

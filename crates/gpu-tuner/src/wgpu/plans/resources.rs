@@ -157,9 +157,10 @@ impl DeviceData {
         built: &Pipeline,
         extra: Option<wgpu::BindGroupEntry<'_>>,
     ) -> Result<Vec<wgpu::BindGroup>, Failure> {
-        let slots = &built.footprint.slots;
+        let mut slots: Vec<_> = built.footprint.slots.iter().collect();
+        slots.retain(|slot| slot.kind != Kind::Immediate);
         let mut bound = Vec::new();
-        for slot in slots {
+        for slot in &slots {
             bound.push(gpu.scoped(|| self.bound(gpu, plan, slot, &built.footprint.arguments))??);
         }
         let group = |index: u32| {

@@ -81,7 +81,7 @@ fn parse(code: &str, path: &str) -> Result<(Module, ModuleInfo), String> {
         let offset = span.and_then(|span| span.to_range()).map(|range| range.start);
         format!("{path}: {}", text::locate(code, offset, message))
     };
-    let module = naga::front::wgsl::parse_str(code)
+    let module = naga::front::wgsl::parse_str(&super::directives::without_subgroups(code))
         .map_err(|error| located(error.labels().next().map(|label| label.0), error.message()))?;
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     let info = validator.validate(&module).map_err(|error| {

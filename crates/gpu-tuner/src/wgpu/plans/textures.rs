@@ -151,10 +151,8 @@ pub(super) fn upload(queue: &wgpu::Queue, texture: &wgpu::Texture, texels: &[u8]
 
 /// A sampler that clamps to the edge.
 pub(super) fn sampler(device: &wgpu::Device, filter: Filter) -> wgpu::Sampler {
-    let filter = match filter {
-        Filter::Linear => wgpu::FilterMode::Linear,
-        Filter::Nearest => wgpu::FilterMode::Nearest,
-    };
+    let filter =
+        if filter.is_linear() { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
     device.create_sampler(&wgpu::SamplerDescriptor {
         mag_filter: filter,
         min_filter: filter,
