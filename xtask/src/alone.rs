@@ -136,7 +136,7 @@ const RULES: &[Rule] = &[
             "regex-lite",
         ],
         by_default: &[],
-        opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "serde_json"],
+        opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "serde_json", "tempfile"],
         is_lean: false,
     },
     Rule {

@@ -69,6 +69,8 @@
 #![cfg_attr(not(feature = "run"), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "run")]
+mod completion;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "opencl")]

@@ -23,7 +23,7 @@ use crate::{Limits, Spec};
 /// only the spec's buffers have guard zones for that. So one that holds indices into any other memory
 /// must have a `range`.
 pub unsafe fn job(spec: &Spec, device: &Device) -> Result<Job<PlanExecutor>, Error> {
-    let kernel = spec.kernel()?;
+    let device = *device;
     // SAFETY: the caller vouches for the kernel.
-    kernel.job_here(unsafe { prepare(&kernel.plan, device, Limits::Adapter) })
+    spec.kernel()?.job_here(move |plan| unsafe { prepare(plan, &device, Limits::Adapter) })
 }

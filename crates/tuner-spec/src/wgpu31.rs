@@ -30,6 +30,6 @@ pub fn job_within(
     adapter: &Adapter,
     limits: Limits,
 ) -> Result<Job<PlanExecutor>, Error> {
-    let kernel = spec.kernel()?;
-    kernel.job_here(prepare(&kernel.plan, adapter, limits))
+    let adapter = adapter.clone();
+    spec.kernel()?.job_here(move |plan| prepare(plan, &adapter, limits))
 }

@@ -99,7 +99,7 @@ fn a_mistake_names_the_file_the_line_and_the_cause() {
         (
             "[problem]",
             "[reference]\nentry = 'r'\nargs = ['x']\n[problem]",
-            "line 8, column 8: no [[arg]] has the `name` `x`",
+            "line 8, column 8: no argument has the `name` `x`",
         ),
         (
             "[problem]",

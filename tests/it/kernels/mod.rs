@@ -3,8 +3,11 @@
 mod arrays;
 mod defaults;
 mod images;
+mod named;
+mod preprocessed;
 mod refusals;
 mod shaders;
+mod sources;
 mod steps;
 mod sweeps;
 mod textures;

@@ -45,7 +45,7 @@ fn every_fault_of_the_spec_itself_follows_the_preprocessors_lines() {
     let keys = "size = [64]\narg = [{ len = 4 }, { type = 'f32', len = 'm' }]
         step = [{ entry = 'a', args = ['absent'] }]";
     let causes = [
-        "line 2: `#import bevy_render::view::View` is for a preprocessor",
+        "line 2, column 1: `#import bevy_render::view::View` is for a preprocessor",
         "`absent`",
         "argument 1: it needs a `type`",
         "unknown name `m`",

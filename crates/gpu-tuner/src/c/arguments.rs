@@ -7,7 +7,7 @@ use hwid_core::Configuration;
 use super::buffer::{Access, Allocator, DeviceBuffer, Memory};
 use super::image::DeviceImage;
 use super::parameters::{AS_ANOTHER_IMAGE, BY_VALUE_AND_BY_POINTER, Usage, matches, usages};
-use super::{AddressSpace, Buffer, Build, Device, ImageType, Opaque, Value, Values};
+use super::{AddressSpace, Buffer, Build, Device, ImageType, Opaque, Value, Values, positions_for};
 use crate::plan::{Contents, Plan};
 use crate::run::{FLUSH_BYTES, Outputs, Outside, Role, out_of_bounds};
 use crate::run::{Integers, Substitutes};
@@ -139,9 +139,10 @@ impl<D: Device> Arguments<D> {
             }));
         }
         for (step, kernel) in build.kernels() {
+            let positions = positions_for(plan, kernel, Some(step))?;
             device.bind(
                 kernel,
-                &all.values(plan, configuration, &plan.steps[step].arguments, Substitutes::NONE)?,
+                &all.values(plan, configuration, &positions, Substitutes::NONE)?,
                 None,
             )?;
         }

@@ -1,6 +1,9 @@
 //! What a compiler is given for one configuration, and what it gives back.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use hwid_core::Configuration;
 
@@ -20,6 +23,17 @@ pub(crate) struct Recipe {
     /// The macros that it expects because it was written for Kernel Tuner.
     expected_macros: Vec<&'static str>,
     redefinitions: Redefinitions,
+    /// What follows the source.
+    epilogue: String,
+    /// Set if each order has a source of its own.
+    printing: Option<Arc<Printing>>,
+}
+
+/// What it takes to make the recipe for another text.
+struct Printing {
+    plan: Plan,
+    source: Source,
+    built_for: BuiltFor,
 }
 
 #[derive(Clone)]
@@ -34,6 +48,8 @@ pub(crate) struct Order {
     pub macros: Macros,
     /// For each step, the entry points to build.
     pub entries: Vec<Vec<String>>,
+    /// The file with what a preprocessor has printed for it.
+    pub printed: Option<PathBuf>,
 }
 
 impl Recipes {
@@ -75,13 +91,34 @@ impl Recipe {
             expected_macros = kernel_tuner::expected_macros(plan, source);
         }
         let redefinitions = Redefinitions::new(plan, source, built_for);
-        let (source, options) = (source.text.clone(), plan.compiler_options.clone());
-        Ok(Self { source, options, symbols, expected_macros, redefinitions })
+        let printing = || Printing { plan: plan.clone(), source: source.clone(), built_for };
+        Ok(Self {
+            source: source.text.clone(),
+            options: plan.compiler_options.clone(),
+            symbols,
+            expected_macros,
+            redefinitions,
+            epilogue: String::new(),
+            printing: source.preprocessor.as_ref().map(|_| Arc::new(printing())),
+        })
+    }
+
+    /// The recipe to give a compiler with `order`.
+    pub(crate) fn for_order(&self, order: &Order) -> Result<Cow<'_, Self>, String> {
+        let (Some(printing), Some(file)) = (&self.printing, &order.printed) else {
+            return Ok(Cow::Borrowed(self));
+        };
+        let Printing { plan, source, built_for } = &**printing;
+        Self::new(plan, &source.with_text_of(file)?, &[], *built_for).map(Cow::Owned)
+    }
+
+    pub(super) fn followed_by(self, epilogue: String) -> Self {
+        Self { epilogue, ..self }
     }
 
     /// What the compiler is given for `order`. It does not build if the source overrides a macro.
     pub(crate) fn text(&self, order: &Order) -> String {
-        self.redefinitions.text_with(&order.macros)
+        self.redefinitions.text_with(&order.macros) + &self.epilogue
     }
 
     /// Which line overrides a macro, if that is why the compiler wrote this `log`.
@@ -112,14 +149,38 @@ impl Recipe {
                 _ => plan.entries_of(step)?,
             });
         }
-        Ok(Order { macros: self.macros(plan, configuration)?, entries })
+        self.order_of(plan, configuration, entries)
     }
 
-    pub(super) fn macros(
+    /// The order for the reference, which has the parameters of `default`.
+    pub(super) fn order_of_reference(
+        &self,
+        plan: &Plan,
+        default: &Configuration,
+    ) -> Result<Order, String> {
+        let reference = plan.reference.as_ref().ok_or("there is no reference")?;
+        let workgroup_size = reference.workgroup.unwrap_or(default.workgroup_size);
+        let own = Configuration { workgroup_size, params: default.params.clone() };
+        let order = self.order_of(plan, &own, vec![vec![reference.entry()?]])?;
+        // The recipe has the default's source already.
+        Ok(Order { printed: None, ..order })
+    }
+
+    /// `entries` are those of each step.
+    fn order_of(
         &self,
         plan: &Plan,
         configuration: &Configuration,
-    ) -> Result<Macros, String> {
+        entries: Vec<Vec<String>>,
+    ) -> Result<Order, String> {
+        let printed = match &self.printing {
+            Some(printing) => printing.source.file_of(configuration)?,
+            None => None,
+        };
+        Ok(Order { macros: self.macros(plan, configuration)?, entries, printed })
+    }
+
+    fn macros(&self, plan: &Plan, configuration: &Configuration) -> Result<Macros, String> {
         let mut macros = Macros::default();
         for (name, length) in plan.size_defines.iter().zip(configuration.workgroup_size.get()) {
             macros.add(name, length);

@@ -72,6 +72,28 @@ impl Declarations {
         makeups.max().unwrap_or(Makeup::Opaque)
     }
 
+    /// The one type that all numbers of the type `declared` have, under any `#if`.
+    pub(super) fn only_element(&self, declared: &str) -> Option<Element> {
+        self.only_element_of(declared.rsplit(' ').next()?, 0)
+    }
+
+    fn only_element_of(&self, name: &str, depth: usize) -> Option<Element> {
+        if let Some(element) = built_in(name) {
+            return Some(element);
+        }
+        let mut parts = self.parts_of(name);
+        parts.sort_unstable();
+        parts.dedup();
+        // The second word of `unsigned char` or `long double` is not among the parts.
+        let is_unclear = |part: &&str| matches!(*part, "unsigned" | "long");
+        if parts.len() > MAX_PARTS || depth == MAX_DEPTH || parts.iter().any(is_unclear) {
+            return None;
+        }
+        let mut elements = parts.into_iter().map(|part| self.only_element_of(part, depth + 1));
+        let first = elements.next()??;
+        elements.all(|other| other == Some(first)).then_some(first)
+    }
+
     fn is_struct(&self, name: &str) -> bool {
         self.definitions_of(name).any(|tokens| tokens.iter().any(|token| token == "{"))
     }

@@ -10,6 +10,7 @@ mod buffer;
 mod build;
 mod declarations;
 mod image;
+mod interface;
 mod kernel_tuner;
 mod macros;
 mod parameters;
@@ -25,6 +26,7 @@ pub(crate) use declarations::built_in;
 use hwid_core::text::memory;
 use hwid_core::{Configuration, WorkgroupLimits};
 pub(crate) use image::{Image, ImageType, Opaque};
+pub(crate) use interface::{Inquiry, positions_for};
 pub(crate) use parameters::{
     AddressSpace, ImageAccess, Kernel, Parameter, Signature, is_alike, usages,
 };

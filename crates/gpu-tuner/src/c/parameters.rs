@@ -1,9 +1,8 @@
 //! Matches a plan's arguments with a kernel's parameters.
 
 use super::declarations::Declarations;
-use super::{Build, ImageType};
-use crate::plan::{Argument, Contents, Element};
-use crate::plan::{Language, Plan};
+use super::{Build, ImageType, positions_for};
+use crate::plan::{Argument, Contents, Element, Plan};
 use crate::run::{Makeup, Role};
 
 pub(super) const BY_VALUE_AND_BY_POINTER: &str =
@@ -13,6 +12,11 @@ pub(super) const AS_ANOTHER_IMAGE: &str = "two kernels take it as different type
 /// A kernel that has been built.
 pub(crate) trait Kernel: Send + 'static {
     fn signature(&self) -> Result<Signature, String>;
+
+    /// The numbers that the module's variable `symbol` holds, if they are of a built-in type.
+    fn element_of_variable(&self, _symbol: &str) -> Option<Element> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -93,8 +97,10 @@ pub(super) fn matches(
     positions: &[usize],
 ) -> Result<Vec<Match>, String> {
     let Signature { name, parameters } = kernel.signature()?;
-    let passed: Vec<_> =
-        positions.iter().filter(|&&position| is_passed(plan, &plan.arguments[position])).collect();
+    let passed: Vec<_> = positions
+        .iter()
+        .filter(|&&position| plan.is_parameter(&plan.arguments[position]))
+        .collect();
     if parameters.len() != passed.len() {
         let has_several = plan.steps.len() > 1 || plan.has_variants();
         let name = if has_several { format!("`{name}`") } else { "the kernel".into() };
@@ -118,20 +124,14 @@ pub(super) fn matches(
     if faults.is_empty() { Ok(matches) } else { Err(faults.join("; ")) }
 }
 
-/// In CUDA, symbols and dynamic shared memory are no parameters.
-fn is_passed(plan: &Plan, argument: &Argument) -> bool {
-    let is_dynamic_shared =
-        plan.language() == Language::Cuda && matches!(argument.contents, Contents::Local);
-    argument.symbol.is_none() && !is_dynamic_shared
-}
-
 /// The usage of each of the plan's arguments. The error has every mismatch of every kernel.
 pub(crate) fn usages(plan: &Plan, build: &Build<impl Kernel>) -> Result<Vec<Usage>, String> {
     let declarations = Declarations::new(plan.language(), &plan.source.text);
     let mut usages: Vec<Option<Usage>> = vec![None; plan.arguments.len()];
     let mut faults = Vec::new();
     for (step, kernel) in build.kernels() {
-        let found = matches(plan, kernel, &plan.steps[step].arguments);
+        let found =
+            positions_for(plan, kernel, Some(step)).and_then(|own| matches(plan, kernel, &own));
         for each in
             found.map_err(|cause| faults.push(plan.step_label(step) + &cause)).unwrap_or_default()
         {

@@ -7,7 +7,9 @@ mod argument;
 mod constants;
 mod data_file;
 mod element;
+mod naming;
 mod number;
+mod origin;
 mod reference;
 mod source;
 mod steps;
@@ -20,9 +22,11 @@ pub(crate) use constants::{Setting, as_code};
 pub use data_file::{DataFile, Stated, about};
 pub use element::Element;
 use hwid_core::{Configuration, Launch, WorkgroupSize};
+pub(crate) use naming::{Declared, Interface};
 pub use number::Number;
+pub use origin::Origin;
 pub use reference::{Extent, Reference};
-pub use source::{Language, Source, check_reads_no_file};
+pub use source::{Language, Preprocessor, Source, check_reads_no_file};
 pub use steps::{ENTRY, Entry, Step};
 pub use texture::{Filter, Format, Texture};
 use tuner_cache::L2Cache;
@@ -47,13 +51,18 @@ pub struct Plan {
     pub compiler_options: String,
     pub size_defines: Vec<String>,
     pub arguments: Vec<Argument>,
+    /// Whether the arguments have the kernels' own names, and not their order.
+    pub is_by_name: bool,
+    /// Whether the kernels have yet to be asked what they take. The types of
+    /// the arguments may then be stand-ins, and nothing can be launched.
+    pub awaits_types: bool,
 }
 
 impl Plan {
     /// One work item of the only kernel in `text`, which has no arguments and is not verified.
     pub(crate) fn of_kernel(language: Language, text: &str) -> Result<Self, SpaceError> {
         let space = Space::builder().launch(Launch::over(["1"])).build()?;
-        let source = Source { path: "the kernel".into(), text: text.into(), language };
+        let source = Source::new("the kernel".into(), text.into(), language);
         let step = Step {
             entry: Entry::Only,
             launch: space.bound_launch(),
@@ -74,6 +83,8 @@ impl Plan {
             compiler_options: String::new(),
             size_defines: Vec::new(),
             arguments: Vec::new(),
+            is_by_name: false,
+            awaits_types: false,
             space,
             source,
         })
@@ -90,9 +101,10 @@ impl Plan {
         Err(format!("its source is {:?}, not {wanted:?}", self.language()))
     }
 
-    /// Whether the parameter `name` is a macro, an override or a const.
+    /// Whether the parameter or constant `name` is a macro, an override or a const.
     pub fn reaches_source(&self, name: &str) -> bool {
-        name != ENTRY || !self.has_variants()
+        let is_variant = name == ENTRY && self.has_variants();
+        !is_variant && !self.source.preprocessor.as_ref().is_some_and(|own| own.takes(name))
     }
 
     /// What the source is given in `configuration`: its parameters, and then the constants.
@@ -103,7 +115,7 @@ impl Plan {
         {
             settings.push(Setting { name: name.into(), value: value.clone(), is_param: true });
         }
-        for constant in &self.constants {
+        for constant in self.constants.iter().filter(|each| self.reaches_source(&each.name)) {
             settings.push(constant.setting(configuration)?);
         }
         Ok(settings)
@@ -114,13 +126,15 @@ impl Plan {
         let any = Configuration::from(WorkgroupSize::ONE);
         let fixed =
             self.constants.iter().filter(|each| each.formula().is_none_or(Formula::is_fixed));
-        fixed.map(|constant| constant.setting(&any)).collect()
+        let given = fixed.filter(|each| self.reaches_source(&each.name));
+        given.map(|constant| constant.setting(&any)).collect()
     }
 
     /// Whether a parameter, a constant or `size_defines` gives the source a value for `name`.
     pub fn defines(&self, name: &str) -> bool {
-        self.space.params().any(|(param, _)| param == name)
-            || self.constants.iter().any(|constant| constant.name == name)
+        let is_declared = self.space.params().any(|(param, _)| param == name)
+            || self.constants.iter().any(|constant| constant.name == name);
+        (is_declared && self.reaches_source(name))
             || self.size_defines.iter().any(|own| own == name)
     }
 

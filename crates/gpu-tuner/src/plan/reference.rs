@@ -17,6 +17,8 @@ pub struct Reference {
     pub workgroup: Option<WorkgroupSize>,
     /// The position among the plan's arguments of each of its own.
     pub arguments: Vec<usize>,
+    /// Whether `args` names those.
+    pub names_arguments: bool,
     pub is_guarded: bool,
 }
 

@@ -102,11 +102,11 @@ impl Plan {
         for (number, argument) in (1..).zip(&self.arguments) {
             if let Some(len) = argument.len_at(configuration).ok().filter(|&len| len > argument.len)
             {
-                return Some(format!(
+                return Some(self.with_names(&format!(
                     "argument {number} needs {len} elements, but was made with {}; list this size in \
                  `candidates`",
                     argument.len
-                ));
+                )));
             }
         }
         None

@@ -7,7 +7,7 @@ use hwid_core::Configuration;
 use tuner_cache::Timer;
 
 use super::{Integers, Substitutes};
-use crate::plan::Plan;
+use crate::plan::{Interface, Plan};
 use crate::{Failure, Setup};
 
 /// The contents of each argument that the kernel can write. `None` for the others.
@@ -97,6 +97,9 @@ pub(crate) trait Backend: Send {
     /// Opens the device and makes the buffers, unless an earlier call has. It returns the role of
     /// each argument.
     fn open(&mut self, default: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure>;
+
+    /// What the kernels of `configuration` take, and the reference. It makes no data.
+    fn interfaces(&mut self, configuration: &Configuration) -> Result<Vec<Interface>, Failure>;
 
     /// Forgets a device that is lost, so that [`Self::open`] starts afresh.
     fn close(&mut self);

@@ -50,7 +50,11 @@ impl PlanExecutor {
         default: &Option<Configuration>,
         integers: Integers,
     ) -> Result<Setup, Failure> {
-        match self.lab.carry_out(&Errand::SetUp { default: default.clone(), integers })? {
+        let findings = self.lab.carry_out(&Errand::SetUp { default: default.clone(), integers });
+        if let Some(plan) = self.lab.completed_plan() {
+            self.plan = plan.clone();
+        }
+        match findings? {
             Findings::Reply(Reply::SetUp(setup)) => Ok(setup),
             other => Err(other.unexpected()),
         }
@@ -67,10 +71,8 @@ impl PlanExecutor {
         }
         DataTrials::new(&self.plan, &mut *self.lab, self.is_exposed)?.are_no_indices(cramped)
     }
-}
 
-impl Executor for PlanExecutor {
-    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
+    fn carry_out(&mut self, task: &Task) -> Result<Reply, Failure> {
         let errand = match task {
             Task::SetUp { default } => return self.set_up(default).map(Reply::SetUp),
             Task::Check(configuration, Depth::Further) => {
@@ -82,6 +84,33 @@ impl Executor for PlanExecutor {
             Findings::Reply(reply) => Ok(reply),
             other => Err(other.unexpected()),
         }
+    }
+
+    fn name_arguments_in(&self, message: &mut String) {
+        *message = self.plan.with_names(message);
+    }
+}
+
+impl Executor for PlanExecutor {
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
+        let mut result = self.carry_out(task);
+        match &mut result {
+            Ok(Reply::SetUp(setup)) => {
+                for note in setup.notes.iter_mut().chain(&mut setup.verification.notes) {
+                    self.name_arguments_in(note);
+                }
+            }
+            Err(
+                Failure::Failed(cause)
+                | Failure::WrongResult(cause)
+                | Failure::OutOfBounds(cause)
+                | Failure::ProvesNothing(cause)
+                | Failure::Crashed(cause)
+                | Failure::Fatal(cause),
+            ) => self.name_arguments_in(cause),
+            _ => {}
+        }
+        result
     }
 
     fn checks(&self) -> Option<Depth> {

@@ -43,7 +43,7 @@ pub(super) fn run(args: &ExplainArgs, cache: &TunerCache, output: Output) -> Res
     let (workers, tuner) = (workers.limits(args.limits.get()), Tuner::new(cache));
     let (mut problems, mut paragraphs) = (Vec::new(), Vec::new());
     for problem in sweep.problems() {
-        let job = workers.job(&workers.spec(&sweep, problem)?)?;
+        let job = workers.job_to_explain(&workers.spec(&sweep, problem)?)?;
         let query = job.query();
         if problems.is_empty() {
             output.note_software(query.target());

@@ -64,6 +64,19 @@ impl Kernel {
         for (name, value) in space.default_params().iter() {
             value.add_to(checks.bytes("default").bytes(name));
         }
+        for hasher in [&mut checks, &mut conditions] {
+            if self.plan.is_by_name {
+                for name in self.plan.arguments.iter().flat_map(|argument| &argument.name) {
+                    hasher.bytes("name").bytes(name);
+                }
+                let lists_them =
+                    self.plan.reference.as_ref().is_some_and(|own| own.names_arguments);
+                hasher.number(lists_them);
+            }
+            if let Some(files) = self.files.digest_of_problem() {
+                hasher.bytes("inputs").bytes(files.as_bytes());
+            }
+        }
         Ok(Digests { checks: checks.finish(), conditions: conditions.finish() })
     }
 }

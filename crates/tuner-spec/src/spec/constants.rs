@@ -1,7 +1,7 @@
 //! A spec's `[constants]`.
 
 use gpu_tuner::Error;
-use gpu_tuner::plan::{Constant, ConstantValue, Language};
+use gpu_tuner::plan::{Constant, ConstantValue};
 use hwid_core::ParamValue;
 use toml::{Spanned, Value};
 use tuner_space::Space;
@@ -16,7 +16,7 @@ pub(super) fn is_name(name: &str) -> bool {
 pub(super) fn constant(
     document: Document,
     space: &mut Space,
-    language: Language,
+    may_be_text: bool,
     name: &str,
     written: &Spanned<Value>,
 ) -> Result<Constant, Error> {
@@ -32,7 +32,7 @@ pub(super) fn constant(
     }
     let is_valid = |value: &ParamValue| match value {
         ParamValue::Float(float) => float.is_finite(),
-        ParamValue::Text(code) => language != Language::Wgsl && !code.contains(char::is_control),
+        ParamValue::Text(code) => may_be_text && !code.contains(char::is_control),
         _ => true,
     };
     match scalar(written.get_ref()).filter(is_valid) {
@@ -41,7 +41,7 @@ pub(super) fn constant(
             written,
             format!(
                 "the constant `{name}` must be a finite number, a boolean, {{ expr = \"…\" }} \
-                     or, in OpenCL and CUDA, one line of code"
+                     or, in OpenCL, CUDA and for `preprocess`, one line of code"
             ),
         )),
     }

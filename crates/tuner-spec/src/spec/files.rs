@@ -5,12 +5,10 @@ use std::path::PathBuf;
 
 use gpu_tuner::Error;
 use hwid_core::text;
-use tuner_cache::internal::{included_cuda_files, included_files};
 
 use super::source::{MAX_SOURCE_BYTES, SourceFile};
 use super::{Kernel, Spec, Tuned};
-use crate::Language;
-use gpu_tuner::plan::Contents;
+use gpu_tuner::plan::{Contents, about};
 
 impl Spec {
     /// Its sources, their headers, and its data, without the spec's own file.
@@ -31,7 +29,7 @@ impl Spec {
 
 impl Kernel {
     fn files(&self) -> Result<Vec<PathBuf>, Error> {
-        let mut files = Vec::new();
+        let mut files = self.files.paths(&self.snapshot);
         for source in &self.snapshot.source_files {
             files.push(source.path.clone());
             files.extend(headers_of(source).map_err(|cause| self.error(cause))?);
@@ -49,17 +47,6 @@ impl Kernel {
 }
 
 fn headers_of(source: &SourceFile) -> Result<Vec<PathBuf>, String> {
-    let list = match source.language {
-        Language::OpenCL => included_files,
-        Language::Cuda => included_cuda_files,
-        _ => return Ok(Vec::new()),
-    };
-    let mut text = String::new();
-    for header in &source.forced_headers {
-        text += &format!("#include \"{header}\"\n");
-    }
-    text += &File::open(&source.path)
-        .and_then(|file| text::read_source(file, MAX_SOURCE_BYTES))
-        .map_err(|error| format!("{}: {error}", source.path.display()))?;
-    list(&text, &source.folders).map_err(|error| error.to_string())
+    let text = File::open(&source.path).and_then(|file| text::read_source(file, MAX_SOURCE_BYTES));
+    source.headers_of(&text.map_err(about(&source.path))?)
 }

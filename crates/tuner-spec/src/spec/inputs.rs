@@ -1,5 +1,6 @@
 //! The digests that tell a spec's records from those of the same kernel with other arguments.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 
@@ -26,6 +27,8 @@ struct WrittenArgument {
 struct WrittenArguments {
     #[serde(default)]
     arg: Vec<WrittenArgument>,
+    #[serde(default)]
+    args: BTreeMap<String, WrittenArgument>,
 }
 
 impl Kernel {
@@ -35,7 +38,8 @@ impl Kernel {
         let written: WrittenArguments =
             toml::from_str(&self.snapshot.text).map_err(|error| error.to_string())?;
         let mut hasher = FieldHasher::new("hwid/inputs/v1");
-        for (argument, written) in self.plan.arguments.iter().zip(&written.arg) {
+        let all = written.arg.iter().chain(written.args.values());
+        for (argument, written) in self.plan.arguments.iter().zip(all) {
             describe(argument, written, &mut hasher);
         }
         for step in self.plan.steps.iter().filter(|step| step.names_arguments) {
@@ -43,6 +47,9 @@ impl Kernel {
             for &position in &step.arguments {
                 hasher.number(position as u64);
             }
+        }
+        for name in written.args.keys() {
+            hasher.bytes("name").bytes(name);
         }
         Ok(Inputs::new(hasher.finish(), self.digest_of_input_files()))
     }
@@ -59,6 +66,10 @@ impl Kernel {
                 chunk.clear();
             }
             hasher.bytes("");
+        }
+        if let Some(files) = self.files.digest_of_problem() {
+            let hasher = hasher.get_or_insert_with(|| FieldHasher::new("hwid/input-files/v1"));
+            hasher.bytes("inputs").bytes(files.as_bytes());
         }
         hasher.map(|hasher| hasher.finish())
     }

@@ -1,5 +1,6 @@
 //! Files a spec's job under its key and its checks.
 
+use gpu_tuner::plan::Plan;
 use gpu_tuner::run::{Containment, Facts, Lab, Limits, Refusal, Verifier};
 use gpu_tuner::{Error, Job, PlanExecutor};
 use hwid_core::FieldHasher;
@@ -7,6 +8,8 @@ use hwid_core::FieldHasher;
 use super::Kernel;
 use super::checks::Digests;
 use super::family::family;
+use crate::Workers;
+use crate::completion::Completion;
 
 impl Kernel {
     /// A job that `lab` runs on the device of `facts`.
@@ -28,13 +31,18 @@ impl Kernel {
             .with_notes(self.notes()))
     }
 
-    /// A job that runs in this process, on what an API has `prepared`.
+    /// A job that runs in this process, on what an API makes of a plan with `prepare`.
     pub(crate) fn job_here(
         &self,
-        prepared: Result<(Facts, Verifier), Refusal>,
+        prepare: impl Fn(&Plan) -> Result<(Facts, Verifier), Refusal> + Send + 'static,
     ) -> Result<Job<PlanExecutor>, Error> {
-        let (facts, verifier) = prepared.map_err(|refusal| refusal.about(&self.plan))?;
-        self.job(&facts, verifier, None)
+        let open = move |kernel: &Self| {
+            prepare(&kernel.plan).map_err(|refusal| refusal.about(&kernel.plan))
+        };
+        let mut completion = Completion::new(self, Workers::DEFAULT_TIMEOUT);
+        let (facts, verifier) = completion.open_first(&open)?;
+        let lab = completion.into_lab(verifier, move |kernel| Ok(open(kernel)?.1));
+        self.job(&facts, lab, None)
     }
 
     /// The spec's digests, and what they depend on where it runs.

@@ -8,6 +8,8 @@ use gpu_tuner::{Error, ErrorKind, Outcome, Standard};
 use tuner_space::Space;
 
 use super::Snapshot;
+use super::input_files::InputFiles;
+use super::preprocess::Preprocess;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Kernel {
@@ -15,6 +17,9 @@ pub(crate) struct Kernel {
     pub plan: Arc<Plan>,
     /// As they were written, for the key.
     pub(super) build_options: String,
+    pub preprocess: Option<Arc<Preprocess>>,
+    /// Those of `inputs`, and those that `preprocess` reads.
+    pub files: InputFiles,
 }
 
 impl Kernel {
@@ -30,7 +35,9 @@ impl Kernel {
         let standard = self.name_standard(outcome)?;
         let summed = self.plan.arguments.iter().position(|argument| argument.compares_sum);
         Some(match summed {
-            Some(index) => format!("{standard}, with argument {} by its sum alone", index + 1),
+            Some(index) => self
+                .plan
+                .with_names(&format!("{standard}, with argument {} by its sum alone", index + 1)),
             None => standard,
         })
     }

@@ -1,9 +1,10 @@
 //! What a spec is filed under, for `hwid tune` and for a program that ships its winner alike.
 
 use gpu_tuner::{Error, Executor, Job};
-use hwid_core::{Configuration, Target, WorkgroupLimits};
+use hwid_core::{Configuration, FieldHasher, Target, WorkgroupLimits};
 use tuner_cache::{Choice, Program, Query, TunerCache};
 
+use super::input_files::InputFiles;
 use super::posed::Posed;
 use super::{Kernel, Spec, Tuned};
 
@@ -122,7 +123,19 @@ impl Kernel {
         for constant in &self.plan.constants {
             program = program.with_constant(&constant.name, constant.in_key());
         }
-        let name = format!("{}:{}", self.plan.source.name(), names.join("+"));
+        // No constant of a spec has a name with a dot.
+        if let Some(preprocess) = &self.preprocess {
+            let mut command = FieldHasher::new("hwid/preprocess/v1");
+            preprocess.command.add_to(&mut command);
+            program = program.with_constant(".preprocess", command.finish());
+        }
+        if self.files.digest() != InputFiles::default().digest() {
+            program = program.with_constant(".inputs", self.files.digest());
+        }
+        let name = match names.join("+") {
+            unknown if unknown.is_empty() => self.plan.source.name(),
+            entries => format!("{}:{entries}", self.plan.source.name()),
+        };
         Ok(program.with_build_options(&self.build_options).with_name(name))
     }
 }

@@ -1,12 +1,10 @@
 //! Refuses a parameter that could make no difference, since tuning it would only pick noise.
 
-use hwid_core::text::locate;
-
 use super::Kernel;
 use super::scopes::{Local, LocalKind, Scopes};
 use super::tokens::{is_identifier, reached_from};
 use crate::Language;
-use gpu_tuner::plan::{Constant, words};
+use gpu_tuner::plan::{Constant, Preprocessor, words};
 
 /// What a source does with a name.
 enum Use {
@@ -21,12 +19,12 @@ enum Use {
 pub(super) fn find_idle_names(spec: &Kernel) -> Vec<(&str, String)> {
     let source = &spec.plan.source;
     let is_wgsl = source.language == Language::Wgsl;
-    let params = spec.space().params().filter(|(name, _)| spec.plan.reaches_source(name));
-    let params = params.map(|(name, _)| (name, None));
+    let params = spec.space().params().map(|(name, _)| (name, None));
     let constants = spec.plan.constants.iter().map(|each| (each.name.as_str(), Some(each)));
-    let names: Vec<(_, Option<&Constant>)> = params.chain(constants).collect();
+    let mut names: Vec<(_, Option<&Constant>)> = params.chain(constants).collect();
+    names.retain(|(name, _)| spec.plan.reaches_source(name));
     let mut idle = Vec::new();
-    if names.is_empty() {
+    if names.is_empty() || source.is_unprinted() {
         return idle;
     }
     let tokens = source.language.tokens(&source.text);
@@ -40,6 +38,7 @@ pub(super) fn find_idle_names(spec: &Kernel) -> Vec<(&str, String)> {
         let may_be_unused = constant.is_some_and(|own| !is_wgsl || own.formula().is_none());
         let reason = match usage {
             Use::Shadowed(reason) => reason,
+            Use::None if may_be_printed(spec, name) => continue,
             Use::None if !may_be_unused && !spec.space().mentions(name) => {
                 let lack = match source.language {
                     Language::Wgsl => "has no `override` or module-level `const` of that name",
@@ -53,6 +52,19 @@ pub(super) fn find_idle_names(spec: &Kernel) -> Vec<(&str, String)> {
         idle.push((name, format!("the {noun} `{name}`: {reason}")));
     }
     idle
+}
+
+/// Whether `name` may be in what `preprocess` prints for another configuration.
+fn may_be_printed(spec: &Kernel, name: &str) -> bool {
+    let Some(preprocess) = &spec.preprocess else { return false };
+    let has_name = |path| {
+        let bytes = std::fs::read(path).unwrap_or_default();
+        words(&String::from_utf8_lossy(&bytes)).any(|word| word == name)
+    };
+    let settings = spec.space().params().map(|(name, _)| name);
+    let mut settings = settings.chain(spec.plan.constants.iter().map(|each| each.name.as_str()));
+    settings.any(|setting| preprocess.takes(setting))
+        && spec.files.paths(&spec.snapshot).into_iter().any(has_name)
 }
 
 /// Those of the functions that the spec's entry points reach.
@@ -95,11 +107,7 @@ fn use_in_wgsl(spec: &Kernel, scopes: &Scopes, name: &str) -> Use {
     };
     let cause = format!("this {declaration} of a function hides it; {advice}");
     let source = &spec.plan.source;
-    Use::Shadowed(format!(
-        "{}: {}",
-        source.name(),
-        locate(&source.text, Some(local.offset), &cause)
-    ))
+    Use::Shadowed(source.origin.locate(&source.text, Some(local.offset), &cause))
 }
 
 fn use_in_c(spec: &Kernel, tokens: &[String], name: &str) -> Use {

@@ -7,6 +7,7 @@ mod command;
 pub(crate) mod commands;
 mod constants;
 mod data_file;
+mod directives;
 mod family;
 mod figures;
 mod files;
@@ -16,14 +17,16 @@ mod inputs;
 mod job;
 mod kernel;
 mod key;
+mod language;
 mod mentions;
+mod named_arguments;
 mod npy;
 mod options;
 mod outline;
 mod parse;
 mod placement;
 mod posed;
-mod preprocessor;
+mod preprocess;
 mod raw;
 mod raw_argument;
 mod raw_program;
@@ -51,6 +54,12 @@ pub(crate) use source::Snapshot;
 pub use sweep::Sweep;
 use tuner_cache::internal::Inputs;
 use tuner_space::Space;
+#[cfg(feature = "run")]
+pub(crate) use {
+    directives::find_directives,
+    preprocess::Preprocess,
+    source::{MAX_SOURCE_BYTES, Printed, check_tokens},
+};
 
 /// A kernel or a program, its parameters, its data and its checks, as `hwid tune` reads them.
 ///

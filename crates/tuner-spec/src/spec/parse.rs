@@ -9,12 +9,14 @@ use tuner_space::Space;
 
 use super::commands::{Commands, check_keys};
 use super::constants::{constant, is_name};
+use super::input_files::InputFiles;
+use super::language::{files_of, language, languages_in};
 use super::options::BuildOptions;
+use super::preprocess::Preprocess;
 use super::raw::{Document, RawSpec, TOP_LEVEL_KEYS, as_list};
 use super::raw_argument::Fault;
-use super::source::language_of;
-use super::{Kernel, Outline, Snapshot, Spec, Tuned, mentions, preprocessor, steps};
-use gpu_tuner::plan::{Argument, Contents, Language, Plan, Reference, Source};
+use super::{Kernel, Outline, Snapshot, Spec, Tuned, directives, mentions, named_arguments, steps};
+use gpu_tuner::plan::{Argument, Contents, Language, Plan, Preprocessor, Reference, Source};
 
 /// All that is wrong with a spec, so that its author need not find out one run at a time.
 #[derive(Default)]
@@ -54,68 +56,56 @@ impl Problems {
     }
 }
 
-/// Each is `None` if it could not be read, and the reference's also if there is no reference.
-#[derive(Default)]
-struct Sources {
-    tuned: Option<Source>,
-    reference: Option<Source>,
-}
-
-impl Sources {
-    /// A reference that names no file of its own is in `file` too.
-    fn read(
-        raw: &RawSpec,
-        file: &Spanned<String>,
-        mut read: impl FnMut(&Spanned<String>) -> Option<Source>,
-    ) -> Self {
-        let tuned = read(file);
-        let Some(table) = &raw.reference else { return Self { tuned, reference: None } };
-        let reference = match &table.get_ref().source {
-            Some(own_file) => read(own_file),
-            None => tuned.clone(),
-        };
-        Self { tuned, reference }
-    }
-}
-
 /// The spec, and those of its problems that do not keep its kernel from being read.
 pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     let (name, text) = (snapshot.name.clone(), snapshot.text.clone());
     let document = Document { name: &name, text: &text };
-    let raw = document.parse()?;
+    let mut raw = document.parse()?;
     check_keys(document, &raw)?;
     if let Some(command) = &raw.command {
         let (commands, outline) = Commands::read(&snapshot, &raw, command)?;
         let tuned = Tuned::Program(Arc::new(commands));
         return Ok((Spec { snapshot: Arc::new(snapshot), outline, tuned }, Problems::default()));
     }
-    let Some(file) = &raw.source else {
+    named_arguments::adopt(document, &mut raw, snapshot.types.as_deref())?;
+    let Some(written) = raw.source.as_ref().or(raw.preprocess.as_ref()) else {
         return Err(document.error("it has no `source` or `command`, so it can only be replayed"));
     };
-    let Some(language) = language_of(file.get_ref()) else {
-        return Err(document.error_at(file, "`source` must end in .wgsl, .cl or .cu"));
-    };
+    let language = language(document, &raw, written)?;
 
     // A fault in the source goes first, since mending it may change all else.
     let mut problems = Problems::default();
     let options = problems.note(build_options(document, &raw, language));
-    let mut sources = Sources::default();
-    if let Some((_, options)) = &options {
-        sources = Sources::read(&raw, file, |file| {
-            problems.note(source(document, &mut snapshot, file, language, options))
-        });
-    }
+    let mut read = |written| {
+        let (_, options) = options.as_ref()?;
+        problems.note(source(document, &raw, &mut snapshot, written, language, options))
+    };
+    let mut tuned = if raw.preprocess.is_none() { read(written) } else { None };
+    let own_reference = raw.reference.as_ref().and_then(|table| table.get_ref().source.as_ref());
+    let own_reference = own_reference.map(read);
 
     let Some(mut outline) = problems.note(Outline::new(document, &raw, &snapshot.problem)) else {
         return Err(problems.into_error(&name));
     };
     let space = &mut outline.space;
+    let mut preprocess = None;
+    if let (Some(written), Some((_, options))) = (&raw.preprocess, &options) {
+        preprocess =
+            problems.note(Preprocess::read(&snapshot, &raw, written, space, language, options));
+    }
+    if let Some(preprocess) = &preprocess {
+        tuned = problems.note(preprocess.source(&snapshot).map_err(|cause| document.error(cause)));
+    }
+    let files = problems.note(input_files(&snapshot, &raw, preprocess.as_deref(), space));
     let names: Vec<_> = raw.arg.iter().map(|argument| argument.get_ref().name.as_ref()).collect();
     let steps = problems.note(steps::steps(document, &raw, space, &names));
     problems.note(check_per_item(document, &raw, space));
     let mut constants = Vec::new();
     for (name, value) in &raw.constants {
-        constants.extend(problems.note(constant(document, space, language, name, value)));
+        // Only WGSL has no use for a text, unless its preprocessor has.
+        let may_be_text =
+            language != Language::Wgsl || preprocess.as_ref().is_some_and(|own| own.takes(name));
+        constants.extend(problems.note(constant(document, space, may_be_text, name, value)));
     }
     let mut arguments = Vec::new();
     for index in 0..raw.arg.len() {
@@ -123,7 +113,11 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
             .extend(problems.note(argument(document, &raw, index, language, space, &snapshot)));
     }
     let mut reference = None;
-    if let (Some(table), Some(source), Some(_)) = (&raw.reference, sources.reference, &steps) {
+    // A reference that names no file of its own is in the kernel's source.
+    let reference_source = || own_reference.unwrap_or_else(|| tuned.clone());
+    if let (Some(table), Some(_)) = (&raw.reference, &steps)
+        && let Some(source) = reference_source()
+    {
         reference = problems
             .note(super::reference::reference(document, &raw, table, source, space, &names));
     }
@@ -132,8 +126,13 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     if !problems.is_empty() {
         return Err(problems.into_error(&name));
     }
-    let (Some(source), Some(steps), Some((build_options, options)), Some(size_defines)) =
-        (sources.tuned, steps, options, size_defines)
+    let (
+        Some(source),
+        Some(steps),
+        Some((build_options, options)),
+        Some(size_defines),
+        Some(files),
+    ) = (tuned, steps, options, size_defines, files)
     else {
         return Err(problems.into_error(&name));
     };
@@ -145,6 +144,8 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         verifies: raw.verifies(),
         l2: raw.l2,
         compiler_options: options.for_compiler,
+        is_by_name: raw.args.is_some(),
+        awaits_types: raw.args.is_some() && snapshot.types.is_none(),
         size_defines,
         source,
         steps,
@@ -153,7 +154,13 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
         arguments,
     };
     let snapshot = Arc::new(snapshot);
-    let kernel = Kernel { snapshot: snapshot.clone(), plan: Arc::new(plan), build_options };
+    let kernel = Kernel {
+        snapshot: snapshot.clone(),
+        plan: Arc::new(plan),
+        build_options,
+        preprocess,
+        files,
+    };
     note_names_without_effect(document, &raw, &kernel, &mut problems);
     Ok((Spec { snapshot, outline, tuned: Tuned::Kernel(kernel) }, problems))
 }
@@ -172,9 +179,10 @@ fn note_names_without_effect(
     let mentioned = spec.plan.symbols_in(&spec.plan.source);
     for (index, argument) in spec.plan.arguments.iter().enumerate() {
         if let Some(symbol) = argument.symbol.as_ref().filter(|symbol| !mentioned.contains(symbol))
+            && !spec.plan.source.is_unprinted()
         {
             let cause =
-                format!("argument {}: {} has no `{symbol}`", index + 1, spec.plan.source.name());
+                format!("{}: {} has no `{symbol}`", label(raw, index), spec.plan.source.name());
             problems.0.push(document.error_at(&raw.arg[index], cause));
         }
     }
@@ -190,22 +198,46 @@ fn note_names_without_effect(
 
 fn source(
     document: Document,
+    raw: &RawSpec,
     snapshot: &mut Snapshot,
-    file: &Spanned<String>,
+    written: &Spanned<Value>,
     language: Language,
     options: &BuildOptions,
 ) -> Result<Source, Error> {
-    if language_of(file.get_ref()) != Some(language) {
-        return Err(document.error_at(file, "the reference must be in the kernel's language"));
+    if raw.language.is_none() && languages_in(written) != [language] {
+        return Err(document.error_at(written, "the reference must be in the kernel's language"));
     }
-    let source = snapshot.source(file.get_ref(), language, options);
-    let source = source.map_err(|cause| document.error_at(file, cause))?;
+    let source = snapshot.source(&files_of(document, written)?, language, options);
+    let source = source.map_err(|cause| document.error_at(written, cause))?;
     if language == Language::Wgsl
-        && let Some(cause) = preprocessor::find_directives(&source)
+        && let Some(cause) = directives::find_directives(&source)
     {
         return Err(document.error(cause));
     }
     Ok(source)
+}
+
+/// The files that the key covers byte for byte. A `source` is among them if `preprocess` reads it.
+fn input_files(
+    snapshot: &Snapshot,
+    raw: &RawSpec,
+    preprocess: Option<&Preprocess>,
+    space: &Space,
+) -> Result<InputFiles, Error> {
+    let commands: Vec<_> = preprocess.iter().map(|own| &own.command).collect();
+    let mut files = InputFiles::find(snapshot, raw.inputs.as_ref(), &commands, &[], space)?;
+    if preprocess.is_some() {
+        files.extend(InputFiles::find(snapshot, raw.source.as_ref(), &[], &[], space)?);
+    }
+    Ok(files)
+}
+
+/// What messages call the argument at `index`.
+fn label(raw: &RawSpec, index: usize) -> String {
+    match &raw.arg[index].get_ref().name {
+        Some(name) if raw.args.is_some() => format!("argument `{name}`"),
+        _ => format!("argument {}", index + 1),
+    }
 }
 
 /// The one entry point that `source` declares, less that of the reference.
@@ -239,8 +271,8 @@ fn argument(
     snapshot: &Snapshot,
 ) -> Result<Argument, Error> {
     let written = &raw.arg[index];
-    let refuse = |cause| document.error_at(written, format!("argument {}: {cause}", index + 1));
-    let place = format!("{}: argument {}", document.location(written), index + 1);
+    let place = format!("{}: {}", document.location(written), label(raw, index));
+    let refuse = |cause| document.error(format!("{place}: {cause}"));
     let argument =
         written.get_ref().check(snapshot, space, &place).map_err(|fault| match fault {
             Fault::Expression(error) => document.space_error(error),

@@ -27,7 +27,7 @@ const PASSES: usize = 4;
 type Names<'a> = HashSet<&'a str>;
 
 impl Kernel {
-    pub(super) fn notes(&self) -> Vec<String> {
+    pub(crate) fn notes(&self) -> Vec<String> {
         let all = self.language().tokens(&self.plan.source.text);
         let mut notes = Vec::new();
         for (index, step) in self.plan.steps.iter().enumerate() {

@@ -18,15 +18,18 @@ pub(super) type Table = BTreeMap<String, Spanned<Value>>;
 
 /// The keys that belong above the first table, and that could be taken for figures below it.
 #[rustfmt::skip]
-pub(super) const TOP_LEVEL_KEYS: [&str; 15] = [
+pub(super) const TOP_LEVEL_KEYS: [&str; 18] = [
     "entry", "size", "groups", "workgroup", "per_item", "guarded", "default", "candidates",
     "restrictions", "flops", "bytes", "build_options", "size_defines", "verify", "l2",
+    "language", "preprocess", "inputs",
 ];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawSpec {
-    pub source: Option<Spanned<String>>,
+    pub source: Option<Spanned<Value>>,
+    pub language: Option<Spanned<String>>,
+    pub preprocess: Option<Spanned<Value>>,
     pub entry: Option<Spanned<Value>>,
     pub size: Option<Spanned<Value>>,
     pub groups: Option<Spanned<Value>>,
@@ -62,6 +65,7 @@ pub(super) struct RawSpec {
     pub reference: Option<Spanned<RawReference>>,
     #[serde(default)]
     pub arg: Vec<Spanned<RawArgument>>,
+    pub args: Option<BTreeMap<String, Spanned<RawArgument>>>,
     #[serde(default)]
     pub step: Vec<Spanned<RawStep>>,
 }
@@ -124,7 +128,7 @@ pub(super) struct RawLaunch<'a> {
 impl RawSpec {
     /// Whether it has a kernel or a program. One with neither can only be replayed.
     pub(super) fn can_run(&self) -> bool {
-        self.source.is_some() || self.command.is_some()
+        self.source.is_some() || self.preprocess.is_some() || self.command.is_some()
     }
 
     pub(super) fn verifies(&self) -> bool {
@@ -176,7 +180,7 @@ impl<'a> RawLaunch<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawReference {
-    pub source: Option<Spanned<String>>,
+    pub source: Option<Spanned<Value>>,
     pub entry: Option<String>,
     pub size: Option<Spanned<Value>>,
     pub groups: Option<Spanned<Value>>,

@@ -34,6 +34,19 @@ pub(super) struct RawArgument {
     #[serde(default)]
     scratch: bool,
     compare: Option<Compare>,
+    #[serde(skip)]
+    pub type_source: TypeSource,
+}
+
+/// What gives an argument its type, if neither `type` nor a file does.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum TypeSource {
+    #[default]
+    Nothing,
+    /// The kernel, which has not been asked yet.
+    Awaited,
+    /// The kernel, if it could tell.
+    Kernel(Option<Element>),
 }
 
 #[derive(Deserialize)]
@@ -180,8 +193,9 @@ impl RawArgument {
         let expect = expect.map(open).transpose()?;
         let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
         let texture = self.texture(&mut terms)?;
-        let element =
-            self.element(texture.as_ref(), file.iter().chain(&expect).chain(&left_out))?;
+        let known = self.element(texture.as_ref(), file.iter().chain(&expect).chain(&left_out))?;
+        // Every number fits this stand-in.
+        let element = known.unwrap_or(Element::F64);
 
         let len = match (&texture, &self.len, &self.local_bytes, &file) {
             (Some(texture), ..) => texture.numbers(),
@@ -209,6 +223,10 @@ impl RawArgument {
             }),
             ..plain
         };
+        if known.is_none() {
+            // No limit on memory is passed by this one, unless the real type passes it too.
+            return Ok(Argument { element: Element::U8, ..argument });
+        }
         argument_checks::check(&argument)?;
         Ok(argument)
     }
@@ -272,23 +290,31 @@ impl RawArgument {
         Ok(Some(Texture { format: Format::new(format)?, extent }))
     }
 
-    /// Its `type`, or else what its format or its files say.
+    /// Its `type`, or else what its format, its files or the kernel say. `None` if that is awaited.
     fn element<'a>(
         &self,
         texture: Option<&Texture>,
         mut files: impl Iterator<Item = &'a DataFile>,
-    ) -> Result<Element, Fault> {
+    ) -> Result<Option<Element>, Fault> {
         match (texture, self.element) {
-            _ if self.local_bytes.is_some() || self.sampler.is_some() => Ok(Element::U8),
+            _ if self.local_bytes.is_some() || self.sampler.is_some() => Ok(Some(Element::U8)),
             (Some(Texture { format, .. }), Some(given)) if given != format.element => {
                 Err(format!("{} holds {}, so leave out `type`", format.name, format.element).into())
             }
-            (Some(texture), _) => Ok(texture.format.element),
-            (None, Some(given)) => Ok(given),
+            (Some(texture), _) => Ok(Some(texture.format.element)),
+            (None, Some(given)) => Ok(Some(given)),
             (None, None) => {
                 let stand_in = |file: &DataFile| file.is_missing.then_some(Element::F64);
-                let element = files.find_map(|file| file.element().or(stand_in(file)));
-                element.map_or(refuse("it needs a `type`"), Ok)
+                match (files.find_map(|file| file.element().or(stand_in(file))), self.type_source) {
+                    (Some(element), _) | (_, TypeSource::Kernel(Some(element))) => {
+                        Ok(Some(element))
+                    }
+                    (_, TypeSource::Awaited) => Ok(None),
+                    (_, TypeSource::Kernel(None)) => refuse(
+                        "it needs a `type`, because the kernel does not give all of its numbers one",
+                    ),
+                    (_, TypeSource::Nothing) => refuse("it needs a `type`"),
+                }
             }
         }
     }

@@ -60,6 +60,7 @@ pub(super) fn reference(
         dimensions: as_list(written.get_ref()).len(),
         workgroup: workgroup.transpose()?,
         arguments: positions(document, own.args.as_ref(), names)?,
+        names_arguments: own.args.is_some(),
         is_guarded: raw.guarded,
     };
     if let Some(size) = reference.workgroup {

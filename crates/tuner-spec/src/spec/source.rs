@@ -5,16 +5,17 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use gpu_tuner::plan::{Language, Source};
+use gpu_tuner::plan::{Element, Language, Origin, Source, about};
 use gpu_tuner::{Error, ErrorKind};
 use hwid_core::{Params, text};
+use tuner_cache::internal::{included_cuda_files, included_files};
 use tuner_cache::{inline_cuda_includes, inline_includes};
 
 use super::options::BuildOptions;
 use super::raw::Document;
 
 const MAX_SPEC_BYTES: u64 = 1 << 20;
-pub(super) const MAX_SOURCE_BYTES: u64 = 16 << 20;
+pub(crate) const MAX_SOURCE_BYTES: u64 = 16 << 20;
 /// A token takes some sixty bytes of memory, and may have only one of text.
 const MAX_TOKENS: usize = 8_000_000;
 
@@ -31,8 +32,12 @@ pub(crate) struct Snapshot {
     pub problem: Params,
     /// Sources that the caller gave as text, by the name that the spec uses.
     pub given: BTreeMap<String, String>,
-    /// Each source that has been read, with its headers inlined.
-    pub prepared: BTreeMap<String, String>,
+    /// For each list of sources that has been read, the text of each file with its headers inlined.
+    pub prepared: BTreeMap<String, Vec<String>>,
+    /// Set once `preprocess` has run.
+    pub printed: Option<Printed>,
+    /// The type that the kernel gives each of `args`, once it has been asked.
+    pub types: Option<Vec<Option<Element>>>,
     /// Whether a missing data file is an error only once the spec is tuned. A program that ships a
     /// spec for its key has none of them.
     pub may_lack_data: bool,
@@ -42,6 +47,15 @@ pub(crate) struct Snapshot {
     /// The sources that were read from files. A worker has no use for them.
     #[cfg_attr(feature = "run", serde(skip))]
     pub source_files: Vec<SourceFile>,
+}
+
+/// Where the output of `preprocess` is kept.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "run", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Printed {
+    pub folder: OsString,
+    /// The file in it from which the entry points and the arguments are learnt.
+    pub first: OsString,
 }
 
 /// A source's file, and where its headers come from.
@@ -85,60 +99,130 @@ impl Snapshot {
         Document { name: &self.name, text: &self.text }
     }
 
-    /// The folders of `options` are relative to the source.
+    /// The `files` joined in order. It is known by the last, to which the folders of `options` are
+    /// relative.
     pub(super) fn source(
         &mut self,
-        file: &str,
+        files: &[&str],
         language: Language,
         options: &BuildOptions,
     ) -> Result<Source, String> {
-        let path = Path::new(&self.folder).join(file);
-        let mut source = Source { path, text: String::new(), language };
-        if let Some(prepared) = self.prepared.get(file) {
-            source.text.clone_from(prepared);
-            return Ok(source);
-        }
-        source.text = match self.given.get(file) {
-            Some(given) => given.clone(),
-            None => File::open(&source.path)
-                .and_then(|opened| text::read_source(opened, MAX_SOURCE_BYTES))
-                .map_err(|error| format!("{}: {error}", source.path.display()))?,
+        let key = format!("{files:?}");
+        let texts = match self.prepared.get(&key) {
+            Some(texts) => texts.clone(),
+            None => self.prepare(files, language, options)?,
         };
-        let beside = source.path.parent().unwrap_or(Path::new(""));
-        let mut folders = vec![beside.to_owned()];
-        folders.extend(options.folders.iter().map(|folder| beside.join(folder)));
-        if language != Language::Wgsl {
-            let inline = |text: &str, name: &str| {
-                let inline =
-                    if language == Language::Cuda { inline_cuda_includes } else { inline_includes };
-                inline(text, name, &folders).map_err(|error| error.to_string())
-            };
-            let mut text = String::new();
-            for header in &options.headers {
-                text += &inline(&format!("#include \"{header}\""), "build_options")?;
-                if text.len() as u64 > MAX_SOURCE_BYTES {
-                    return Err("the headers of `-include` are past 16 MiB".into());
-                }
+        let (mut text, mut starts, mut lines) = (String::new(), Vec::new(), 0);
+        for (file, own) in files.iter().zip(&texts) {
+            if !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+                lines += 1;
             }
-            source.text = text + &inline(&source.text, &source.name())?;
+            starts.push((lines, self.path_of(file).display().to_string()));
+            lines += own.matches('\n').count();
+            text += own;
         }
-        if source.text.len() > MAX_TOKENS && language.tokens(&source.text).len() > MAX_TOKENS {
-            return Err(format!("{} has more than {MAX_TOKENS} tokens", source.path.display()));
-        }
-        if !self.given.contains_key(file) {
-            let (path, forced_headers) = (source.path.clone(), options.headers.clone());
-            self.source_files.push(SourceFile { path, language, folders, forced_headers });
-        }
-        self.prepared.insert(file.into(), source.text.clone());
+        let path = self.path_of(files[files.len() - 1]);
+        let source = Source { origin: Origin::Files(starts), ..Source::new(path, text, language) };
+        check_tokens(&source)?;
+        self.prepared.insert(key, texts);
         Ok(source)
+    }
+
+    pub(super) fn path_of(&self, file: &str) -> PathBuf {
+        Path::new(&self.folder).join(file)
+    }
+
+    pub(super) fn read(&self, file: &str) -> Result<String, String> {
+        if let Some(given) = self.given.get(file) {
+            return Ok(given.clone());
+        }
+        let path = self.path_of(file);
+        File::open(&path)
+            .and_then(|opened| text::read_source(opened, MAX_SOURCE_BYTES))
+            .map_err(about(&path))
+    }
+
+    /// The text of each file, with its headers inlined.
+    fn prepare(
+        &mut self,
+        files: &[&str],
+        language: Language,
+        options: &BuildOptions,
+    ) -> Result<Vec<String>, String> {
+        let last = self.path_of(files[files.len() - 1]);
+        let (mut texts, mut bytes) = (Vec::new(), 0);
+        for (index, &file) in files.iter().enumerate() {
+            let mut own = SourceFile::new(last.clone(), language, options);
+            own.path = self.path_of(file);
+            own.folders[0] = own.path.parent().unwrap_or(Path::new("")).into();
+            if index > 0 {
+                own.forced_headers.clear();
+            }
+            // In a list, two files may differ only in their folders.
+            let bare_name = own.path.file_name().unwrap_or_default().to_string_lossy();
+            let name = if files.len() == 1 { &bare_name } else { file };
+            let text = own.with_headers(self.read(file)?, name)?;
+            bytes += text.len() as u64;
+            if index > 0 && bytes > MAX_SOURCE_BYTES {
+                return Err("the files of `source` are past 16 MiB together".into());
+            }
+            texts.push(text);
+            if !self.given.contains_key(file) {
+                self.source_files.push(own);
+            }
+        }
+        Ok(texts)
     }
 }
 
-pub(super) fn language_of(file: &str) -> Option<Language> {
-    match Path::new(file).extension()?.to_ascii_lowercase().to_str()? {
-        "wgsl" => Some(Language::Wgsl),
-        "cl" => Some(Language::OpenCL),
-        "cu" => Some(Language::Cuda),
-        _ => None,
+impl SourceFile {
+    pub(super) fn new(path: PathBuf, language: Language, options: &BuildOptions) -> Self {
+        let beside = path.parent().unwrap_or(Path::new(""));
+        let mut folders = vec![beside.to_owned()];
+        folders.extend(options.folders.iter().map(|folder| beside.join(folder)));
+        Self { path, language, folders, forced_headers: options.headers.clone() }
     }
+
+    /// Its `text` with the headers inlined. A compiler's messages call it `name`.
+    pub(crate) fn with_headers(&self, text: String, name: &str) -> Result<String, String> {
+        let inline = match self.language {
+            Language::OpenCL => inline_includes,
+            Language::Cuda => inline_cuda_includes,
+            _ => return Ok(text),
+        };
+        let inline = |text: &str, name: &str| {
+            inline(text, name, &self.folders).map_err(|error| error.to_string())
+        };
+        let mut forced = String::new();
+        for header in &self.forced_headers {
+            forced += &inline(&format!("#include \"{header}\""), "build_options")?;
+            if forced.len() as u64 > MAX_SOURCE_BYTES {
+                return Err("the headers of `-include` are past 16 MiB".into());
+            }
+        }
+        Ok(forced + &inline(&text, name)?)
+    }
+
+    /// The headers that its `text` reaches.
+    pub(crate) fn headers_of(&self, text: &str) -> Result<Vec<PathBuf>, String> {
+        let list = match self.language {
+            Language::OpenCL => included_files,
+            Language::Cuda => included_cuda_files,
+            _ => return Ok(Vec::new()),
+        };
+        let mut whole = String::new();
+        for header in &self.forced_headers {
+            whole += &format!("#include \"{header}\"\n");
+        }
+        list(&(whole + text), &self.folders).map_err(|error| error.to_string())
+    }
+}
+
+pub(crate) fn check_tokens(source: &Source) -> Result<(), String> {
+    let Source { text, language, origin, .. } = source;
+    if text.len() > MAX_TOKENS && language.tokens(text).len() > MAX_TOKENS {
+        return Err(format!("{origin} has more than {MAX_TOKENS} tokens"));
+    }
+    Ok(())
 }

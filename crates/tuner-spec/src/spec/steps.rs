@@ -71,7 +71,7 @@ pub(super) fn positions(
     let Some(args) = args else { return Ok((0..names.len()).collect()) };
     let position = |name: &String| {
         let found = names.iter().position(|own| *own == Some(name));
-        found.ok_or_else(|| document.error_at(args, format!("no [[arg]] has the `name` `{name}`")))
+        found.ok_or_else(|| document.error_at(args, format!("no argument has the `name` `{name}`")))
     };
     args.get_ref().iter().map(position).collect()
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::protocol::{Request, Response};
 use super::{Workers, lost, why_not_opened};
+use crate::completion::Completion;
 use crate::cuda::{Architecture, Needs};
 use crate::spec::Kernel;
 use crate::{Language, Spec};
@@ -70,6 +71,68 @@ impl CompileReport {
     }
 }
 
+/// The worker that compiles, which is replaced if it crashes or hangs.
+struct Compiling<'a> {
+    workers: &'a Workers,
+    architecture: Architecture,
+    completion: Completion,
+    /// `None` until some configuration has completed it.
+    kernel: Option<Kernel>,
+    child: Option<Child>,
+}
+
+impl Compiling<'_> {
+    /// The complete kernel, and those of `upcoming` that have a source.
+    fn prepare(
+        &mut self,
+        configuration: &Configuration,
+        upcoming: &[Configuration],
+    ) -> Result<(Kernel, Vec<Configuration>), Failure> {
+        self.completion.print(configuration)?;
+        let refused = self.completion.refusals();
+        let kernel = match self.kernel.take() {
+            Some(kernel) => kernel,
+            None => self.completion.complete(configuration, |kernel, errand| {
+                let (mut child, _) =
+                    self.workers.start_compiler(kernel, self.architecture).map_err(refused)?;
+                match self.workers.call(&mut child, &Request::Run(vec![errand.clone()])) {
+                    Ok(Response::Findings(findings)) => Ok(findings),
+                    Ok(Response::Failed(failure)) => Err(failure),
+                    Ok(_) => Err(Failure::Failed("the worker did not compile it".into())),
+                    Err(error) => Err(Failure::Failed(format!("the compiler {error}"))),
+                }
+            })?,
+        };
+        Ok((self.kernel.insert(kernel).clone(), self.completion.print_ahead(upcoming)?))
+    }
+
+    fn compile(
+        &mut self,
+        kernel: &Kernel,
+        configuration: &Configuration,
+        upcoming: Vec<Configuration>,
+    ) -> Result<Result<Needs, (Status, String)>, Error> {
+        let mut attempt = |upcoming: Vec<Configuration>| {
+            let running = match &mut self.child {
+                Some(running) => running,
+                None => {
+                    self.child.insert(self.workers.start_compiler(kernel, self.architecture)?.0)
+                }
+            };
+            let result = self.workers.compile_one(running, configuration, upcoming);
+            if result.as_ref().is_err_and(|(status, _)| *status != Status::Failed) {
+                self.child = None;
+            }
+            Ok(result)
+        };
+        match attempt(upcoming)? {
+            // The crash may have been that of a build which ran ahead.
+            Err((Status::Crashed, _)) => attempt(Vec::new()),
+            result => Ok(result),
+        }
+    }
+}
+
 impl Workers {
     /// Compiles the configurations of a CUDA spec for `architecture`, and reports what each needs. It
     /// needs NVRTC, but no GPU or driver, and stores nothing.
@@ -94,27 +157,18 @@ impl Workers {
         let spec = spec.kernel()?;
         let (space, mut configurations) = configurations_to_compile(&spec.plan, options)?;
         let (child, compiler) = self.start_compiler(spec, architecture)?;
-        let mut child = Some(child);
         let mut report = CompileReport::new(spec, architecture, compiler, space);
+        let completion = Completion::new(spec, self.timeout);
+        let (kernel, child) = (!completion.is_needed()).then(|| (spec.clone(), child)).unzip();
+        let mut compiling = Compiling { workers: self, architecture, completion, kernel, child };
         let mut queue: VecDeque<_> = configurations.by_ref().take(LOOKAHEAD).collect();
         while let Some(configuration) = queue.pop_front() {
             queue.extend(configurations.next());
-            let mut attempt = |upcoming: Vec<Configuration>| {
-                let running = match &mut child {
-                    Some(running) => running,
-                    None => child.insert(self.start_compiler(spec, architecture)?.0),
-                };
-                let result = self.compile_one(running, &configuration, upcoming);
-                if result.as_ref().is_err_and(|(status, _)| *status != Status::Failed) {
-                    child = None;
-                }
-                Ok::<_, Error>(result)
+            let result = match compiling.prepare(&configuration, queue.make_contiguous()) {
+                Ok((kernel, upcoming)) => compiling.compile(&kernel, &configuration, upcoming)?,
+                Err(Failure::Fatal(cause)) => return Err(spec.error(cause)),
+                Err(failure) => Err((Status::Failed, failure.to_string())),
             };
-            let mut result = attempt(queue.iter().cloned().collect())?;
-            // The crash may have been that of a build which ran ahead.
-            if matches!(result, Err((Status::Crashed, _))) {
-                result = attempt(Vec::new())?;
-            }
             report.add(configuration, result);
             if progress(&report).is_break() {
                 break;

@@ -25,6 +25,7 @@ pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 use tuner_cache::named_target;
 
+use crate::completion::Completion;
 use crate::spec::Kernel;
 use crate::{Language, Limits, Spec, Sweep};
 
@@ -130,12 +131,31 @@ impl Workers {
     /// If there is [no such device](DeviceError), the driver crashes or hangs, the source is invalid
     /// WGSL, or the spec asks for more than the device has.
     pub fn job(&self, spec: &Spec) -> Result<Job<PlanExecutor>, Error> {
-        let spec = spec.kernel()?;
-        let (remote, ordinal) = self.connect(spec)?;
+        let kernel = spec.kernel()?;
+        let mut completion = Completion::new(kernel, self.timeout);
+        let first = completion.open_first(|kernel| self.connect(kernel))?;
+        self.job_from(kernel, first, completion)
+    }
+
+    /// Like [`Self::job`], for asking what the cache has for it. It runs no command of the spec's.
+    #[doc(hidden)]
+    pub fn job_to_explain(&self, spec: &Spec) -> Result<Job<PlanExecutor>, Error> {
+        let Ok(kernel) = spec.kernel() else { return self.job(spec) };
+        self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, self.timeout))
+    }
+
+    fn job_from(
+        &self,
+        kernel: &Kernel,
+        (remote, ordinal): (Remote, usize),
+        completion: Completion,
+    ) -> Result<Job<PlanExecutor>, Error> {
         let facts = remote.facts.clone();
-        let builders = Precompilers::count_for(spec, &facts.target);
+        let builders = Precompilers::count_for(kernel, &facts.target);
         let containment = Containment { timeout: self.timeout, builders };
-        Ok(spec.job(&facts, remote, Some(containment))?.with_ordinal(ordinal))
+        let workers = self.clone();
+        let lab = completion.into_lab(remote, move |kernel| Ok(workers.connect(kernel)?.0));
+        Ok(kernel.job(&facts, lab, Some(containment))?.with_ordinal(ordinal))
     }
 
     /// Like [`Sweep::spec`]. If that refuses the spec, a worker reads its kernel all the same where

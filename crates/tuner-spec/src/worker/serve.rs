@@ -76,6 +76,12 @@ impl Worker {
     }
 
     fn run(&mut self, errands: &[Errand]) -> Result<Findings, Failure> {
+        #[cfg(feature = "cuda")]
+        if let (Some(compiler), [Errand::ReadTypes(configuration)]) = (&mut self.compiler, errands)
+        {
+            announce("building");
+            return compiler.read_types(configuration).map(Findings::Types);
+        }
         let verifier = self.verifier.as_mut().ok_or_else(no_spec)?;
         let mut findings = Findings::NOTHING;
         for errand in errands {

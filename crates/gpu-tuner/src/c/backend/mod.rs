@@ -14,8 +14,8 @@ use subjects::{fewest_like, kernels_of};
 use tuner_cache::Timer;
 
 use super::arguments::{Aftermath, Arguments};
-use super::{Build, Device, Order, Recipes};
-use crate::plan::Plan;
+use super::{Build, Device, Inquiry, Order, Recipes};
+use crate::plan::{Interface, Plan};
 use crate::run::{Backend, Facts, Outputs, Outside, Role, Subject, out_of_bounds};
 use crate::run::{Integers, Substitutes};
 use hwid_process::worker::announce;
@@ -96,7 +96,9 @@ impl<D: Device> CBackend<D> {
             .map_err(|cause| Failure::Fatal(format!("cannot open the device: {cause}")))?;
         let (recipe, compile) = (self.recipes.tuned.clone(), device.compiler());
         Ok(Open {
-            builds: Builds::new(self.builders(), move |order| compile(&recipe, order)),
+            builds: Builds::new(self.builders(), move |order| {
+                compile(&*recipe.for_order(order)?, order)
+            }),
             in_use: HashMap::new(),
             reference: None,
             arguments: None,
@@ -117,18 +119,16 @@ impl<D: Device> CBackend<D> {
     fn build_reference(&mut self, subject: Subject) -> Result<(), Failure> {
         let configuration = self.configuration_of(subject);
         let (plan, open) = (&self.plan, self.open.as_mut().ok_or_else(not_open)?);
-        let (Some(reference), Some(recipe), None) =
-            (&plan.reference, &self.recipes.reference, &open.reference)
-        else {
+        let (Some(recipe), None) = (&self.recipes.reference, &open.reference) else {
             return Ok(());
         };
-        let entry = reference.entry().map_err(Failure::Failed)?;
-        let macros = recipe.macros(plan, &configuration).map_err(Failure::Failed)?;
-        let order = Order { macros, entries: vec![vec![entry.clone()]] };
+        let order = recipe.order_of_reference(plan, &configuration).map_err(Failure::Failed)?;
         let build = open.device.compiler()(recipe, &order).map_err(|cause| open.refused(cause))?;
         let arguments = open.arguments.as_ref().ok_or_else(not_open)?;
-        let kernel = build.kernel(0, &entry).map_err(Failure::Failed)?;
-        arguments.check_fit(plan, kernel, &reference.arguments).map_err(Failure::Failed)?;
+        let kernels = kernels_of(plan, &build, subject, &configuration).map_err(Failure::Failed)?;
+        for (kernel, positions) in kernels {
+            arguments.check_fit(plan, kernel, &positions).map_err(Failure::Failed)?;
+        }
         open.reference = Some(build);
         Ok(())
     }
@@ -176,7 +176,7 @@ impl<D: Device> CBackend<D> {
         };
         let mut bound = Vec::new();
         let kernels = kernels_of(plan, build, subject, &configuration).map_err(Failure::Failed)?;
-        for ((kernel, positions), &range) in kernels.iter().copied().zip(ranges) {
+        for (&(kernel, ref positions), &range) in kernels.iter().zip(ranges) {
             D::check_fit(plan, kernel, positions, &configuration, range)
                 .map_err(Failure::Failed)?;
             let values = arguments
@@ -269,6 +269,15 @@ impl<D: Device> Backend for CBackend<D> {
         Ok((setup, roles))
     }
 
+    fn interfaces(&mut self, configuration: &Configuration) -> Result<Vec<Interface>, Failure> {
+        announce("opening the device");
+        let Open { device, .. } = &self.open_context()?;
+        announce("building");
+        let required_size = &|kernel: &D::Kernel| device.setup(kernel).ok()?.required_size;
+        let inquiry = Inquiry { plan: &self.plan, compile: &*device.compiler(), required_size };
+        inquiry.interfaces(&self.recipes, configuration)
+    }
+
     fn close(&mut self) {
         self.open = None;
     }
@@ -325,7 +334,7 @@ impl<D: Device> Backend for CBackend<D> {
         outside: Outside,
     ) -> Result<Outputs, Failure> {
         let ranges = self.ranges_of(subject).map_err(Failure::Failed)?;
-        let positions = self.positions_of(subject);
+        let positions = self.positions_of(subject).map_err(Failure::Failed)?;
         loop {
             self.launch(subject, &ranges, Purpose::Check(inputs, outside))?;
             let open = self.open.as_mut().ok_or_else(not_open)?;

@@ -4,7 +4,7 @@ use crate::queue::NdRange;
 use hwid_core::{Configuration, WorkgroupSize};
 
 use super::CBackend;
-use crate::c::{Build, Device};
+use crate::c::{Build, Device, Kernel, positions_for};
 use crate::plan::Plan;
 use crate::plan::{Extent, Step};
 use crate::run::Subject;
@@ -75,30 +75,30 @@ impl<D: Device> CBackend<D> {
     }
 
     /// The position among the plan's arguments of each one that `subject` takes.
-    pub(super) fn positions_of(&self, subject: Subject) -> Vec<usize> {
-        match (subject, &self.plan.reference) {
-            (Subject::Reference(_), Some(reference)) => reference.arguments.clone(),
-            _ => (0..self.plan.arguments.len()).collect(),
-        }
+    pub(super) fn positions_of(&self, subject: Subject) -> Result<Vec<usize>, String> {
+        let Subject::Reference(_) = subject else {
+            return Ok((0..self.plan.arguments.len()).collect());
+        };
+        let built = self.open.as_ref().and_then(|open| open.reference.as_ref()?.kernels().next());
+        positions_for(&self.plan, built.ok_or("the reference is not built")?.1, None)
     }
 }
 
 /// The kernel of each step of `subject`, and the positions of its arguments among the plan's.
-pub(super) fn kernels_of<'a, Kernel>(
-    plan: &'a Plan,
-    build: &'a Build<Kernel>,
+pub(super) fn kernels_of<'a, K: Kernel>(
+    plan: &Plan,
+    build: &'a Build<K>,
     subject: Subject,
     configuration: &Configuration,
-) -> Result<Vec<(&'a Kernel, &'a [usize])>, String> {
+) -> Result<Vec<(&'a K, Vec<usize>)>, String> {
     if let (Subject::Reference(_), Some(reference)) = (subject, &plan.reference) {
-        return Ok(vec![(build.kernel(0, &reference.entry()?)?, &reference.arguments)]);
+        let kernel = build.kernel(0, &reference.entry()?)?;
+        return Ok(vec![(kernel, positions_for(plan, kernel, None)?)]);
     }
     let mut kernels = Vec::new();
     for (index, step) in plan.steps.iter().enumerate() {
-        kernels.push((
-            build.kernel(index, &plan.entry_of(step, configuration)?)?,
-            &step.arguments[..],
-        ));
+        let kernel = build.kernel(index, &plan.entry_of(step, configuration)?)?;
+        kernels.push((kernel, positions_for(plan, kernel, Some(index))?));
     }
     Ok(kernels)
 }

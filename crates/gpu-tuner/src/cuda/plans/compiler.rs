@@ -7,7 +7,7 @@ use hwid_cuda::{Architecture, Compilation, Compiled, Memory, Module, Nvrtc, Reso
 
 use super::{headers, signature};
 use crate::c::{self, Build, Order, Recipe, Signature};
-use crate::plan::Plan;
+use crate::plan::{Element, Plan};
 
 const ARCHITECTURE_OPTIONS: [&str; 2] = ["-arch", "--gpu-architecture"];
 
@@ -130,5 +130,10 @@ impl CudaKernel {
 impl c::Kernel for CudaKernel {
     fn signature(&self) -> Result<Signature, String> {
         Ok(self.signature.clone())
+    }
+
+    fn element_of_variable(&self, symbol: &str) -> Option<Element> {
+        let answer = self.cubin.compiled.lowered_name(&signature::question_on_variable(symbol))?;
+        signature::numbers(answer).ok()?.pop()?.element
     }
 }

@@ -1,15 +1,15 @@
 //! Compiles a plan's configurations with no GPU, to show what each would need.
 
-use crate::{Builds, Error, ErrorKind, Options, Strategy};
+use crate::{Builds, Error, ErrorKind, Failure, Options, Strategy};
 use hwid_core::Configuration;
 use hwid_cuda::{Architecture, Nvrtc};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::{CudaCompiler, CudaKernel};
 use super::{fit, sizes};
-use crate::c::{Build, Order, Recipe, Recipes, usages};
+use crate::c::{Build, Inquiry, Order, Recipe, Recipes, positions_for, usages};
 use crate::plan::Plan;
-use crate::plan::{Contents, Step};
+use crate::plan::{Contents, Element};
 use crate::run::Refusal;
 
 /// What a configuration needs. Of several steps, each figure is the largest.
@@ -66,7 +66,8 @@ pub fn configurations_to_compile(
 /// Compiles one configuration after another, and starts on the next ones meanwhile.
 pub struct OfflineCompiler {
     plan: Plan,
-    recipe: Recipe,
+    recipes: Recipes,
+    compiler: CudaCompiler,
     builds: Builds<Order, Build<CudaKernel>>,
     /// What was built last. The next configuration may differ only in what the source never sees.
     latest: Option<Order>,
@@ -76,13 +77,24 @@ pub struct OfflineCompiler {
 impl OfflineCompiler {
     pub fn new(plan: Plan, architecture: Architecture) -> Result<Self, Refusal> {
         let nvrtc = Nvrtc::find(architecture, None)?;
-        let recipe = Recipes::new(&plan)?.tuned;
+        let recipes = Recipes::new(&plan)?;
         let compiler =
             CudaCompiler::new(&plan, nvrtc, architecture).map_err(|cause| vec![cause])?;
-        let (name, own_recipe) = (compiler.name(), recipe.clone());
-        let builds =
-            Builds::new(crate::spare_cores(), move |order| compiler.build(&own_recipe, order));
-        Ok(Self { plan, recipe, builds, latest: None, name })
+        let (name, own, recipe) = (compiler.name(), compiler.clone(), recipes.tuned.clone());
+        let compile = move |order: &Order| own.build(&*recipe.for_order(order)?, order);
+        let builds = Builds::new(crate::spare_cores(), compile);
+        Ok(Self { plan, recipes, compiler, builds, latest: None, name })
+    }
+
+    /// The type that the kernels of `configuration` give each argument.
+    pub fn read_types(
+        &self,
+        configuration: &Configuration,
+    ) -> Result<Vec<Option<Element>>, Failure> {
+        let compile = &|recipe: &Recipe, order: &Order| self.compiler.build(recipe, order);
+        let inquiry = Inquiry { plan: &self.plan, compile, required_size: &|_| None };
+        let kernels = inquiry.interfaces(&self.recipes, configuration)?;
+        self.plan.types_in(&kernels).map_err(Failure::Fatal)
     }
 
     pub fn compile(
@@ -94,25 +106,27 @@ impl OfflineCompiler {
         if !sizes::ANY_GPU.allows(size) {
             return Err(format!("no GPU has blocks of {size}"));
         }
-        let order = self.recipe.order(plan, configuration)?;
+        let order = self.recipes.tuned.order(plan, configuration)?;
         if let Some(earlier) =
             self.latest.replace(order.clone()).filter(|earlier| *earlier != order)
         {
             self.builds.release(&earlier);
         }
         let possible = upcoming.iter().filter(|each| sizes::ANY_GPU.allows(each.workgroup_size));
-        let orders = possible.filter_map(|each| self.recipe.order(plan, each).ok());
+        let orders = possible.filter_map(|each| self.recipes.tuned.order(plan, each).ok());
         self.builds.start_ahead(orders.filter(|each| *each != order));
         let build = self.builds.get(&order)?;
-        usages(plan, build)?;
+        usages(plan, build).map_err(|cause| plan.with_names(&cause))?;
 
         let arguments = plan.arguments_at(configuration)?;
         let mut needs = Needs::default();
         for (step, kernel) in build.kernels() {
-            let Step { launch, arguments: positions, .. } = &plan.steps[step];
+            let launch = &plan.steps[step].launch;
+            let positions = &positions_for(plan, kernel, Some(step))?;
             let own_size =
                 launch.workgroup_size(configuration).map_err(|error| error.to_string())?;
-            fit::check(plan, kernel, positions, configuration, own_size)?;
+            fit::check(plan, kernel, positions, configuration, own_size)
+                .map_err(|cause| plan.with_names(&cause))?;
             let own = kernel.resources().ok_or("the compiler gave no figures")?;
             let of_step = positions.iter().map(|&position| &arguments[position]);
             let dynamic = of_step.filter(|each| matches!(each.contents, Contents::Local));

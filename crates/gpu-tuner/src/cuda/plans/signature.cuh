@@ -16,18 +16,18 @@ template <class hwid_type> struct hwid_element<const volatile hwid_type> : hwid_
 template <class hwid_type, size_t hwid_length> struct hwid_element<hwid_type[hwid_length]> : hwid_element<hwid_type> {};
 template <class hwid_type, size_t hwid_length> struct hwid_element<const hwid_type[hwid_length]> : hwid_element<hwid_type> {};
 
-// A float has its bytes for a code, and an integer 10 more. bf16 is 3.
+// A float has its bytes for a code, a signed integer 10 more, and an unsigned one 20 more. bf16 is 3.
 #define HWID_ONE(type, code) template <> struct hwid_element<type> { static const int hwid_code = code; };
 #define HWID_VECTORS(name, code) HWID_ONE(name##2, code) HWID_ONE(name##3, code) HWID_ONE(name##4, code)
-#define HWID_INTEGER(type) HWID_ONE(signed type, 10 + sizeof(type)) HWID_ONE(unsigned type, 10 + sizeof(type))
+#define HWID_INTEGER(type) HWID_ONE(signed type, 10 + sizeof(type)) HWID_ONE(unsigned type, 20 + sizeof(type))
 HWID_ONE(float, 4) HWID_VECTORS(float, 4)
 HWID_ONE(double, 8) HWID_ONE(double2, 8) HWID_ONE(double3, 8)
 HWID_ONE(::__half, 2) HWID_ONE(::__half2, 2)
 HWID_ONE(::__nv_bfloat16, 3) HWID_ONE(::__nv_bfloat162, 3)
 HWID_ONE(bool, 11) HWID_ONE(char, 11)
-HWID_INTEGER(char) HWID_VECTORS(char, 11) HWID_VECTORS(uchar, 11)
-HWID_INTEGER(short) HWID_VECTORS(short, 12) HWID_VECTORS(ushort, 12)
-HWID_INTEGER(int) HWID_VECTORS(int, 14) HWID_VECTORS(uint, 14)
+HWID_INTEGER(char) HWID_VECTORS(char, 11) HWID_VECTORS(uchar, 21)
+HWID_INTEGER(short) HWID_VECTORS(short, 12) HWID_VECTORS(ushort, 22)
+HWID_INTEGER(int) HWID_VECTORS(int, 14) HWID_VECTORS(uint, 24)
 HWID_INTEGER(long) HWID_INTEGER(long long)
 #undef HWID_ONE
 #undef HWID_VECTORS

@@ -59,6 +59,10 @@ fn decode(number: u64) -> Parameter {
         12 => Some(Element::I16),
         14 => Some(Element::I32),
         18 => Some(Element::I64),
+        21 => Some(Element::U8),
+        22 => Some(Element::U16),
+        24 => Some(Element::U32),
+        28 => Some(Element::U64),
         _ => None,
     };
     let (is_pointer, is_const) = (!number.is_multiple_of(10), number % 10 == 2);

@@ -50,7 +50,7 @@ pub unsafe fn prepare(
             .iter()
             .any(|token| token == "reqd_work_group_size")
     };
-    if limits != info.workgroup_limits() && !declares_size() {
+    if limits != info.workgroup_limits() && !plan.source.is_unprinted() && !declares_size() {
         notes.push(format!(
             "this driver runs workgroups of up to {}, and not just {}, if the kernel declares its \
              size with `reqd_work_group_size`; give that attribute the macros of `size_defines` or \

@@ -117,6 +117,10 @@ impl Lab for Verifier {
                     self.set_up(default.as_ref(), *integers)?,
                 )));
             }
+            Errand::ReadTypes(configuration) => {
+                let kernels = self.backend.interfaces(configuration)?;
+                return self.plan.types_in(&kernels).map(Findings::Types).map_err(Failure::Fatal);
+            }
             Errand::ArgumentsRead => {
                 let is_read = |&position: &usize| !self.roles[position].is_only_written;
                 return Ok(Findings::Positions((0..self.roles.len()).filter(is_read).collect()));
@@ -289,7 +293,7 @@ mod tests {
     use hwid_core::WorkgroupSize;
 
     use super::*;
-    use crate::plan::{Argument, Contents, Element};
+    use crate::plan::{Argument, Contents, Element, Interface};
     use crate::run::{Pattern, Substitutes};
 
     /// A kernel with one output byte, which loses its device at the size 2.
@@ -304,6 +308,10 @@ mod tests {
     impl Backend for Fake {
         fn open(&mut self, _: Option<&Configuration>) -> Result<(Setup, Vec<Role>), Failure> {
             Ok((Setup::default(), vec![Role { is_output: true, ..Role::default() }]))
+        }
+
+        fn interfaces(&mut self, _: &Configuration) -> Result<Vec<Interface>, Failure> {
+            Ok(Vec::new())
         }
 
         fn close(&mut self) {

@@ -16,7 +16,7 @@ use super::kernels::Kernels;
 use super::log::Log;
 use super::pipeline::Pipeline;
 use super::resources::{DeviceData, allocate};
-use crate::plan::Plan;
+use crate::plan::{Interface, Plan};
 use crate::run::{Backend, Outputs, Outside, Role, Sightings, Subject, out_of_bounds};
 use crate::run::{Integers, Substitutes};
 use hwid_process::worker::announce;
@@ -281,6 +281,10 @@ impl Backend for WgpuBackend {
         setup.builders = crate::spare_cores();
         let role = |index| self.kernels.role_of(index).unwrap_or_default();
         Ok((setup, (0..self.plan.arguments.len()).map(role).collect()))
+    }
+
+    fn interfaces(&mut self, configuration: &Configuration) -> Result<Vec<Interface>, Failure> {
+        self.kernels.interfaces(configuration).map_err(Failure::Failed)
     }
 
     fn workgroup_memory(&self, configuration: &Configuration) -> Option<u32> {

@@ -1,12 +1,11 @@
 //! Reads a plan's WGSL as it is written, and finds all that keeps it from being tuned.
 
-use hwid_core::WorkgroupSize;
 use hwid_core::text::memory;
+use hwid_core::{Configuration, WorkgroupSize};
 
 use super::bindings::{Kind, Slot};
-use super::shader::{Shader, Sizing, Unit};
-use crate::plan::Plan;
-use crate::plan::Step;
+use super::shader::{Passing, Shader, Sizing, Unit};
+use crate::plan::{Interface, Plan, Reference, Step};
 use crate::run::Role;
 use tuner_engine::Axis;
 
@@ -55,9 +54,6 @@ impl Faults {
 impl Kernels {
     /// The error has every fault, the most severe first.
     pub(super) fn new(plan: &Plan, limits: wgpu::Limits) -> Result<(Self, Sizing), Vec<String>> {
-        let settings = plan.fixed_settings().map_err(|cause| vec![cause])?;
-        let (unit, mut unknown) =
-            Unit::new(&plan.source, &settings).map_err(|cause| vec![cause])?;
         let mut kernels = Self {
             plan: plan.clone(),
             limits,
@@ -66,6 +62,12 @@ impl Kernels {
             tuned_slots: Vec::new(),
             reference_slots: Vec::new(),
         };
+        if plan.source.is_unprinted() {
+            return Ok((kernels, common_sizing(&[])));
+        }
+        let settings = plan.fixed_settings().map_err(|cause| vec![cause])?;
+        let (unit, mut unknown) =
+            Unit::new(&plan.source, &settings).map_err(|cause| vec![cause])?;
         let (mut faults, mut sizings) = (Faults::default(), Vec::new());
         for (index, step) in plan.steps.iter().enumerate() {
             let label = plan.step_label(index);
@@ -89,11 +91,8 @@ impl Kernels {
             });
             if let Some(shader) = faults.note(Severity::Source, label, read) {
                 faults.add(Severity::Unbindable, label, shader.find_unbindable());
-                match shader.slots(&[], &Plan::arguments_of(&reference.arguments, &plan.arguments))
-                {
-                    Ok(slots) => kernels.reference_slots = slots,
-                    Err(causes) => faults.add(Severity::Arguments, label, causes),
-                }
+                let passing = kernels.passing_to_reference(reference);
+                kernels.reference_slots = kernels.read_slots(&shader, &passing, label, &mut faults);
             }
         }
         // A constant may be there just for the plan's own expressions.
@@ -120,11 +119,43 @@ impl Kernels {
 
     fn read_bindings(&mut self, shader: &Shader, step: &Step, label: &str, faults: &mut Faults) {
         faults.add(Severity::Unbindable, "", shader.find_unbindable());
-        let arguments = Plan::arguments_of(&step.arguments, &self.plan.arguments);
-        match shader.slots(&self.siblings_of(step), &arguments) {
-            Ok(slots) => self.tuned_slots.extend(slots),
-            Err(causes) => faults.add(Severity::Arguments, label, causes),
+        let slots = self.read_slots(shader, &self.passing_to(step), label, faults);
+        self.tuned_slots.extend(slots);
+    }
+
+    /// There are none while the arguments have no types.
+    fn read_slots(
+        &self,
+        shader: &Shader,
+        passing: &Passing,
+        label: &str,
+        faults: &mut Faults,
+    ) -> Vec<Slot> {
+        if self.plan.awaits_types {
+            return Vec::new();
         }
+        let slots = shader.slots(&self.plan, passing, &self.plan.arguments);
+        slots.map_err(|causes| faults.add(Severity::Arguments, label, causes)).unwrap_or_default()
+    }
+
+    /// What each entry point takes in `configuration`.
+    pub(super) fn interfaces(
+        &self,
+        configuration: &Configuration,
+    ) -> Result<Vec<Interface>, String> {
+        let (plan, mut interfaces) = (&self.plan, Vec::new());
+        let settings = plan.settings(configuration)?;
+        let (unit, _) = Unit::new(&plan.source, &settings)?;
+        for step in &plan.steps {
+            for entry in plan.entries_of(step)? {
+                interfaces.push(unit.clone().entry(&entry)?.interface(&self.passing_to(step)));
+            }
+        }
+        if let Some(reference) = &plan.reference {
+            let shader = Unit::new(&reference.source, &settings)?.0.entry(&reference.entry()?)?;
+            interfaces.push(shader.interface(&self.passing_to_reference(reference)));
+        }
+        Ok(interfaces)
     }
 
     /// `None` unless the size of `step` is searched, and can be.
@@ -146,8 +177,22 @@ impl Kernels {
         Some(sizing)
     }
 
+    pub(super) fn passing_to(&self, step: &Step) -> Passing {
+        if self.plan.is_step_by_name(step) {
+            return Passing::ByName;
+        }
+        Passing::InOrder { positions: step.arguments.clone(), siblings: self.siblings_of(step) }
+    }
+
+    pub(super) fn passing_to_reference(&self, reference: &Reference) -> Passing {
+        if self.plan.is_reference_by_name(reference) {
+            return Passing::ByName;
+        }
+        Passing::InOrder { positions: reference.arguments.clone(), siblings: Vec::new() }
+    }
+
     /// The entry points that share one list of arguments with `step`, among them its own.
-    pub(super) fn siblings_of(&self, step: &Step) -> Vec<String> {
+    fn siblings_of(&self, step: &Step) -> Vec<String> {
         let shares_list = |other: &&Step| !step.names_arguments && !other.names_arguments;
         let others = self.plan.steps.iter().filter(shares_list);
         others

@@ -6,6 +6,7 @@ mod bounds;
 mod consts;
 mod dependence;
 mod directives;
+mod interface;
 mod kernels;
 mod layout;
 mod log;

@@ -6,9 +6,8 @@ use hwid_core::{Configuration, WorkgroupSize};
 
 use super::bindings::Slot;
 use super::kernels::Kernels;
-use super::shader::{Shader, Unit};
+use super::shader::{Passing, Shader, Unit};
 use crate::Failure;
-use crate::plan::Plan;
 use crate::plan::{Argument, Step};
 use crate::run::Subject;
 
@@ -60,7 +59,8 @@ impl Kernels {
     }
 
     fn draft_tuned(&self, configuration: &Configuration) -> Result<Vec<Draft>, String> {
-        let (unit, _) = Unit::new(&self.plan.source, &self.plan.settings(configuration)?)?;
+        let source = self.plan.source.at(configuration)?;
+        let (unit, _) = Unit::new(&source, &self.plan.settings(configuration)?)?;
         let mut drafts = Vec::new();
         for (index, step) in self.plan.steps.iter().enumerate() {
             let draft = self.draft_step(unit.clone(), step, configuration);
@@ -93,7 +93,23 @@ impl Kernels {
             }
         }
         let groups = step.launch.dispatch(configuration).map_err(|error| error.to_string())?.groups;
-        self.finish(shader, &self.siblings_of(step), &step.arguments, groups, configuration)
+        let draft = self.finish(shader, &self.passing_to(step), groups, configuration)?;
+        draft.footprint.slots.iter().try_for_each(|slot| self.check_is_foreseen(slot))?;
+        Ok(draft)
+    }
+
+    /// The buffers, and what is compared and restored, were planned from one text. A preprocessor may
+    /// print another that does more with them.
+    fn check_is_foreseen(&self, slot: &Slot) -> Result<(), String> {
+        let use_in_default = match self.role_of(slot.argument) {
+            None => "is not used",
+            Some(role) if slot.role.is_output && !role.is_output => "is read-only",
+            Some(_) => return Ok(()),
+        };
+        let number = slot.argument + 1;
+        Err(format!(
+            "argument {number} {use_in_default} in the default's source, unlike in this one"
+        ))
     }
 
     /// The reference gets the parameters of `default`, since it may share the tuned kernel's module.
@@ -104,19 +120,18 @@ impl Kernels {
         let size = reference.workgroup.or(shader.declared_size());
         let size = size.ok_or("its source gives no size, so it needs `workgroup`")?;
         shader.set_size(size)?;
-        self.finish(shader, &[], &reference.arguments, reference.groups(size)?, default)
+        self.finish(shader, &self.passing_to_reference(reference), reference.groups(size)?, default)
     }
 
     fn finish(
         &self,
         shader: Shader,
-        siblings: &[String],
-        positions: &[usize],
+        passing: &Passing,
         groups: [u32; 3],
         configuration: &Configuration,
     ) -> Result<Draft, String> {
         let mut arguments = self.plan.arguments_at(configuration)?;
-        let slots = shader.slots(siblings, &Plan::arguments_of(positions, &arguments));
+        let slots = shader.slots(&self.plan, passing, &arguments);
         let slots = slots.map_err(|causes| causes.join("; "))?;
         for argument in &mut arguments {
             argument.len = argument.len.min(argument.len_at(configuration)?);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::super::common::describe_error;
-use hwid_core::{WorkgroupSize, text};
+use hwid_core::WorkgroupSize;
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, ArraySize, Module, ShaderStage, TypeInner};
 
@@ -11,8 +11,8 @@ use super::bindings::{self, Slot};
 use super::dependence::size_dependence;
 use super::log::Log;
 use super::overrides::{Overrides, SizeAxis, size_axes};
-use super::{bounds, consts, redirect};
-use crate::plan::{Argument, Setting, Source};
+use super::{bounds, consts, interface, redirect};
+use crate::plan::{Argument, Interface, Origin, Plan, Setting, Source};
 use tuner_engine::Axis;
 
 /// A module with its consts replaced and its overrides chosen.
@@ -22,8 +22,7 @@ pub(super) struct Unit {
     module: Module,
     info: ModuleInfo,
     overrides: Overrides,
-    /// What errors about it start with.
-    path: String,
+    origin: Origin,
 }
 
 /// A [`Unit`], and one of its entry points.
@@ -34,7 +33,17 @@ pub(super) struct Shader {
     info: ModuleInfo,
     entry: usize,
     overrides: Overrides,
-    path: String,
+    origin: Origin,
+}
+
+/// How an entry point is given its arguments.
+pub(super) enum Passing {
+    ByName,
+    /// Those at `positions` in the plan. It may share that list with the entry points `siblings`.
+    InOrder {
+        positions: Vec<usize>,
+        siblings: Vec<String>,
+    },
 }
 
 /// How a searched size can vary, and the size that the source gives.
@@ -49,9 +58,9 @@ impl Unit {
         source: &Source,
         settings: &'a [Setting],
     ) -> Result<(Self, Vec<&'a Setting>), String> {
-        let path = source.path.display().to_string();
+        let origin = source.origin.clone();
         let (code, not_consts) = consts::replace(&source.text, settings)?;
-        let (module, info) = parse(&code, &path)?;
+        let (module, info) = parse(&code, &origin)?;
 
         let mut overrides = Overrides::default();
         let mut unknown = Vec::new();
@@ -60,26 +69,25 @@ impl Unit {
                 unknown.push(setting);
             }
         }
-        Ok((Self { code, module, info, overrides, path }, unknown))
+        Ok((Self { code, module, info, overrides, origin }, unknown))
     }
 
     pub(super) fn entry(self, name: &str) -> Result<Shader, String> {
-        let Self { code, module, info, overrides, path } = self;
+        let Self { code, module, info, overrides, origin } = self;
         let Some(entry) = position_of(&module, name) else {
             let points =
                 module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
             let names = points.map(|point| point.name.as_str()).collect::<Vec<_>>().join(", ");
-            return Err(format!("{path} has no compute entry point `{name}`; it has: {names}"));
+            return Err(format!("{origin} has no compute entry point `{name}`; it has: {names}"));
         };
-        Ok(Shader { code, module, info, entry, overrides, path })
+        Ok(Shader { code, module, info, entry, overrides, origin })
     }
 }
 
-/// The error starts with `path`.
-fn parse(code: &str, path: &str) -> Result<(Module, ModuleInfo), String> {
+fn parse(code: &str, origin: &Origin) -> Result<(Module, ModuleInfo), String> {
     let located = |span: Option<naga::Span>, message: &str| {
         let offset = span.and_then(|span| span.to_range()).map(|range| range.start);
-        format!("{path}: {}", text::locate(code, offset, message))
+        origin.locate(code, offset, message)
     };
     let module = naga::front::wgsl::parse_str(&super::directives::without_subgroups(code))
         .map_err(|error| located(error.labels().next().map(|label| label.0), error.message()))?;
@@ -100,16 +108,35 @@ impl Shader {
         &self.point().name
     }
 
-    /// `arguments` are those that this entry point takes, each with its position in the plan. It may
-    /// share that list with the entry points `siblings`.
+    /// `arguments` are all of the plan's, as they are in some configuration.
     pub(super) fn slots(
         &self,
-        siblings: &[String],
-        arguments: &[(usize, &Argument)],
+        plan: &Plan,
+        passing: &Passing,
+        arguments: &[Argument],
     ) -> Result<Vec<Slot>, Vec<String>> {
-        let positions = siblings.iter().filter_map(|name| position_of(&self.module, name));
-        let siblings: Vec<_> = positions.map(|entry| self.info.get_entry_point(entry)).collect();
-        bindings::match_arguments(&self.module, self.usage(), &siblings, arguments)
+        let (positions, siblings) = match passing {
+            Passing::InOrder { positions, siblings } => (positions.clone(), &siblings[..]),
+            Passing::ByName => {
+                let interface = self.interface(passing);
+                let names: Vec<_> = interface.needed().map(|each| each.name.as_str()).collect();
+                let positions = plan.positions_named(self.entry_name(), &names);
+                (positions.map_err(|cause| vec![cause])?, &[][..])
+            }
+        };
+        let entries = siblings.iter().filter_map(|name| position_of(&self.module, name));
+        let siblings: Vec<_> = entries.map(|entry| self.info.get_entry_point(entry)).collect();
+        let arguments = Plan::arguments_of(&positions, arguments);
+        bindings::match_arguments(&self.module, self.usage(), &siblings, &arguments)
+    }
+
+    pub(super) fn interface(&self, passing: &Passing) -> Interface {
+        let listed = match passing {
+            Passing::InOrder { positions, .. } => Some(positions.clone()),
+            Passing::ByName => None,
+        };
+        let parameters = interface::declared(&self.module, self.usage());
+        Interface { entry: self.entry_name().into(), parameters, listed }
     }
 
     pub(super) fn find_unbindable(&self) -> Vec<String> {
@@ -162,7 +189,7 @@ impl Shader {
     /// How the size can be searched, or why it cannot be. `is_set` tells whether the plan gives a
     /// name a value.
     pub(super) fn sizing(&self, is_set: impl Fn(&str) -> bool) -> Result<Sizing, String> {
-        let refuse = |cause: String| Err(format!("{}: {cause}", self.path));
+        let refuse = |cause: String| Err(format!("{}: {cause}", self.origin));
         if self.has_literal_size() {
             if let Some(dependence) = size_dependence(&self.module, self.point(), self.usage()) {
                 return refuse(format!(
@@ -238,7 +265,7 @@ impl Shader {
             redirect::rewrite(&self.code, &self.module, &self.info, &length_of, log.as_ref());
         let size = self.point().workgroup_size;
         // No override or entry point is added, so those keep their numbers.
-        (self.module, self.info) = parse(&self.code, &self.path)?;
+        (self.module, self.info) = parse(&self.code, &self.origin)?;
         self.module.entry_points[self.entry].workgroup_size = size;
         if let Some(variable) = log.as_mut().and_then(|log| log.find_in(&self.module)) {
             bounds::add_tests(&mut self.module, &self.info, self.entry, variable);

@@ -3,10 +3,10 @@
 use hwid_core::text::{count, excerpt};
 use tuner_cache::internal;
 
-use gpu_tuner::plan::Source;
+use gpu_tuner::plan::{Origin, Source};
 
 /// What is wrong with `source`, if it has such lines.
-pub(super) fn find_directives(source: &Source) -> Option<String> {
+pub(crate) fn find_directives(source: &Source) -> Option<String> {
     let text = &source.text;
     let tokens = internal::wgsl_tokens(text);
     // The tokens are slices of the text.
@@ -25,13 +25,15 @@ pub(super) fn find_directives(source: &Source) -> Option<String> {
     }
     lines.dedup();
     let first = *lines.first()?;
-    let number = text[..first].matches('\n').count() + 1;
     let line = excerpt(text[first..].lines().next().unwrap_or_default().trim(), 60);
-    Some(format!(
-        "{}: line {number}: `{line}` is for a preprocessor, such as Bevy's naga_oil or WESL, and is \
-         not WGSL ({} in all); give the shader as that tool puts it out, and turn what you want to \
-         tune into a `const` or an `override`",
-        source.path.display(),
-        count(lines.len(), "such line")
-    ))
+    let advice = match source.origin {
+        Origin::Printed => "the command must leave none",
+        Origin::Files(_) => {
+            "give the command that prints the WGSL as `preprocess`; if this is another language, set \
+             `language`, or give a `command` that runs it"
+        }
+    };
+    let all = count(lines.len(), "such line");
+    let cause = format!("`{line}` is for a preprocessor, and is not WGSL ({all} in all); {advice}");
+    Some(source.origin.locate(text, Some(first), &cause))
 }

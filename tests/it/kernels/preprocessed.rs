@@ -1,0 +1,135 @@
+//! Sources that a command prints.
+#![cfg(unix)]
+
+use std::fs;
+
+use crate::support::{Scratch, statuses_by};
+
+const TEMPLATE: &str = "#import twice
+@group(0) @binding(0) var<storage, read_write> y: array<f32>;
+@compute @workgroup_size(%WG%) fn main(@builtin(global_invocation_id) id: vec3u) {
+    y[id.x] = twice(y[id.x]);
+}";
+const EXPAND: &str = r#"echo "$1" >> runs.log
+case $1 in
+    4) echo "no such size" >&2; exit 3 ;;
+    8) sleep 600 & echo $! > sleeper.pid; wait ;;
+    16) yes ;;
+    32) echo "nonsense" ;;
+esac
+cat shared/*.wgsl
+sed -e '/^#import/d' -e "s/%WG%/$1/" "$2""#;
+
+fn template(keys: &str) -> Scratch {
+    let scratch = Scratch::new();
+    let common = "inputs = ['shared/*.wgsl']\nsize = [64]\nargs = { y = { len = 64 } }";
+    scratch.write("k.toml", format!("{common}\n{keys}"));
+    scratch.write("k.wgsl", TEMPLATE);
+    scratch.write("expand.sh", EXPAND);
+    scratch.write("shared/twice.wgsl", "fn twice(x: f32) -> f32 { return 2 * x; }\n");
+    scratch
+}
+
+fn at_sizes(sizes: &str) -> Scratch {
+    template(&format!(
+        "preprocess = ['sh', 'expand.sh', '{{WG}}', 'k.wgsl']\nworkgroup = ['WG']\nparams = {{ WG = {sizes} }}"
+    ))
+}
+
+fn runs(scratch: &Scratch) -> usize {
+    fs::read_to_string(scratch.path("runs.log")).unwrap_or_default().lines().count()
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_command_that_fails_hangs_or_floods_costs_one_trial() {
+    let scratch = at_sizes("[4, 1, 2, 8, 16, 32]");
+    let answer = scratch.json("tune k.toml --timeout 3 --strategy exhaustive")[0].take();
+    let failed = ["1 ok", "16 failed", "2 ok", "32 failed", "4 failed", "8 failed"];
+    assert_eq!(statuses_by(&answer, "WG"), failed);
+    for detail in
+        ["3): no such size", "timed out", "more than 16 MiB", "line 1, column 1", "in `nonsense`"]
+    {
+        assert!(answer["trials"].to_string().contains(detail), "{detail}: {answer:#}");
+    }
+    assert_eq!(runs(&scratch), 6);
+    let sleeper = fs::read_to_string(scratch.path("sleeper.pid")).unwrap();
+    let command = fs::read(format!("/proc/{}/cmdline", sleeper.trim())).unwrap_or_default();
+    assert!(command.is_empty());
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn the_key_covers_the_command_and_its_inputs_and_only_measuring_runs_it() {
+    let scratch = at_sizes("[1, 2]");
+    assert_eq!(scratch.json("tune k.toml")[0]["verified"], true);
+    assert_eq!(scratch.json("tune k.toml")[0]["from"], "cache");
+    assert_eq!(scratch.json("choose k.toml")[0]["origin"], "cache");
+    scratch.json("ship k.toml --output tuned.toml");
+    assert_eq!(scratch.json("cache explain k.toml")["hit"], true);
+    assert_eq!(runs(&scratch), 2);
+    scratch.json("bench k.toml");
+    assert!(runs(&scratch) > 2);
+
+    for (file, from, to) in [
+        ("k.toml", "'sh', ", "'sh', '-e', "),
+        ("expand.sh", "cat ", "cat -- "),
+        ("k.wgsl", "= twice", "= -twice"),
+        ("shared/twice.wgsl", "2 * x", "x + x"),
+    ] {
+        scratch.edit(file, from, to);
+        assert_eq!(scratch.run("ship k.toml --output tuned.toml --check").code, Some(1), "{file}");
+        scratch.edit(file, to, from);
+    }
+    assert_eq!(scratch.run("ship k.toml --output tuned.toml --check").code, Some(0));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_searched_size_starts_from_the_one_that_is_printed() {
+    let scratch = template("preprocess = ['sh', 'expand.sh', '2', 'k.wgsl']\ncandidates = [4]");
+    assert_eq!(scratch.json("cache explain k.toml")["hit"], false);
+    assert_eq!(runs(&scratch), 0);
+    let text = scratch.run("tune k.toml").stdout;
+    assert!(
+        text.lines().any(|line| line.starts_with("2×1×1") && line.contains("default")),
+        "{text}"
+    );
+    assert_eq!(runs(&scratch), 1);
+    assert_eq!(scratch.json("cache explain k.toml")["hit"], true);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn an_input_that_is_edited_during_the_search_ends_it() {
+    let scratch = at_sizes("[1, 2]");
+    scratch.edit("expand.sh", "case $1 in", "case $1 in 2) echo >> shared/twice.wgsl ;;");
+    scratch.refuses("tune k.toml", &["shared/twice.wgsl has changed"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_name_that_the_command_is_not_given_is_a_macro_as_ever() {
+    let source = "R\"(\n#include \"offset.h\"\nkernel void k(global int *y) {
+        const int STEP = @STEP@;
+        y[get_global_id(0)] = get_global_id(0) + OFFSET + STEP / 4 + UNROLL / 4;\n}\n)\"";
+    let keys = r#"language = 'opencl'
+        preprocess = ['sed', '-e', '/^R"(/d', '-e', '/^)"/d', '-e', 's/@STEP@/{STEP}/', 'k.opencl']
+        size = [8]
+        workgroup = [8]
+        params = { STEP = [1, 4], UNROLL = [1, 4] }
+        arg = [{ type = 'i32', len = 8 }]
+        default = { STEP = 1, UNROLL = 1 }"#;
+    let scratch = Scratch::with_spec("opencl", source, keys);
+    scratch.write("offset.h", "#define OFFSET 1");
+    scratch.refuses("tune k.toml", &["offset.h", "add it to `inputs`"]);
+    scratch.edit("k.toml", "size =", "inputs = ['offset.h']\nsize =");
+    scratch.edit("k.toml", "UNROLL = [", "UNROL = [1, 2], UNROLL = [");
+    scratch.refuses("tune k.toml", &["`UNROL`", "does not mention it"]);
+    scratch.edit("k.toml", "UNROL = [1, 2], UNROLL = [1, 4]", "UNROLL = [1, 2, 4]");
+    scratch.edit("k.toml", "STEP = [1, 4]", "STEP = [1, 2, 4]");
+    let answer = scratch.json("tune k.toml --strategy exhaustive")[0].take();
+    let mut right = statuses_by(&answer, "STEP");
+    right.retain(|status| !status.ends_with("wrong-result"));
+    assert_eq!(right, ["1 ok", "1 ok", "2 ok", "2 ok"]);
+}
