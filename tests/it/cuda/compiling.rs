@@ -206,3 +206,14 @@ fn the_guide_s_spec_compiles_as_is_shown() {
     let (command, shown) = page.blocks_of("console").next().unwrap().split_once('\n').unwrap();
     assert_eq!(scratch.run(command.trim_start_matches("$ hwid ")).stdout, shown);
 }
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs `cargo xtask nvrtc`"]
+fn each_configuration_is_compiled_from_what_is_printed_for_it() {
+    let keys = "preprocess = ['sed', 's/@BODY@/{BODY}/', 'k.cu']\nsize = [64]\nworkgroup = [64]
+        params = { BODY = ['nothing', 'y[0] = 1', '/', 'y[1] = 1'] }\nargs = { y = { len = 64 } }";
+    let answer = compile(&with_spec("__global__ void k(float *y) { @BODY@; }", keys));
+    let statuses = [r#""/" failed"#, r#""nothing" failed"#, r#""y[0] = 1" ok"#, r#""y[1] = 1" ok"#];
+    assert_eq!(statuses_by(&answer, "BODY"), statuses);
+}

@@ -235,3 +235,26 @@ fn a_histogram_of_few_bins_is_right_and_a_shift_for_a_division_is_not() {
     assert_eq!(statuses_by(&answer, "MODE"), ["0 ok", "1 ok", "2 wrong-result"], "{answer:#}");
     assert!(details(&answer).starts_with("with negative numbers in argument 2,"), "{answer:#}");
 }
+
+#[test]
+#[ignore = "needs g++ and `cargo xtask nvrtc`"]
+fn arguments_go_by_name_and_have_the_types_that_the_compiler_gives() {
+    let source = "typedef unsigned char byte;
+        template <class First, class Second> struct Two { First first; Second second; };
+        __constant__ double factor[1];
+        __global__ void k(byte y[], const float *__restrict__ x, Two<int, int> two, unsigned n = 0) {
+            y[threadIdx.x] = factor[0] * x[threadIdx.x] + (n >> 31) + two.second;
+        }";
+    let keys = "size = [2]\nworkgroup = [2]\n[args]
+        n = { value = 4000000000 }
+        x = { len = 2, fill = 100 }
+        y = { len = 2, expect = 'y.bin' }
+        two = { type = 'i32', values = [5, 7] }
+        factor = { symbol = 'factor', len = 1, fill = 2 }";
+    let scratch = StandIn::with_spec(source, keys);
+    scratch.write("y.bin", [208, 208]);
+    scratch.edit("k.toml", "n = {", "m = {");
+    scratch.refuses("tune k.toml", &["`args` has `m`", "`k` takes `y`, `x`, `two`, `n`"]);
+    scratch.edit("k.toml", "m = {", "n = {");
+    assert_eq!(scratch.json("tune k.toml")[0]["verified"], true);
+}

@@ -133,3 +133,17 @@ fn a_name_that_the_command_is_not_given_is_a_macro_as_ever() {
     right.retain(|status| !status.ends_with("wrong-result"));
     assert_eq!(right, ["1 ok", "1 ok", "2 ok", "2 ok"]);
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_sweep_is_printed_at_each_problem_and_its_winners_travel() {
+    let scratch = at_sizes("[1, 2]");
+    scratch.edit("k.toml", "size = [64]", "size = ['n']\nproblem = { n = [16, 64] }");
+    scratch.edit("k.toml", "len = 64", "len = 'n'");
+    scratch.edit("k.toml", "'k.wgsl']", "'k.wgsl', '{n}']");
+    scratch.edit("expand.sh", "cat shared", "echo \"const N = $3;\"; cat shared");
+    scratch.edit("k.wgsl", "y[id.x] = twice", "y[N - 1 - id.x] = f32(id.x) + 0 * twice");
+    scratch.edit("k.wgsl", "twice(y[id.x])", "twice(1)");
+    scratch.json("tune k.toml");
+    assert_eq!(scratch.json("choose k.toml --problem n=30")[0]["origin"], "nearby-problem");
+}

@@ -53,3 +53,14 @@ fn language_says_what_the_suffixes_do_not_and_each_file_finds_its_own_headers() 
     scratch.edit("lib/twice.h", "2 * x", "x + x");
     assert_eq!(scratch.json("tune k.toml")[0]["from"], "measured");
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn one_build_error_is_listed_once() {
+    let source = "kernel void k(global float *y) {\n#if T > 1\nfloat T;\n#endif\ny[get_global_id(0)] *= 2; }";
+    let scratch =
+        Scratch::with_spec("cl", source, &format!("params = {{ T = [1, 2, 4, 16] }}\n{LAUNCH}"));
+    let text = scratch.run("tune k.toml").stdout;
+    assert_eq!(text.matches("k.cl:3:7").count(), 1, "{text}");
+    assert!(text.contains("3 failed"), "{text}");
+}

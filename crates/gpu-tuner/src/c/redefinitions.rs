@@ -15,6 +15,9 @@ use crate::plan::{Language, Plan};
 
 /// The `#error` has this, and then the position of its redefinition.
 const MARKER: &str = "HWID_REDEFINITION_";
+/// Without it, a message about a macro names the driver's temporary file, and so one fault reads
+/// differently in each configuration.
+const NAME_OF_MACROS: &str = "#line 1 \"the spec's macros\"\n";
 
 /// A source, and its directives about the macros that the plan gives it.
 #[derive(Clone)]
@@ -82,7 +85,7 @@ impl Redefinitions {
 
     /// `macros`, and then the source.
     pub(super) fn text_with(&self, macros: &Macros) -> String {
-        let (mut text, mut copied) = (macros.to_string(), 0);
+        let (mut text, mut copied) = (format!("{NAME_OF_MACROS}{macros}"), 0);
         for (position, Redefinition { span, name, overrides, .. }) in self.all.iter().enumerate() {
             let given = macros.value(name).or_else(|| self.of_options.value(name));
             if let (Overrides::UnlessItIs(own), Some(given)) = (overrides, given)

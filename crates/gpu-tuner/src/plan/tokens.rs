@@ -28,27 +28,52 @@ pub fn bare_name(name: &str) -> &str {
 }
 
 /// The type and the name of each parameter of the C++ function `name`, less any qualifiers. `None`
-/// unless it is defined just once, with no directive among its parameters.
+/// unless all of its definitions have the same names, with no directive among them.
 pub(crate) fn declared_parameters(all: Tokens<'_>, name: &str) -> Option<Vec<(String, String)>> {
-    let mut lists = Vec::new();
+    let mut definitions = Vec::new();
     for at in (0..all.len()).filter(|&at| all[at] == name) {
         let list = enclosed(all, at + 1);
         if all.get(at + list.len() + 3).is_some_and(|after| after == "{") {
-            lists.push(list);
+            definitions.push(parameters_in(list)?);
         }
     }
-    let [list] = lists[..] else { return None };
+    let mut parameters = definitions.pop()?;
+    for other in definitions {
+        if !other.iter().map(|(_, name)| name).eq(parameters.iter().map(|(_, name)| name)) {
+            return None;
+        }
+        // Only the compiler knows which of the definitions it has read.
+        for ((declared, _), (other, _)) in parameters.iter_mut().zip(other) {
+            if *declared != other {
+                declared.clear();
+            }
+        }
+    }
+    Some(parameters)
+}
+
+fn parameters_in(list: Tokens<'_>) -> Option<Vec<(String, String)>> {
     let mut parameters = Vec::new();
-    for parameter in list.split(|token| token == ",").filter(|tokens| !tokens.is_empty()) {
+    let mut depth = 0usize;
+    let ends_one = |token: &String| {
+        depth = (depth + usize::from(token == "<")).saturating_sub(token.matches('>').count());
+        depth == 0 && token == ","
+    };
+    for parameter in list.split(ends_one).filter(|tokens| !tokens.is_empty()) {
+        if parameter.iter().any(|token| token == "#") {
+            return None;
+        }
+        // The name comes before an array's length, and before a default value.
+        let end = parameter.iter().position(|token| token == "[" || token == "=");
+        let (parameter, rest) = parameter.split_at(end.unwrap_or(parameter.len()));
+        let pointer = if rest.first().is_some_and(|token| token == "[") { "*" } else { "" };
         let is_qualifier =
             |word: &&str| matches!(word.trim_matches('_'), "const" | "restrict" | "volatile");
         let words: Vec<_> =
             parameter.iter().map(String::as_str).filter(|word| !is_qualifier(word)).collect();
         match &words[..] {
-            [declared @ .., name]
-                if is_identifier(name) && !declared.is_empty() && !words.contains(&"#") =>
-            {
-                parameters.push((declared.join(" ").replace(" *", "*"), (*name).into()));
+            [declared @ .., name] if is_identifier(name) && !declared.is_empty() => {
+                parameters.push((declared.join(" ").replace(" *", "*") + pointer, (*name).into()));
             }
             _ => return None,
         }

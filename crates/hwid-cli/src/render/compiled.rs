@@ -25,7 +25,11 @@ pub(crate) fn compiled(report: &CompileReport) -> String {
         summary += &format!(", of which {spilling} {verb} registers");
     }
     lines.push(summary);
-    let causes = group_failures(trials, |trial| Some((trial.status, trial.detail.as_deref()?)));
+    let mut causes = group_failures(trials, |trial| Some((trial.status, trial.detail.as_deref()?)));
+    if needs().next().is_none() {
+        // The error that follows gives the cause of the first.
+        causes.retain(|group| *group[0] != trials[0]);
+    }
     for group in causes.iter().take(MOST_CAUSES) {
         let CompiledTrial { params, workgroup_size, status, detail, .. } = group[0].clone();
         let example = printable(&Configuration { workgroup_size, params }.to_string());

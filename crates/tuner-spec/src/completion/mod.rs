@@ -181,8 +181,15 @@ impl<L: Lab> CompletingLab<L> {
     }
 
     fn complete(&mut self, default: &Option<Configuration>) -> Result<Kernel, Failure> {
-        let any = || samples(&self.completion.written).into_iter().next();
-        let configuration = default.clone().or_else(any).unwrap_or(WorkgroupSize::ONE.into());
+        let configuration = match default {
+            Some(default) => default.clone(),
+            // The lab then tries these sizes for its first build.
+            None => {
+                let samples = samples(&self.completion.written);
+                self.completion.print_ahead(&samples)?;
+                samples.into_iter().next().unwrap_or(WorkgroupSize::ONE.into())
+            }
+        };
         let refused = self.completion.refusals();
         self.completion.complete(&configuration, |kernel, errand| {
             (self.open)(kernel).map_err(refused)?.carry_out(errand)

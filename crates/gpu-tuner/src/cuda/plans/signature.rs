@@ -1,7 +1,7 @@
 //! What a CUDA kernel takes. The driver does not say, and reads whatever it is pointed to.
 //!
 //! The compiler gives each parameter's type, which is exact. The source's text adds names, for
-//! messages and for what [`Declarations`](crate::c) can tell by them.
+//! `args`, for messages and for what [`Declarations`](crate::c) can tell by them.
 
 use tuner_cache::internal;
 
@@ -43,7 +43,10 @@ pub(super) fn read(entry: &str, lowered: &str, source: &str) -> Result<Signature
     let written = declared_parameters(&tokens, bare_name(entry));
     if let Some(written) = written.filter(|written| written.len() == parameters.len()) {
         for (parameter, (declared, name)) in parameters.iter_mut().zip(written) {
-            (parameter.declared, parameter.name) = (declared, name);
+            parameter.name = name;
+            if !declared.is_empty() {
+                parameter.declared = declared;
+            }
         }
     }
     Ok(Signature { name: entry.into(), parameters })
