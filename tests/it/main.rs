@@ -37,6 +37,8 @@ mod replay;
 mod require;
 mod runners;
 mod selection;
+#[cfg(target_os = "linux")]
+mod selectors;
 mod selftest;
 mod shadowing;
 mod shipping;

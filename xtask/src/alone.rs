@@ -128,6 +128,7 @@ const RULES: &[Rule] = &[
         name: "tuner-spec",
         always: &[
             "hwid-core",
+            "hwid-files",
             "tuner-cache",
             "tuner-space",
             "gpu-tuner",

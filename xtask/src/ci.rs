@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::tests::Built;
-use crate::{alone, cross, example, install, nvrtc, package, paths};
+use crate::{alone, cross, example, install, languages, nvrtc, package, paths};
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 
@@ -15,6 +15,7 @@ const FOR_A_CHANGE: &[Step] = &[
     ("rustfmt", rustfmt),
     ("paths", paths::check),
     ("dependencies", alone::check_dependencies),
+    ("scripts", languages::lint_scripts),
     ("clippy", clippy),
     ("rustdoc", rustdoc),
     ("wasm", cross::web),
@@ -60,6 +61,7 @@ fn run(sh: &Shell, steps: &[Step], chosen: &[String]) -> Result<()> {
 fn tests(sh: &Shell) -> Result<()> {
     install::ensure(sh, &[install::VULKAN, install::OPENCL, install::CLINFO])?;
     nvrtc::install(sh)?;
+    languages::install(sh)?;
     Built::new(sh)?.run(sh)
 }
 

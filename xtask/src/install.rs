@@ -75,6 +75,20 @@ pub(crate) const PYTHON: Need = Need {
     },
 };
 
+pub(crate) const NODE: Need = Need {
+    what: "Node.js with npm",
+    packages: &["nodejs", "npm"],
+    elsewhere: "Node.js 18.18 or later",
+    is_present: |sh| has_program(sh, "node") && has_program(sh, "npm"),
+};
+
+pub(crate) const C_TOOLS: Need = Need {
+    what: "cppcheck and OpenCL's headers",
+    packages: &["cppcheck", "ocl-icd-opencl-dev"],
+    elsewhere: "cppcheck, and the development files of the OpenCL loader",
+    is_present: |sh| has_program(sh, "cppcheck") && sh.path_exists("/usr/include/CL/cl.h"),
+};
+
 pub(crate) const NAMESPACE_TOOLS: Need = Need {
     what: "the tools to run a cluster with",
     packages: &["iproute2", "util-linux", "hostname", "procps"],

@@ -7,6 +7,7 @@ mod cluster;
 mod cross;
 mod example;
 mod install;
+mod languages;
 mod nvrtc;
 mod package;
 mod paths;
@@ -21,18 +22,19 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   demo                          show the inventory, tune a kernel, and show the cached answer
   ci [STEP]...                  run the lints and the tests; the steps are rustfmt, paths,
-                                dependencies, clippy, rustdoc, wasm and tests
+                                dependencies, scripts, clippy, rustdoc, wasm and tests
   release-check [STEP]...       run the slow checks; the steps are package, alone, example, msrv
                                 and cross
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
   bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,
-                                cache, fleet, search, timing, matmul and tune, and SPACES is a
-                                folder of recorded spaces for search
+                                cache, choose, fleet, search, timing, matmul, selector and tune,
+                                and SPACES is a folder of recorded spaces for search
   cluster slurm|kubernetes [COMMAND...]
                                 start a real cluster here, as root, and run the tests of
                                 `hwid fleet` or else COMMAND against it
-  nvrtc                         install NVIDIA's compiler under target, for the tests of CUDA";
+  nvrtc                         install NVIDIA's compiler under target, for the tests of CUDA
+  languages                     install the tools for Python, JavaScript and C under target";
 
 fn main() -> Result<()> {
     let sh = Shell::new()?;
@@ -49,6 +51,7 @@ fn main() -> Result<()> {
             cluster::run_inside(&sh, engine, target.as_ref(), command)
         }
         Some(("nvrtc", [])) => nvrtc::install(&sh),
+        Some(("languages", [])) => languages::install(&sh),
         _ => bail!(USAGE),
     }
 }

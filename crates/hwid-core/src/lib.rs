@@ -56,6 +56,7 @@ pub use workgroup::{WorkgroupLimits, WorkgroupSize};
 // Only the other hwid crates call these.
 #[doc(hidden)]
 pub use {
+    naming::spellings,
     pci::lists_model,
     target::{matching_targets, opencl_topology_hash},
 };

@@ -47,6 +47,7 @@
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
 //! | find it at a size that the program learns at run time | [`Sweep::choose`] |
 //! | write a bundle, or test that it still answers its specs | [`ship`], [`Sweep::shipped_in`] |
+//! | write the same answers as Rust, C, Python or JavaScript with no dependency | [`ship_selector`] |
 //! | search a recorded space, with no device | `Replay` |
 //! | find out whether a driver's verdicts and times can be trusted | `selftest` |
 //! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], `write_trials` |
@@ -78,6 +79,7 @@ pub mod opencl3_012;
 #[cfg(feature = "replay")]
 mod replay;
 mod report;
+mod selector;
 #[cfg(feature = "run")]
 mod selftest;
 mod shipping;
@@ -104,6 +106,7 @@ pub use replay::Replay;
 pub use report::{
     Candidate, Report, ReportedGain, ReportedTraveller, ReportedTrial, group_failures,
 };
+pub use selector::ship_selector;
 #[cfg(feature = "run")]
 pub use selftest::{Check, CheckResult, selftest, selftest_machine};
 #[doc(hidden)]

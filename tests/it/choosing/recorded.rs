@@ -80,7 +80,7 @@ fn a_table_serves_no_spec_that_allows_more_than_was_verified() {
     let scratch = tuned_on("RTX3090");
     scratch.edit("k.toml", "n % 2 == 0", "n%2==0");
     scratch.edit("k.toml", "64, 512]", "64]");
-    assert_eq!(tiles(&scratch, "--gpu RTX3090", &[5000]), ["16 nearby-problem"]);
+    assert_eq!(tiles(&scratch, "--gpu RTX3090", &[4096, 5000]), ["16 nearby-problem"; 2]);
     scratch.edit("k.toml", "n%2==0", "True");
     assert_eq!(tiles(&scratch, "--gpu RTX3090", &[64, 100]), ["16 cache", "1 default"]);
 }
@@ -164,6 +164,23 @@ fn two_specs_of_one_kernel_each_keep_their_table() {
         tiles(&scratch, "--gpu RTX3090", &[3, 5000]),
         ["4 nearby-problem", "512 nearby-problem"]
     );
+}
+
+#[test]
+fn another_spec_s_record_of_a_problem_does_not_hide_the_table() {
+    let (scratch, _) = with_source();
+    scratch.write("other.toml", read(&scratch, "k.toml").replace("len = 'n'", "len = '2 * n'"));
+    scratch.write("other.csv", "TILE,time_ms,status\n1,1,ok\n");
+    scratch.json("tune other.toml --replay other.csv --gpu RTX3090 --problem n=5000");
+    assert_eq!(tiles(&scratch, "--gpu RTX3090", &[5000]), ["512 nearby-problem"]);
+}
+
+#[test]
+fn of_two_stale_records_a_spec_gets_that_of_its_own_space() {
+    let (scratch, _) = with_source();
+    scratch.write("other.toml", read(&scratch, "k.toml").replace("[1, 4, 16, 64, 512]", "[1, 4]"));
+    scratch.json("tune other.toml --replay k.csv --gpu RTX3090");
+    assert_eq!(tiles(&scratch, "--gpu GeForce-RTX-3090", &[64]), ["16 cache"]);
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn no_other_file_is_written_or_left_behind() {
     let scratch = recorded();
     scratch.write("Cargo.toml", "[package]");
     for (output, words) in [
-        ("tuned.py", "ends in .toml"),
+        ("tuned.java", "ends in .toml"),
         ("k.toml", "overwrite an input"),
         ("Cargo.toml", "is no whole bundle"),
         ("tuned.toml", "no record is of k.toml"),

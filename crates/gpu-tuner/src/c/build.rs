@@ -88,7 +88,7 @@ impl Recipe {
         let (mut symbols, mut expected_macros) = (Vec::new(), Vec::new());
         if source.language == Language::Cuda {
             symbols = plan.symbols_in(source);
-            expected_macros = kernel_tuner::expected_macros(plan, source);
+            expected_macros = plan.expected_macros(source);
         }
         let redefinitions = Redefinitions::new(plan, source, built_for);
         let printing = || Printing { plan: plan.clone(), source: source.clone(), built_for };

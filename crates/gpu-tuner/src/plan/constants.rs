@@ -3,7 +3,7 @@
 use hwid_core::{Configuration, ParamValue};
 use tuner_space::Formula;
 
-use super::Plan;
+use super::{Language, Plan, Source};
 
 #[derive(Clone, Debug)]
 pub struct Constant {
@@ -63,6 +63,27 @@ impl Constant {
 }
 
 impl Plan {
+    /// The macros that Kernel Tuner defines unasked: the block's size, the grid's, and a marker that is 1.
+    #[rustfmt::skip]
+    pub const KERNEL_TUNER_MACROS: [&str; 7] = [
+        "block_size_x", "block_size_y", "block_size_z", "grid_size_x", "grid_size_y", "grid_size_z",
+        "kernel_tuner",
+    ];
+
+    /// Those of [`Self::KERNEL_TUNER_MACROS`] that `source` mentions and the plan does not set.
+    ///
+    /// Any kernel may have a variable called `grid_size_x`. So there are none unless the plan itself
+    /// sets one of `block_size_x`, `_y` and `_z`.
+    pub fn expected_macros(&self, source: &Source) -> Vec<&'static str> {
+        if !self.is_for_kernel_tuner() {
+            return Vec::new();
+        }
+        let tokens = Language::Cuda.tokens(&source.text);
+        let mut names = Self::KERNEL_TUNER_MACROS.to_vec();
+        names.retain(|name| !self.defines(name) && tokens.iter().any(|token| token == name));
+        names
+    }
+
     /// Whether the parameter or constant `name` has other values in other configurations.
     pub fn varies(&self, name: &str) -> bool {
         match self.constants.iter().find(|constant| constant.name == name) {

@@ -175,9 +175,11 @@ pub(crate) struct ShipArgs {
     /// TOML files that each describe a kernel and its data
     #[arg(value_name = "SPEC", required = true)]
     pub specs: Vec<PathBuf>,
-    /// The bundle to write, which keeps its records of other GPUs and other specs
-    #[arg(long, value_name = "FILE.toml")]
+    /// A bundle (.toml), which keeps its records of other GPUs and specs, or a selector (.rs, .h, .py, .js)
+    #[arg(long, value_name = "FILE")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub limits: LimitsArgs,
     /// Take records from this bundle too; may be repeated
     #[arg(long, value_name = "FILE", conflicts_with = "check")]
     pub bundle: Vec<PathBuf>,

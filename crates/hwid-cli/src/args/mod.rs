@@ -134,9 +134,9 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid choose gemm.toml --problem m=3,k=1024\n  hwid choose gemm.toml --bundle tuned.toml --gpu 'NVIDIA GeForce RTX 3090' --problem m=3,k=1024 --json"
     )]
     Choose(ChooseArgs),
-    /// Write what is known of specs into a bundle, or check that it still answers them
+    /// Write what is known of specs into a bundle or a source file, or check that it still answers them
     #[command(
-        after_help = "Examples:\n  hwid ship kernels/*.toml --output tuned.toml\n  hwid ship kernels/*.toml --output tuned.toml --check\n\nExit status: 0 success, 1 the check found a spec with no record, 2 error."
+        after_help = "Examples:\n  hwid ship kernels/*.toml --output tuned.toml\n  hwid ship kernels/*.toml --output tuned.py\n  hwid ship kernels/*.toml --output tuned.toml --check\n\nExit status: 0 success, 1 the check found a spec with no record, 2 error."
     )]
     Ship(ShipArgs),
     /// Check that the probe, verification and timing can be trusted on this machine

@@ -1,7 +1,10 @@
 //! `ship`.
 
-use anyhow::{Result, ensure};
-use hwid_core::text::{count, printable};
+use std::fs::File;
+
+use anyhow::{Context, Result, ensure};
+use hwid_core::WorkgroupLimits;
+use hwid_core::text::{self, count, printable};
 use tuner_cache::{Bundle, TunerCache};
 use tuner_spec::{Shipped, Sweep};
 
@@ -10,17 +13,30 @@ use crate::args::ShipArgs;
 use crate::files::{Destination, FileKind, InputFiles};
 use crate::output::{Exit, Output};
 
+const MAX_SELECTOR_BYTES: u64 = 256 << 20;
+
 pub(super) fn run(args: &ShipArgs, cache: TunerCache, output: Output) -> Result<Exit> {
     let specs = load_specs(args)?;
-    let inputs = InputFiles { specs: &args.specs, others: &[] };
-    let file = Destination::new("--output", &args.output, FileKind::Bundle, inputs)?;
     let mut others = Bundle::default();
     for path in &args.bundle {
         others.merge(bundles::load(path)?);
     }
+    let cache = cache.with_loaded_bundle(others);
 
-    let shipped = tuner_spec::ship(&specs, &cache.with_loaded_bundle(others), file.path())?;
-    bundles::warn_of_doubts_in(&bundles::load(file.path())?, output);
+    let limits = args.limits.get().without_device();
+    let shipped = if is_bundle(args) {
+        ensure!(
+            limits == WorkgroupLimits::NONE,
+            "--limits is for a selector; a bundle is asked within the limits of each device"
+        );
+        let inputs = InputFiles { specs: &args.specs, others: &[] };
+        let file = Destination::new("--output", &args.output, FileKind::Bundle, inputs)?;
+        let shipped = tuner_spec::ship(&specs, &cache, file.path())?;
+        bundles::warn_of_doubts_in(&bundles::load(file.path())?, output);
+        shipped
+    } else {
+        tuner_spec::ship_selector(&specs, &cache, limits, &args.output)?
+    };
     let line = |each: &Shipped| match each.outdated {
         0 => contents(each),
         removed => format!("{}, in place of {removed} of an older version", contents(each)),
@@ -30,9 +46,16 @@ pub(super) fn run(args: &ShipArgs, cache: TunerCache, output: Output) -> Result<
 }
 
 pub(super) fn check(args: &ShipArgs, output: Output) -> Result<Exit> {
-    let (specs, bundle) = (load_specs(args)?, bundles::load(&args.output)?);
-    let shipped = specs.iter().map(|spec| spec.shipped_in(&bundle));
-    let shipped = shipped.collect::<Result<Vec<_>, _>>()?;
+    let specs = load_specs(args)?;
+    let shipped = if is_bundle(args) {
+        let bundle = bundles::load(&args.output)?;
+        specs.iter().map(|spec| spec.shipped_in(&bundle)).collect::<Result<Vec<_>, _>>()?
+    } else {
+        let selector =
+            File::open(&args.output).and_then(|file| text::read(file, MAX_SELECTOR_BYTES));
+        let selector = selector.with_context(|| args.output.display().to_string())?;
+        specs.iter().map(|spec| spec.shipped_in_selector(&selector)).collect::<Result<_, _>>()?
+    };
     let line = |each: &Shipped| match (each.records, each.outdated) {
         (0, 0) => format!("{}: no record; tune and ship it", each.spec),
         (0, _) => {
@@ -44,9 +67,11 @@ pub(super) fn check(args: &ShipArgs, output: Output) -> Result<Exit> {
     Ok(if shipped.iter().all(|each| each.records > 0) { Exit::Success } else { Exit::No })
 }
 
+fn is_bundle(args: &ShipArgs) -> bool {
+    args.output.extension().is_some_and(|own| own.eq_ignore_ascii_case("toml"))
+}
+
 fn load_specs(args: &ShipArgs) -> Result<Vec<Sweep>> {
-    let is_toml = args.output.extension().is_some_and(|own| own.eq_ignore_ascii_case("toml"));
-    ensure!(is_toml, "--output {}: a bundle's name ends in .toml", args.output.display());
     Ok(args.specs.iter().map(Sweep::load).collect::<Result<_, _>>()?)
 }
 

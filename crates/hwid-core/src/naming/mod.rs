@@ -9,6 +9,7 @@ mod nvidia_arch;
 mod phrases;
 mod short_name;
 mod soc;
+pub mod spellings;
 mod versions;
 
 pub(crate) use amd::is_apu;

@@ -33,7 +33,7 @@ const NOISE: &[&str] = &[
 ];
 
 /// Products that lspci and the driver spell differently.
-const ALIASES: &[(&str, &str)] = &[
+pub(super) const ALIASES: &[(&str, &str)] = &[
     ("a30", "a30-pcie"),
     ("b300", "b300-sxm6-ac b300-sxm6"),
     ("h100", "h100-sxm5-94gb"),

@@ -63,6 +63,14 @@ pub enum Miss {
     NothingTravels,
 }
 
+impl Miss {
+    /// Whether the spec's other records may be wrong too. A record that is another spec's, or that cannot
+    /// be used here, says nothing of them.
+    pub(crate) fn casts_doubt(self) -> bool {
+        !matches!(self, Self::Untuned | Self::OtherInputs | Self::DoesNotFit)
+    }
+}
+
 /// Where a [`Choice`] came from, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -151,7 +159,9 @@ impl TunerCache {
         permits: Option<&dyn Fn(&Configuration) -> bool>,
     ) -> Result<Choice, Miss> {
         let found = match self.recorded_choice(query, permits) {
-            Err(Miss::Untuned) => self.choice_from_elsewhere(query, permits.unwrap_or(&|_| true)),
+            Err(reason) if query.family.is_some() && !reason.casts_doubt() => {
+                self.choice_from_elsewhere(query, permits.unwrap_or(&|_| true))
+            }
             other => other,
         };
         found.or_else(|reason| {

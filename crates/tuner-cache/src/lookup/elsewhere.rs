@@ -16,7 +16,7 @@ struct SpecQuestion<'a> {
 }
 
 impl TunerCache {
-    /// The answer to `query`, given that its own device has no record under its key.
+    /// The answer to `query`, given that its own device has no record under its key that fits.
     pub(crate) fn choice_from_elsewhere(
         &self,
         query: &Query,
@@ -75,14 +75,14 @@ type RecordedOn<'a> = &'a dyn Fn(&Target) -> Result<Choice, Miss>;
 
 impl SpecQuestion<'_> {
     fn answer(&self, kin: &Kin, recorded_on: RecordedOn) -> Result<Choice, Miss> {
-        match self.answer_of(&kin.own, recorded_on) {
-            Err(Miss::Untuned) => {}
+        let reason = match self.answer_of(&kin.own, recorded_on) {
+            Err(reason @ (Miss::Untuned | Miss::OtherInputs)) => reason,
             own => return own,
-        }
+        };
         // What is wrong with another GPU's record is no news to the caller, but its table's verdict is.
         let choice = self.answer_of(&kin.similar, recorded_on).map_err(|miss| match miss {
             Miss::NothingTravels => miss,
-            _ => Miss::Untuned,
+            _ => reason,
         })?;
         Ok(Choice { origin: Origin::SimilarGpu, staleness: None, ..choice })
     }
@@ -97,7 +97,7 @@ impl SpecQuestion<'_> {
         }
         let Self { family, problem, limits, permits } = *self;
         let mut tables = gpus.iter().flat_map(|gpu| gpu.tables(limits)).peekable();
-        if reason != Miss::Untuned || tables.peek().is_none() || !family.covers(problem) {
+        if reason.casts_doubt() || tables.peek().is_none() || !family.covers(problem) {
             return Err(reason);
         }
         let permits = |each: &Configuration| {

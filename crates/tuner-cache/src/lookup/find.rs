@@ -14,6 +14,8 @@ use crate::{Miss, Origin, Query, Record, TunerCache};
 struct Merit {
     has_no_objection: bool,
     is_fresh: bool,
+    /// Two specs may share a key, and after a driver's update the records of both are stale.
+    is_of_its_space: bool,
     is_of_its_product: bool,
     has_its_checks: bool,
     /// A record that was tuned within these very limits fits them in every step.
@@ -26,6 +28,7 @@ impl Merit {
     const HIGHEST: Self = Self {
         has_no_objection: true,
         is_fresh: true,
+        is_of_its_space: true,
         is_of_its_product: true,
         has_its_checks: true,
         has_its_limits: true,
@@ -37,6 +40,7 @@ impl Merit {
         Self {
             has_no_objection: record.objections(query, demands).next().is_none(),
             is_fresh: record.staleness(query).is_none(),
+            is_of_its_space: !record.is_of_another_space(query),
             is_of_its_product: record.product == query.product,
             has_its_checks: record.has_only_inputs()
                 || query.known_checks.is_none_or(|checks| record.checks == Some(checks)),

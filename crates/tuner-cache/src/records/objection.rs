@@ -252,7 +252,7 @@ impl Record {
         self.finalists.iter().enumerate().find(is_winner).and_then(|(_, each)| each.memory)
     }
 
-    fn is_of_another_space(&self, query: &Query) -> bool {
+    pub(crate) fn is_of_another_space(&self, query: &Query) -> bool {
         match (self.space, query.space) {
             (_, None) => false,
             (Some(searched), Some(wanted)) => searched != wanted,

@@ -9,7 +9,7 @@ use gpu_tuner::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use shipment::Shipment;
 use tuner_cache::{Bundle, CacheError, Record, TunerCache, internal};
-use version::SpecVersion;
+pub(crate) use version::SpecVersion;
 
 use crate::Sweep;
 
@@ -24,7 +24,7 @@ pub struct Shipped {
     /// The names of the GPUs that those are of.
     pub gpus: Vec<String>,
     /// Whether each of those GPUs has a winner that may serve problems that were not tuned. `None` if the
-    /// spec varies no figure.
+    /// spec varies no figure, and in the check of a selector.
     pub travels: Option<bool>,
     /// How many records are of its older versions. [`ship`] removes those.
     pub outdated: usize,
@@ -120,11 +120,12 @@ impl Unshipped {
     fn about(self, path: &Path) -> Error {
         let subject = format!("{} was not written", path.display());
         match self {
-            Self::NothingKnown(spec) => {
-                let cause = format!("no record is of {spec} as it is now, so tune it first");
-                Error::new(ErrorKind::Input, subject, cause)
-            }
+            Self::NothingKnown(spec) => Error::new(ErrorKind::Input, subject, nothing_known(&spec)),
             Self::Cache(error) => Error::caused_by(ErrorKind::Input, subject, error),
         }
     }
+}
+
+pub(crate) fn nothing_known(spec: &str) -> String {
+    format!("no record is of {spec} as it is now, so tune it first")
 }

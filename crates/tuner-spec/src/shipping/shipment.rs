@@ -4,7 +4,8 @@
 //! bundle only when the last of those has moved on. So neither a spec of the same name in another folder
 //! takes it away, nor an edit to one of two specs that share it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
 use std::path::{self, Path, PathBuf};
 
 use gpu_tuner::Error;
@@ -41,15 +42,15 @@ impl<'a> Shipment<'a> {
         kept: &[&Record],
     ) -> Vec<usize> {
         let mut outdated = vec![0; self.versions.len()];
-        let mut updated = Bundle::default();
-        for record in file.records() {
-            if kept.iter().any(|new| answer_the_same(new, record))
-                && self.answered_by(record).is_empty()
-            {
-                updated.extend([record.clone()]);
+        let old = std::mem::take(file);
+        let mut earlier_owners = HashMap::<_, Vec<_>>::new();
+        for record in old.records() {
+            earlier_owners.entry(question(record)).or_default().extend(owners(record));
+            let answered = self.answered_by(record);
+            if answered.is_empty() && kept.iter().any(|new| question(new) == question(record)) {
+                file.extend([record.clone()]);
                 continue;
             }
-            let answered = self.answered_by(record);
             let mut left: BTreeSet<_> = owners(record).collect();
             let had_owners = !left.is_empty();
             for (at, (version, name)) in self.versions.iter().zip(&self.names).enumerate() {
@@ -62,12 +63,12 @@ impl<'a> Shipment<'a> {
             }
             // Nothing shows that a record which names no spec is of no use any more.
             if answered.is_empty() && !(had_owners && left.is_empty()) {
-                updated.extend([owned_by(record, left)]);
+                file.extend([owned_by(record, left)]);
             }
         }
 
-        for record in known {
-            let answered = self.answered_by(&record);
+        for record in &known {
+            let answered = self.answered_by(record);
             if answered.is_empty() {
                 continue;
             }
@@ -76,12 +77,11 @@ impl<'a> Shipment<'a> {
                 self.names.iter().any(|name| name == owner)
                     || answered.iter().any(|&at| self.versions[at].file_name() == owner)
             };
-            let earlier = file.records().filter(|other| answer_the_same(other, &record));
-            let others = earlier.flat_map(owners).filter(|owner| !is_of_shipment(owner));
+            let earlier = earlier_owners.get(&question(record)).into_iter().flatten();
+            let others = earlier.copied().filter(|owner| !is_of_shipment(owner));
             let all = others.chain(answered.iter().map(|&at| self.names[at].as_str()));
-            updated.extend([owned_by(&record, all.collect())]);
+            file.extend([owned_by(record, all.collect())]);
         }
-        *file = updated;
         outdated
     }
 
@@ -103,8 +103,9 @@ fn owned_by(record: &Record, owners: BTreeSet<&str>) -> Record {
     record
 }
 
-fn answer_the_same(one: &Record, other: &Record) -> bool {
-    one.key() == other.key() && one.inputs() == other.inputs()
+/// What records that answer the same have in common.
+fn question(record: &Record) -> impl Eq + Hash + use<'_> {
+    (record.key(), record.inputs())
 }
 
 /// The way from the folder of `bundle` to that of `spec`, with a slash after each part.

@@ -12,7 +12,7 @@ use super::shipment::owners;
 use crate::Sweep;
 use crate::spec::Posed;
 
-pub(super) struct SpecVersion<'a> {
+pub(crate) struct SpecVersion<'a> {
     sweep: &'a Sweep,
     first: Arc<Posed>,
     kernel: String,
@@ -21,7 +21,7 @@ pub(super) struct SpecVersion<'a> {
 }
 
 impl<'a> SpecVersion<'a> {
-    pub(super) fn new(sweep: &'a Sweep) -> Result<Self, Error> {
+    pub(crate) fn new(sweep: &'a Sweep) -> Result<Self, Error> {
         let mut read = sweep.problems().iter().map(|problem| sweep.posed(problem));
         let first =
             read.find(Result::is_ok).unwrap_or_else(|| sweep.posed(&sweep.problems()[0]))?;
@@ -30,7 +30,7 @@ impl<'a> SpecVersion<'a> {
     }
 
     /// The query of this spec that `record` answers on its own GPU, if there is one.
-    pub(super) fn query_of(&mut self, record: &Record) -> Option<&Query> {
+    pub(crate) fn query_of(&mut self, record: &Record) -> Option<&Query> {
         let (sweep, own) = (self.sweep, record.problem());
         // An earlier release's record without parameters does not say which problem it is of.
         let problems = match record.params.is_empty() && own.is_empty() {
@@ -52,12 +52,17 @@ impl<'a> SpecVersion<'a> {
         self.by_problem[answered].as_ref().map(|(_, query)| query)
     }
 
-    pub(super) fn file_name(&self) -> &str {
+    /// The spec at the first problem where it can be read.
+    pub(crate) fn posed(&self) -> &Arc<Posed> {
+        &self.first
+    }
+
+    pub(crate) fn file_name(&self) -> &str {
         &self.first.family.spec
     }
 
     /// Whether `record` is of a source with the name of this spec's.
-    pub(super) fn has_source_of(&self, record: &Record) -> bool {
+    pub(crate) fn has_source_of(&self, record: &Record) -> bool {
         record.kernel.split(':').next() == self.kernel.split(':').next()
     }
 
@@ -68,7 +73,7 @@ impl<'a> SpecVersion<'a> {
             || self.sweep.problems().contains(problem)
     }
 
-    pub(super) fn summary(&mut self, bundle: &Bundle) -> Shipped {
+    pub(crate) fn summary(&mut self, bundle: &Bundle) -> Shipped {
         let (mut records, mut outdated) = (0, 0);
         let mut travels_by_gpu = BTreeMap::<String, bool>::new();
         for record in bundle.records() {

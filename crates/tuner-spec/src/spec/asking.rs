@@ -119,7 +119,7 @@ impl Shortcut {
         match look_up_untuned(cache, &self.query, target, limits, problem)? {
             Ok(choice) => Some(choice),
             Err(reason) => {
-                let failed = self.posed.unsafe_defaults(cache, &self.query, problem, reason);
+                let failed = self.posed.unsafe_defaults(cache, &self.query, problem);
                 let (default, groups) = self.posed.default_at(problem, limits, &failed)?;
                 Some(Choice::exactly(default, groups, reason))
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gpu_tuner::Error;
-use gpu_tuner::plan::{Plan, Reference, Step};
+use gpu_tuner::plan::{Constant, ConstantValue, Plan, Reference, Step};
 use hwid_core::{Configuration, Digest, FieldHasher, Params, WorkgroupLimits, WorkgroupSize};
 use toml::Value;
 use tuner_cache::Program;
@@ -31,6 +31,8 @@ pub(crate) struct SpecRules {
     pub verifies: bool,
     /// Whether only the default can say what is right.
     pub is_judged_by_default: bool,
+    /// Their formulas are those of `space`.
+    pub constants: Vec<Constant>,
 }
 
 impl LaunchRules for SpecRules {
@@ -61,8 +63,10 @@ pub(super) fn family(
     let problem = figures.one_problem(document, &raw, &snapshot.problem)?;
 
     let reference = plan.and_then(|plan| plan.reference.as_ref());
+    let space = open_space(document, &raw, &problem, plan)?;
     let rules = Arc::new(SpecRules {
-        space: open_space(document, &raw, &problem, plan)?,
+        constants: open_constants(document, &raw, &space)?,
+        space,
         verifies: raw.verifies(),
         // With no `default`, whatever can be launched at a problem could be the default there.
         is_judged_by_default: own_space.declares_default() && raw.can_run() && reference.is_none(),
@@ -107,6 +111,27 @@ fn open_space(
         further.local_bytes = steps.iter().map(lengths).filter(|each| !each.is_empty()).collect();
     }
     builder.build_open(&further).map_err(|error| document.space_error(error))
+}
+
+fn open_constants(
+    document: Document,
+    raw: &RawSpec,
+    space: &OpenSpace,
+) -> Result<Vec<Constant>, Error> {
+    let mut constants = Vec::new();
+    for (name, written) in &raw.constants {
+        let value = match (as_expression(written.get_ref()), scalar(written.get_ref())) {
+            (Some(text), _) => {
+                let formula =
+                    space.formula(name, text).map_err(|error| document.space_error(error))?;
+                ConstantValue::Computed(formula, text.into())
+            }
+            (None, Some(value)) => ConstantValue::Literal(value),
+            (None, None) => continue,
+        };
+        constants.push(Constant { name: name.clone(), value });
+    }
+    Ok(constants)
 }
 
 /// A spec with no source stands for a kernel that is elsewhere, and is known by its name and constants.

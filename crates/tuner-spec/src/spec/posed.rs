@@ -59,6 +59,12 @@ impl Posed {
         self.spec.as_ref()
     }
 
+    /// As they were written.
+    pub(crate) fn build_options(&self) -> &str {
+        let kernel = self.spec.as_ref().and_then(|spec| spec.kernel().ok());
+        kernel.map_or("", |kernel| &kernel.build_options)
+    }
+
     pub(crate) fn space(&self) -> &Space {
         self.outline.space()
     }
@@ -126,7 +132,7 @@ impl Posed {
                 Ok(choice)
             }
             Err(reason) => {
-                let failed = self.unsafe_defaults(cache, query, self.problem(), reason);
+                let failed = self.unsafe_defaults(cache, query, self.problem());
                 match self.default_at(self.problem(), limits, &failed) {
                     Some((default, groups)) => Ok(Choice::exactly(default, groups, reason)),
                     None => self.explain_or_find_default(limits, &failed, reason),
@@ -135,16 +141,14 @@ impl Posed {
         }
     }
 
-    /// What may not be the default at `problem`. Where this GPU has a record, the default was checked.
+    /// What may not be the default at `problem`.
     pub(super) fn unsafe_defaults(
         &self,
         cache: &TunerCache,
         query: &Query,
         problem: &Params,
-        reason: Miss,
     ) -> Vec<Configuration> {
-        let is_untuned = matches!(reason, Miss::Untuned | Miss::NothingTravels);
-        match is_untuned && self.family.covers(problem) {
+        match self.family.covers(problem) {
             true => internal::failed_anywhere(cache, query),
             false => Vec::new(),
         }

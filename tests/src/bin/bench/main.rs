@@ -9,6 +9,7 @@ mod measure;
 mod probe;
 mod scale;
 mod search;
+mod selector;
 mod timing;
 mod tune;
 
@@ -17,8 +18,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use measure::Targets;
 
-const GROUPS: [&str; 8] =
-    ["probe", "cache", "choose", "fleet", "search", "timing", "matmul", "tune"];
+const GROUPS: [&str; 9] =
+    ["probe", "cache", "choose", "fleet", "search", "timing", "matmul", "selector", "tune"];
 
 fn main() -> Result<()> {
     hwid_process::worker::serve(scale::ROLE, scale::explore_a_million);
@@ -48,6 +49,7 @@ fn main() -> Result<()> {
             }
             "timing" => timing::run(&mut targets),
             "matmul" => matmul::run(&mut targets)?,
+            "selector" => selector::run(&mut targets)?,
             _ => tune::run(&mut targets)?,
         }
     }
