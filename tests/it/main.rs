@@ -31,6 +31,8 @@ mod outputs;
 mod overrides;
 mod params;
 mod probe;
+#[cfg(target_os = "linux")]
+mod programs;
 mod records;
 mod released;
 mod replay;

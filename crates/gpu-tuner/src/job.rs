@@ -155,6 +155,23 @@ impl<R: Executor> Job<R> {
         Self { ordinal, ..self }
     }
 
+    /// Changes what the engine is told of it.
+    #[doc(hidden)]
+    pub fn with_brief(mut self, change: impl FnOnce(&mut Brief)) -> Self {
+        change(&mut self.brief);
+        self
+    }
+
+    /// The same job, with a type that does not tell how it is run.
+    #[doc(hidden)]
+    pub fn boxed(self) -> Job<Box<dyn Executor + Send>>
+    where
+        R: Send + 'static,
+    {
+        let Self { query, brief, runner, conditions, ordinal, is_unverified } = self;
+        Job { query, brief, runner: Box::new(runner), conditions, ordinal, is_unverified }
+    }
+
     /// What the answer is filed under.
     pub fn query(&self) -> &Query {
         &self.query

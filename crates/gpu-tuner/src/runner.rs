@@ -115,6 +115,16 @@ impl Executor for Box<dyn Runner + Send + '_> {
     }
 }
 
+impl Executor for Box<dyn Executor + Send + '_> {
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
+        (**self).execute(task)
+    }
+
+    fn checks(&self) -> Option<Depth> {
+        (**self).checks()
+    }
+}
+
 fn call(runner: &mut dyn Runner, task: &Task) -> Result<Reply, Failure> {
     match task {
         Task::SetUp { default } => return runner.set_up(default.as_ref()).map(Reply::SetUp),

@@ -273,7 +273,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         let opened = internal::open_journal(self.cache(), &job.query, job.conditions)?;
         let mut entries = opened.map(|(_, entries)| entries).unwrap_or_default();
         entries.retain(|entry| job.space().contains(&entry.configuration));
-        let trials: Vec<Trial> = Search::past_trials(entries);
+        let trials: Vec<Trial> = Search::past_trials(entries, job.brief.scores);
         let has_any = !trials.is_empty();
         outcome.add_past_trials(trials);
         Ok(has_any)

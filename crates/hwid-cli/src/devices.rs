@@ -22,7 +22,7 @@ pub(crate) fn workers(args: &DeviceArgs, timeout: Duration) -> Result<Workers> {
 pub(crate) fn advice(error: &DeviceError) -> &'static str {
     match error {
         DeviceError::Unclear(_) | DeviceError::OnlySoftware { .. } => " with --device",
-        DeviceError::GpuRequired { .. } => {
+        DeviceError::GpuRequired { .. } | DeviceError::NoGpuForProgram => {
             "; a fleet sets that variable unless it has --allow-software"
         }
         _ => "",

@@ -3,8 +3,8 @@
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
-use hwid_core::Target;
 use hwid_core::text::printable;
+use hwid_core::{Api, Target};
 use log::LevelFilter;
 use serde::Serialize;
 
@@ -95,7 +95,12 @@ impl Output {
 
     /// Says that the work runs on the CPU, if it does, since its speed would mislead otherwise.
     pub(crate) fn note_software(self, target: &Target) {
-        if target.is_software() {
+        if target.is_software() && target.api == Api::Other {
+            self.note(&format!(
+                "note: a program's records here belong to the processor, {}",
+                target.name
+            ));
+        } else if target.is_software() {
             self.note(&format!("note: {} is a software device that runs on the CPU", target.name));
         }
     }

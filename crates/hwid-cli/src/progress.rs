@@ -71,7 +71,7 @@ fn activity(progress: &Progress) -> Option<String> {
         Phase::Waiting => {
             "waiting up to five minutes for another process that tunes on this device".into()
         }
-        Phase::SettingUp => "building the kernel, and working out the right result".into(),
+        Phase::SettingUp => "building the default, and working out the right result".into(),
         Phase::Exploring if progress.failed > 0 => {
             let Progress { tried, configurations, failed, .. } = progress;
             format!("tried {tried} of {configurations}, and {failed} failed")

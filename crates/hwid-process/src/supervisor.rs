@@ -138,9 +138,21 @@ impl<'a> Supervisor<'a> {
     ///
     /// If it cannot be started or waited for.
     pub fn run_into(&self, command: &mut Command, stdout: &File, stderr: &File) -> io::Result<End> {
+        self.watch_into(command, stdout, stderr)?.1
+    }
+
+    /// The process too, if it has started.
+    pub(crate) fn watch_into(
+        &self,
+        command: &mut Command,
+        stdout: &File,
+        stderr: &File,
+    ) -> io::Result<(Handle, io::Result<End>)> {
         command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let (sender, ends) = mpsc::channel();
-        self.watch(&self.spawn(command, &sender)?, &ends, &[stdout, stderr])
+        let process = self.spawn(command, &sender)?;
+        let end = self.watch(&process, &ends, &[stdout, stderr]);
+        Ok((process, end))
     }
 
     fn spawn(&self, command: &mut Command, ends: &Sender<io::Result<End>>) -> io::Result<Handle> {

@@ -81,6 +81,7 @@ pub use lookup::choice::{Choice, Miss, Origin};
 pub use lookup::explain::{Explanation, Reason};
 pub use lookup::hint::Kinship;
 pub use records::bundle::Bundle;
+pub use records::metric::Metric;
 pub use records::objection::Staleness;
 pub use records::record::{Coverage, Finalist, L2Cache, Record, SearchEnd, Timer};
 pub use upkeep::export::{Export, Exported};

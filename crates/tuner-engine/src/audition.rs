@@ -6,9 +6,10 @@ use std::time::Duration;
 use hwid_core::Configuration;
 
 use crate::preparation::{Preparation, is_declared};
-use crate::sampling::{Action, Attempt, Checked, LONG_LAUNCH, Meter, Reading};
+use crate::sampling::{Action, Attempt, Checked, FEWEST_SAMPLES, LONG_LAUNCH, Meter, Reading};
 use crate::{
-    Brief, Depth, Done, Error, ErrorKind, Failure, Reply, Setup, Standard, Status, Task, Trial,
+    Brief, Depth, Done, Error, ErrorKind, Failure, Reply, Scores, Setup, Standard, Status, Task,
+    Trial,
 };
 
 /// How many samples a configuration gets, unless its launch is long.
@@ -87,11 +88,13 @@ impl Audition {
     pub fn tell(&mut self, done: Done) {
         let Some(meter) = &mut self.meter else { return self.take_in_setup(done) };
         let Some((at, action)) = self.asked.take() else { return };
-        let attempt = &mut self.attempts[at];
+        let (attempt, is_timed_here) = (&mut self.attempts[at], self.brief.scores == Scores::Times);
         match meter.record(action, attempt, done) {
             Ok(Reading::Nothing) => {}
             // The first reading of a short launch only tells how often to repeat it.
-            Ok(Reading::Score(score)) if attempt.estimate().is_none() && score < LONG_LAUNCH => {
+            Ok(Reading::Score(score))
+                if is_timed_here && attempt.estimate().is_none() && score < LONG_LAUNCH =>
+            {
                 attempt.pilot = Some(score);
             }
             Ok(Reading::Score(score)) => attempt.samples.push(score),
@@ -182,7 +185,13 @@ fn next_check(attempt: &Attempt) -> Option<Action> {
 }
 
 fn needs_sample(attempt: &Attempt) -> bool {
-    attempt.samples.len() < SAMPLES && attempt.score().is_none_or(|time| time < LONG_LAUNCH)
+    attempt.samples.len() < SAMPLES && (attempt.score().is_none() || is_worth_repeating(attempt))
+}
+
+/// A figure that a launch reports may be of a short part of it, and so be noisy however long that is.
+fn is_worth_repeating(attempt: &Attempt) -> bool {
+    !attempt.is_long()
+        || (attempt.scores != Scores::Times && attempt.samples.len() < FEWEST_SAMPLES)
 }
 
 fn next_sample(meter: &mut Meter, attempt: &Attempt) -> Action {

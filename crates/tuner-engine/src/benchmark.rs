@@ -11,7 +11,8 @@ use crate::preparation::{Preparation, Start};
 use crate::sampling::{Action, Attempt, Checked, Meter, Reading, stats};
 use crate::sizes;
 use crate::{
-    Brief, Depth, Disturbance, Done, Error, ErrorKind, Failure, Scores, Standard, Task, Timing,
+    Brief, Depth, Disturbance, Done, Error, ErrorKind, Failure, MetricReading, Scores, Standard,
+    Task, Timing,
 };
 
 const FEWEST_SAMPLES: usize = 5;
@@ -81,15 +82,8 @@ impl Benchmark {
     ///
     /// # Errors
     ///
-    /// As for [`Search::new`](crate::Search::new), and if the scores of `brief` are no times.
+    /// As for [`Search::new`](crate::Search::new).
     pub fn new(brief: Brief, time: Duration) -> Result<Self, Error> {
-        if brief.scores != Scores::Times {
-            return Err(Error::new(
-                ErrorKind::Input,
-                &brief.subject,
-                "a benchmark takes only times",
-            ));
-        }
         let stage = Stage::SettingUp(Box::new(Preparation::new(brief)?));
         Ok(Self { stage, time, history: WinnerHistory::default(), has_refuted: false })
     }
@@ -181,12 +175,20 @@ impl Benchmark {
                 notes.push(note);
             }
         }
+        let (median, spread) = (stats::median(&attempt.samples), stats::spread(&attempt.samples));
+        let reading = (start.brief.scores == Scores::Metric).then(|| {
+            let metric = start.brief.metric.clone().unwrap_or_default();
+            let value = metric.value(median);
+            MetricReading { metric, value, spread: value * spread / median }
+        });
+        let (median_ns, spread_ns) = if reading.is_some() { (0.0, 0.0) } else { (median, spread) };
         Ok(Timing {
             configuration: attempt.configuration.clone(),
             is_tuned: start.brief.incumbent.is_some(),
             origin: None,
-            median_ns: stats::median(&attempt.samples),
-            spread_ns: stats::spread(&attempt.samples),
+            median_ns,
+            spread_ns,
+            reading,
             samples: attempt.samples.len() as u32,
             timer: meter.timer,
             verified: run.is_checked_again && !has_no_seconder && !is_lone_default,

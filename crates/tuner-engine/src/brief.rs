@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hwid_core::{Configuration, WorkgroupLimits, WorkgroupSize};
 use serde::{Deserialize, Serialize};
+use tuner_cache::Metric;
 use tuner_space::{Space, Strategy};
 
 use crate::{Depth, Setup};
@@ -27,6 +28,8 @@ pub struct Brief {
     pub checks: Option<Depth>,
     /// What a sample measures.
     pub scores: Scores,
+    /// What the scores stand for, if they are [no times](Scores::Metric). Results pass it on.
+    pub metric: Option<Metric>,
     /// Whether the device is a GPU, which has to be warmed and gives finer times. It is not by default.
     pub is_gpu: bool,
     /// The time that the search may take, which is 30 seconds by default.
@@ -69,8 +72,10 @@ pub enum Scores {
     /// The time of a launch. A short launch is repeated within a sample, and a GPU is warmed first.
     #[default]
     Times,
-    /// Any other figure, such as energy. A sample is then one launch, and its score says nothing of
-    /// what it costs. A journal holds only times, so such a search has none.
+    /// A time that a launch reports of some part of itself, as a program does. A sample is then one
+    /// launch, and its score says nothing of what it costs.
+    ReportedTimes,
+    /// Any other figure, such as energy. It is sampled as a reported time is.
     Metric,
 }
 
@@ -114,6 +119,7 @@ impl Brief {
             is_guarded: true,
             checks: None,
             scores: Scores::Times,
+            metric: None,
             is_gpu: false,
             budget: Duration::from_secs(30),
             evaluations: None,

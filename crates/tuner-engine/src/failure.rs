@@ -27,6 +27,14 @@ pub enum Failure {
         "timed out after {0:?}, so the kernel or driver hangs; if it is only slow, raise the timeout"
     )]
     TimedOut(Duration),
+    /// The same, where more is known.
+    #[error("{detail}")]
+    Hung {
+        /// How long it was waited for.
+        after: Duration,
+        /// The whole message, such as with what a program last printed.
+        detail: String,
+    },
     /// The clock gave zeros, ran backwards, or disagreed with the wall clock.
     #[error("the clock gave no usable time")]
     BadClock,
@@ -36,6 +44,14 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// How long it was waited for, if it was given up on.
+    pub fn timeout(&self) -> Option<Duration> {
+        match self {
+            Self::TimedOut(after) | Self::Hung { after, .. } => Some(*after),
+            _ => None,
+        }
+    }
+
     /// Whether the kernel ran, and what it did was wrong.
     pub fn is_wrong_result(&self) -> bool {
         matches!(self, Self::WrongResult(_) | Self::OutOfBounds(_))

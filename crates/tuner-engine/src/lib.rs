@@ -74,6 +74,6 @@ pub use progress::{Phase, Progress};
 pub use search::Search;
 pub use setup::{Setup, Standard, Verification, WarmUp};
 pub use task::{Depth, Done, Reply, Task};
-pub use timing::Timing;
+pub use timing::{MetricReading, Timing};
 pub use tuner_cache::Timer;
 pub use tuner_space::{Configuration, Space, Strategy};

@@ -1,6 +1,6 @@
 use hwid_core::{Configuration, TopologyHash};
 use serde::{Deserialize, Serialize};
-use tuner_cache::{Coverage, L2Cache, Record, Timer, TunerProgramKey};
+use tuner_cache::{Coverage, L2Cache, Metric, Record, Timer, TunerProgramKey};
 
 use crate::Standard;
 use crate::sampling::FEWEST_SAMPLES;
@@ -14,8 +14,11 @@ pub(crate) const WORTHWHILE: f64 = 0.02;
 pub struct Outcome {
     /// The size and the parameters to use.
     pub configuration: Configuration,
-    /// The median time of one launch of it in nanoseconds. `None` if its record has no timings.
+    /// The median time of one launch of it in nanoseconds. `None` if its record has no timings, or
+    /// it has a metric.
     pub median_ns: Option<u64>,
+    /// What its trials' [scores](Trial::metric) stand for, if they are no times.
+    pub metric: Option<Metric>,
     /// Whether it was measured now.
     pub from: Provenance,
     /// The key that it is filed under. `None` if nothing is filed, as for a replay.
@@ -89,6 +92,8 @@ pub struct Trial {
     pub spread_ns: Option<u64>,
     /// Its median score, where [that is no time](crate::Scores::Metric) and it has no `median_ns`.
     pub metric: Option<f64>,
+    /// The robust standard deviation of those scores. `None` with fewer than three.
+    pub metric_spread: Option<f64>,
     /// How many samples are behind those figures. A clearly slow configuration gets one.
     pub samples: u32,
     /// Whether its output was found right in this search. Only those that might win have all checks.
@@ -160,6 +165,7 @@ impl Trial {
             median_ns: None,
             spread_ns: None,
             metric: None,
+            metric_spread: None,
             samples: 0,
             verified: false,
             reused: false,
@@ -177,7 +183,10 @@ impl Trial {
 
     /// Gives it this median, if it has one, and a spread in proportion.
     pub(crate) fn rescale(&mut self, median: f64) {
-        self.metric = self.metric.and(Some(median));
+        if let Some(own) = self.metric {
+            self.metric = Some(median);
+            self.metric_spread = self.metric_spread.map(|spread| spread * median / own);
+        }
         let Some(own) = self.median_ns else { return };
         let scale = median / own.max(1) as f64;
         self.median_ns = Some(median.round() as u64);
@@ -223,6 +232,7 @@ impl Outcome {
         Self {
             configuration,
             median_ns: None,
+            metric: None,
             from,
             key: None,
             topology_hash: None,
@@ -249,13 +259,15 @@ impl Outcome {
     pub fn of_record(record: &Record) -> Self {
         let mut outcome = Self::new(record.configuration(), Provenance::Cache);
         for (configuration, timing) in record.timings() {
+            let median_ns = record.metric.is_none().then_some(timing.median_ns);
             if configuration == outcome.configuration {
-                outcome.median_ns = Some(timing.median_ns);
+                outcome.median_ns = median_ns;
             }
-            let has_spread = timing.samples as usize >= FEWEST_SAMPLES;
+            let has_spread = median_ns.is_some() && timing.samples as usize >= FEWEST_SAMPLES;
             outcome.finalists.push(Trial {
-                median_ns: Some(timing.median_ns),
+                median_ns,
                 spread_ns: has_spread.then_some(timing.spread_ns),
+                metric: timing.score,
                 samples: timing.samples,
                 ..Trial::new(configuration, Status::Ok)
             });
@@ -264,6 +276,7 @@ impl Outcome {
             key: Some(record.key().clone()),
             topology_hash: Some(record.target().topology_hash),
             timer: record.timer,
+            metric: record.metric.clone(),
             l2: record.l2,
             verified: record.verified,
             provisional: record.provisional,

@@ -191,7 +191,7 @@ impl Preparation {
             self.defaults.extend(stand_ins);
         }
         let kernel = &self.brief.subject;
-        let is_hang = |failure: &Failure| matches!(failure, Failure::TimedOut(_));
+        let is_hang = |failure: &Failure| failure.timeout().is_some();
         // Each hang costs a whole timeout, so a second one is taken to mean that everything hangs.
         let hangs_again =
             is_hang(&failure) && self.failed_defaults.iter().any(|(_, earlier)| is_hang(earlier));

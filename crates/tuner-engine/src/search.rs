@@ -9,7 +9,7 @@ use tuner_space::Grid;
 
 use crate::contest::Contest;
 use crate::preparation::{Preparation, Start};
-use crate::{Brief, Disturbance, Done, Error, Outcome, Phase, Progress, Task, Trial};
+use crate::{Brief, Disturbance, Done, Error, Outcome, Phase, Progress, Scores, Task, Trial};
 
 /// Finds the best configuration of a space. The crate's front page has an example.
 ///
@@ -180,7 +180,7 @@ impl Search {
     }
 
     /// The last result that a journal has of each configuration, in the order first tried.
-    pub fn past_trials(entries: Vec<JournalEntry>) -> Vec<Trial> {
-        crate::contest::past_trials(entries)
+    pub fn past_trials(entries: Vec<JournalEntry>, scores: Scores) -> Vec<Trial> {
+        crate::contest::past_trials(entries, scores)
     }
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use hwid_core::Configuration;
-use tuner_cache::{Origin, Timer};
+use tuner_cache::{Metric, Origin, Timer};
 
 /// How long one configuration takes right now, from a [`Benchmark`](crate::Benchmark).
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,8 @@ pub struct Timing {
     /// The standard deviation of the samples in nanoseconds, estimated so that outliers do not
     /// inflate it.
     pub spread_ns: f64,
+    /// What was measured in place of those two, which are then 0, for a job with a metric.
+    pub reading: Option<MetricReading>,
     /// How many samples were taken.
     pub samples: u32,
     /// The clock that they were taken by.
@@ -26,6 +28,18 @@ pub struct Timing {
     pub verified: bool,
     /// What bears on how far the time can be trusted, such as another program on the GPU.
     pub notes: Vec<String>,
+}
+
+/// The figure of a [`Timing`] that is no time.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MetricReading {
+    /// What it stands for.
+    pub metric: Metric,
+    /// The median, in the metric's unit.
+    pub value: f64,
+    /// The robust standard deviation of the samples, in that unit.
+    pub spread: f64,
 }
 
 impl Timing {

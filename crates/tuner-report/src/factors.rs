@@ -75,7 +75,7 @@ fn is_size_searched(tried: &[(&Params, Option<WorkgroupSize>)]) -> bool {
     false
 }
 
-/// The trials that have a time, each with that in nanoseconds.
+/// The trials that have a time, each with that in nanoseconds, or that have another score.
 pub(crate) fn timed(report: &Report) -> impl Iterator<Item = (&ReportedTrial, f64)> {
-    report.trials.iter().filter_map(|trial| Some((trial, trial.median_ns?.max(1) as f64)))
+    report.trials.iter().filter_map(|trial| Some((trial, report.score(trial.median()?))))
 }

@@ -48,8 +48,8 @@ pub fn importance(report: &Report) -> Vec<(String, f64)> {
 fn timing_noise(report: &Report) -> f64 {
     let mut variances = Vec::new();
     for candidate in &report.candidates {
-        if let (Some(spread), Some(median)) = (candidate.spread_ns, candidate.median_ns) {
-            variances.push((spread as f64 / median.max(1) as f64).powi(2));
+        if let (Some(spread), Some(median)) = (candidate.spread(), candidate.median()) {
+            variances.push((spread / median).powi(2));
         }
     }
     variances.sort_by(f64::total_cmp);

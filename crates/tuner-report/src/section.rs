@@ -8,7 +8,7 @@ use tuner_spec::tuner::{Provenance, Status};
 use tuner_spec::{Candidate, Report, ReportedTrial, group_failures};
 
 use crate::factors::{Factor, timed};
-use crate::words::{configuration, figure, rates, time};
+use crate::words::{configuration, figure, good, median, quantity, rates};
 use crate::{charts, importance};
 
 const MOST_ROWS: usize = 12;
@@ -51,10 +51,10 @@ fn summary(report: &Report) -> Markup {
             @if report.provisional { span.badge.bad { "provisional" } }
         }
         div.tiles {
-            @if let Some(median) = report.median_ns { (tile(time(median as f64), "for one launch")) }
+            @if let Some(own) = report.median() { (tile(median(report, own), "for one launch")) }
             @for (rate, unit) in rates(report) { (tile(figure(rate), unit)) }
             @match &report.gain {
-                Some(gain) if gain.is_real => (tile(gain.to_string(), &format!("as fast as {rival}"))),
+                Some(gain) if gain.is_real => (tile(gain.to_string(), &format!("as {} as {rival}", good(report)))),
                 Some(gain) => (tile("no gain".into(), &format!("over {rival} ({gain})"))),
                 None => {}
             }
@@ -75,10 +75,8 @@ fn progress(report: &Report) -> Markup {
     if timed(report).next().is_none() {
         return html! {};
     }
-    let time_of = |trial: &ReportedTrial| trial.median_ns.map(|median| median.max(1) as f64);
-    let times: Vec<_> = report.trials.iter().map(time_of).collect();
     let explanation = "Each dot is a trial, and the line is the best so far. A cross is a failure.";
-    html! { div.wide { (panel("The search", explanation, charts::progress(&times))) } }
+    html! { div.wide { (panel("The search", explanation, charts::progress(report))) } }
 }
 
 fn parameters(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Markup {
@@ -89,8 +87,9 @@ fn parameters(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> 
     if shares.is_empty() {
         return panel(title, "There were too few trials to tell the parameters apart.", html! {});
     }
-    let explanation = "Its share of the differences between the trials' times.";
-    panel(title, explanation, charts::shares(shares))
+    let explanation =
+        format!("Its share of the differences between the trials' {}s.", quantity(report));
+    panel(title, &explanation, charts::shares(shares))
 }
 
 fn heat_map(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Markup {
@@ -114,9 +113,12 @@ fn heat_map(report: &Report, factors: &[Factor], shares: &[(String, f64)]) -> Ma
     let [columns, rows] = [first, second].map(|factor| {
         (factor.name.as_str(), factor.values.iter().map(ToString::to_string).collect())
     });
-    let explanation = "The best time with each pair of values, over the best of all. Yellow is fast, \
-                       and a gap was not tried or failed.";
-    panel("The two that matter most", explanation, charts::heat_map(&columns, &rows, &cells))
+    let explanation = format!(
+        "How many times worse than the best of all each pair is at its best. Yellow is {}, and a gap \
+         was not tried or failed.",
+        good(report)
+    );
+    panel("The two that matter most", &explanation, charts::heat_map(&columns, &rows, &cells))
 }
 
 fn failures(report: &Report) -> Markup {
@@ -167,8 +169,8 @@ fn finalists(report: &Report, factors: &[Factor]) -> Markup {
         let words: Vec<_> = role.into_iter().chain(factors.iter().filter_map(setting)).collect();
         rows.push(charts::FinalistBar {
             name: words.join(" "),
-            median: each.median_ns.unwrap_or(1).max(1) as f64,
-            spread: each.spread_ns.unwrap_or(0) as f64,
+            median: each.median().unwrap_or(1.0),
+            spread: each.spread().unwrap_or(0.0),
             is_winner: is_winner(each),
         });
     }
@@ -183,7 +185,7 @@ fn finalists(report: &Report, factors: &[Factor]) -> Markup {
         }
     }
     let body = html! {
-        (charts::finalists(&rows))
+        (charts::finalists(report, &rows))
         @if !listed.is_empty() { ol.names { @for name in &listed { li { code { (printable(name)) } } } } }
     };
     let explanation = "The median of each, with one robust standard deviation on either side.";

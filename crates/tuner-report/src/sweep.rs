@@ -1,5 +1,7 @@
 //! The part of the page about all problems of one spec.
 
+use std::borrow::Borrow;
+
 use hwid_core::text::{count, printable};
 use hwid_core::{ParamValue, Params};
 use maud::{Markup, html};
@@ -8,39 +10,40 @@ use tuner_spec::Report;
 use crate::charts::{self, Curve, MOST_CURVES};
 use crate::section::section;
 use crate::travellers::travellers;
-use crate::words::{configuration, figure, rates, time};
+use crate::words::{configuration, figure, good, median, quantity, rates};
 
 /// What tuning has gained over a whole sweep, as the page and the terminal both say it.
-pub fn headline(reports: &[Report]) -> Option<String> {
-    let speedups: Vec<f64> = reports.iter().filter_map(Report::speedup).collect();
+pub fn headline(reports: &[impl Borrow<Report>]) -> Option<String> {
+    let speedups: Vec<f64> = reports.iter().filter_map(|each| each.borrow().speedup()).collect();
     let least = speedups.iter().copied().reduce(f64::min)?;
     let most = speedups.iter().copied().reduce(f64::max)?;
     let mean = (speedups.iter().map(|each| each.ln()).sum::<f64>() / speedups.len() as f64).exp();
     Some(format!(
-        "The winners are {mean:.2}× as fast as the default, as the geometric mean of {} \
+        "The winners are {mean:.2}× as {} as the default, as the geometric mean of {} \
          ({least:.2}× to {most:.2}×).",
+        good(reports[0].borrow()),
         count(speedups.len(), "problem")
     ))
 }
 
 /// There are at least two `reports`.
 pub(crate) fn sweep(reports: &[Report]) -> Markup {
-    let time_cell =
-        |median: Option<u64>| html! { td { @if let Some(ns) = median { (time(ns as f64)) } } };
+    let cell =
+        |own: Option<f64>| html! { td { @if let Some(own) = own { (median(&reports[0], own)) } } };
     html! {
         @if let Some(headline) = headline(reports) { p.headline { (headline) } }
         (curves(reports))
         table {
             tr {
-                th { "problem" } th { "winner" } th { "time" } th { "default" } th { "gain" }
+                th { "problem" } th { "winner" } th { (quantity(&reports[0])) } th { "default" } th { "gain" }
                 th { "speed" } th {}
             }
             @for report in reports {
                 tr {
                     td { (printable(&report.problem.to_string())) }
                     td { code { (configuration(&report.params, report.workgroup_size)) } }
-                    (time_cell(report.median_ns))
-                    (time_cell(report.default_ns()))
+                    (cell(report.median()))
+                    (cell(report.median_of_default()))
                     td { @if let Some(speedup) = report.speedup() { (format!("{speedup:.2}×")) } }
                     td { @for (rate, unit) in rates(report) { (figure(rate)) " " (unit) " " } }
                     td { @if report.provisional { span.badge.bad { "provisional" } } }
@@ -95,7 +98,7 @@ fn curves(reports: &[Report]) -> Markup {
             figure {
                 h3 { "The sweep" }
                 figcaption { "Each point is the winner at that problem." }
-                (charts::sweep(along, axes.categories().as_deref(), axes.unit, some))
+                (charts::sweep(&reports[0], along, axes.categories().as_deref(), axes.unit, some))
             }
         }
     }
@@ -141,7 +144,7 @@ impl<'a> Axes<'a> {
         };
         let y = match self.unit {
             Some(_) => rates(report).next()?.0,
-            None => report.median_ns?.max(1) as f64,
+            None => report.median()?,
         };
         Some((x, y))
     }

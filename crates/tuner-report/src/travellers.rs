@@ -43,8 +43,8 @@ pub(crate) fn travellers(reports: &[Report]) -> Markup {
         figure {
             h3 { "What each loses" }
             figcaption {
-                "Its time over that of the fastest of them at each problem. A dash means that it cannot "
-                "be launched there."
+                "How many times worse it is than the best of them at each problem. A dash means that it "
+                "cannot be launched there."
             }
             table.losses {
                 tr { th { "problem" } @for number in numbers.clone() { th { (number + 1) } } }
@@ -53,7 +53,7 @@ pub(crate) fn travellers(reports: &[Report]) -> Markup {
                         td { (printable(&report.problem.to_string())) }
                         @for number in numbers.clone() {
                             td.winning[number_of_winner(report) == Some(number)] {
-                                @match loss(&report.travellers, number) {
+                                @match loss(report, number) {
                                     Some(loss) => (format!("{loss:.2}×")),
                                     None => "–",
                                 }
@@ -72,9 +72,10 @@ fn number_of_winner(report: &Report) -> Option<usize> {
     report.travellers.iter().position(|each| (&each.params, each.workgroup_size) == winner)
 }
 
-fn loss(row: &[ReportedTraveller], number: usize) -> Option<f64> {
-    let fastest = row.iter().filter_map(|each| each.median_ns).min()?;
-    Some(row.get(number)?.median_ns?.max(1) as f64 / fastest.max(1) as f64)
+fn loss(report: &Report, number: usize) -> Option<f64> {
+    let score = |each: &ReportedTraveller| Some(report.score(each.median()?));
+    let best = report.travellers.iter().filter_map(score).reduce(f64::min)?;
+    Some(score(report.travellers.get(number)?)? / best)
 }
 
 fn problems<'a>(reports: impl Iterator<Item = &'a Report>) -> String {

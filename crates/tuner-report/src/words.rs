@@ -18,6 +18,21 @@ pub(crate) fn time(nanoseconds: f64) -> String {
     format!("{} {unit}", figure(nanoseconds / scale))
 }
 
+/// Any median of `report`, with its unit.
+pub(crate) fn median(report: &Report, median: f64) -> String {
+    report.metric.as_ref().map_or_else(|| time(median), |metric| metric.show(median))
+}
+
+/// What the medians of `report` are.
+pub(crate) fn quantity(report: &Report) -> &'static str {
+    if report.metric.is_some() { "value" } else { "time" }
+}
+
+/// "Fast", unless `report` has a metric, which may be no speed.
+pub(crate) fn good(report: &Report) -> &'static str {
+    if report.metric.is_some() { "good" } else { "fast" }
+}
+
 /// The winner's speed and its unit, if the spec counts its work.
 pub(crate) fn rates(report: &Report) -> impl Iterator<Item = (f64, &'static str)> {
     let rates = [(report.gflops, "GFLOP/s"), (report.gb_per_s, "GB/s")];

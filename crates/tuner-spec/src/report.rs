@@ -6,7 +6,7 @@ use std::fmt;
 use gpu_tuner::{Outcome, Provenance, Status, Trial};
 use hwid_core::{Configuration, Params, Target, TopologyHash, WorkgroupSize};
 use serde::{Deserialize, Serialize};
-use tuner_cache::{L2Cache, Timer, TunerProgramKey};
+use tuner_cache::{L2Cache, Metric, Timer, TunerProgramKey};
 
 use crate::Outline;
 
@@ -28,6 +28,11 @@ pub struct Report {
     /// The spec's `[problem]`.
     pub problem: Params,
     pub median_ns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metric: Option<Metric>,
+    /// The winner's median in the unit of that metric. Each `value` here takes the place of a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
     /// The winner's speed in GFLOP/s, if the spec gives `flops`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gflops: Option<f64>,
@@ -58,7 +63,7 @@ pub struct Report {
 }
 
 /// One of a [`Report`]'s candidates. Its fields are those of a [`Trial`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct Candidate {
@@ -67,6 +72,11 @@ pub struct Candidate {
     pub status: Status,
     pub median_ns: Option<u64>,
     pub spread_ns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
+    /// The robust standard deviation of its values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value_spread: Option<f64>,
     pub samples: u32,
     pub detail: Option<String>,
     /// Whether it is the spec's default.
@@ -75,7 +85,7 @@ pub struct Candidate {
 }
 
 /// One of a [`Report`]'s trials. Its fields are those of a [`Trial`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct ReportedTrial {
@@ -83,6 +93,8 @@ pub struct ReportedTrial {
     pub workgroup_size: Option<WorkgroupSize>,
     pub status: Status,
     pub median_ns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
     pub samples: u32,
     pub verified: bool,
     pub reused: bool,
@@ -104,7 +116,7 @@ pub struct ReportedGain {
 }
 
 /// A winner of some problem of a sweep, at the problem of one [`Report`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ReportedTraveller {
     /// Its parameters.
@@ -113,6 +125,30 @@ pub struct ReportedTraveller {
     pub workgroup_size: Option<WorkgroupSize>,
     /// Its time here, as measured beside the others. `None` if it cannot be launched here.
     pub median_ns: Option<u64>,
+    /// What takes the place of that time, if the report has a metric.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
+}
+
+/// Gives each of these a method for its one figure, whichever field has it.
+macro_rules! with_median {
+    ($($type:ty),+) => {$(
+        impl $type {
+            /// Its `value`, or else its time in nanoseconds. It is above zero.
+            pub fn median(&self) -> Option<f64> {
+                self.value.or(self.median_ns.map(|ns| ns.max(1) as f64))
+            }
+        }
+    )+};
+}
+
+with_median!(Report, Candidate, ReportedTrial, ReportedTraveller);
+
+impl Candidate {
+    /// Its spread, in the unit of its [median](Self::median).
+    pub fn spread(&self) -> Option<f64> {
+        self.value_spread.or(self.spread_ns.map(|ns| ns as f64))
+    }
 }
 
 /// The speed-up with its uncertainty, such as `1.35× ± 0.04`.
@@ -146,12 +182,17 @@ impl Report {
             Provenance::Cache => outline.default(outline.name()).ok(),
             _ => outcome.default.clone(),
         };
+        let value = |trial: &Trial| Some(outcome.metric.as_ref()?.value(trial.metric?));
+        let value_spread =
+            |trial: &Trial| Some(value(trial)? * trial.metric_spread? / trial.metric?);
         let candidate = |trial: &Trial| Candidate {
             size: size(&trial.configuration),
             params: trial.configuration.params.clone(),
             status: trial.status,
             median_ns: trial.median_ns,
             spread_ns: trial.spread_ns,
+            value: value(trial),
+            value_spread: value_spread(trial),
             samples: trial.samples,
             detail: trial.detail.clone(),
             is_default: default.as_ref() == Some(&trial.configuration),
@@ -161,6 +202,7 @@ impl Report {
             workgroup_size: size(&trial.configuration),
             status: trial.status,
             median_ns: trial.median_ns,
+            value: value(trial),
             samples: trial.samples,
             verified: trial.verified,
             reused: trial.reused,
@@ -178,6 +220,12 @@ impl Report {
             params: winner.params.clone(),
             problem: outline.space().problem().clone(),
             median_ns: outcome.median_ns,
+            metric: outcome.metric.clone(),
+            value: outcome
+                .finalists
+                .iter()
+                .find(|each| each.configuration == *winner)
+                .and_then(value),
             gflops: rate(outline.flops(winner)),
             gb_per_s: rate(outline.bytes(winner)),
             from: outcome.from,
@@ -205,9 +253,14 @@ impl Report {
         }
     }
 
-    /// The default's time for one launch, if it was among the finalists.
-    pub fn default_ns(&self) -> Option<u64> {
-        self.candidates.iter().find(|each| each.is_default)?.median_ns
+    /// The default's [median](Self::median), if it was among the finalists.
+    pub fn median_of_default(&self) -> Option<f64> {
+        self.candidates.iter().find(|each| each.is_default)?.median()
+    }
+
+    /// Turns any of its medians into a number of which the lower is the better.
+    pub fn score(&self, median: f64) -> f64 {
+        self.metric.as_ref().map_or(median, |metric| metric.score(median))
     }
 
     /// How many times as fast as the default the winner is. It is 1 if the gain is not real. An answer
@@ -216,7 +269,7 @@ impl Report {
         match &self.gain {
             Some(gain) => Some(if gain.is_real { gain.speedup } else { 1.0 }),
             None if self.from != Provenance::Cache => None,
-            None => Some(self.default_ns()?.max(1) as f64 / self.median_ns?.max(1) as f64),
+            None => Some(self.score(self.median_of_default()?) / self.score(self.median()?)),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use gpu_tuner::{Status, Trial};
 use hwid_core::ParamValue;
+use tuner_cache::Metric;
 use tuner_space::Space;
 
 use crate::replay::{RESULT_COLUMNS, SIZE_COLUMNS};
@@ -22,11 +23,12 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 ///
 /// The writer's own.
 pub fn write_trials(writer: impl Write, space: &Space, trials: &[Trial]) -> io::Result<()> {
-    write_sweep_trials(writer, &[], &[(space, trials)])
+    write_sweep_trials(writer, &[], &[(space, trials)], None)
 }
 
 /// Like [`write_trials`], for the searches of a [`Sweep`](crate::Sweep). The first columns are the
-/// [`swept`](crate::Sweep::swept) figures of each one's problem.
+/// [`swept`](crate::Sweep::swept) figures of each one's problem. Trials that have a `metric` have no
+/// time, and get a column `value` in its unit.
 ///
 /// # Errors
 ///
@@ -35,13 +37,15 @@ pub fn write_sweep_trials(
     writer: impl Write,
     swept: &[String],
     searches: &[(&Space, &[Trial])],
+    metric: Option<&Metric>,
 ) -> io::Result<()> {
     let Some((first, _)) = searches.first() else { return Ok(()) };
     let mut table = csv::Writer::from_writer(writer);
     let size_columns = if first.searches_size() { &SIZE_COLUMNS[..] } else { &[] };
     let names = || first.params().map(|(name, _)| name);
     let header = swept.iter().map(String::as_str).chain(names());
-    table.write_record(header.chain(size_columns.iter().copied()).chain(RESULT_COLUMNS))?;
+    let header = header.chain(size_columns.iter().copied()).chain(metric.map(|_| "value"));
+    table.write_record(header.chain(RESULT_COLUMNS))?;
 
     let milliseconds =
         |ns: Option<u64>| ns.map(|ns| (ns as f64 / 1e6).to_string()).unwrap_or_default();
@@ -58,6 +62,9 @@ pub fn write_sweep_trials(
         }
         let lengths = configuration.workgroup_size.get();
         row.extend(lengths[..size_columns.len()].iter().map(u32::to_string));
+        if let Some(metric) = metric {
+            row.push(trial.metric.map(|score| metric.value(score).to_string()).unwrap_or_default());
+        }
         let status = match trial.status {
             Status::Ok => "ok",
             _ if trial.failed_to_build => "compile",

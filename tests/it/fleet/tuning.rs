@@ -134,3 +134,18 @@ fn a_job_that_has_only_a_software_device_for_its_api_fails() {
     let (code, rows) = cluster.run_rows("--send kernels/add.toml", "hwid bench kernels/add.toml");
     assert!(code == 1 && rows[0]["reason"].as_str().unwrap().contains("software device"), "{rows}");
 }
+
+#[test]
+fn a_program_travels_with_its_files_and_its_record_answers_here() {
+    let cluster = StandIn::new(&[("a", "h100")]).surveyed();
+    cluster.tool("rate", r#". ./factor.sh; echo "$(($1 * FACTOR)) GB/s""#);
+    cluster.write("factor.sh", "FACTOR=100");
+    let spec = "command = ['bin/rate', '{X}']\ninputs = ['*.sh']\nverify = 'exit'
+        metric = { pattern = '(\\d+) GB/s', unit = 'GB/s', better = 'higher' }\nparams = { X = [1, 2] }";
+    cluster.write("p.toml", spec);
+    // The job's own probe sees this machine, which has no GPU that could be the node's.
+    let (code, rows) = tune(&cluster, "p.toml --allow-software");
+    assert_eq!((code, rows_of(&rows, &["status"])), (0, vec!["done".into()]), "{rows}");
+    let chosen = cluster.json("choose p.toml --bundle tuned.toml");
+    assert!(chosen[0]["params"]["X"] == 2 && chosen[0]["origin"] == "bundle", "{chosen}");
+}

@@ -1,7 +1,7 @@
 //! The specs on one kind: which are still to be done, and what their job makes of them.
 
 use gpu_probe::{Inventory, Vendor};
-use hwid_core::Digest;
+use hwid_core::{Api, Digest};
 use tuner_cache::{Bundle, Record};
 
 use super::store::{Finished, Store};
@@ -198,8 +198,13 @@ impl KindTuning<'_> {
             .iter()
             .filter(|gpu| Some(&gpu.model) == own_model)
             .any(|gpu| gpu.targets.iter().any(is_its_view));
+        // A program has no API, so its GPU is known by its model.
+        let is_of_program = target.api == Api::Other
+            && !target.is_software()
+            && devices.first().is_some_and(|own| own.model() == target.identity().model.as_deref());
         // An API that does not say which card a target is leaves it unmatched.
         let is_acceptable = is_of_own_model
+            || is_of_program
             || inventory.unmatched.iter().any(is_its_view)
             || (target.is_software() && self.fleet.allows_software);
         if is_acceptable {

@@ -23,6 +23,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
             );
             finalist.groups = self.groups_to_store(&trial.configuration);
             finalist.memory = trial.workgroup_memory;
+            finalist.score = trial.metric;
             record.finalists.push(finalist);
             if !record.params.is_empty() {
                 record.finalist_params.push(trial.configuration.params);
@@ -30,6 +31,7 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
         }
         record.groups = self.groups_to_store(&outcome.configuration);
         record.timer = outcome.timer;
+        record.metric.clone_from(&outcome.metric);
         record.l2 = outcome.l2;
         record.verified = outcome.verified;
         record.provisional = outcome.provisional;

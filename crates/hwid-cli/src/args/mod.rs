@@ -124,7 +124,7 @@ pub(crate) enum Command {
     /// Print the machine's raw evidence, anonymized, for --replay
     #[command(after_help = "Example:\n  hwid capture > node7.json")]
     Capture(ProbeArgs),
-    /// Find a kernel's fastest correct parameters and workgroup size, or answer from the cache
+    /// Find the fastest correct configuration of a kernel or a program, or answer from the cache
     #[command(
         after_help = "Examples:\n  hwid tune saxpy.toml\n  hwid tune kernels/*.toml --device 0000:0a:00.0 --budget 5 --json\n  hwid tune gemm.toml --evaluations 200 --trials gemm.csv\n  hwid tune gemm.toml --replay gemm.csv --strategy random\n  hwid tune gemm-cu.toml --compile-for sm_90 --evaluations 20"
     )]

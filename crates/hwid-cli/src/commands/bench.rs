@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use gpu_tuner::{Timer, Timing, Tuner};
 use hwid_core::{Api, Params, WorkgroupSize};
-use perf_gate::Measurement;
+use perf_gate::{Better, Measurement};
 use serde::Serialize;
-use tuner_cache::{Origin, TunerCache};
+use tuner_cache::{Metric, Origin, TunerCache};
 use tuner_spec::{Sweep, Workers};
 
 use crate::args::BenchArgs;
@@ -23,6 +23,8 @@ struct Element {
     #[serde(flatten)]
     measurement: Measurement,
     extra: Extra,
+    #[serde(skip)]
+    metric: Option<Metric>,
 }
 
 /// What was timed, and where. The gate files the result under its device.
@@ -113,8 +115,8 @@ impl<'a> Bench<'a> {
         }
         self.notes.about(sweep.name(), &timing.notes);
         self.elements.push(Element {
-            measurement: Measurement::new(name, timing.median_ns / 1000.0, "us")
-                .with_stddev(timing.spread_ns / 1000.0),
+            measurement: measurement(name, &timing),
+            metric: timing.reading.map(|reading| reading.metric),
             extra: Extra {
                 spec: sweep.name().into(),
                 device: target.name,
@@ -131,6 +133,18 @@ impl<'a> Bench<'a> {
         });
         Ok(())
     }
+}
+
+fn measurement(name: String, timing: &Timing) -> Measurement {
+    let Some(reading) = &timing.reading else {
+        return Measurement::new(name, timing.median_ns / 1000.0, "us")
+            .with_stddev(timing.spread_ns / 1000.0);
+    };
+    // The gate would otherwise guess from the unit.
+    let better = if reading.metric.higher_is_better { Better::Higher } else { Better::Lower };
+    Measurement::new(name, reading.value, &reading.metric.unit)
+        .better(better)
+        .with_stddev(reading.spread)
 }
 
 /// Such as `gemm/M=512/N=512`. It has no folder, so that it is the same from every checkout.
@@ -157,10 +171,11 @@ fn check_names_differ(specs: &[PathBuf]) -> Result<()> {
 }
 
 fn table(elements: &[Element]) -> String {
-    let row = |Element { measurement, extra }: &Element| {
+    let row = |Element { measurement, extra, metric }: &Element| {
+        let median = if metric.is_some() { measurement.value } else { measurement.value * 1000.0 };
         vec![
             measurement.name.clone(),
-            render::time((measurement.value * 1000.0).round() as u64),
+            render::median(metric.as_ref(), median),
             render::or_dash(
                 measurement.relative_stddev.map(|part| format!("{:.1}%", part * 100.0)),
             ),
@@ -173,5 +188,6 @@ fn table(elements: &[Element]) -> String {
             if extra.verified { "yes" } else { "no" }.into(),
         ]
     };
-    render::table(&["benchmark", "time", "spread", "timed", "verified"], elements.iter().map(row))
+    let figure = if elements.iter().any(|each| each.metric.is_some()) { "value" } else { "time" };
+    render::table(&["benchmark", figure, "spread", "timed", "verified"], elements.iter().map(row))
 }

@@ -16,7 +16,7 @@ pub(crate) use cache::{explanation, records};
 pub(crate) use compiled::compiled;
 pub(crate) use growing_table::GrowingTable;
 pub(crate) use inventory::inventory;
-pub(crate) use phrases::{at_problem, or_dash, origin, time, title};
+pub(crate) use phrases::{at_problem, median, or_dash, origin, title};
 pub(crate) use selftest::selftest;
 pub(crate) use table::table;
 pub(crate) use tuning::{outcome, sweep};

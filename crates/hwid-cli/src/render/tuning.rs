@@ -1,12 +1,14 @@
 //! `hwid tune`.
 
+use std::borrow::Borrow;
+
 use console::style;
-use gpu_tuner::{Configuration, Gain, L2Cache, Outcome, Provenance, Space, Status, Trial};
+use gpu_tuner::{Configuration, Gain, L2Cache, Outcome, Provenance, Space, Status, Timer, Trial};
 use hwid_core::text::{count, excerpt, printable};
 use tuner_cache::SearchEnd;
 use tuner_spec::{Report, ReportedGain, group_failures};
 
-use super::phrases::{or_dash, time};
+use super::phrases::{median, or_dash, time};
 use super::table::{table, wide_table};
 
 /// The winner and the default are shown beside so many of the fastest finalists.
@@ -64,22 +66,27 @@ fn finalists(space: &Space, outcome: &Outcome) -> String {
     }
     header.push("");
 
-    let bar_width = if names.is_empty() { 36 } else { 12 };
-    let slowest = shown.iter().filter_map(|trial| trial.median_ns).max().unwrap_or(1).max(1);
+    let bar_width = if names.is_empty() { 36.0 } else { 12.0 };
+    let metric = outcome.metric.as_ref();
+    let median_of = |trial: &Trial| match metric.zip(trial.metric) {
+        Some((metric, score)) => metric.value(score),
+        None => trial.median_ns.unwrap_or(0) as f64,
+    };
+    let largest = shown.iter().map(|trial| median_of(trial)).fold(f64::MIN_POSITIVE, f64::max);
     let hidden = outcome.finalists.len() - shown.len();
     let mut rows = Vec::new();
     for trial in shown {
         let Configuration { workgroup_size, params } = &trial.configuration;
-        let median = trial.median_ns.unwrap_or(0);
+        let own = median_of(trial);
         let mut cells: Vec<_> = names.iter().map(|name| or_dash(params.get(name))).collect();
         if space.searches_size() {
             cells.push(workgroup_size.to_string());
         }
-        cells.extend([time(median), or_dash(spread(trial))]);
+        cells.extend([median(metric, own), or_dash(spread(trial))]);
         if has_samples {
             cells.push(trial.samples.to_string());
         }
-        let bar = "█".repeat(median.saturating_mul(bar_width).div_ceil(slowest) as usize);
+        let bar = "█".repeat((own / largest * bar_width).ceil() as usize);
         cells.push(bar + role(trial, outcome));
         rows.push(cells);
     }
@@ -116,8 +123,11 @@ fn role(trial: &Trial, outcome: &Outcome) -> &'static str {
 }
 
 fn spread(trial: &Trial) -> Option<String> {
-    let median = trial.median_ns.unwrap_or(0).max(1);
-    Some(format!("±{:.0}%", trial.spread_ns? as f64 * 100.0 / median as f64))
+    let share = match trial.metric {
+        Some(score) => trial.metric_spread? / score,
+        None => trial.spread_ns? as f64 / trial.median_ns.unwrap_or(0).max(1) as f64,
+    };
+    Some(format!("±{:.0}%", share * 100.0))
 }
 
 fn coverage(outcome: &Outcome) -> String {
@@ -153,7 +163,7 @@ fn failures(outcome: &Outcome) -> Vec<String> {
     for group in groups.iter().take(MOST_CAUSES) {
         let example = group[0];
         let lead = if group.len() == 1 { "" } else { "such as " };
-        let detail = excerpt(example.detail.as_deref().unwrap_or_default(), 240);
+        let detail = excerpt(example.detail.as_deref().unwrap_or_default(), 400);
         lines.push(format!(
             "  {} {}, {lead}{}: {detail}",
             group.len(),
@@ -181,6 +191,9 @@ fn failed_default(outcome: &Outcome) -> Option<String> {
 }
 
 fn speed(report: &Report) -> Option<String> {
+    if let Some(metric) = &report.metric {
+        return Some(metric.show(report.value?));
+    }
     let time = format!("{} a launch", time(report.median_ns?));
     Some([vec![time], rates(report)].concat().join(", "))
 }
@@ -197,18 +210,19 @@ fn rates(report: &Report) -> Vec<String> {
 }
 
 /// The winner at each problem of one spec.
-pub(crate) fn sweep(spec: &str, reports: &[Report]) -> String {
+pub(crate) fn sweep(spec: &str, reports: &[impl Borrow<Report>]) -> String {
     let row = |report: &Report| {
         let winner = match report.workgroup_size {
             Some(size) if report.params.is_empty() => size.to_string(),
             Some(size) => format!("{} ({size})", report.params),
             None => report.params.to_string(),
         };
+        let show = |own| median(report.metric.as_ref(), own);
         vec![
             report.problem.to_string(),
             winner,
-            or_dash(report.median_ns.map(time)),
-            or_dash(report.default_ns().map(time)),
+            or_dash(report.median().map(show)),
+            or_dash(report.median_of_default().map(show)),
             or_dash(report.speedup().map(|speedup| format!("{speedup:.2}×"))),
             rates(report).join(", "),
             if report.provisional { "provisional" } else { "" }.into(),
@@ -216,7 +230,7 @@ pub(crate) fn sweep(spec: &str, reports: &[Report]) -> String {
     };
     let header = ["problem", "winner", "median", "default", "gain", "", ""];
     let title = format!("{} at {}", printable(spec), count(reports.len(), "problem"));
-    let mut lines = vec![title, table(&header, reports.iter().map(row))];
+    let mut lines = vec![title, table(&header, reports.iter().map(Borrow::borrow).map(row))];
     lines.extend(tuner_report::headline(reports));
     lines.join("\n")
 }
@@ -233,7 +247,7 @@ fn against_default(outcome: &Outcome, report: &Report) -> String {
         Some(_) if is_default => {
             "; it is the default, and nothing that was tried shows a gain over it".into()
         }
-        Some((gain, figure)) => gain_text(gain, figure),
+        Some((gain, figure)) => gain_text(gain, figure, outcome),
         None if is_default => {
             "; it is the default, as there were too few samples to show a gain".into()
         }
@@ -241,7 +255,7 @@ fn against_default(outcome: &Outcome, report: &Report) -> String {
     }
 }
 
-fn gain_text(gain: &Gain, figure: &ReportedGain) -> String {
+fn gain_text(gain: &Gain, figure: &ReportedGain, outcome: &Outcome) -> String {
     let default = match &gain.over {
         Some(default) if default.params.is_empty() => format!("the default {default}"),
         Some(_) => "the default".into(),
@@ -249,7 +263,8 @@ fn gain_text(gain: &Gain, figure: &ReportedGain) -> String {
     };
     let Gain { speedup, uncertainty, .. } = *gain;
     if gain.is_real {
-        format!(", {figure} as fast as {default}")
+        let good = if outcome.metric.is_some() { "good" } else { "fast" };
+        format!(", {figure} as {good} as {default}")
     } else if gain.over.is_none() && speedup + uncertainty < 1.0 {
         format!(", which is slower than {default} ({figure}), so leave the size to the driver")
     } else {
@@ -267,7 +282,11 @@ fn method(outcome: &Outcome, standard: Option<&str>) -> Option<String> {
     };
     let cache = if outcome.l2 == Some(L2Cache::Cold) { " with a cold L2 cache" } else { "" };
     let Outcome { from, launches, timer, .. } = outcome;
-    Some(format!("{from} with {launches} launches on the {timer} clock{cache}, and {verified}"))
+    let source = match timer {
+        Timer::Unknown => "by what the program prints".into(),
+        _ => format!("on the {timer} clock"),
+    };
+    Some(format!("{from} with {launches} launches {source}{cache}, and {verified}"))
 }
 
 #[cfg(test)]

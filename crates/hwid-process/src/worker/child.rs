@@ -86,12 +86,13 @@ impl Child {
         Self::spawn(launcher, role, |command| command)
     }
 
-    /// Like [`Self::start`], for a child that may be [paused](Handle::set_paused).
+    /// Like [`Self::start`], for a child that is [isolated](isolate), and so may be
+    /// [paused](Handle::set_paused).
     ///
     /// # Errors
     ///
     /// As for [`Self::start`].
-    pub fn start_pausable(launcher: &Launcher, role: &str) -> Result<Self, ChildError> {
+    pub fn start_isolated(launcher: &Launcher, role: &str) -> Result<Self, ChildError> {
         // A paused child cannot notice that its parent has died. In a process group of its own,
         // the system wakes it and hangs it up.
         Self::spawn(launcher, role, isolate)

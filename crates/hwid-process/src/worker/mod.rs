@@ -22,12 +22,14 @@
 
 mod child;
 mod clock;
+mod contain;
 mod serve;
 
 pub use child::{Child, ChildError, Launcher};
 pub use clock::AwakeClock;
+pub use contain::run_contained;
 use serde::{Deserialize, Serialize};
-pub use serve::{announce, is_child, serve};
+pub use serve::{announce, is_child, serve, serve_to_the_end};
 
 /// Set in a child, to its role.
 const ROLE_VARIABLE: &str = "HWID_WORKER_ROLE";

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{env, process, thread};
 
 use serde::Serialize;
@@ -11,6 +12,10 @@ use serde::de::DeserializeOwned;
 use super::{MARKER, Message, ROLE_VARIABLE};
 
 static IS_SERVING: AtomicBool = AtomicBool::new(false);
+static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
+
+/// How long a child that tidies up may outlive its parent.
+const TIME_TO_TIDY_UP: Duration = Duration::from_secs(30);
 
 /// If this process is a [`Child`](super::Child) with this `role`, answers its parent's requests
 /// with `handle`, and ends the process when the parent is gone. Otherwise it returns at once.
@@ -18,7 +23,26 @@ static IS_SERVING: AtomicBool = AtomicBool::new(false);
 /// Call it at the top of `main`, before any arguments are parsed.
 pub fn serve<Request: DeserializeOwned, Reply: Serialize>(
     role: &str,
+    handle: impl FnMut(Request) -> Reply,
+) {
+    serve_with_grace(role, handle, Duration::ZERO);
+}
+
+/// Like [`serve`], for a child that must tidy up. Once the parent is gone, it finishes its request
+/// and drops `handle` before it ends.
+///
+/// Start it as [isolated](super::Child::start_isolated), which keeps the terminal's Ctrl-C from it.
+pub fn serve_to_the_end<Request: DeserializeOwned, Reply: Serialize>(
+    role: &str,
+    handle: impl FnMut(Request) -> Reply,
+) {
+    serve_with_grace(role, handle, TIME_TO_TIDY_UP);
+}
+
+fn serve_with_grace<Request: DeserializeOwned, Reply: Serialize>(
+    role: &str,
     mut handle: impl FnMut(Request) -> Reply,
+    grace: Duration,
 ) {
     if env::var_os(ROLE_VARIABLE).is_none_or(|own| own != role) {
         return;
@@ -29,6 +53,11 @@ pub fn serve<Request: DeserializeOwned, Reply: Serialize>(
     thread::spawn(move || {
         for line in io::stdin().lock().lines().map_while(Result::ok) {
             let _ = sender.send(line);
+        }
+        if !grace.is_zero() {
+            IS_ABANDONED.store(true, Ordering::Relaxed);
+            drop(sender);
+            thread::sleep(grace);
         }
         process::exit(0);
     });
@@ -41,7 +70,19 @@ pub fn serve<Request: DeserializeOwned, Reply: Serialize>(
             }
         }
     }
+    if is_abandoned() {
+        drop(handle);
+        process::exit(0);
+    }
     process::exit(2);
+}
+
+pub(super) fn is_serving() -> bool {
+    IS_SERVING.load(Ordering::Relaxed)
+}
+
+pub(super) fn is_abandoned() -> bool {
+    IS_ABANDONED.load(Ordering::Relaxed)
 }
 
 /// Whether this process was started as a [`Child`](super::Child), in whichever role.
@@ -54,7 +95,7 @@ pub fn is_child() -> bool {
 /// Each stage has a whole timeout to itself, and a crash or hang is reported with its name. Outside
 /// a child this does nothing.
 pub fn announce(stage: &str) {
-    if IS_SERVING.load(Ordering::Relaxed) {
+    if is_serving() {
         send(&Message::<()>::Stage(stage.into()));
     }
 }

@@ -191,7 +191,8 @@ pub struct Standing<'a> {
 }
 
 fn losses(row: &[Traveller]) -> Vec<f64> {
-    let log_time = |each: &Traveller| each.median_ns.map(|ns| (ns.max(1) as f64).log2());
+    let log_time =
+        |each: &Traveller| each.score.or(each.median_ns.map(|ns| ns.max(1) as f64)).map(f64::log2);
     let best = row.iter().filter_map(log_time).fold(f64::INFINITY, f64::min);
     let loss = |each: &Traveller| log_time(each).map(|own| ((own - best) * DOUBLING).round());
     let if_absent = row.iter().filter_map(loss).fold(LOSS_IF_ABSENT, f64::max);

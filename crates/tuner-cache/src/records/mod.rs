@@ -2,6 +2,7 @@
 
 pub(crate) mod bundle;
 pub(crate) mod dates;
+pub(crate) mod metric;
 pub(crate) mod objection;
 pub(crate) mod record;
 pub(crate) mod renamed;

@@ -12,7 +12,7 @@ use crate::records::dates;
 use crate::records::travel::TravelRow;
 use crate::storage::format::StoredRecord;
 use crate::upkeep::refutation::Mark;
-use crate::{CacheError, Query, StaticProgramShape, TunerProgramKey};
+use crate::{CacheError, Metric, Query, StaticProgramShape, TunerProgramKey};
 
 /// The best configuration of one kernel, at one problem, on one kind of device, and how it was found.
 ///
@@ -56,6 +56,8 @@ pub struct Record {
     pub finalist_params: Vec<Params>,
     /// The clock behind those timings.
     pub timer: Timer,
+    /// What its finalists were ranked by, if that is no time. Each then has a [`Finalist::score`].
+    pub metric: Option<Metric>,
     /// What the device's L2 cache held when each launch began. `None` if unrecorded.
     pub l2: Option<L2Cache>,
     /// Whether the winner's output was compared with a reference, by today's rules.
@@ -91,7 +93,7 @@ pub struct Record {
 }
 
 /// The timing of one size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finalist {
     /// The size that was timed.
@@ -109,12 +111,15 @@ pub struct Finalist {
     /// The bytes of workgroup memory that it uses. `None` if it uses none, or that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory: Option<u32>,
+    /// Its median score by the record's [metric](Record::metric), if that has one. Its times are then 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
 }
 
 impl Finalist {
     /// A timing with these fields.
     pub const fn new(size: WorkgroupSize, median_ns: u64, spread_ns: u64, samples: u32) -> Self {
-        Self { size, median_ns, spread_ns, samples, groups: None, memory: None }
+        Self { size, median_ns, spread_ns, samples, groups: None, memory: None, score: None }
     }
 }
 
@@ -221,6 +226,7 @@ impl Record {
             finalists: Vec::new(),
             finalist_params: Vec::new(),
             timer: Timer::Unknown,
+            metric: None,
             l2: None,
             verified: false,
             was_verified: false,

@@ -14,17 +14,19 @@ use crate::upkeep::refutation::identity;
 use crate::{CacheError, Query, Record, TunerCache};
 
 /// A winner that was right wherever it was tried, at one tuned problem.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Traveller {
     /// As it won. A size that follows the problem is worked out anew at each.
     pub configuration: Configuration,
     /// The median time of one launch. `None` if it cannot be launched at this problem.
     pub median_ns: Option<u64>,
+    /// What takes the place of that time, in a record with a metric.
+    pub score: Option<f64>,
     /// The bytes of workgroup memory that it uses here, if that is known.
     pub memory: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TravelRow {
     pub table: TableId,
     pub travellers: Vec<Traveller>,

@@ -14,7 +14,8 @@ use crate::records::travel::{TableId, TravelRow};
 use crate::storage::escape::escape_controls;
 use crate::upkeep::refutation::Mark;
 use crate::{
-    CacheError, Coverage, Finalist, L2Cache, Record, StaticProgramShape, Timer, TunerProgramKey,
+    CacheError, Coverage, Finalist, L2Cache, Metric, Record, StaticProgramShape, Timer,
+    TunerProgramKey,
 };
 
 /// The version that is written. Earlier ones are read too.
@@ -48,6 +49,8 @@ pub(crate) struct StoredRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     imported: bool,
     timer: Timer,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    metric: Option<Metric>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     l2: Option<L2Cache>,
     measured_at: String,
@@ -106,6 +109,8 @@ struct StoredFinalist {
     groups: Option<[u32; 3]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     memory: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,6 +128,8 @@ struct StoredTraveller {
     median_ns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     memory: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -152,15 +159,28 @@ impl From<TableId> for StoredTable {
 }
 
 impl From<Traveller> for StoredTraveller {
-    fn from(Traveller { configuration, median_ns, memory }: Traveller) -> Self {
-        Self { size: configuration.workgroup_size, params: configuration.params, median_ns, memory }
+    fn from(Traveller { configuration, median_ns, memory, score }: Traveller) -> Self {
+        Self {
+            size: configuration.workgroup_size,
+            params: configuration.params,
+            median_ns,
+            memory,
+            score,
+        }
     }
 }
 
 impl From<StoredTraveller> for Traveller {
-    fn from(StoredTraveller { size, params, median_ns, memory }: StoredTraveller) -> Self {
-        Self { configuration: Configuration { workgroup_size: size, params }, median_ns, memory }
+    fn from(StoredTraveller { size, params, median_ns, memory, score }: StoredTraveller) -> Self {
+        let (configuration, score) =
+            (Configuration { workgroup_size: size, params }, usable(score));
+        Self { configuration, median_ns, memory, score }
     }
+}
+
+/// Scores are compared by their ratios.
+fn usable(score: Option<f64>) -> Option<f64> {
+    score.filter(|score| score.is_normal() && *score > 0.0)
 }
 
 impl From<Record> for StoredRecord {
@@ -173,6 +193,7 @@ impl From<Record> for StoredRecord {
             samples: finalist.samples,
             groups: finalist.groups,
             memory: finalist.memory,
+            score: finalist.score,
         });
         let finalists = finalists.collect();
         let table = record.table().map(StoredTable::from);
@@ -199,6 +220,7 @@ impl From<Record> for StoredRecord {
                 .map(|budget| budget.as_millis().try_into().unwrap_or(u32::MAX)),
             imported: record.imported,
             timer: record.timer,
+            metric: record.metric,
             l2: record.l2,
             measured_at: date(record.measured_at),
             max_invocations: record.max_invocations,
@@ -263,10 +285,11 @@ impl TryFrom<StoredRecord> for Record {
         target.driver = stored.driver;
         let mut finalists = Vec::with_capacity(stored.finalists.len());
         let mut finalist_params = Vec::new();
-        for StoredFinalist { size, params, median_ns, spread_ns, samples, groups, memory } in
+        for StoredFinalist { size, params, median_ns, spread_ns, samples, groups, memory, score } in
             stored.finalists
         {
-            finalists.push(Finalist { size, median_ns, spread_ns, samples, groups, memory });
+            let score = usable(score);
+            finalists.push(Finalist { size, median_ns, spread_ns, samples, groups, memory, score });
             if !stored.params.is_empty() {
                 finalist_params.push(params);
             }
@@ -293,6 +316,7 @@ impl TryFrom<StoredRecord> for Record {
             finalists,
             finalist_params,
             timer: stored.timer,
+            metric: stored.metric,
             l2: stored.l2,
             verified: stored.verified && !is_of_older_rules,
             was_verified: stored.was_verified || (stored.verified && is_of_older_rules),
@@ -347,6 +371,7 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
     // toml would give each table a section of its own. On one line they read better, and they stay
     // with their record in a bundle.
     let mut stored = StoredRecord { refuted: false, ..record.clone().into() };
+    let metric = stored.metric.take();
     let coverage = stored.coverage.take();
     let params = std::mem::take(&mut stored.params);
     let problem = std::mem::take(&mut stored.problem);
@@ -360,6 +385,9 @@ pub(crate) fn body(record: &Record) -> Result<String, CacheError> {
 
     let mut text = toml::to_string(&stored).map_err(unwritable)?;
     text.truncate(text.len() - "finalists = []\n".len());
+    if let Some(metric) = metric {
+        text += &format!("metric = {}\n", inline(&metric)?);
+    }
     if let Some(coverage) = coverage {
         text += &format!("coverage = {}\n", inline(&coverage)?);
     }

@@ -38,6 +38,8 @@ pub struct JournalEntry {
 }
 
 /// What a [`JournalEntry`] tells. Every event but `Began`, `Reported` and `Disturbed` ends a trial.
+///
+/// In the journal of a metric that is no time, each `time_ns` holds the bits of a score as an `f64`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -46,7 +46,7 @@ impl Budget {
 
     /// Counts a task that took `time`, and that ended in `failure` if it has one.
     pub(super) fn charge(&mut self, time: Duration, failure: Option<&Failure>) {
-        if matches!(failure, Some(Failure::TimedOut(_))) && self.hangs < FREE_HANGS {
+        if failure.and_then(Failure::timeout).is_some() && self.hangs < FREE_HANGS {
             self.hangs += 1;
         } else {
             self.spent = self.spent.saturating_add(time);

@@ -1,6 +1,7 @@
 //! The first half of a search, which tries one configuration after another as cheaply as it can.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use tuner_cache::SearchEnd;
 
@@ -8,13 +9,14 @@ use super::field::Field;
 use super::proposals::Proposals;
 use super::{Contest, Move};
 use crate::preparation::Start;
-use crate::sampling::{Action, Attempt, Checked, LONG_LAUNCH, Reading};
-use crate::{Depth, Done, Failure, Task};
+use crate::sampling::{Action, Attempt, Checked, Reading};
+use crate::{Depth, Done, Failure, Scores, Task};
 
 /// A configuration within this factor of the best is likely to get into the final.
 const CLOSE: f64 = 1.3;
 /// How far ahead builds may run when what is tried does not depend on earlier results.
 const LONGEST_LOOKAHEAD: usize = 32;
+const CHEAP_TO_REPEAT: Duration = Duration::from_secs(1);
 const EARLY_BUILDERS: usize = 8;
 const TRIALS_FOR_EACH_BUILDER: usize = 3;
 
@@ -190,15 +192,18 @@ impl Contest {
     /// large one these samples decide who gets into the final, so the close ones get more.
     fn samples_wanted(&self, attempt: &Attempt) -> usize {
         let Some(score) = attempt.score() else { return 1 };
-        if self.start.is_recording() || self.field.is_small || self.field.is_clearly_slow(score) {
+        if self.start.is_recording() {
             return 1;
         }
-        let launch = attempt.launch_time().unwrap_or(attempt.expected_cost());
-        match (is_within(CLOSE, attempt, &self.field), (launch.as_nanos() as f64) < LONG_LAUNCH) {
-            (true, true) => 3,
-            (_, true) => 2,
-            (_, false) => 1,
+        if self.field.is_clearly_slow(score) {
+            // Only the time of a whole launch has a slack for being interrupted.
+            let has_slack = attempt.scores == Scores::Times;
+            return if has_slack || attempt.expected_cost() > CHEAP_TO_REPEAT { 1 } else { 2 };
         }
+        if self.field.is_small || attempt.is_long() {
+            return 1;
+        }
+        if is_within(CLOSE, attempt, &self.field) { 3 } else { 2 }
     }
 
     /// Ends exploring in the middle of a trial, which counts only if it has a sample.

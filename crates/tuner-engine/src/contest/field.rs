@@ -57,7 +57,7 @@ impl Field {
         Self {
             is_gpu: start.brief.is_gpu,
             slack: match start.brief.scores {
-                Scores::Metric => 0.0,
+                Scores::Metric | Scores::ReportedTimes => 0.0,
                 Scores::Times if is_small => SLACK_IN_A_SMALL_SPACE,
                 Scores::Times => SLACK_IN_A_LARGE_SPACE,
             },

@@ -59,8 +59,8 @@ impl History {
         self.under_way = None;
         let event = match (&attempt.failure, attempt.score()) {
             (None, None) => JournalEvent::Abandoned,
-            (None, Some(time)) => {
-                let time_ns = time.round().max(1.0) as u64;
+            (None, Some(score)) => {
+                let time_ns = as_entry(score, attempt.scores);
                 if self.keeps_votes && attempt.agrees() == Some(true) {
                     JournalEvent::Agreed { time_ns, default: self.default.clone() }
                 } else {
@@ -76,7 +76,7 @@ impl History {
             (Some(failure @ Failure::Crashed(_)), _) => {
                 JournalEvent::Crashed { detail: detail(failure) }
             }
-            (Some(Failure::TimedOut(after)), _) => {
+            (Some(Failure::TimedOut(after) | Failure::Hung { after, .. }), _) => {
                 JournalEvent::TimedOut { after_ms: after.as_millis() as u64 }
             }
             (Some(failure), _) if attempt.failed_to_build => {
@@ -90,16 +90,16 @@ impl History {
     /// Notes the time that the outcome gives for `attempt`, so that an answer from the cache can
     /// show the same. A later search ranks by the trial's own time, as it does for its new trials.
     pub(super) fn note_reported(&mut self, attempt: &Attempt, reported: &Trial) {
-        if let (Some(of_trial), Some(time_ns)) = (attempt.score(), reported.median_ns)
-            && time_ns != of_trial.round() as u64
-        {
+        let time_ns = as_entry(reported.score(), attempt.scores);
+        if attempt.score().is_some_and(|of_trial| as_entry(of_trial, attempt.scores) != time_ns) {
             self.append(&attempt.configuration, JournalEvent::Reported { time_ns });
         }
     }
 
     /// Notes that a later search has to time this trial again. A failure stands.
-    pub(super) fn note_disturbed(&mut self, reported: &Trial) {
-        if let Some(time_ns) = reported.median_ns {
+    pub(super) fn note_disturbed(&mut self, attempt: &Attempt, reported: &Trial) {
+        if attempt.score().is_some() {
+            let time_ns = as_entry(reported.score(), attempt.scores);
             self.append(&reported.configuration, JournalEvent::Disturbed { time_ns });
         }
     }
@@ -178,6 +178,16 @@ impl History {
     }
 }
 
+/// A metric may have any magnitude, so its score is kept exactly.
+fn as_entry(score: f64, scores: Scores) -> u64 {
+    if scores == Scores::Metric { score.to_bits() } else { score.round().max(1.0) as u64 }
+}
+
+fn score_of_entry(entry: u64, scores: Scores) -> Option<f64> {
+    let score = if scores == Scores::Metric { f64::from_bits(entry) } else { entry.max(1) as f64 };
+    (score.is_normal() && score > 0.0).then_some(score)
+}
+
 /// `None` for an event that is no result.
 fn with_result(mut attempt: Attempt, result: JournalEvent) -> Option<Attempt> {
     attempt.is_reused = true;
@@ -187,7 +197,7 @@ fn with_result(mut attempt: Attempt, result: JournalEvent) -> Option<Attempt> {
         | JournalEvent::Agreed { time_ns, .. }
         | JournalEvent::Reported { time_ns }
         | JournalEvent::Disturbed { time_ns } => {
-            attempt.samples.push(time_ns.max(1) as f64);
+            attempt.samples.push(score_of_entry(time_ns, attempt.scores)?);
             return Some(attempt);
         }
         JournalEvent::WrongResult { detail, .. } => Failure::WrongResult(detail),
@@ -203,11 +213,11 @@ fn with_result(mut attempt: Attempt, result: JournalEvent) -> Option<Attempt> {
 }
 
 /// The last result that `entries` have of each configuration.
-pub(crate) fn past_trials(entries: Vec<JournalEntry>) -> Vec<Trial> {
+pub(crate) fn past_trials(entries: Vec<JournalEntry>, scores: Scores) -> Vec<Trial> {
     let mut positions = HashMap::new();
     let mut trials = Vec::new();
     for entry in entries {
-        let blank = Attempt::new(0, entry.configuration.clone(), Scores::Times);
+        let blank = Attempt::new(0, entry.configuration.clone(), scores);
         let Some(attempt) = with_result(blank, entry.event) else { continue };
         match positions.entry(entry.configuration) {
             Entry::Occupied(position) => trials[*position.get()] = attempt.trial(&[]),

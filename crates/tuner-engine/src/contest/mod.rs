@@ -33,7 +33,7 @@ use tuner_cache::internal::JournalEntry;
 
 use crate::preparation::Start;
 use crate::sampling::{Action, Meter};
-use crate::{Disturbance, Done, Error, ErrorKind, Failure, Phase, Scores, Task, Trial};
+use crate::{Disturbance, Done, Error, ErrorKind, Failure, Phase, Task, Trial};
 
 /// How many of the fastest configurations of a large space get into the final.
 const FINALISTS: usize = 8;
@@ -199,9 +199,6 @@ impl Contest {
     }
 
     pub(crate) fn resume(&mut self, entries: Vec<JournalEntry>, are_counted: bool) {
-        if self.start.brief.scores != Scores::Times {
-            return;
-        }
         self.history.keep();
         // These are the defaults that failed in setting up, whatever the journal says of them.
         let mut failed = Vec::new();
@@ -232,7 +229,7 @@ impl Contest {
         let may_mislead = !self.field.is_small && self.was_disturbed();
         for (attempt, trial) in self.field.attempts.iter().zip(trials) {
             if may_mislead && !attempt.is_reused {
-                self.history.note_disturbed(trial);
+                self.history.note_disturbed(attempt, trial);
             } else {
                 self.history.note_reported(attempt, trial);
             }

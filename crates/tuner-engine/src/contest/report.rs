@@ -8,9 +8,7 @@ use tuner_cache::{Coverage, SearchEnd};
 use super::Contest;
 use crate::outcome::by_rank;
 use crate::sampling::{Attempt, Checked};
-use crate::{
-    Brief, Error, ErrorKind, Failure, Gain, Outcome, Progress, Provenance, Status, Trial, sizes,
-};
+use crate::{Brief, Error, ErrorKind, Gain, Outcome, Progress, Provenance, Status, Trial, sizes};
 
 /// A record keeps so many of the fastest finalists, beside the winner and the default.
 const STORED_FINALISTS: usize = 4;
@@ -34,7 +32,7 @@ impl Contest {
             }
         };
         let best = self.field.fastest_trusted().and_then(|position| {
-            Some((attempts[position].configuration.clone(), attempts[position].launch_time()?))
+            Some((attempts[position].configuration.clone(), attempts[position].time()?))
         });
         Progress {
             phase: self.phase(),
@@ -65,6 +63,7 @@ impl Contest {
         let plain = Outcome::new(trials[winner].configuration.clone(), Provenance::Measured);
         Ok(Outcome {
             median_ns: trials[winner].median_ns,
+            metric: brief.metric.clone(),
             launches: self.meter.launches,
             timer: self.meter.timer,
             l2: self.start.setup.l2,
@@ -141,11 +140,9 @@ impl Contest {
             None => self.exploration.end(),
         };
         let mut coverage = Coverage::new(tried as u64, configurations as u64, end);
-        let timeouts = self.field.attempts.iter().filter_map(|attempt| match attempt.failure {
-            Some(Failure::TimedOut(after)) => Some(after.as_millis() as u64),
-            _ => None,
-        });
-        coverage.timed_out_after_ms = timeouts.min();
+        let timeouts =
+            self.field.attempts.iter().filter_map(|each| each.failure.as_ref()?.timeout());
+        coverage.timed_out_after_ms = timeouts.min().map(|after| after.as_millis() as u64);
         coverage
     }
 

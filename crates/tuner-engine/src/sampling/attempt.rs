@@ -5,7 +5,7 @@ use std::time::Duration;
 use hwid_core::text::excerpt;
 use hwid_core::{Configuration, WorkgroupLimits};
 
-use super::{FEWEST_SAMPLES, stats};
+use super::{FEWEST_SAMPLES, LONG_LAUNCH, stats};
 use crate::{Failure, Scores, Status, Trial};
 
 /// How far an attempt's output has been found right in this search.
@@ -25,7 +25,7 @@ pub(crate) struct Attempt {
     /// Its number in the grid.
     pub index: usize,
     pub configuration: Configuration,
-    scores: Scores,
+    pub scores: Scores,
     /// The score of each sample that was taken while exploring.
     pub samples: Vec<f64>,
     /// A first reading that was too rough to count, and only tells how often to repeat the launch.
@@ -86,8 +86,19 @@ impl Attempt {
 
     /// How long one launch keeps the device busy, if its score tells.
     pub(crate) fn launch_time(&self) -> Option<Duration> {
-        let time = self.score().filter(|_| self.scores == Scores::Times)?;
+        self.time().filter(|_| self.scores == Scores::Times)
+    }
+
+    /// Its score, if that is a time.
+    pub(crate) fn time(&self) -> Option<Duration> {
+        let time = self.score().filter(|_| self.scores != Scores::Metric)?;
         Some(Duration::from_nanos(time as u64))
+    }
+
+    /// Whether a launch of it is known to outlast most interruptions, and so is dear to repeat.
+    pub(crate) fn is_long(&self) -> bool {
+        let launch = self.launch_time().unwrap_or(self.expected_cost());
+        launch.as_nanos() as f64 >= LONG_LAUNCH
     }
 
     /// Its score, or else a rough idea of it.
@@ -135,7 +146,7 @@ impl Attempt {
             None => Status::Ok,
             Some(failure) if failure.is_wrong_result() => Status::WrongResult,
             Some(Failure::Crashed(_)) => Status::Crashed,
-            Some(Failure::TimedOut(_)) => Status::TimedOut,
+            Some(Failure::TimedOut(_) | Failure::Hung { .. }) => Status::TimedOut,
             Some(_) => Status::Failed,
         };
         let mut trial = Trial {
@@ -150,13 +161,13 @@ impl Attempt {
         if status == Status::Ok {
             let samples = if raced.len() >= self.samples.len() { raced } else { &self.samples };
             trial.samples = samples.len() as u32;
-            if self.scores != Scores::Times {
-                trial.metric = Some(stats::median(samples));
-                return trial;
-            }
-            trial.median_ns = Some(stats::median(samples).round() as u64);
-            if samples.len() >= FEWEST_SAMPLES {
-                trial.spread_ns = Some(stats::spread(samples).round() as u64);
+            let median = stats::median(samples);
+            let spread = (samples.len() >= FEWEST_SAMPLES).then(|| stats::spread(samples));
+            if self.scores == Scores::Metric {
+                (trial.metric, trial.metric_spread) = (Some(median), spread);
+            } else {
+                trial.median_ns = Some(median.round() as u64);
+                trial.spread_ns = spread.map(|spread| spread.round() as u64);
             }
         }
         trial

@@ -48,7 +48,7 @@ pub(crate) enum Reading {
 
 #[derive(Debug)]
 pub(crate) struct Meter {
-    /// [`Timer::Unknown`] where the scores are no times.
+    /// [`Timer::Unknown`] where the scores are not the times of launches.
     pub timer: Timer,
     pub tick: Duration,
     /// By the device's clock, if the driver has measured it.
@@ -72,7 +72,7 @@ impl Meter {
     /// One warming takes at most a share of `budget`.
     pub(crate) fn new(brief: &Brief, setup: &Setup, budget: Duration) -> Self {
         let timer = match brief.scores {
-            Scores::Metric => Timer::Unknown,
+            Scores::Metric | Scores::ReportedTimes => Timer::Unknown,
             Scores::Times if setup.has_device_clock => Timer::Device,
             Scores::Times => Timer::Wall,
         };

@@ -12,7 +12,10 @@ use plotters::prelude::*;
 use plotters::style::colors::colormaps::ViridisRGB;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::words::{figure, time};
+use tuner_spec::tuner::cache::Metric;
+use tuner_spec::{Report, ReportedTrial};
+
+use crate::words::{figure, quantity, time};
 
 const HALF_PAGE: (u32, u32) = (520, 300);
 const PAGE_WIDTH: u32 = 1060;
@@ -33,14 +36,23 @@ fn height_of_rows(rows: usize) -> u32 {
     64 + 26 * rows as u32
 }
 
-/// `times` has the nanoseconds of each trial in order, or `None` for a failure. One is a time.
-pub(crate) fn progress(times: &[Option<f64>]) -> Markup {
+/// An axis around some medians of `report`. A metric's unit takes the place of `title`.
+fn side_of_medians<'a>(report: &'a Report, axis: ChartAxis, title: &'a str) -> Side<'a> {
+    match &report.metric {
+        Some(metric) => Side::new(axis, &metric.unit, |value| Metric::default().show(value)),
+        None => Side::new(axis, title, time),
+    }
+}
+
+/// Some trial of `report` has a median.
+pub(crate) fn progress(report: &Report) -> Markup {
+    let times: Vec<_> = report.trials.iter().map(ReportedTrial::median).collect();
     let numbered = || times.iter().enumerate().map(|(index, time)| (index as f64 + 1.0, *time));
     let timed = || numbered().filter_map(|(number, time)| Some((number, time?)));
     let mut steps: Vec<(f64, f64)> = Vec::new();
     for (number, time) in timed() {
         match steps.last() {
-            Some(&(_, best)) if time >= best => {}
+            Some(&(_, best)) if report.score(time) >= report.score(best) => {}
             Some(&(_, best)) => steps.extend([(number, best), (number, time)]),
             None => steps.push((number, time)),
         }
@@ -48,9 +60,10 @@ pub(crate) fn progress(times: &[Option<f64>]) -> Markup {
     steps.extend(steps.last().map(|&(_, best)| (times.len() as f64, best)));
 
     let x = Side::new(ChartAxis::counting(times.len() as f64 + 0.5), "trial", figure);
-    let y = Side::new(ChartAxis::around(timed().map(|(_, time)| time)), "", time);
+    let y = side_of_medians(report, ChartAxis::around(timed().map(|(_, time)| time)), "");
     let (top, every) = (y.axis.end, times.len().div_ceil(MOST_DOTS));
-    chart("The time of each trial, and the best so far", (PAGE_WIDTH, 240), [x, y], |chart| {
+    let description = format!("The {} of each trial, and the best so far", quantity(report));
+    chart(&description, (PAGE_WIDTH, 240), [x, y], |chart| {
         chart.draw_series(timed().step_by(every).map(|at| Circle::new(at, 2, MUTED.filled())))?;
         let failures = numbered().filter(|(_, time)| time.is_none()).step_by(every);
         chart.draw_series(failures.map(|(number, _)| Cross::new((number, top), 3, BAD)))?;
@@ -63,8 +76,7 @@ pub(crate) fn progress(times: &[Option<f64>]) -> Markup {
 pub(crate) fn shares(rows: &[(String, f64)]) -> Markup {
     let most = rows.iter().map(|(_, share)| *share).fold(0.05, f64::max);
     let percent = |share: f64| format!("{:.0}%", share * 100.0);
-    let x =
-        Side::new(ChartAxis::linear(0.0, most * 1.15), "share of the differences in time", percent);
+    let x = Side::new(ChartAxis::linear(0.0, most * 1.15), "share of the differences", percent);
     bars("How much each parameter matters", rows, x, percent, ACCENT)
 }
 
@@ -107,7 +119,7 @@ pub(crate) fn heat_map(columns: &Levels, rows: &Levels, cells: &[(usize, usize, 
     let x = Side::categories(columns.0, &columns.1, (56 / columns.1.len()).max(4));
     let y = Side::categories(rows.0, &rows.1, 16);
     let has_room_for_figures = columns.1.len() <= 10 && rows.1.len() <= 12;
-    chart("The best time for each pair of values", HALF_PAGE, [x, y], |chart| {
+    chart("The best with each pair of values", HALF_PAGE, [x, y], |chart| {
         for &(column, row, slowdown) in cells {
             let (x, y, speed) = (column as f64, row as f64, 1.0 - slowdown.ln() / worst.ln());
             let corners = [(x - 0.48, y - 0.47), (x + 0.48, y + 0.47)];
@@ -122,7 +134,7 @@ pub(crate) fn heat_map(columns: &Levels, rows: &Levels, cells: &[(usize, usize, 
     })
 }
 
-/// One row of [`finalists`], in nanoseconds.
+/// One row of [`finalists`], in the unit of its report's medians.
 pub(crate) struct FinalistBar {
     pub name: String,
     pub median: f64,
@@ -130,14 +142,19 @@ pub(crate) struct FinalistBar {
     pub is_winner: bool,
 }
 
-pub(crate) fn finalists(rows: &[FinalistBar]) -> Markup {
+pub(crate) fn finalists(report: &Report, rows: &[FinalistBar]) -> Markup {
     let names: Vec<_> = rows.iter().map(|row| row.name.clone()).collect();
     let reach = |row: &FinalistBar| {
         [(row.median - row.spread).max(row.median / 2.0), row.median + row.spread]
     };
-    let x = Side::new(ChartAxis::around(rows.iter().flat_map(reach)), "time of one launch", time);
+    let x = side_of_medians(
+        report,
+        ChartAxis::around(rows.iter().flat_map(reach)),
+        "time of one launch",
+    );
     let size = (PAGE_WIDTH, height_of_rows(rows.len()));
-    chart("The finalists' times and their spread", size, [x, Side::rows(&names)], |chart| {
+    let description = format!("The finalists' {}s and their spread", quantity(report));
+    chart(&description, size, [x, Side::rows(&names)], |chart| {
         for (index, row) in rows.iter().enumerate() {
             let ([low, high], colour) = (reach(row), if row.is_winner { ACCENT } else { MUTED });
             let style = colour.filled().stroke_width(2);
@@ -160,8 +177,10 @@ pub(crate) struct Curve {
     pub points: Vec<(f64, f64)>,
 }
 
-/// `categories` name the values along x, unless those are numbers. `unit` is `None` for times.
+/// `categories` name the values along x, unless those are numbers. `unit` is `None` for medians
+/// such as those of `report`.
 pub(crate) fn sweep(
+    report: &Report,
     x_title: &str,
     categories: Option<&[String]>,
     unit: Option<&str>,
@@ -184,7 +203,7 @@ pub(crate) fn sweep(
             let most = points().map(|(_, y)| y).fold(f64::MIN_POSITIVE, f64::max);
             Side::new(ChartAxis::linear(0.0, most * 1.1), unit, figure)
         }
-        None => Side::new(ChartAxis::around(points().map(|(_, y)| y)), "", time),
+        None => side_of_medians(report, ChartAxis::around(points().map(|(_, y)| y)), ""),
     };
     chart("The winner's speed at each problem", (PAGE_WIDTH, 300), [x, y], |chart| {
         for (curve, colour) in curves.iter().zip(CURVES) {

@@ -143,6 +143,10 @@ impl CommandLine {
         self.words.iter().map(|word| word.fill(configuration, dir)).collect()
     }
 
+    pub(super) fn uses_dir(&self) -> bool {
+        self.words.iter().any(Template::uses_dir)
+    }
+
     /// Adds it as it was written.
     pub(super) fn add_to(&self, hasher: &mut hwid_core::FieldHasher) {
         hasher.number(self.words.len() as u64);
@@ -170,6 +174,17 @@ impl Template {
             }
         }
         Ok(filled)
+    }
+
+    pub(super) fn uses_dir(&self) -> bool {
+        self.pieces.iter().any(|piece| matches!(piece, Piece::Dir))
+    }
+
+    /// Whether it is the same text in every configuration.
+    pub(super) fn is_fixed(&self) -> bool {
+        let varies =
+            |piece: &Piece| matches!(piece, Piece::Value { formula, .. } if !formula.is_fixed());
+        !self.pieces.iter().any(varies)
     }
 
     /// Whether it may be another text at another problem.

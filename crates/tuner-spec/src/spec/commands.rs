@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gpu_tuner::Error;
-use gpu_tuner::plan::Element;
+use gpu_tuner::plan::{Element, words};
+use gpu_tuner::{Error, Standard};
 use hwid_core::{FieldHasher, Params};
 use regex_lite::{Regex, RegexBuilder};
 use serde::de::IgnoredAny;
 use toml::Spanned;
 use tuner_cache::internal::Inputs;
-use tuner_cache::{Program, Record};
+use tuner_cache::{Metric, Program, Record};
 use tuner_space::Space;
 
 use super::checks::Digests;
@@ -31,10 +31,9 @@ const KEYS_OF_ANY_SPEC: [&str; 9] = [
 pub(crate) struct Commands {
     pub build: Option<CommandLine>,
     pub run: CommandLine,
-    /// It is for both commands.
-    pub env: Vec<(String, Template)>,
+    pub env: Vec<Variable>,
     pub output: Option<Output>,
-    pub metric: Option<Metric>,
+    pub metric: Option<PrintedMetric>,
     pub verify: Verify,
     pub files: InputFiles,
     /// As they were written, for the key.
@@ -53,10 +52,38 @@ pub(crate) struct Output {
 
 /// The number that a program prints, which counts in place of its wall time.
 #[derive(Clone, Debug)]
-pub(crate) struct Metric {
+pub(crate) struct PrintedMetric {
     pub pattern: Regex,
-    pub unit: String,
-    pub is_higher_better: bool,
+    pub meaning: Metric,
+}
+
+/// One entry of `env`.
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    pub name: String,
+    pub value: Template,
+    /// One that follows a parameter would keep configurations from sharing a build, so `build` gets it
+    /// only if it is plainly meant to.
+    pub reaches_build: bool,
+}
+
+#[cfg(feature = "run")]
+impl PrintedMetric {
+    /// How many nanoseconds its unit has, if it is a time like any other.
+    pub(crate) fn nanoseconds(&self) -> Option<f64> {
+        let scale = match self.meaning.unit.as_str() {
+            "ns" => 1.0,
+            "us" | "µs" | "μs" => 1e3,
+            "ms" => 1e6,
+            "s" => 1e9,
+            _ => return None,
+        };
+        (!self.meaning.higher_is_better).then_some(scale)
+    }
+
+    pub(crate) fn score(&self, value: f64) -> f64 {
+        self.meaning.score(value) * self.nanoseconds().unwrap_or(1.0)
+    }
 }
 
 /// Refuses a key of a kernel in a program's spec, and a key of a program in any other.
@@ -95,7 +122,7 @@ impl Commands {
         let mut names = Placeholders { document, raw, space: &mut outline.space, has_dir: true };
         let build = raw.build.as_ref().map(|list| names.command_line("build", list)).transpose()?;
         let run = names.command_line("command", command)?;
-        let env = environment(&mut names)?;
+        let env = environment(&mut names, build.as_ref())?;
         let output = raw.output.as_ref().map(|table| output(&mut names, table)).transpose()?;
         let metric = raw.metric.as_ref().map(|table| metric(document, table)).transpose()?;
         if output.is_none() && raw.verify == Verify::Results {
@@ -121,6 +148,42 @@ impl Commands {
         Ok((Self { build, run, env, output, metric, verify, files, constants }, outline))
     }
 
+    /// Whether each build has a folder of its own, so that several can be kept.
+    pub(crate) fn builds_apart(&self) -> bool {
+        let mut in_env = self.env.iter().filter(|variable| variable.value.uses_dir());
+        let is_run_from_dir = self.run.uses_dir() || in_env.clone().next().is_some();
+        let is_built_into_dir = self
+            .build
+            .as_ref()
+            .is_some_and(|build| build.uses_dir() || in_env.any(|variable| variable.reaches_build));
+        is_built_into_dir && is_run_from_dir
+    }
+
+    /// Whether each build may replace the one before.
+    pub(crate) fn builds_in_place(&self) -> bool {
+        self.build.is_some() && !self.builds_apart()
+    }
+
+    #[cfg(feature = "run")]
+    pub(crate) fn compared_output(&self) -> Option<&Output> {
+        self.output.as_ref().filter(|_| self.verify != Verify::Nothing)
+    }
+
+    pub(super) fn notes(&self) -> Vec<String> {
+        let note = "`build` and `command` do not both use `{dir}`, so each build is taken to replace \
+                    the last; build into `{dir}` to save that time, and to leave nothing behind";
+        self.builds_in_place().then(|| note.into()).into_iter().collect()
+    }
+
+    /// What was trusted to tell a right result, in words.
+    pub(super) fn name_standard(&self, standard: Standard) -> &'static str {
+        match standard {
+            Standard::Given => "its own check",
+            Standard::Undeclared => "the first configuration, with which most agree",
+            _ => "the default",
+        }
+    }
+
     /// The program as its key has it. Records show it by the name of the spec at `path`. They store
     /// its hash, so for any spec that was ever valid these fields never change.
     pub(super) fn program(&self, path: &str) -> Program {
@@ -130,13 +193,13 @@ impl Commands {
             line.add_to(&mut hasher);
         }
         hasher.number(self.env.len() as u64);
-        for (name, value) in &self.env {
+        for Variable { name, value, .. } in &self.env {
             hasher.bytes(name).bytes(&value.written);
         }
         hasher.bytes(self.files.digest().as_bytes());
         // The best by one metric is not the best by another.
-        if let Some(Metric { pattern, unit, is_higher_better }) = &self.metric {
-            hasher.bytes(pattern.as_str()).bytes(unit).number(*is_higher_better);
+        if let Some(PrintedMetric { pattern, meaning }) = &self.metric {
+            hasher.bytes(pattern.as_str()).bytes(&meaning.unit).number(meaning.higher_is_better);
         }
         let mut program = Program::opaque(hasher.finish().as_bytes(), "");
         for (name, value) in self.constants.iter() {
@@ -152,7 +215,10 @@ impl Commands {
     /// Records store `checks`, so for any spec that was ever valid its fields never change.
     pub(super) fn digests(&self, space: &Space) -> Digests {
         let mut checks = FieldHasher::new("hwid/program-checks/v1");
-        checks.number(self.verify != Verify::Nothing).number(self.output.is_some());
+        checks
+            .number(self.verify != Verify::Nothing)
+            .number(self.verify == Verify::Exit)
+            .number(self.output.is_some());
         if let Some(Output { file, element, rtol, atol }) = &self.output {
             checks
                 .bytes(&file.written)
@@ -173,7 +239,10 @@ impl Commands {
     }
 }
 
-fn environment(names: &mut Placeholders) -> Result<Vec<(String, Template)>, Error> {
+fn environment(
+    names: &mut Placeholders,
+    build: Option<&CommandLine>,
+) -> Result<Vec<Variable>, Error> {
     let (document, mut env) = (names.document, Vec::new());
     for (name, written) in &names.raw.env {
         let is_valid = !name.is_empty() && !name.contains(['=', '\0']);
@@ -182,7 +251,14 @@ fn environment(names: &mut Placeholders) -> Result<Vec<(String, Template)>, Erro
             return Err(document.error_at(written, cause));
         };
         let place = format!("{}: `env`", document.location(written));
-        env.push((name.clone(), names.template(&place, &value.to_string())?));
+        let value = names.template(&place, &value.to_string())?;
+        let is_named = |word: &Template| {
+            words(&word.written).any(|word| word == name) && word.written.contains('$')
+        };
+        let reaches_build = value.is_fixed()
+            || name.ends_with("FLAGS")
+            || build.is_some_and(|build| build.words.iter().any(is_named));
+        env.push(Variable { name: name.clone(), value, reaches_build });
     }
     Ok(env)
 }
@@ -205,7 +281,7 @@ fn output(names: &mut Placeholders, table: &Spanned<RawOutput>) -> Result<Output
     Ok(Output { file, element, rtol, atol })
 }
 
-fn metric(document: Document, table: &Spanned<RawMetric>) -> Result<Metric, Error> {
+fn metric(document: Document, table: &Spanned<RawMetric>) -> Result<PrintedMetric, Error> {
     let RawMetric { pattern, unit, better } = table.get_ref();
     let refuse = |cause| document.error_at(table, format!("the `pattern` of `metric` {cause}"));
     let pattern = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
@@ -213,8 +289,8 @@ fn metric(document: Document, table: &Spanned<RawMetric>) -> Result<Metric, Erro
     if pattern.captures_len() < 2 {
         return Err(refuse("needs parentheses around the number, as in 'took (\\S+) ms'".into()));
     }
-    let unit = unit.clone().unwrap_or_default();
-    Ok(Metric { pattern, unit, is_higher_better: *better == Better::Higher })
+    let meaning = Metric::new(unit.clone().unwrap_or_default(), *better == Better::Higher);
+    Ok(PrintedMetric { pattern, meaning })
 }
 
 fn constants(document: Document, raw: &RawSpec) -> Result<Params, Error> {

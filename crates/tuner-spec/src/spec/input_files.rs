@@ -19,8 +19,8 @@ use super::raw::as_list;
 const MOST_FILES: usize = 10_000;
 /// What may stand before or after a file's name within one argument, as in `--from=a.c`, `@flags` or
 /// a line for `sh -c`.
-const SEPARATORS: [char; 14] =
-    [' ', '\t', '\n', '=', ',', ';', '@', '<', '|', '&', '(', ')', '"', '\''];
+const SEPARATORS: [char; 15] =
+    [' ', '\t', '\n', '=', ',', ':', ';', '@', '<', '|', '&', '(', ')', '"', '\''];
 /// As in a shell, a wildcard passes over hidden files, such as an editor's.
 const AS_IN_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,
@@ -38,7 +38,7 @@ pub(crate) struct InputFiles {
 
 impl InputFiles {
     /// Finds and hashes the files of `inputs`, and those beside the spec that `commands` name. What
-    /// follows `-o` in a command is written and not read, and so is each of `products`.
+    /// follows `-o` in a command that is not the last is built and not read, and so is each of `products`.
     pub(super) fn find(
         snapshot: &Snapshot,
         inputs: Option<&Spanned<Value>>,
@@ -61,7 +61,7 @@ impl InputFiles {
         }
 
         let mut written: BTreeSet<_> = folder.own_name().into_iter().collect();
-        let pairs = commands.iter().flat_map(|command| command.words.windows(2));
+        let pairs = commands.iter().rev().skip(1).flat_map(|command| command.words.windows(2));
         let after_o = pairs.filter(|pair| pair[0].written == "-o").map(|pair| &pair[1]);
         for product in after_o.chain(products.iter().copied()) {
             written.extend(product.spellings(space).iter().filter_map(|name| folder.beside(name)));
@@ -108,6 +108,17 @@ impl InputFiles {
         (!self.of_problem.is_empty()).then(|| digest_of(&self.of_problem))
     }
 
+    /// The name of a file that is no longer as it was hashed, if there is one.
+    #[cfg(feature = "run")]
+    pub(crate) fn first_changed(&self, snapshot: &Snapshot) -> Option<&str> {
+        let (folder, mut all) = (Folder::of(snapshot), self.common.iter().chain(&self.of_problem));
+        let changed = all.find(|(name, digest)| {
+            let on_disk = File::open(folder.path.join(name)).and_then(digest_of_contents);
+            on_disk.ok() != Some(**digest)
+        });
+        changed.map(|(name, _)| name.as_str())
+    }
+
     /// Those that are on the disk, as [`Spec::files`](super::Spec::files) gives them.
     pub(crate) fn paths(&self, snapshot: &Snapshot) -> Vec<PathBuf> {
         let folder = Folder::of(snapshot);
@@ -151,6 +162,11 @@ impl<'a> Folder<'a> {
         self.given(name).is_some() || self.path.join(name).is_file()
     }
 
+    fn has_folder(&self, name: &str) -> bool {
+        let is_within = |given: &String| Path::new(&normalized(Path::new(given))).starts_with(name);
+        self.path.join(name).join(".").is_dir() || self.snapshot.given.keys().any(is_within)
+    }
+
     /// `None` for an absolute path that leads elsewhere, such as a compiler's.
     fn beside(&self, name: &str) -> Option<String> {
         let path = Path::new(name);
@@ -185,7 +201,7 @@ impl<'a> Folder<'a> {
         let name = normalized(Path::new(&pattern));
         let names = if self.has_file(&name) {
             vec![name]
-        } else if self.path.join(&pattern).is_dir() {
+        } else if self.has_folder(&name) {
             self.matching(&normalized(&Path::new(&Pattern::escape(&name)).join("**/*")))?
         } else if name.ends_with("**") {
             self.matching(&format!("{name}/*"))?

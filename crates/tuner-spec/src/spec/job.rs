@@ -1,15 +1,55 @@
 //! Files a spec's job under its key and its checks.
 
+use gpu_tuner::engine::Scores;
 use gpu_tuner::plan::Plan;
 use gpu_tuner::run::{Containment, Facts, Lab, Limits, Refusal, Verifier};
-use gpu_tuner::{Error, Job, PlanExecutor};
-use hwid_core::FieldHasher;
+use gpu_tuner::{Error, Executor, Job, PlanExecutor};
+use hwid_core::{FieldHasher, Target, WorkgroupLimits};
 
-use super::Kernel;
 use super::checks::Digests;
+use super::commands::Commands;
 use super::family::family;
+use super::{Kernel, Spec, Verify};
 use crate::Workers;
 use crate::completion::Completion;
+
+impl Spec {
+    /// A job for this spec's `commands`, which `executor` runs on `target`.
+    pub(crate) fn program_job<R: Executor>(
+        &self,
+        commands: &Commands,
+        target: &Target,
+        executor: R,
+    ) -> Result<Job<R>, Error> {
+        let (program, space) = (self.program()?, self.space());
+        let (family, _) = family(&self.snapshot, space, &program, None)?;
+        let digests = commands.digests(space);
+        let job = Job::new(target, WorkgroupLimits::NONE, program, space.clone(), executor)
+            .with_subject(self.outline().name())
+            .with_checks(digests.checks)
+            .with_family(family)
+            .with_inputs(commands.inputs())
+            .with_journal_conditions(digests.conditions)
+            .with_notes(self.notes())
+            .with_brief(|brief| {
+                // A GPU falls idle between two runs whatever is done, and a process's time is coarse.
+                brief.is_gpu = false;
+                brief.has_given_result =
+                    commands.verify == Verify::Exit && commands.output.is_none();
+                match &commands.metric {
+                    None => {}
+                    Some(time) if time.nanoseconds().is_some() => {
+                        brief.scores = Scores::ReportedTimes
+                    }
+                    Some(other) => {
+                        (brief.scores, brief.metric) =
+                            (Scores::Metric, Some(other.meaning.clone()));
+                    }
+                }
+            });
+        Ok(if self.verifies() { job } else { job.unverified() })
+    }
+}
 
 impl Kernel {
     /// A job that `lab` runs on the device of `facts`.

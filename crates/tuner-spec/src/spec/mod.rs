@@ -49,7 +49,7 @@ pub(crate) use kernel::Kernel;
 pub use outline::Outline;
 pub(crate) use parse::parse;
 pub(crate) use posed::Posed;
-use raw_program::Verify;
+pub(crate) use raw_program::Verify;
 pub(crate) use source::Snapshot;
 pub use sweep::Sweep;
 use tuner_cache::internal::Inputs;
@@ -139,15 +139,19 @@ impl Spec {
     pub fn describe_standard(&self, outcome: &Outcome) -> Option<String> {
         match &self.tuned {
             Tuned::Kernel(kernel) => kernel.describe_standard(outcome),
-            Tuned::Program(_) => outcome.standard.map(|_| "the default".into()),
+            Tuned::Program(commands) => Some(commands.name_standard(outcome.standard?).into()),
         }
     }
 
     /// What its author should know before tuning it, as printable sentences.
     pub fn notes(&self) -> Vec<String> {
-        self.kernel().map(Kernel::notes).unwrap_or_default()
+        match &self.tuned {
+            Tuned::Kernel(kernel) => kernel.notes(),
+            Tuned::Program(commands) => commands.notes(),
+        }
     }
 
+    #[cfg(feature = "run")]
     pub(crate) fn kernel(&self) -> Result<&Kernel, Error> {
         match &self.tuned {
             Tuned::Kernel(kernel) => Ok(kernel),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gpu_tuner::plan::words;
-use gpu_tuner::{Error, ErrorKind, Job, PlanExecutor, Trial, Tuner};
+use gpu_tuner::{Error, ErrorKind, Executor, Job, Trial, Tuner};
 use hwid_core::{Configuration, ParamValue, Params};
 use tuner_cache::{Query, TunerCache};
 
@@ -40,7 +40,11 @@ impl Workers {
 
 impl OnDevice<'_> {
     /// The job at `problem`, and whether it has a reference.
-    fn job(&self, problem: &Params, is_tuned: bool) -> Result<(Job<PlanExecutor>, bool), Error> {
+    fn job(
+        &self,
+        problem: &Params,
+        is_tuned: bool,
+    ) -> Result<(Job<impl Executor + use<>>, bool), Error> {
         let tuned_problem = self.any_tuned.clone().filter(|_| !is_tuned);
         let spec =
             Spec::from_snapshot(Snapshot { tuned_problem, ..self.sweep.snapshot_at(problem) })?;

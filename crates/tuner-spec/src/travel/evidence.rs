@@ -58,6 +58,7 @@ impl Contender {
         Traveller {
             configuration: self.configuration.clone(),
             median_ns: trial.and_then(|trial| trial.median_ns),
+            score: trial.and_then(|trial| trial.metric),
             memory: trial.and_then(|trial| trial.workgroup_memory),
         }
     }

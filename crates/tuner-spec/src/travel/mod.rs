@@ -129,10 +129,11 @@ pub(crate) fn find_travellers<V: Venue>(
     }
     let Some(first) = tuned.first() else { return Ok(Travellers::default()) };
     let records: Vec<_> = tuned.iter().map(|each| &*each.record).collect();
+    let metric = first.record.metric.as_ref();
     let tour = Tour { posed, limits: first.query.limits() };
     if untuned.is_disjoint(&asked) && internal::have_table(cache, &first.query, &records) {
         let rows = tuned.iter().map(|each| (&each.problem, each.record.travellers()));
-        return Ok(Travellers::new(&tour, rows, Vec::new()));
+        return Ok(Travellers::new(&tour, rows, metric, Vec::new()));
     }
 
     let mut contenders = contenders(&tuned, &tour);
@@ -153,7 +154,7 @@ pub(crate) fn find_travellers<V: Venue>(
     let row_at = |each: &TunedProblem| contenders.iter().map(|own| own.at(&each.problem)).collect();
     let rows: Vec<Vec<Traveller>> = tuned.iter().map(row_at).collect();
     let by_problem = tuned.iter().zip(&rows).map(|(each, row)| (&each.problem, &row[..]));
-    let mut travellers = Travellers::new(&tour, by_problem, notes);
+    let mut travellers = Travellers::new(&tour, by_problem, metric, notes);
 
     let to_store =
         tuned.iter().zip(rows).map(|(each, row)| (&each.query, each.record.clone(), row));

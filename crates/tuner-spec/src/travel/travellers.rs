@@ -1,8 +1,10 @@
 //! What comparing a sweep's winners has shown, in the form that reports have it.
 
+use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
 
 use hwid_core::Params;
+use tuner_cache::Metric;
 use tuner_cache::internal::Traveller;
 
 use super::Tour;
@@ -20,6 +22,7 @@ impl Travellers {
     pub(super) fn new<'a>(
         tour: &Tour,
         rows: impl Iterator<Item = (&'a Params, &'a [Traveller])>,
+        metric: Option<&Metric>,
         notes: Vec<String>,
     ) -> Self {
         let has_size = tour.posed.space().has_size();
@@ -30,6 +33,7 @@ impl Travellers {
                 params: configuration.params,
                 workgroup_size: has_size.then_some(configuration.workgroup_size),
                 median_ns: traveller.median_ns,
+                value: traveller.score.zip(metric).map(|(score, metric)| metric.value(score)),
             }
         };
         let rows = rows.map(|(problem, row)| {
@@ -40,12 +44,12 @@ impl Travellers {
 
     /// Gives each of the sweep's `reports` its [`travellers`](Report::travellers), and the last one the
     /// notes.
-    pub fn add_to(&self, reports: &mut [Report]) {
-        for report in &mut *reports {
+    pub fn add_to(&self, reports: &mut [impl BorrowMut<Report>]) {
+        for report in reports.iter_mut().map(BorrowMut::borrow_mut) {
             report.travellers = self.rows.get(&report.problem).cloned().unwrap_or_default();
         }
         if let Some(last) = reports.last_mut() {
-            last.notes.extend(self.notes.iter().cloned());
+            last.borrow_mut().notes.extend(self.notes.iter().cloned());
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use gpu_probe::{Gpu, GpuDisturbance, Inventory, Probe};
@@ -37,7 +37,18 @@ pub enum DeviceError {
          HWID_REQUIRE_GPU=1; {advice}"
     )]
     GpuRequired { api: Api, software: String, advice: String },
+    /// `HWID_REQUIRE_GPU` is `1`, and a program would have only the processor.
+    #[error("a job here would get no GPU, which is refused under HWID_REQUIRE_GPU=1")]
+    NoGpuForProgram,
+    /// It is not known which of several kinds of GPU a program would get.
+    #[error("it is unclear which GPU the program would get; {SHOW_ONE}")]
+    UnclearForProgram,
+    /// The selector names another kind of GPU than a program would take.
+    #[error("a program chooses its own GPU, and would take {first} before {named}; {SHOW_ONE}")]
+    NotOfProgram { named: String, first: String },
 }
+
+const SHOW_ONE: &str = "show it just one, as with CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES";
 
 /// The position in `survey` of the device that `selector` names, or of the best if it is `None`. It
 /// asks no probe.
@@ -67,11 +78,23 @@ pub(super) struct Surroundings {
     /// For the targets of each API, an inventory that has them attached to its GPUs. A probe
     /// takes longer than an answer from the cache, so it is `None` until it can matter.
     inventories: Mutex<HashMap<Vec<Target>, Option<Inventory>>>,
+    /// One with the targets of no API, for programs.
+    plain_inventory: OnceLock<Inventory>,
 }
 
 impl Surroundings {
     pub(super) fn new(probe: Probe, clock: Arc<AwakeClock>) -> Self {
-        Self { probe, clock, inventories: Mutex::default() }
+        Self { probe, clock, inventories: Mutex::default(), plain_inventory: OnceLock::new() }
+    }
+
+    pub(super) fn inventory(&self) -> &Inventory {
+        self.plain_inventory.get_or_init(|| self.probe.clone().detect())
+    }
+
+    /// Gets ready to tell what disturbs `target`, which no API has listed.
+    pub(super) fn watch(&self, target: &Target) {
+        let mut inventories = self.inventories.lock().unwrap_or_else(PoisonError::into_inner);
+        inventories.entry(vec![target.clone()]).or_default();
     }
 
     /// Like [`choose_device`], but takes the first GPU that a job here would get.
@@ -167,8 +190,9 @@ impl Environment for Surroundings {
         let inventory = known.get_or_insert_with(|| self.detect(targets));
         let Some(gpu) = inventory.gpu_of(target) else { return Vec::new() };
 
-        // After a search, the worker still has the GPU open.
-        let own_contexts = if moment == Moment::AfterSearch { 1 } else { 0 };
+        // After a search, the worker still has the GPU open. A program has exited.
+        let own_contexts =
+            if moment == Moment::AfterSearch && target.api != Api::Other { 1 } else { 0 };
         let convert = |seen: GpuDisturbance| match seen {
             GpuDisturbance::Throttled(_) => Disturbance::Throttled(seen.to_string()),
             GpuDisturbance::Shared(_) => Disturbance::OtherProgram(seen.to_string()),

@@ -4,6 +4,7 @@ mod choosing;
 #[cfg(feature = "cuda")]
 pub(crate) mod compiling;
 mod precompilers;
+mod programs;
 mod protocol;
 mod remote;
 mod serve;
@@ -16,20 +17,21 @@ use choosing::Surroundings;
 pub use choosing::{DeviceError, choose_device};
 use gpu_probe::Probe;
 use gpu_tuner::run::{Containment, Facts};
-use gpu_tuner::{Environment, Error, ErrorKind, Job, PlanExecutor};
+use gpu_tuner::{Environment, Error, ErrorKind, Executor, Job};
 use hwid_core::{Params, Target, TargetList, WorkgroupLimits};
 use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
 use precompilers::Precompilers;
+use programs::Workshop;
 use protocol::{ROLE, Request, Response};
 pub(crate) use remote::Remote;
 pub use serve::serve_if_worker;
 use tuner_cache::named_target;
 
 use crate::completion::Completion;
-use crate::spec::Kernel;
+use crate::spec::{Kernel, Tuned};
 use crate::{Language, Limits, Spec, Sweep};
 
-/// Makes jobs whose kernels run in child processes, so that a crash or a hang costs one trial.
+/// Makes jobs whose kernels or programs run in child processes, so that a crash or a hang costs one trial.
 ///
 /// The children are copies of this program, whose `main` must begin with [`serve_if_worker`]. No
 /// driver is loaded into this process, and no child loads more than one API, because two drivers
@@ -37,7 +39,8 @@ use crate::{Language, Limits, Spec, Sweep};
 ///
 /// The device is the first GPU that a job here would get, so `CUDA_VISIBLE_DEVICES` and its like hold
 /// for every API. A software device is refused while such a GPU is visible, unless it is
-/// [named](Self::device) or `HWID_REQUIRE_GPU` is `0`.
+/// [named](Self::device) or `HWID_REQUIRE_GPU` is `0`. A program's records belong to that GPU,
+/// or else to the processor. Its builds are kept until the last clone and job of these workers is dropped.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Workers {
@@ -52,6 +55,7 @@ pub struct Workers {
     /// Children that have loaded their drivers and run no kernel, which makes the next answer from
     /// the cache quick.
     idle: Arc<Mutex<HashMap<Language, Child>>>,
+    workshop: Arc<Mutex<Workshop>>,
 }
 
 /// One spec on one device, for which any number of workers can be opened.
@@ -85,6 +89,7 @@ impl Workers {
             surroundings: Surroundings::new(Probe::new().load_drivers(false), clock.clone()).into(),
             clock,
             idle: Arc::default(),
+            workshop: Arc::default(),
         }
     }
 
@@ -107,13 +112,13 @@ impl Workers {
     /// Takes one build or launch that lasts this long for a hang. Time spent suspended does not
     /// count.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+        Self { timeout, workshop: Arc::default(), ..self }
     }
 
     /// Runs another program as the worker, such as `hwid` of the same version. A test needs this,
     /// as its `main` is not its own.
     pub fn launcher(self, launcher: Launcher) -> Self {
-        Self { launcher, idle: Arc::default(), ..self }
+        Self { launcher, idle: Arc::default(), workshop: Arc::default(), ..self }
     }
 
     /// What to give to [`Tuner::environment`](gpu_tuner::Tuner::environment) for jobs of these workers.
@@ -123,15 +128,18 @@ impl Workers {
         self.surroundings.clone()
     }
 
-    /// A job that tunes `spec`. A worker reads the kernel now, but builds nothing unless the cache
-    /// misses.
+    /// A job that tunes `spec`. A worker reads the kernel now, but nothing is built, and no
+    /// command is run, unless the cache misses.
     ///
     /// # Errors
     ///
     /// If there is [no such device](DeviceError), the driver crashes or hangs, the source is invalid
     /// WGSL, or the spec asks for more than the device has.
-    pub fn job(&self, spec: &Spec) -> Result<Job<PlanExecutor>, Error> {
-        let kernel = spec.kernel()?;
+    pub fn job(&self, spec: &Spec) -> Result<Job<Box<dyn Executor + Send>>, Error> {
+        let kernel = match &spec.tuned {
+            Tuned::Kernel(kernel) => kernel,
+            Tuned::Program(commands) => return self.program_job(spec, commands),
+        };
         let mut completion = Completion::new(kernel, self.timeout);
         let first = completion.open_first(|kernel| self.connect(kernel))?;
         self.job_from(kernel, first, completion)
@@ -139,7 +147,7 @@ impl Workers {
 
     /// Like [`Self::job`], for asking what the cache has for it. It runs no command of the spec's.
     #[doc(hidden)]
-    pub fn job_to_explain(&self, spec: &Spec) -> Result<Job<PlanExecutor>, Error> {
+    pub fn job_to_explain(&self, spec: &Spec) -> Result<Job<Box<dyn Executor + Send>>, Error> {
         let Ok(kernel) = spec.kernel() else { return self.job(spec) };
         self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, self.timeout))
     }
@@ -149,13 +157,13 @@ impl Workers {
         kernel: &Kernel,
         (remote, ordinal): (Remote, usize),
         completion: Completion,
-    ) -> Result<Job<PlanExecutor>, Error> {
+    ) -> Result<Job<Box<dyn Executor + Send>>, Error> {
         let facts = remote.facts.clone();
         let builders = Precompilers::count_for(kernel, &facts.target);
         let containment = Containment { timeout: self.timeout, builders };
         let workers = self.clone();
         let lab = completion.into_lab(remote, move |kernel| Ok(workers.connect(kernel)?.0));
-        Ok(kernel.job(&facts, lab, Some(containment))?.with_ordinal(ordinal))
+        Ok(kernel.job(&facts, lab, Some(containment))?.with_ordinal(ordinal).boxed())
     }
 
     /// Like [`Sweep::spec`]. If that refuses the spec, a worker reads its kernel all the same where
@@ -185,7 +193,10 @@ impl Workers {
     /// As for [`Self::job`], at the first problem of `sweep`.
     pub fn target(&self, sweep: &Sweep) -> Result<(Target, WorkgroupLimits), Error> {
         if let Some(spec) = sweep.posed(&sweep.problems()[0])?.spec() {
-            let (remote, _) = self.connect(spec.kernel()?)?;
+            let Tuned::Kernel(kernel) = &spec.tuned else {
+                return Ok((self.job(spec)?.query().target().clone(), WorkgroupLimits::NONE));
+            };
+            let (remote, _) = self.connect(kernel)?;
             return Ok((remote.facts.target.clone(), remote.facts.limits));
         }
         for language in [Language::Cuda, Language::Wgsl, Language::OpenCL] {
@@ -290,10 +301,16 @@ fn why_not_opened(spec: &Kernel, response: Response) -> Error {
     }
 }
 
+fn describe(error: &ChildError) -> String {
+    match error {
+        ChildError::NotServing => format!("{error}, with `tuner_spec::serve_if_worker()`"),
+        _ => error.to_string(),
+    }
+}
+
 fn lost(spec: &Kernel, error: ChildError) -> Error {
     if let ChildError::NotServing = error {
-        let cause = format!("{error}, with `tuner_spec::serve_if_worker()`");
-        return Error::new(ErrorKind::Device, &spec.plan.name, cause);
+        return Error::new(ErrorKind::Device, &spec.plan.name, describe(&error));
     }
     Error::caused_by(ErrorKind::Device, format!("{}: the worker", spec.plan.name), error)
 }

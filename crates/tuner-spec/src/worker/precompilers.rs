@@ -137,7 +137,7 @@ impl Shared {
     /// Starts a process, and feeds it until it dies. Returns whether another should take its place.
     fn drive_one_process(&self, number: usize, seat: &Seat) -> bool {
         let workers = &seat.workers;
-        let Ok(mut child) = Child::start_pausable(&workers.launcher, ROLE) else { return false };
+        let Ok(mut child) = Child::start_isolated(&workers.launcher, ROLE) else { return false };
         {
             let mut state = self.state();
             if state.is_over {

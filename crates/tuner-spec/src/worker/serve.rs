@@ -13,6 +13,7 @@ use crate::spec::Snapshot;
 ///
 /// Call it at the top of `main`, before any arguments are parsed.
 pub fn serve_if_worker() {
+    super::programs::serve_if_asked();
     let mut worker = Worker::default();
     worker::serve(ROLE, |request| worker.handle(request));
 }

@@ -88,6 +88,7 @@ fn bundle(sweep: &Sweep, gpu: &Target) -> Result<String> {
     let mut rows = Vec::new();
     for (query, winner) in queries.iter().zip(winners.iter().cycle()) {
         let timed = |configuration: &Configuration| Traveller {
+            score: None,
             configuration: configuration.clone(),
             median_ns: Some(random.u64(1000..4000)),
             memory: Some(1024),

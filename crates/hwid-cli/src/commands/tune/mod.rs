@@ -66,7 +66,10 @@ pub(super) fn run(args: &TuneArgs, cache: &TunerCache, output: Output) -> Result
                     results.note_result(searcher.write_trials(file, &sweep));
                 }
             }
-            Err(error) => results.add_failure(path, None, &error.into()),
+            Err(error) => {
+                let failure = results.show_failure(path, None, &error.into());
+                results.add(failure);
+            }
         }
     }
 
@@ -86,21 +89,17 @@ fn tune_each_problem(
     results: &mut Results,
 ) -> Result<()> {
     let is_swept = !sweep.swept().is_empty();
-    let (mut reports, mut for_page, mut winners) = (Vec::new(), Vec::new(), Vec::new());
-    let first_element = results.elements.len();
+    let (mut elements, mut winners) = (Vec::new(), Vec::new());
     for problem in sweep.problems() {
-        match searcher.search(sweep, problem, &winners) {
+        elements.push(match searcher.search(sweep, problem, &winners) {
             Ok(tuned) => {
-                reports.push(results.add(&tuned)?);
-                let Tuned { outline, target, with_trials, .. } = &tuned;
-                for_page.extend(
-                    with_trials.iter().map(|all| Report::new(outline, target.as_ref(), all)),
-                );
-                winners.insert(0, tuned.outcome.configuration);
+                winners.insert(0, tuned.outcome.configuration.clone());
+                results.show(&tuned)?
             }
-            Err(error) => results.add_failure(path, is_swept.then_some(problem), &error),
-        }
+            Err(error) => results.show_failure(path, is_swept.then_some(problem), &error),
+        });
     }
+    let mut reports: Vec<_> = elements.iter_mut().filter_map(Element::report).collect();
     if reports.len() > 1 {
         results.print(&render::sweep(sweep.name(), &reports))?;
     }
@@ -111,18 +110,23 @@ fn tune_each_problem(
     }
     if !reports.is_empty() {
         match searcher.find_travellers(sweep) {
-            Ok(travellers) => {
-                travellers.add_to(&mut reports);
-                travellers.add_to(&mut for_page);
-            }
-            Err(error) => results.add_failure(path, None, &error),
+            Ok(travellers) => travellers.add_to(&mut reports),
+            Err(error) => elements.push(results.show_failure(path, None, &error)),
         }
     }
-    results.replace_reports(first_element, reports);
-    for report in for_page {
-        results.page.add(report);
+    for element in elements {
+        results.add(element);
     }
     Ok(())
+}
+
+impl Element {
+    fn report(&mut self) -> Option<&mut Report> {
+        match self {
+            Self::Tuned(report) => Some(report),
+            Self::Failed { .. } => None,
+        }
+    }
 }
 
 impl ResultFiles {
@@ -155,36 +159,37 @@ impl Results {
         }
     }
 
-    fn add(&mut self, tuned: &Tuned) -> Result<Report> {
+    fn show(&mut self, tuned: &Tuned) -> Result<Element> {
         let Tuned { outline, target, outcome, .. } = tuned;
         let report = Report::new(outline, target.as_ref(), outcome);
         let text = render::outcome(outline.space(), outcome, &report, tuned.standard.as_deref());
         self.print(&format!("{}\n{text}", tuned.title))?;
-        self.elements.push(Element::Tuned(Box::new(report.clone())));
-        Ok(report)
+        Ok(Element::Tuned(Box::new(report)))
     }
 
-    /// Puts `reports` in the place of those from the element `first` on. Failures stay where they are.
-    fn replace_reports(&mut self, first: usize, reports: Vec<Report>) {
-        let tuned =
-            self.elements[first..].iter_mut().filter(|each| matches!(each, Element::Tuned(_)));
-        for (element, report) in tuned.zip(reports) {
-            *element = Element::Tuned(Box::new(report));
+    fn add(&mut self, mut element: Element) {
+        if let Some(report) = element.report() {
+            self.page.add(report.clone());
+            // Those of the journal are for the page. The JSON tells only what was tried now.
+            if report.from == Provenance::Cache {
+                report.trials.clear();
+            }
         }
+        self.elements.push(element);
     }
 
-    fn add_failure(&mut self, spec: &Path, problem: Option<&Params>, error: &anyhow::Error) {
+    fn show_failure(
+        &mut self,
+        spec: &Path,
+        problem: Option<&Params>,
+        error: &anyhow::Error,
+    ) -> Element {
         let message = output::describe(error);
         self.errors.error(problem, error);
         self.page.add_error(&format!("{}{message}", notes::place(problem)));
         let spec = spec.to_string_lossy().into();
         let error_kind = error.downcast_ref().map(gpu_tuner::Error::kind);
-        self.elements.push(Element::Failed {
-            spec,
-            problem: problem.cloned(),
-            error: message,
-            error_kind,
-        });
+        Element::Failed { spec, problem: problem.cloned(), error: message, error_kind }
     }
 
     /// A file that cannot be written is an error, but the results are still printed.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use gpu_tuner::{Configuration, Options, Outcome, Provenance, Space, Trial, Tuner};
 use hwid_core::text::printable;
 use hwid_core::{Params, Target};
-use tuner_cache::{TunerCache, named_target};
+use tuner_cache::{Metric, TunerCache, named_target};
 use tuner_spec::{Outline, Replay, Sweep, Travellers, Workers};
 
 use crate::args::TuneArgs;
@@ -23,9 +23,8 @@ pub(super) struct Tuned {
     pub title: String,
     /// What results were compared with, if they were.
     pub standard: Option<String>,
+    /// One from the cache has its journal's trials, if a flag needs those.
     pub outcome: Outcome,
-    /// The same with its trials, even if it is from the cache. `None` unless a flag needs those.
-    pub with_trials: Option<Outcome>,
 }
 
 pub(super) struct Searcher<'a> {
@@ -36,6 +35,8 @@ pub(super) struct Searcher<'a> {
     notes: Notes,
     /// For `--trials`, those of each search.
     trials: Vec<(Space, Vec<Trial>)>,
+    /// What their scores stand for.
+    metric: Option<Metric>,
 }
 
 impl<'a> Searcher<'a> {
@@ -44,7 +45,7 @@ impl<'a> Searcher<'a> {
         let workers = devices::workers(&args.device, timeout)?;
         let workers = workers.limits(args.limits.get());
         let notes = Notes::new(output);
-        Ok(Self { args, cache, workers, output, notes, trials: Vec::new() })
+        Ok(Self { args, cache, workers, output, notes, trials: Vec::new(), metric: None })
     }
 
     /// `winners` are those of the sweep's earlier problems, from the latest.
@@ -60,9 +61,8 @@ impl<'a> Searcher<'a> {
             Some(recording) => self.replay(sweep, problem, recording, options, winners)?,
             None => self.measure(sweep, problem, options)?,
         };
-        if let Some(outcome) = &tuned.with_trials {
-            self.keep_trials(tuned.outline.space(), &outcome.trials);
-        }
+        self.metric.clone_from(&tuned.outcome.metric);
+        self.keep_trials(tuned.outline.space(), &tuned.outcome.trials);
         Ok(tuned)
     }
 
@@ -92,7 +92,7 @@ impl<'a> Searcher<'a> {
         let searches: Vec<_> =
             self.trials.iter().map(|(space, trials)| (space, &trials[..])).collect();
         let mut table = Vec::new();
-        tuner_spec::write_sweep_trials(&mut table, sweep.swept(), &searches)?;
+        tuner_spec::write_sweep_trials(&mut table, sweep.swept(), &searches, self.metric.as_ref())?;
         file.write(table)
     }
 
@@ -120,19 +120,19 @@ impl<'a> Searcher<'a> {
         let mut view = ProgressView::new(sweep.name(), options, self.output);
         let result = session.finish(|progress| view.show(progress));
         drop(view);
-        let outcome = result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
+        let mut outcome =
+            result.inspect_err(|error| self.keep_trials(spec.space(), error.trials()))?;
         self.notes.about(sweep.name(), &outcome.notes);
         self.warn_if_not_saved(&outcome);
 
-        let mut with_trials = self.needs_trials().then(|| outcome.clone());
-        if let Some(cached) = &mut with_trials
-            && cached.from == Provenance::Cache
-            && !tuner.add_past_trials(session.job(), cached)?
+        if self.needs_trials()
+            && outcome.from == Provenance::Cache
+            && !tuner.add_past_trials(session.job(), &mut outcome)?
         {
             self.output.note("note: this answer has no journal, so only its finalists are known");
         }
         let (outline, standard) = (spec.outline().clone(), spec.describe_standard(&outcome));
-        Ok(Tuned { outline, target: Some(target), standard, title, outcome, with_trials })
+        Ok(Tuned { outline, target: Some(target), standard, title, outcome })
     }
 
     fn replay(
@@ -160,7 +160,6 @@ impl<'a> Searcher<'a> {
         }
         let problem = render::at_problem(outline.space().problem());
         let title = printable(&format!("{}{problem} replayed from {shown}", outline.name()));
-        let with_trials = self.needs_trials().then(|| outcome.clone());
-        Ok(Tuned { outline, target, standard: None, title, outcome, with_trials })
+        Ok(Tuned { outline, target, standard: None, title, outcome })
     }
 }

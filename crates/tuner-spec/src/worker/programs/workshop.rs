@@ -1,0 +1,216 @@
+//! Builds programs in folders of their own, and runs them.
+//!
+//! Builds run side by side, but all have ended when a call returns. So none can disturb a timed run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use gpu_tuner::Failure;
+use hwid_core::Configuration;
+use hwid_process::worker::Child;
+use tempfile::TempDir;
+
+use super::dispatcher::{Dispatcher, Recipe};
+use super::errand::{self, Errand, Outcome};
+use super::printed::Printed;
+
+/// Beyond so many, the build that has been unused the longest is removed.
+const MOST_BUILDS: usize = 256;
+const MOST_OUTPUT_BYTES: u64 = 1 << 30;
+/// A build ahead that takes so many times as long as any before may hang. It is left for its own turn,
+/// so that it costs no other trial.
+const PATIENCE_AHEAD: u32 = 3;
+/// What the longest is taken to be until a longer one has been seen.
+const USUAL_BUILD: Duration = Duration::from_secs(1);
+
+/// All jobs of some [`Workers`](crate::Workers) have the same one, so the problems of a sweep share their builds.
+#[derive(Debug, Default)]
+pub(in crate::worker) struct Workshop {
+    /// Idle workers, which are dropped before their folder is.
+    workers: Vec<Child>,
+    /// It is made when it is first needed.
+    scratch: Option<TempDir>,
+    builds: HashMap<Recipe, Build>,
+    /// The last build that wrote elsewhere than into its `{dir}`, and so replaced all such before it.
+    in_place: Option<Recipe>,
+    /// Builds that were given up on ahead of their turn.
+    slow: Vec<Recipe>,
+    longest_build: Duration,
+    /// It counts the uses of builds, and numbers their folders.
+    turn: u64,
+}
+
+#[derive(Debug)]
+struct Build {
+    dir: PathBuf,
+    result: Result<(), Failure>,
+    last_used: u64,
+}
+
+/// A run that has exited well.
+pub(super) struct Run {
+    pub time: Duration,
+    pub printed: Printed,
+    /// `None` unless outputs are compared.
+    pub output: Option<Vec<u8>>,
+}
+
+impl Workshop {
+    /// The folder of the build of `configuration`. If that has yet to be made, spare cores meanwhile
+    /// build some of `upcoming`.
+    pub(super) fn build(
+        &mut self,
+        dispatcher: &Dispatcher,
+        configuration: &Configuration,
+        upcoming: &[Configuration],
+    ) -> Result<PathBuf, Failure> {
+        let recipe = dispatcher.recipe(configuration)?;
+        if dispatcher.commands.builds_in_place()
+            && self.in_place.replace(recipe.clone()) != Some(recipe.clone())
+        {
+            self.remove(&recipe);
+        }
+        if !self.builds.contains_key(&recipe) {
+            let mut batch = vec![(recipe.clone(), configuration)];
+            for next in upcoming {
+                if batch.len() <= gpu_tuner::spare_cores()
+                    && let Ok(own) = dispatcher.recipe(next)
+                    && !self.builds.contains_key(&own)
+                    && !self.slow.contains(&own)
+                    && batch.iter().all(|(other, _)| *other != own)
+                {
+                    batch.push((own, next));
+                }
+            }
+            self.build_together(dispatcher, batch)?;
+        }
+        self.turn += 1;
+        let build = self.builds.get_mut(&recipe).ok_or(Failure::Fatal("a build is lost".into()))?;
+        build.last_used = self.turn;
+        build.result.clone().map(|()| build.dir.clone())
+    }
+
+    /// The first of `batch` is needed now, and the others are ahead of their turn.
+    fn build_together(
+        &mut self,
+        dispatcher: &Dispatcher,
+        batch: Vec<(Recipe, &Configuration)>,
+    ) -> Result<(), Failure> {
+        self.make_room(batch.len());
+        let scratch = self.scratch().map_err(no_folder)?;
+        let patience = self.longest_build.max(USUAL_BUILD) * PATIENCE_AHEAD;
+        let mut orders = Vec::new();
+        for (recipe, configuration) in batch {
+            self.turn += 1;
+            let dir = scratch.join(format!("build-{}", self.turn));
+            fs::create_dir(&dir).map_err(no_folder)?;
+            if dispatcher.commands.build.is_none() {
+                self.builds.insert(recipe, Build { dir, result: Ok(()), last_used: self.turn });
+                continue;
+            }
+            let mut errand = dispatcher.errand(true, configuration, &dir, &scratch)?;
+            if !orders.is_empty() {
+                errand.timeout = errand.timeout.min(patience);
+            }
+            orders.push(Order { recipe, dir, errand, worker: self.workers.pop(), outcome: None });
+        }
+        thread::scope(|scope| {
+            for Order { errand, worker, outcome, .. } in &mut orders {
+                scope.spawn(|| *outcome = Some(dispatcher.send(worker, errand)));
+            }
+        });
+
+        for (position, Order { recipe, dir, worker, outcome, .. }) in orders.into_iter().enumerate()
+        {
+            self.workers.extend(worker);
+            let Some(outcome) = outcome else { continue };
+            let result = outcome.and_then(|outcome| dispatcher.judge("build", outcome, &dir));
+            match &result {
+                Ok(outcome) => self.longest_build = self.longest_build.max(outcome.time),
+                Err(failure @ Failure::Fatal(_)) => return Err(failure.clone()),
+                Err(failure) if failure.timeout().is_some() && position > 0 => {
+                    self.slow.push(recipe);
+                    continue;
+                }
+                Err(_) => {}
+            }
+            self.builds
+                .insert(recipe, Build { dir, result: result.map(drop), last_used: self.turn });
+        }
+        Ok(())
+    }
+
+    /// Runs `configuration` once, after building it if need be.
+    pub(super) fn run(
+        &mut self,
+        dispatcher: &Dispatcher,
+        configuration: &Configuration,
+    ) -> Result<Run, Failure> {
+        let dir = self.build(dispatcher, configuration, &[])?;
+        let scratch = self.scratch().map_err(no_folder)?;
+        let errand = dispatcher.errand(false, configuration, &dir, &scratch)?;
+        let mut worker = self.workers.pop();
+        let outcome = dispatcher.send(&mut worker, &errand);
+        self.workers.extend(worker);
+
+        let Outcome { time, printed, has_output, .. } =
+            dispatcher.judge("command", outcome?, &dir)?;
+        let Some(output) = dispatcher.commands.compared_output() else {
+            return Ok(Run { time, printed, output: None });
+        };
+        let name = &output.file.written;
+        if !has_output {
+            return Err(Failure::Failed(printed.after(&format!("`command` did not write {name}"))));
+        }
+        let bytes = read_output(&errand::collected(&scratch));
+        let bytes = bytes.map_err(|error| Failure::Failed(format!("{name}: {error}")))?;
+        Ok(Run { time, printed, output: Some(bytes) })
+    }
+
+    fn scratch(&mut self) -> io::Result<PathBuf> {
+        let scratch = match &mut self.scratch {
+            Some(scratch) => scratch,
+            none => none.insert(tempfile::Builder::new().prefix("hwid-").tempdir()?),
+        };
+        let path = std::path::absolute(scratch.path())?;
+        fs::create_dir_all(errand::temporary(&path))?;
+        Ok(path)
+    }
+
+    fn make_room(&mut self, wanted: usize) {
+        while self.builds.len() + wanted > MOST_BUILDS {
+            let oldest = self.builds.iter().min_by_key(|(_, build)| build.last_used);
+            let Some(recipe) = oldest.map(|(recipe, _)| recipe.clone()) else { return };
+            self.remove(&recipe);
+        }
+    }
+
+    fn remove(&mut self, recipe: &Recipe) {
+        if let Some(build) = self.builds.remove(recipe) {
+            // What is left goes with the whole folder.
+            let _ = fs::remove_dir_all(build.dir);
+        }
+    }
+}
+
+/// One build of a batch.
+struct Order {
+    recipe: Recipe,
+    dir: PathBuf,
+    errand: Errand,
+    worker: Option<Child>,
+    outcome: Option<Result<Outcome, Failure>>,
+}
+
+fn read_output(path: &Path) -> io::Result<Vec<u8>> {
+    if path.metadata()?.len() > MOST_OUTPUT_BYTES {
+        return Err(io::Error::other("it is past the limit of 1 GiB"));
+    }
+    fs::read(path)
+}
+
+fn no_folder(error: io::Error) -> Failure {
+    Failure::Fatal(format!("cannot make a temporary folder: {error}"))
+}
