@@ -9,7 +9,7 @@ use super::{TOOK, assert_trial, log, names_in, program, self_checking, tune};
 const HANG: &str =
     r#"sleep 60 & echo $! >> "$LOG"; setsid sleep 60 & echo $! >> "$LOG"; echo stuck; wait"#;
 
-fn is_alive(process: &String) -> bool {
+fn is_alive(process: &str) -> bool {
     Command::new("sh").args(["-c", "kill -0 $0 2> /dev/null", process]).status().unwrap().success()
 }
 
@@ -48,7 +48,7 @@ fn each_failure_costs_one_trial_and_its_processes() {
     assert_trial(&answer, 4, "crashed", &["SIGSEGV", "words"]);
     assert_trial(&answer, 5, "timed-out", &["`command` timed out", "stuck"]);
     assert!(!super::trial(&answer, 4)["detail"].as_str().unwrap().contains('\x1b'));
-    assert!(log(&scratch).len() > 4 && !log(&scratch).iter().any(is_alive));
+    assert!(log(&scratch).len() > 4 && !log(&scratch).iter().any(|process| is_alive(process)));
     assert_eq!(names_in(&scratch, "p"), ["build.sh", "p.toml", "run.sh"]);
 }
 
@@ -72,7 +72,7 @@ fn a_killed_tuner_leaves_no_process_and_no_file() {
     tuner.kill().unwrap();
     tuner.wait().unwrap();
     wait_until(|| names_in(&scratch, "tmp").is_empty());
-    assert!(!log(&scratch).iter().any(is_alive));
+    assert!(!log(&scratch).iter().any(|process| is_alive(process)));
     assert_eq!(names_in(&scratch, "p"), ["p.toml", "run.sh", "y.bin"]);
     assert_eq!(std::fs::read(scratch.path("p/y.bin")).unwrap(), b"mine");
 }
