@@ -63,7 +63,7 @@
 //!   them.
 //! - `opencl`: runs OpenCL C. OpenCL is loaded at run time.
 //! - `cuda`: runs CUDA C++. The driver and NVRTC are loaded at run time.
-//! - `replay`: searches recordings, and writes trials as CSV.
+//! - `replay`: searches recordings, writes trials as CSV, and reads T1 files.
 //!
 //! Each API turns on `replay`, and also `run`, which has the workers. Files in UTF-16 are read
 //! with any feature, and refused with none.

@@ -258,3 +258,38 @@ fn arguments_go_by_name_and_have_the_types_that_the_compiler_gives() {
     scratch.edit("k.toml", "m = {", "n = {");
     assert_eq!(scratch.json("tune k.toml")[0]["verified"], true);
 }
+
+#[test]
+#[ignore = "needs g++ and `cargo xtask nvrtc`"]
+fn constant_memory_of_a_t1_file_holds_the_same_as_its_parameter() {
+    let source = "__constant__ float weights[32];
+        __global__ void weigh(float *y, const float *passed) {
+            unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+            y[i] = 2 * (is_constant ? weights[i % 32] : passed[i % 32]);
+        }";
+    let file = json!({
+        "ConfigurationSpace": {
+            "TuningParameters": [{ "Name": "is_constant", "Type": "int", "Values": "[0, 1]" }],
+        },
+        "KernelSpecification": {
+            "Language": "CUDA", "KernelName": "weigh", "KernelFile": "k.cu",
+            "CompilerOptions": ["-std=c++11"],
+            "GlobalSize": { "X": "2" }, "LocalSize": { "X": "32" },
+            "Arguments": [
+                { "Type": "float", "MemoryType": "Vector", "Size": 64, "FillValue": 0 },
+                { "Name": "weights", "Type": "float", "MemoryType": "Vector", "Size": 32,
+                    "MemType": "Constant", "FillType": "Random" },
+            ],
+        },
+    });
+    let mut scratch = StandIn::with_spec(source, "");
+    // Its kernel is found in the folder above.
+    std::fs::create_dir(scratch.path("t1")).unwrap();
+    scratch.write("t1/k.json", file.to_string());
+    let answer = scratch.json("tune t1/k.json")[0].take();
+    assert_eq!(statuses_by(&answer, "is_constant"), ["0 ok", "1 ok"]);
+
+    scratch.set("HWID_NVRTC", super::real_nvrtc(12));
+    let answer = scratch.json("tune t1/k.json --compile-for sm_90")[0].take();
+    assert_eq!(statuses_by(&answer, "is_constant"), ["0 ok", "1 ok"]);
+}

@@ -10,6 +10,7 @@ mod shaders;
 mod sources;
 mod steps;
 mod sweeps;
+mod t1;
 mod textures;
 
 use std::fs;

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use tuner_space::Formula;
+
 use super::Element;
 
 #[derive(Clone, Debug)]
@@ -16,6 +18,8 @@ pub struct DataFile {
     pub stated: Option<Stated>,
     /// Whether it is not there, as in a program that ships no data. Reading it then fails.
     pub is_missing: bool,
+    /// What gives each element, if there is no real file. `path` is then only a name.
+    pub generator: Option<Formula>,
 }
 
 /// What the header of a `.npy` file says of its numbers.
@@ -30,8 +34,19 @@ pub fn about(file: &Path) -> impl Fn(io::Error) -> String {
 }
 
 impl DataFile {
+    /// What a generator calls the number of an element.
+    pub const INDEX: &str = "i";
+
     pub fn missing(path: PathBuf) -> Self {
-        Self { path, bytes: 0, header_bytes: 0, stated: None, is_missing: true }
+        Self { path, bytes: 0, header_bytes: 0, stated: None, is_missing: true, generator: None }
+    }
+
+    /// The bytes that decide its numbers, for a digest.
+    pub fn definition(&self) -> io::Result<Box<dyn Read>> {
+        Ok(match &self.generator {
+            Some(formula) => Box::new(io::Cursor::new(formula.digest().as_bytes().to_vec())),
+            None => Box::new(File::open(&self.path)?),
+        })
     }
 
     /// The type of its numbers, if it says.

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use hwid_core::Params;
+
 use super::randomize;
-use crate::plan::{Argument, Contents, Number, Plan};
+use crate::plan::{Argument, Contents, DataFile, Number, Plan};
 
 /// Random integers with fewer different values than this can hide a wrong result.
 const FEW_VALUES: u64 = 16;
@@ -93,6 +95,23 @@ impl Plan {
     }
 }
 
+impl DataFile {
+    /// Those that it holds or generates, in little-endian order.
+    pub(super) fn numbers(&self) -> Result<Vec<u8>, String> {
+        let (Some(formula), Some(element)) = (&self.generator, self.element()) else {
+            return self.read();
+        };
+        let mut bytes = Vec::new();
+        let len = usize::try_from(self.bytes).unwrap_or(usize::MAX);
+        bytes.try_reserve_exact(len).map_err(|error| error.to_string())?;
+        for index in 0..(len / element.width()) as i64 {
+            let value = formula.value(&Params::new().with(Self::INDEX, index).into());
+            bytes.extend(Number::of(&value.map_err(|error| error.to_string())?)?.encode(element)?);
+        }
+        Ok(bytes)
+    }
+}
+
 impl Argument {
     /// The bytes that every launch starts from. Random integers with no `range` are among
     /// `integers`, as far as their type goes.
@@ -105,7 +124,7 @@ impl Argument {
                 .concat());
         }
         if let Contents::File(file) = &self.contents {
-            return file.read();
+            return file.numbers();
         }
         let mut bytes = Vec::new();
         let len = usize::try_from(self.bytes()).unwrap_or(usize::MAX);

@@ -84,6 +84,11 @@ pub(super) fn configuration_of(space: &Space, row: &Row) -> Result<Option<Config
     let mut params = Params::new();
     for (name, values) in space.params() {
         let Some(recorded) = row.values.get(name) else {
+            // And a recording may leave out a parameter that has only one value.
+            if let [only] = values {
+                params = params.with(name, only.clone());
+                continue;
+            }
             let columns = excerpt(&row.values.names().collect::<Vec<_>>().join(", "), 500);
             return Err(format!("{} has no `{name}`; it has: {columns}", row.place));
         };

@@ -1,6 +1,5 @@
 //! The digests that stand for a spec's data and for how its results are verified.
 
-use std::fs::File;
 use std::io::Read;
 
 use gpu_tuner::L2Cache;
@@ -134,8 +133,8 @@ fn hash_argument(argument: &Argument, hashers: &mut [&mut FieldHasher]) -> Resul
             hasher.bytes(&format.name).number(*width).number(*height);
         }
     }
-    for DataFile { path, .. } in argument.files() {
-        let (mut file, mut chunk) = (File::open(path).map_err(about(path))?, Vec::new());
+    for data @ DataFile { path, .. } in argument.files() {
+        let (mut file, mut chunk) = (data.definition().map_err(about(path))?, Vec::new());
         while file.by_ref().take(1 << 20).read_to_end(&mut chunk).map_err(about(path))? > 0 {
             for hasher in hashers.iter_mut() {
                 hasher.bytes(&chunk);

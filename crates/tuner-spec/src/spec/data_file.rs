@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use gpu_tuner::plan::Element;
 use gpu_tuner::plan::{DataFile, about};
+use tuner_space::Space;
 
 /// Reads no more than its header.
 pub(super) fn open(path: PathBuf) -> Result<DataFile, String> {
@@ -19,6 +20,14 @@ pub(super) fn open(path: PathBuf) -> Result<DataFile, String> {
         super::npy::read_header(&mut file).map_err(about(&file.path))?;
     }
     Ok(file)
+}
+
+/// The data called `name`, whose element `i` is `expression`. It has no length or type yet.
+pub(super) fn generated(name: &str, expression: &str) -> Result<DataFile, String> {
+    let space = Space::builder().param(DataFile::INDEX, [0]).build();
+    let formula = space.and_then(|mut space| space.add_formula("its generator", expression));
+    let generator = Some(formula.map_err(|error| error.to_string())?);
+    Ok(DataFile { generator, is_missing: false, ..DataFile::missing(name.into()) })
 }
 
 pub(super) fn check_type(file: &DataFile, wanted: Element) -> Result<(), String> {

@@ -8,7 +8,7 @@ use hwid_core::text;
 
 use super::source::{MAX_SOURCE_BYTES, SourceFile};
 use super::{Kernel, Spec, Tuned};
-use gpu_tuner::plan::{Contents, about};
+use gpu_tuner::plan::about;
 
 impl Spec {
     /// Its sources, their headers, and its data, without the spec's own file.
@@ -35,10 +35,8 @@ impl Kernel {
             files.extend(headers_of(source).map_err(|cause| self.error(cause))?);
         }
         for argument in &self.plan.arguments {
-            if let Contents::File(file) = &argument.contents {
-                files.push(file.path.clone());
-            }
-            files.extend(argument.expect.iter().map(|file| file.path.clone()));
+            let on_disk = argument.files().filter(|file| file.generator.is_none());
+            files.extend(on_disk.map(|file| file.path.clone()));
         }
         files.sort();
         files.dedup();

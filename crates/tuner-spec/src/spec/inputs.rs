@@ -1,7 +1,6 @@
 //! The digests that tell a spec's records from those of the same kernel with other arguments.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Read;
 
 use hwid_core::{Digest, FieldHasher};
@@ -60,8 +59,8 @@ impl Kernel {
         for argument in &self.plan.arguments {
             let Contents::File(data) = &argument.contents else { continue };
             let hasher = hasher.get_or_insert_with(|| FieldHasher::new("hwid/input-files/v1"));
-            let (file, mut chunk) = (File::open(&data.path).ok()?, Vec::new());
-            while (&file).take(1 << 20).read_to_end(&mut chunk).ok()? > 0 {
+            let (mut file, mut chunk) = (data.definition().ok()?, Vec::new());
+            while file.by_ref().take(1 << 20).read_to_end(&mut chunk).ok()? > 0 {
                 hasher.bytes(&chunk);
                 chunk.clear();
             }

@@ -38,6 +38,8 @@ pub(super) fn find_idle_names(spec: &Kernel) -> Vec<(&str, String)> {
         let may_be_unused = constant.is_some_and(|own| !is_wgsl || own.formula().is_none());
         let reason = match usage {
             Use::Shadowed(reason) => reason,
+            // Other tuners let a file have such a parameter, and recordings then have it too.
+            Use::None if super::t1::is_t1(&spec.snapshot.name) => continue,
             Use::None if may_be_printed(spec, name) => continue,
             Use::None if !may_be_unused && !spec.space().mentions(name) => {
                 let lack = match source.language {

@@ -35,6 +35,7 @@ mod scopes;
 mod source;
 mod steps;
 mod sweep;
+mod t1;
 mod tokens;
 
 use std::fmt::Display;
@@ -111,7 +112,7 @@ impl Spec {
     ///
     /// As for [`Self::load`].
     pub fn parse(text: &str, name: &str, sources: &[(&str, &str)]) -> Result<Self, Error> {
-        Self::from_snapshot(Snapshot::of_text(text, name, sources))
+        Self::from_snapshot(Snapshot::of_text(text, name, sources)?)
     }
 
     pub(crate) fn from_snapshot(snapshot: Snapshot) -> Result<Self, Error> {

@@ -42,7 +42,8 @@ impl Outline {
     ///
     /// As for [`Spec::load`](crate::Spec::load).
     pub fn parse(text: &str, name: &str) -> Result<Self, Error> {
-        let document = Document { name, text };
+        let snapshot = super::Snapshot::of_text(text, name, &[])?;
+        let document = snapshot.document();
         Self::new(document, &document.parse()?, &Params::new())
     }
 

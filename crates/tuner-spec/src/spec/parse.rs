@@ -58,6 +58,9 @@ impl Problems {
 
 /// The spec, and those of its problems that do not keep its kernel from being read.
 pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
+    if let Some(refusal) = snapshot.requests.refusal {
+        return Err(refusal);
+    }
     let (name, text) = (snapshot.name.clone(), snapshot.text.clone());
     let document = Document { name: &name, text: &text };
     let mut raw = document.parse()?;

@@ -13,6 +13,7 @@ use tuner_space::SpaceError;
 
 use super::raw_argument::RawArgument;
 use super::raw_program::{RawMetric, RawOutput, Verify};
+use super::t1;
 
 pub(super) type Table = BTreeMap<String, Spanned<Value>>;
 
@@ -198,14 +199,20 @@ pub(super) struct Document<'a> {
 impl Document<'_> {
     pub(super) fn parse(self) -> Result<RawSpec, Error> {
         toml::from_str(self.text).map_err(|error| {
-            let offset = error.span().map(|span| span.start);
-            self.error(text::locate(self.text, offset, error.message()))
+            self.error(self.locate(error.span().map(|span| span.start), error.message()))
         })
     }
 
-    /// Where `value` stands, as `line 7, column 3`.
+    fn locate(self, offset: Option<usize>, message: &str) -> String {
+        match offset.filter(|_| t1::is_t1(self.name)) {
+            Some(offset) => format!("{}: {message}", t1::field_at(self.text, offset)),
+            None => text::locate(self.text, offset, message),
+        }
+    }
+
+    /// Where `value` stands, as `line 7, column 3` or as a field of a T1 file.
     pub(super) fn location<T>(self, value: &Spanned<T>) -> String {
-        let located = text::locate(self.text, Some(value.span().start), "");
+        let located = self.locate(Some(value.span().start), "");
         located.trim_end_matches([':', ' ']).into()
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gpu_tuner::plan::Element;
-use gpu_tuner::plan::{Argument, Contents, DataFile, Filter, Format, Number, Texture};
+use gpu_tuner::plan::{Argument, Contents, DataFile, Filter, Format, Number, Stated, Texture};
 use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
 
@@ -170,6 +170,9 @@ impl RawArgument {
         let path_at =
             |file: &str, problem| Path::new(&snapshot.folder).join(file_at(file, problem));
         let open = |file: &String| {
+            if let Some(expression) = snapshot.generator(file) {
+                return data_file::generated(file, expression);
+            }
             let path = path_at(file, space.problem());
             if snapshot.may_lack_data && !path.exists() {
                 return Ok(DataFile::missing(path));
@@ -189,8 +192,8 @@ impl RawArgument {
                 left_out.push(data_file::open(path_at(name, tuned))?);
             }
         }
-        let file = file.map(open).transpose()?;
-        let expect = expect.map(open).transpose()?;
+        let mut file = file.map(open).transpose()?;
+        let mut expect = expect.map(open).transpose()?;
         let mut terms = Terms { space, place, varying: Vec::new(), varying_len: None };
         let texture = self.texture(&mut terms)?;
         let known = self.element(texture.as_ref(), file.iter().chain(&expect).chain(&left_out))?;
@@ -205,6 +208,10 @@ impl RawArgument {
             (.., Some(file)) => file.bytes / element.width() as u64,
             _ => self.values.as_ref().map_or(1, Vec::len) as u64,
         };
+        for generated in file.iter_mut().chain(&mut expect).filter(|own| own.generator.is_some()) {
+            generated.bytes = len.saturating_mul(element.width() as u64);
+            generated.stated = Some(Stated { element, is_big_endian: false });
+        }
         let plain = Argument::new(element, self.contents(element, file, &mut terms)?, len);
         let argument = Argument {
             name: self.name.clone(),

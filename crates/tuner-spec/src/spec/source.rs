@@ -47,6 +47,9 @@ pub(crate) struct Snapshot {
     /// The sources that were read from files. A worker has no use for them.
     #[cfg_attr(feature = "run", serde(skip))]
     pub source_files: Vec<SourceFile>,
+    /// What a T1 file says beyond its TOML. A worker has no use for that either.
+    #[cfg_attr(feature = "run", serde(skip))]
+    pub requests: super::t1::Requests,
 }
 
 /// Where the output of `preprocess` is kept.
@@ -71,18 +74,19 @@ pub(crate) struct SourceFile {
 impl Snapshot {
     pub(super) fn load(path: &Path) -> Result<Self, Error> {
         let text = File::open(path).and_then(|file| text::read(file, MAX_SPEC_BYTES));
-        Ok(Self {
+        let snapshot = Self {
             name: path.display().to_string(),
             folder: path.parent().unwrap_or(Path::new("")).into(),
             text: text
                 .map_err(|error| Error::caused_by(ErrorKind::Input, path.display(), error))?,
             ..Self::default()
-        })
+        };
+        snapshot.in_toml()
     }
 
-    pub(super) fn of_text(text: &str, name: &str, sources: &[(&str, &str)]) -> Self {
+    pub(super) fn of_text(text: &str, name: &str, sources: &[(&str, &str)]) -> Result<Self, Error> {
         let without_mark = |text: &str| text.trim_start_matches('\u{feff}').to_owned();
-        Self {
+        let snapshot = Self {
             name: name.into(),
             folder: Path::new(name).parent().unwrap_or(Path::new("")).into(),
             text: without_mark(text),
@@ -92,7 +96,8 @@ impl Snapshot {
                 .collect(),
             may_lack_data: true,
             ..Self::default()
-        }
+        };
+        snapshot.in_toml()
     }
 
     pub(super) fn document(&self) -> Document<'_> {

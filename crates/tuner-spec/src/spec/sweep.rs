@@ -56,7 +56,7 @@ impl Sweep {
     ///
     /// As for [`Self::load`].
     pub fn parse(text: &str, name: &str, sources: &[(&str, &str)]) -> Result<Self, Error> {
-        Self::new(Snapshot::of_text(text, name, sources))
+        Self::new(Snapshot::of_text(text, name, sources)?)
     }
 
     fn new(snapshot: Snapshot) -> Result<Self, Error> {

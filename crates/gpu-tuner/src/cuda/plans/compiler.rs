@@ -48,6 +48,11 @@ impl CudaCompiler {
         let mut words = text::options(&plan.compiler_options).map(|word| word.replace('"', ""));
         while let Some(word) = words.next() {
             let (name, value) = word.split_once('=').unwrap_or((&word, ""));
+            // The question about a kernel's parameters needs C++14, which also takes the older code.
+            if ["-std", "--std", "c++11"].contains(&name) {
+                options.push(word.replace("c++11", "c++14"));
+                continue;
+            }
             if !ARCHITECTURE_OPTIONS.contains(&name) {
                 options.push(word);
                 continue;

@@ -37,7 +37,7 @@ impl Verifier {
     ) -> Result<(), Failure> {
         let mut files = Vec::new();
         for argument in &self.plan.arguments {
-            let bytes = argument.expect.as_ref().map(|file| file.read()).transpose();
+            let bytes = argument.expect.as_ref().map(|file| file.numbers()).transpose();
             files.push(bytes.map_err(Failure::Fatal)?);
         }
         self.right = RightResult::new(NOUN);

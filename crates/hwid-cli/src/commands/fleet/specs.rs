@@ -32,10 +32,12 @@ pub(super) fn load(path: &Path) -> Result<LoadedSpec> {
 /// The files of any spec among `paths`.
 pub(super) fn files_of_specs(paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut of_specs = Vec::new();
-    let is_toml =
-        |path: &&PathBuf| path.extension().is_some_and(|own| own.eq_ignore_ascii_case("toml"));
-    for path in paths.iter().filter(is_toml) {
-        // Any other TOML file, such as a bundle, only travels itself.
+    let may_be_spec = |path: &&PathBuf| {
+        let extension = path.extension().unwrap_or_default();
+        ["toml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    for path in paths.iter().filter(may_be_spec) {
+        // Any other such file, such as a bundle, only travels itself.
         if let Ok(spec) = load(path) {
             of_specs.extend(spec.files);
         }

@@ -55,7 +55,8 @@ impl<'a> Searcher<'a> {
         problem: &Params,
         winners: &[Configuration],
     ) -> Result<Tuned> {
-        let options = self.args.options();
+        self.notes.about(sweep.name(), sweep.notes());
+        let options = self.options(sweep)?;
         let options = if winners.is_empty() { options } else { options.for_further_problems() };
         let tuned = match &self.args.replay {
             Some(recording) => self.replay(sweep, problem, recording, options, winners)?,
@@ -64,6 +65,17 @@ impl<'a> Searcher<'a> {
         self.metric.clone_from(&tuned.outcome.metric);
         self.keep_trials(tuned.outline.space(), &tuned.outcome.trials);
         Ok(tuned)
+    }
+
+    /// Those of the flags, and where none is given, those that a T1 file asks for.
+    fn options(&self, sweep: &Sweep) -> Result<Options> {
+        let mut options = self.args.options();
+        let own = sweep.options(self.args.strategy.map(|_| options.strategy))?;
+        options.strategy = own.strategy;
+        options.insists_on_strategy |= own.insists_on_strategy;
+        options.budget = self.args.budget.unwrap_or(own.budget);
+        options.evaluations = options.evaluations.or(own.evaluations);
+        Ok(options)
     }
 
     /// Compares the winners of a sweep that has been searched, and prints the notes about that.
@@ -113,6 +125,7 @@ impl<'a> Searcher<'a> {
         let job = self.workers.job(&spec)?;
         let target = job.query().target().clone();
         self.notes.device(&target);
+        sweep.check_device(&target, self.args.device.device.is_some())?;
         let title = render::title(job.query(), job.space());
 
         let tuner = Tuner::with_options(self.cache, options).environment(self.workers.clock());
