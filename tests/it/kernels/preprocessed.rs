@@ -3,6 +3,10 @@
 
 use std::fs;
 
+use gpu_tuner::{Status, Tuner};
+use tuner_cache::{Origin, TunerCache, WorkgroupLimits};
+use tuner_spec::{Spec, wgpu31};
+
 use crate::support::{Scratch, statuses_by};
 
 const TEMPLATE: &str = "#import twice
@@ -45,10 +49,9 @@ fn runs(scratch: &Scratch) -> usize {
 fn a_command_that_fails_hangs_or_floods_costs_one_trial() {
     let scratch = at_sizes("[4, 1, 2, 8, 16, 32]");
     let answer = scratch.json("tune k.toml --timeout 3 --strategy exhaustive")[0].take();
-    let failed = ["1 ok", "16 failed", "2 ok", "32 failed", "4 failed", "8 failed"];
+    let failed = ["1 ok", "16 failed", "2 ok", "32 failed", "4 failed", "8 timed-out"];
     assert_eq!(statuses_by(&answer, "WG"), failed);
-    for detail in
-        ["3): no such size", "timed out", "more than 16 MiB", "line 1, column 1", "in `nonsense`"]
+    for detail in ["no such size", "timed out", "over 16 MiB", "line 1, column 1", "in `nonsense`"]
     {
         assert!(answer["trials"].to_string().contains(detail), "{detail}: {answer:#}");
     }
@@ -146,4 +149,44 @@ fn a_sweep_is_printed_at_each_problem_and_its_winners_travel() {
     scratch.edit("k.wgsl", "twice(y[id.x])", "twice(1)");
     scratch.json("tune k.toml");
     assert_eq!(scratch.json("choose k.toml --problem n=30")[0]["origin"], "nearby-problem");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs a Vulkan driver"]
+fn a_tuner_that_is_killed_leaves_neither_the_command_nor_its_output() {
+    let mut scratch = at_sizes("[8]");
+    scratch.write("temporary/.keep", "");
+    scratch.set("TMPDIR", scratch.path("temporary"));
+    let wait_until = |is_so: &dyn Fn() -> bool| {
+        let mut turns =
+            (0..3000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
+        assert!(turns.any(|_| is_so()));
+    };
+    let sleeper = || fs::read_to_string(scratch.path("sleeper.pid")).unwrap_or_default();
+    let mut tuner =
+        scratch.command("tune k.toml").stderr(std::process::Stdio::null()).spawn().unwrap();
+    wait_until(&|| sleeper().ends_with('\n'));
+    tuner.kill().unwrap();
+    tuner.wait().unwrap();
+    wait_until(&|| fs::read(format!("/proc/{}/cmdline", sleeper().trim())).is_err());
+    wait_until(&|| fs::read_dir(scratch.path("temporary")).unwrap().count() == 1);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn it_is_tuned_in_this_process_too_and_chosen_from_the_files_as_text() {
+    let (scratch, cache) = (at_sizes("[1, 4]"), TunerCache::in_memory());
+    let spec = Spec::load(scratch.path("k.toml")).unwrap();
+    let job = wgpu31::job(&spec, &wgpu31::adapters()[0]).unwrap();
+    let target = job.query().target().clone();
+    let outcome = Tuner::new(&cache).tune(job).unwrap();
+    assert!(outcome.verified && outcome.trials.iter().any(|trial| trial.status == Status::Failed));
+
+    let text_of = |name| fs::read_to_string(scratch.path(name)).unwrap();
+    let files = ["k.wgsl", "expand.sh", "shared/twice.wgsl"].map(|name| (name, text_of(name)));
+    let files: Vec<_> = files.iter().map(|(name, text)| (*name, text.as_str())).collect();
+    let shipped = Spec::parse(&text_of("k.toml"), "elsewhere/k.toml", &files).unwrap();
+    let choice = shipped.choose(&cache, &target, WorkgroupLimits::WEBGPU).unwrap();
+    assert_eq!((choice.origin, runs(&scratch)), (Origin::Cache, 2));
 }

@@ -119,6 +119,9 @@ impl Source {
         match declared {
             _ if self.is_unprinted() => Ok(String::new()),
             [only] => Ok(only.clone()),
+            [] if self.preprocessor.is_some() => {
+                Err(format!("found no kernel in {}; if it has one, set `entry`", self.origin))
+            }
             [] => Err(format!("found no kernel in {}; if it has one, set `entry`", self.name())),
             _ => Err(format!("set `entry` to one of {}", declared.join(", "))),
         }

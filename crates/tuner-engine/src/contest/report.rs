@@ -202,7 +202,8 @@ fn nothing_worked(brief: &Brief, trials: &[Trial], coverage: Coverage) -> Error 
     for trial in trials {
         if let Some(detail) = &trial.detail
             && reasons.len() < 3
-            && seen.insert(detail)
+            // One fault may have other numbers in each configuration.
+            && seen.insert(detail.replace(|c: char| c.is_ascii_digit(), ""))
         {
             reasons.push(format!("{}: {detail}", trial.configuration));
         }

@@ -6,8 +6,6 @@
 
 mod printer;
 
-use std::time::Duration;
-
 use gpu_tuner::engine::{Reply, Task};
 use gpu_tuner::plan::{Language, Plan};
 use gpu_tuner::run::{Errand, Findings, Lab};
@@ -15,8 +13,8 @@ use gpu_tuner::{Error, ErrorKind, Failure};
 use hwid_core::{Configuration, WorkgroupSize};
 use printer::Printer;
 
-use crate::Spec;
 use crate::spec::{Kernel, Snapshot};
+use crate::{Spec, Workers};
 
 /// So many configurations are tried for a source that tells its sizes.
 const MOST_SAMPLES: usize = 16;
@@ -27,9 +25,9 @@ pub(crate) struct Completion {
 }
 
 impl Completion {
-    /// `timeout` is for one run of `preprocess`.
-    pub(crate) fn new(written: &Kernel, timeout: Duration) -> Self {
-        Self { written: written.clone(), printer: Printer::of(written, timeout) }
+    /// Without `workers`, this process runs `preprocess`.
+    pub(crate) fn new(written: &Kernel, workers: Option<&Workers>) -> Self {
+        Self { written: written.clone(), printer: Printer::of(written, workers) }
     }
 
     pub(crate) fn is_needed(&self) -> bool {
@@ -51,7 +49,11 @@ impl Completion {
         let mut first_error = None;
         for configuration in samples(&written) {
             // Setting up reports a command that fails.
-            let Ok(kernel) = self.printed(&configuration) else { continue };
+            let kernel = match self.printed(&configuration) {
+                Ok(kernel) => kernel,
+                Err(failure) if failure.timeout().is_some() => break,
+                Err(_) => continue,
+            };
             match open(&kernel) {
                 Err(error) if error.kind() == ErrorKind::Input => first_error.get_or_insert(error),
                 result => return result,

@@ -1,28 +1,29 @@
 //! Runs a spec's `preprocess`, and keeps what it prints where the workers find it.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::Arc;
-use std::time::Duration;
-use std::{fs, thread};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fs, io, thread};
 
 use gpu_tuner::Failure;
 use gpu_tuner::plan::{Language, about};
-use hwid_core::Configuration;
-use hwid_core::text::excerpt;
-use hwid_process::{End, Supervisor, Transcript, isolate};
+use hwid_core::{Configuration, text};
+use hwid_process::worker::Child;
 use tempfile::TempDir;
 
+use crate::Workers;
 use crate::spec::{Kernel, MAX_SOURCE_BYTES, Preprocess, Printed, check_tokens, find_directives};
-
-/// So many of the last lines that a command has written to its standard error are shown.
-const LAST_LINES: usize = 3;
+use crate::worker::programs::courier::Courier;
+use crate::worker::programs::errand::{Ending, Errand, Outcome, temporary};
 
 pub(super) struct Printer {
     kernel: Kernel,
     preprocess: Arc<Preprocess>,
-    timeout: Duration,
+    /// `None` if this process runs the commands.
+    courier: Option<Courier>,
+    /// Idle workers, which remove the folder if this process is killed.
+    workers: Mutex<Vec<Child>>,
     /// `None` until something is printed.
     folder: Option<TempDir>,
     /// By the name of its file, how each command line has ended. None is run twice.
@@ -31,10 +32,15 @@ pub(super) struct Printer {
 
 impl Printer {
     /// `None` if `kernel` has no `preprocess`.
-    pub(super) fn of(kernel: &Kernel, timeout: Duration) -> Option<Self> {
-        let preprocess = kernel.preprocess.clone()?;
-        let (kernel, results) = (kernel.clone(), HashMap::new());
-        Some(Self { kernel, preprocess, timeout, folder: None, results })
+    pub(super) fn of(kernel: &Kernel, workers: Option<&Workers>) -> Option<Self> {
+        Some(Self {
+            preprocess: kernel.preprocess.clone()?,
+            kernel: kernel.clone(),
+            courier: workers.map(Courier::of),
+            workers: Mutex::default(),
+            folder: None,
+            results: HashMap::new(),
+        })
     }
 
     /// Makes sure that the source of `configuration` is in its file.
@@ -57,16 +63,13 @@ impl Printer {
         }
         let wanted: Vec<_> = wanted.into_iter().collect();
         for batch in wanted.chunks(gpu_tuner::spare_cores() + 1) {
-            let (folder, printer) = (self.folder()?, &*self);
-            let results: Vec<_> = thread::scope(|scope| {
-                let start = |(name, configuration): &(String, &Configuration)| {
-                    let (file, configuration) =
-                        (folder.join(name), Configuration::clone(configuration));
-                    scope.spawn(move || printer.print_into(&file, &configuration))
-                };
-                let threads: Vec<_> = batch.iter().map(start).collect();
-                let panicked = |_| Err(Failure::Failed("its source could not be read".into()));
-                threads.into_iter().map(|thread| thread.join().unwrap_or_else(panicked)).collect()
+            let folder = self.folder()?;
+            let mut results = vec![Ok(()); batch.len()];
+            let (printer, folder) = (&*self, &folder);
+            thread::scope(|scope| {
+                for ((name, configuration), result) in batch.iter().zip(&mut results) {
+                    scope.spawn(move || *result = printer.print_one(folder, name, configuration));
+                }
             });
             self.check_inputs_are_unchanged()?;
             self.results.extend(batch.iter().map(|(name, _)| name.clone()).zip(results));
@@ -75,20 +78,16 @@ impl Printer {
     }
 
     fn folder(&mut self) -> Result<PathBuf, Failure> {
-        let folder = match self.folder.take() {
+        let folder = match &mut self.folder {
             Some(folder) => folder,
-            None => TempDir::with_prefix("hwid-").map_err(|error| {
-                Failure::Fatal(format!(
-                    "cannot make a folder for the output of `preprocess`: {error}"
-                ))
-            })?,
+            none => none.insert(make_folder().map_err(unusable)?),
         };
-        Ok(self.folder.insert(folder).path().into())
+        std::path::absolute(folder.path()).map_err(unusable)
     }
 
     /// The result is filed under the inputs as they were when the spec was read.
     fn check_inputs_are_unchanged(&self) -> Result<(), Failure> {
-        match self.kernel.files.changed(&self.kernel.snapshot) {
+        match self.kernel.files.first_changed(&self.kernel.snapshot) {
             Some(name) => {
                 Err(Failure::Fatal(format!("{name} has changed since the spec was read")))
             }
@@ -96,36 +95,47 @@ impl Printer {
         }
     }
 
-    fn print_into(&self, file: &Path, configuration: &Configuration) -> Result<(), Failure> {
-        let source = self.source_in(self.run(configuration)?).map_err(Failure::Failed)?;
-        fs::write(file, source).map_err(about(file)).map_err(Failure::Fatal)
+    /// Leaves the source of `configuration` in the file `name` of `folder`.
+    fn print_one(
+        &self,
+        folder: &Path,
+        name: &str,
+        configuration: &Configuration,
+    ) -> Result<(), Failure> {
+        let file = folder.join(name);
+        let beside_spec = std::path::absolute(Path::new(&self.kernel.snapshot.folder).join("."));
+        let errand = Errand {
+            words: self.preprocess.command.fill(configuration, folder).map_err(Failure::Failed)?,
+            env: Vec::new(),
+            folder: beside_spec.map_err(unusable)?.components().collect::<PathBuf>().into(),
+            scratch: folder.into(),
+            timeout: self.courier.as_ref().map_or(Workers::DEFAULT_TIMEOUT, |own| own.timeout),
+            output: None,
+            prints_into: Some(file.clone().into()),
+        };
+        let outcome = self.run(&errand)?;
+        if !matches!(outcome.ending, Ending::Succeeded) {
+            // It may be large.
+            let _ = fs::remove_file(&file);
+            return Err(outcome.failure("preprocess", errand.timeout));
+        }
+        let text = File::open(&file).and_then(|file| text::read_source(file, MAX_SOURCE_BYTES));
+        let text =
+            text.map_err(|error| Failure::Failed(format!("the output of `preprocess`: {error}")))?;
+        if text.trim().is_empty() {
+            return Err(Failure::Failed(outcome.printed.after("`preprocess` gave no source")));
+        }
+        let source = self.source_in(text).map_err(Failure::Failed)?;
+        fs::write(&file, source).map_err(about(&file)).map_err(Failure::Fatal)
     }
 
-    /// What the command prints.
-    fn run(&self, configuration: &Configuration) -> Result<String, Failure> {
-        let words = self.preprocess.command.fill(configuration, Path::new(""));
-        let words = words.map_err(Failure::Failed)?;
-        let not_started = |error| {
-            Failure::Failed(format!("`preprocess` cannot start {}: {error}", words[0].display()))
-        };
-        let folder = std::path::absolute(Path::new(&self.kernel.snapshot.folder).join("."));
-        let (folder, program) = (folder.map_err(not_started)?, Path::new(&words[0]));
-        let has_folder = program.components().count() > 1;
-        let mut command =
-            Command::new(if has_folder { folder.join(program) } else { program.into() });
-        command.args(&words[1..]).current_dir(folder);
-
-        let supervisor = Supervisor::new().timeout(self.timeout).max_output(MAX_SOURCE_BYTES);
-        let Transcript { end, stdout, stderr, .. } =
-            supervisor.capture(isolate(&mut command)).map_err(not_started)?;
-        let fault = match end {
-            End::Exited(status) if !status.success() => format!("failed ({status})"),
-            End::Exited(_) if stdout.trim().is_empty() => "printed no source".into(),
-            End::Exited(_) => return Ok(stdout.trim_start_matches('\u{feff}').into()),
-            End::Flooded => "printed more than 16 MiB".into(),
-            _ => format!("timed out after {:?}", self.timeout),
-        };
-        Err(Failure::Failed(format!("`preprocess` {fault}{}", last_words(&stderr))))
+    fn run(&self, errand: &Errand) -> Result<Outcome, Failure> {
+        let Some(courier) = &self.courier else { return errand.carry_out().map_err(unusable) };
+        let idle = || self.workers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = idle().pop();
+        let outcome = courier.send(&mut worker, errand);
+        idle().extend(worker);
+        outcome
     }
 
     /// What a compiler is given, if the command has printed `text`.
@@ -158,9 +168,12 @@ impl Printer {
     }
 }
 
-fn last_words(stderr: &str) -> String {
-    let lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
-    let last: Vec<_> = last.iter().map(|line| excerpt(line, 200)).collect();
-    if last.is_empty() { String::new() } else { format!(": {}", last.join("; ")) }
+fn make_folder() -> io::Result<TempDir> {
+    let folder = TempDir::with_prefix("hwid-")?;
+    fs::create_dir(temporary(folder.path()))?;
+    Ok(folder)
+}
+
+fn unusable(error: io::Error) -> Failure {
+    Failure::Fatal(format!("cannot keep the output of `preprocess`: {error}"))
 }

@@ -89,15 +89,6 @@ impl InputFiles {
         self.of_problem.extend(other.of_problem);
     }
 
-    /// The name of a file that the disk no longer has as it was hashed.
-    #[cfg(feature = "run")]
-    pub(crate) fn changed(&self, snapshot: &Snapshot) -> Option<&str> {
-        let on_disk =
-            |name: &str| File::open(snapshot.path_of(name)).and_then(digest_of_contents).ok();
-        let mut all = self.common.iter().chain(&self.of_problem);
-        all.find(|(name, digest)| on_disk(name) != Some(**digest)).map(|(name, _)| name.as_str())
-    }
-
     /// Stands for the names and contents of the files that are the same at every problem.
     pub(super) fn digest(&self) -> Digest {
         digest_of(&self.common)

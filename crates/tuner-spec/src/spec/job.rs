@@ -10,7 +10,6 @@ use super::checks::Digests;
 use super::commands::Commands;
 use super::family::family;
 use super::{Kernel, Spec, Verify};
-use crate::Workers;
 use crate::completion::Completion;
 
 impl Spec {
@@ -79,7 +78,7 @@ impl Kernel {
         let open = move |kernel: &Self| {
             prepare(&kernel.plan).map_err(|refusal| refusal.about(&kernel.plan))
         };
-        let mut completion = Completion::new(self, Workers::DEFAULT_TIMEOUT);
+        let mut completion = Completion::new(self, None);
         let (facts, verifier) = completion.open_first(&open)?;
         let lab = completion.into_lab(verifier, move |kernel| Ok(open(kernel)?.1));
         self.job(&facts, lab, None)

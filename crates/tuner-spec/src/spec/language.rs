@@ -39,6 +39,9 @@ pub(super) fn language(
             )),
         };
     }
+    if raw.source.is_some() {
+        files_of(document, written)?;
+    }
     let cause = match languages_in(written)[..] {
         [only] => return Ok(only),
         [] if raw.preprocess.is_some() => {

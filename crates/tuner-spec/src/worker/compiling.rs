@@ -158,7 +158,7 @@ impl Workers {
         let (space, mut configurations) = configurations_to_compile(&spec.plan, options)?;
         let (child, compiler) = self.start_compiler(spec, architecture)?;
         let mut report = CompileReport::new(spec, architecture, compiler, space);
-        let completion = Completion::new(spec, self.timeout);
+        let completion = Completion::new(spec, Some(self));
         let (kernel, child) = (!completion.is_needed()).then(|| (spec.clone(), child)).unzip();
         let mut compiling = Compiling { workers: self, architecture, completion, kernel, child };
         let mut queue: VecDeque<_> = configurations.by_ref().take(LOOKAHEAD).collect();
@@ -167,6 +167,7 @@ impl Workers {
             let result = match compiling.prepare(&configuration, queue.make_contiguous()) {
                 Ok((kernel, upcoming)) => compiling.compile(&kernel, &configuration, upcoming)?,
                 Err(Failure::Fatal(cause)) => return Err(spec.error(cause)),
+                Err(hang @ Failure::Hung { .. }) => Err((Status::TimedOut, hang.to_string())),
                 Err(failure) => Err((Status::Failed, failure.to_string())),
             };
             report.add(configuration, result);

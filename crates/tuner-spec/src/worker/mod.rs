@@ -4,7 +4,7 @@ mod choosing;
 #[cfg(feature = "cuda")]
 pub(crate) mod compiling;
 mod precompilers;
-mod programs;
+pub(crate) mod programs;
 mod protocol;
 mod remote;
 mod serve;
@@ -129,7 +129,8 @@ impl Workers {
     }
 
     /// A job that tunes `spec`. A worker reads the kernel now, but nothing is built, and no
-    /// command is run, unless the cache misses.
+    /// command is run, unless the cache misses. Only a searched size in WGSL or CUDA needs the output of
+    /// `preprocess` first.
     ///
     /// # Errors
     ///
@@ -140,7 +141,7 @@ impl Workers {
             Tuned::Kernel(kernel) => kernel,
             Tuned::Program(commands) => return self.program_job(spec, commands),
         };
-        let mut completion = Completion::new(kernel, self.timeout);
+        let mut completion = Completion::new(kernel, Some(self));
         let first = completion.open_first(|kernel| self.connect(kernel))?;
         self.job_from(kernel, first, completion)
     }
@@ -149,7 +150,7 @@ impl Workers {
     #[doc(hidden)]
     pub fn job_to_explain(&self, spec: &Spec) -> Result<Job<Box<dyn Executor + Send>>, Error> {
         let Ok(kernel) = spec.kernel() else { return self.job(spec) };
-        self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, self.timeout))
+        self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, Some(self)))
     }
 
     fn job_from(

@@ -3,19 +3,15 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use gpu_tuner::{Error, Failure};
 use hwid_core::{Configuration, Digest};
-use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
 
-use super::errand::{Ending, Errand, MOST_PRINTED, Outcome, ROLE};
+use super::courier::Courier;
+use super::errand::{Ending, Errand, Outcome};
 use crate::spec::commands::Commands;
 use crate::spec::{Snapshot, Verify};
 use crate::{Spec, Workers};
-
-/// How long a worker may take beyond its command, to tidy up and to move the output.
-const TIME_TO_ANSWER: Duration = Duration::from_secs(60);
 
 pub(super) struct Dispatcher {
     pub commands: Arc<Commands>,
@@ -23,9 +19,7 @@ pub(super) struct Dispatcher {
     /// The spec's, as an absolute path.
     folder: PathBuf,
     fingerprint: Digest,
-    launcher: Launcher,
-    timeout: Duration,
-    clock: Arc<AwakeClock>,
+    pub courier: Courier,
 }
 
 /// Configurations with the same one share a build.
@@ -48,9 +42,7 @@ impl Dispatcher {
             snapshot: spec.snapshot.clone(),
             folder: folder.map_err(|error| spec.error(error))?.components().collect(),
             fingerprint: spec.program()?.fingerprint(),
-            launcher: workers.launcher.clone(),
-            timeout: workers.timeout,
-            clock: workers.clock.clone(),
+            courier: Courier::of(workers),
         })
     }
 
@@ -84,28 +76,10 @@ impl Dispatcher {
             env,
             folder: self.folder.clone().into(),
             scratch: scratch.into(),
-            timeout: self.timeout,
+            timeout: self.courier.timeout,
+            prints_into: None,
             output: output.transpose().map_err(Failure::Failed)?,
         })
-    }
-
-    /// Has `worker` carry out `errand`, or a new one if it is `None`. One that is lost is not kept.
-    pub(super) fn send(
-        &self,
-        worker: &mut Option<Child>,
-        errand: &Errand,
-    ) -> Result<Outcome, Failure> {
-        let child = worker.take().map_or_else(|| Child::start_isolated(&self.launcher, ROLE), Ok);
-        let mut child = child.map_err(|error| Failure::Fatal(crate::worker::describe(&error)))?;
-        let patience = errand.timeout.saturating_add(TIME_TO_ANSWER);
-        match child.call::<Result<Outcome, String>>(errand, patience, &self.clock) {
-            Ok(answer) => {
-                *worker = Some(child);
-                answer.map_err(Failure::Fatal)
-            }
-            Err(ChildError::TimedOut { .. }) => Err(Failure::TimedOut(errand.timeout)),
-            Err(error) => Err(Failure::Crashed(format!("its worker {error}"))),
-        }
     }
 
     /// The failure of the spec's `key`, which ran in `dir`, unless it has succeeded.
@@ -120,26 +94,16 @@ impl Dispatcher {
         }
         let dir = dir.to_string_lossy();
         outcome.printed = outcome.printed.with_name_for(&dir);
-        let told = |what: String| outcome.printed.after(&format!("`{key}` {what}"));
-        Err(match &outcome.ending {
+        Err(match &mut outcome.ending {
             Ending::Refused(status) if key == "command" && self.commands.verify == Verify::Exit => {
-                Failure::WrongResult(told(format!("failed its own check ({status})")))
-            }
-            Ending::Refused(status) => Failure::Failed(told(format!("failed ({status})"))),
-            Ending::Crashed(status) => Failure::Crashed(told(format!("crashed ({status})"))),
-            Ending::Flooded => {
-                Failure::Failed(told(format!("printed over {} MiB", MOST_PRINTED >> 20)))
+                let cause = format!("`{key}` failed its own check ({status})");
+                Failure::WrongResult(outcome.printed.after(&cause))
             }
             Ending::NotStarted(cause) => {
-                Failure::Failed(format!("`{key}` cannot start {}", cause.replace(&*dir, "{dir}")))
+                *cause = cause.replace(&*dir, "{dir}");
+                outcome.failure(key, self.courier.timeout)
             }
-            Ending::TimedOut | Ending::Succeeded => Failure::Hung {
-                after: self.timeout,
-                detail: told(format!(
-                    "timed out after {:?}; if it is only slow, raise the timeout",
-                    self.timeout
-                )),
-            },
+            _ => outcome.failure(key, self.courier.timeout),
         })
     }
 }

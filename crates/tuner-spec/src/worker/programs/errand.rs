@@ -3,21 +3,23 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use hwid_process::{End, Supervisor, worker};
+use gpu_tuner::Failure;
+use hwid_process::{End, Supervisor, isolate, worker};
 use serde::{Deserialize, Serialize};
 
 use super::printed::Printed;
+use crate::spec::MAX_SOURCE_BYTES;
 
 pub(super) const ROLE: &str = "commands";
 /// A command that prints more on either stream is ended.
-pub(super) const MOST_PRINTED: u64 = 256 << 20;
+const MOST_PRINTED: u64 = 256 << 20;
 
 /// Paths are `OsString`s, since only those cross a pipe whatever their bytes.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Errand {
+pub(crate) struct Errand {
     /// There is at least one.
     pub words: Vec<OsString>,
     pub env: Vec<(String, OsString)>,
@@ -28,10 +30,12 @@ pub(super) struct Errand {
     pub timeout: Duration,
     /// The file that it is to write, which is then moved to [`collected`].
     pub output: Option<OsString>,
+    /// The file for its standard output, if that is a kernel's source and no message.
+    pub prints_into: Option<OsString>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Outcome {
+pub(crate) struct Outcome {
     pub ending: Ending,
     pub time: Duration,
     pub printed: Printed,
@@ -39,14 +43,15 @@ pub(super) struct Outcome {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Succeeded,
     /// It exited with this status.
     Refused(String),
     /// It was ended by this signal or fault.
     Crashed(String),
     TimedOut,
-    Flooded,
+    /// It printed more than so many bytes.
+    Flooded(u64),
     /// For this reason.
     NotStarted(String),
 }
@@ -57,7 +62,7 @@ pub(super) fn collected(scratch: &Path) -> PathBuf {
 }
 
 /// Where commands keep their temporary files, which a killed one cannot remove.
-pub(super) fn temporary(scratch: &Path) -> PathBuf {
+pub(crate) fn temporary(scratch: &Path) -> PathBuf {
     scratch.join("tmp")
 }
 
@@ -88,27 +93,36 @@ impl Drop for Scratch {
 
 impl Errand {
     /// An error is no fault of the command.
-    fn carry_out(&self) -> io::Result<Outcome> {
+    pub(crate) fn carry_out(&self) -> io::Result<Outcome> {
         let (folder, scratch) = (Path::new(&self.folder), Path::new(&self.scratch));
         let (stdout, stderr) = (tempfile::tempfile_in(scratch)?, tempfile::tempfile_in(scratch)?);
         let place = self.output.as_ref().map(|file| OutputPlace::clear(folder.join(file)));
         let place = place.transpose()?;
 
-        let supervisor = Supervisor::new().timeout(self.timeout).max_output(MOST_PRINTED);
-        let (ending, time) =
-            match worker::run_contained(supervisor, &mut self.command(), &stdout, &stderr) {
-                Ok((End::Exited(status), time)) => (Ending::of(status), time),
-                Ok((End::Flooded, time)) => (Ending::Flooded, time),
-                Ok((End::TimedOut | End::Stopped | End::Answered, time)) => {
-                    (Ending::TimedOut, time)
-                }
-                Err(error) => (Ending::NotStarted(self.why_not_started(&error)), Duration::ZERO),
-            };
+        let source = self.prints_into.as_ref().map(fs::File::create).transpose()?;
+        let most = if source.is_some() { MAX_SOURCE_BYTES } else { MOST_PRINTED };
+        let (ending, time) = match self.run(source.as_ref().unwrap_or(&stdout), &stderr, most) {
+            Ok((End::Exited(status), time)) => (Ending::of(status), time),
+            Ok((End::Flooded, time)) => (Ending::Flooded(most), time),
+            Ok((End::TimedOut | End::Stopped | End::Answered, time)) => (Ending::TimedOut, time),
+            Err(error) => (Ending::NotStarted(self.why_not_started(&error)), Duration::ZERO),
+        };
         let has_output = match (&place, &ending) {
             (Some(place), Ending::Succeeded) => place.move_to(&collected(scratch))?,
             _ => false,
         };
         Ok(Outcome { ending, time, printed: Printed::read(&stdout, &stderr)?, has_output })
+    }
+
+    /// A kernel that is tuned in the caller's own process has no worker for its `preprocess`.
+    fn run(&self, stdout: &fs::File, stderr: &fs::File, most: u64) -> io::Result<(End, Duration)> {
+        let supervisor = Supervisor::new().timeout(self.timeout).max_output(most);
+        if worker::is_child() {
+            return worker::run_contained(supervisor, &mut self.command(), stdout, stderr);
+        }
+        let start = Instant::now();
+        let end = supervisor.run_into(isolate(&mut self.command()), stdout, stderr)?;
+        Ok((end, start.elapsed()))
     }
 
     fn command(&self) -> Command {
@@ -133,6 +147,27 @@ impl Errand {
             return format!("{shown}: {error}; the file beside the spec is `./{shown}`");
         }
         format!("{shown}: {error}")
+    }
+}
+
+impl Outcome {
+    /// What it means that the spec's `key`, which was given `timeout`, has not succeeded.
+    pub(crate) fn failure(&self, key: &str, timeout: Duration) -> Failure {
+        let told = |what: String| self.printed.after(&format!("`{key}` {what}"));
+        match &self.ending {
+            Ending::Refused(status) => Failure::Failed(told(format!("failed ({status})"))),
+            Ending::Crashed(status) => Failure::Crashed(told(format!("crashed ({status})"))),
+            Ending::Flooded(most) => {
+                Failure::Failed(told(format!("printed over {} MiB", most >> 20)))
+            }
+            Ending::NotStarted(cause) => Failure::Failed(format!("`{key}` cannot start {cause}")),
+            Ending::TimedOut | Ending::Succeeded => Failure::Hung {
+                after: timeout,
+                detail: told(format!(
+                    "timed out after {timeout:?}; if it is only slow, raise the timeout"
+                )),
+            },
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 //! The tuner's process decides what to build and run, and judges what comes of it. Each command is run
 //! by a worker, which ends all that it has started, even if the tuner is killed.
 
+pub(crate) mod courier;
 mod device;
 mod dispatcher;
-mod errand;
+pub(crate) mod errand;
 mod printed;
 mod standard;
 mod workshop;

@@ -15,7 +15,7 @@ const KEPT_BYTES: u64 = 1 << 20;
 const SHOWN: usize = 280;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Printed {
+pub(crate) struct Printed {
     stdout: String,
     stderr: String,
 }
@@ -53,7 +53,7 @@ impl Printed {
     }
 
     /// `cause`, and then the end of what was printed.
-    pub(super) fn after(&self, cause: &str) -> String {
+    pub(crate) fn after(&self, cause: &str) -> String {
         let streams = [&self.stdout, &self.stderr].map(|text| text.trim());
         let streams: Vec<_> = streams.into_iter().filter(|text| !text.is_empty()).collect();
         if streams.is_empty() {

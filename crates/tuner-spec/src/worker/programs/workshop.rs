@@ -118,7 +118,7 @@ impl Workshop {
         }
         thread::scope(|scope| {
             for Order { errand, worker, outcome, .. } in &mut orders {
-                scope.spawn(|| *outcome = Some(dispatcher.send(worker, errand)));
+                scope.spawn(|| *outcome = Some(dispatcher.courier.send(worker, errand)));
             }
         });
 
@@ -152,7 +152,7 @@ impl Workshop {
         let scratch = self.scratch().map_err(no_folder)?;
         let errand = dispatcher.errand(false, configuration, &dir, &scratch)?;
         let mut worker = self.workers.pop();
-        let outcome = dispatcher.send(&mut worker, &errand);
+        let outcome = dispatcher.courier.send(&mut worker, &errand);
         self.workers.extend(worker);
 
         let Outcome { time, printed, has_output, .. } =
