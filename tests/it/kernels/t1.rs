@@ -19,7 +19,7 @@ fn file() -> Value {
         "ConfigurationSpace": {
             "TuningParameters": [
                 { "Name": "block_size_x", "Type": "int", "Values": "[2**i for i in range(2, 4)]" },
-                { "Name": "each", "Type": "uint", "Values": "list(range(1, 4))" },
+                { "Name": "each", "Type": "uint", "Values": "[1, 2] + list(range(2, 4))" },
                 { "Name": "unused", "Type": "string", "Values": "['a # b']" },
             ],
             "Conditions": [{ "Parameters": ["each"], "Expression": "block_size_x * each <= 16" }],

@@ -1,5 +1,7 @@
 //! `ConfigurationSpace`.
 
+use std::collections::HashSet;
+
 use hwid_core::{ParamValue, Params};
 
 use super::field::{Field, line, list_of, literal, quoted};
@@ -64,12 +66,15 @@ impl Parameter {
     fn read(field: &Field) -> Result<Self, String> {
         field.check_keys(&["Name", "Type", "Values", "Default"])?;
         let (kind, written) = (field.need("Type")?, field.need("Values")?);
-        let values = match written.value.as_str() {
+        let mut values = match written.value.as_str() {
             Some(text) => {
                 tuner_space::values(&written.path, text).map_err(|error| error.to_string())?
             }
             None => written.items().iter().map(Field::scalar).collect::<Result<_, _>>()?,
         };
+        // Lists that are joined often overlap.
+        let mut seen = HashSet::new();
+        values.retain(|value| seen.insert(literal(value)));
         let fits: fn(&ParamValue) -> bool = match kind.text()? {
             "int" => |value| matches!(value, ParamValue::Integer(_)),
             "uint" => |value| matches!(value, ParamValue::Integer(0..)),
