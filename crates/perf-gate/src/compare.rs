@@ -1,4 +1,11 @@
 //! Gives each benchmark its verdict.
+//!
+//! A benchmark is decided once it is past both its tolerance and the noise margin, or once it is within
+//! its tolerance and surely not worse by twice as much. After the last run, the tolerance alone decides.
+//!
+//! Nothing is decided before three runs count, or while more than a quarter are left out as odd. If
+//! several are left out, and they are more than a quarter, the mean of all the runs must pass too. A
+//! stored baseline keeps no odd runs.
 
 use std::collections::HashSet;
 

@@ -1,20 +1,11 @@
-//! The Rust in the README and in the manual's pages.
+//! The Rust in the manual's pages.
 
 use gpu_tuner::compare::Element;
 use gpu_tuner::wgpu31::PassRunner;
-use tuner_cache::{
-    Configuration, Launch, Params, Program, Query, StaticProgramShape, Target, Tunable, TunerCache,
-    WorkgroupLimits,
-};
+use tuner_cache::{Configuration, Params, Target, TunerCache, WorkgroupLimits};
 use tuner_spec::{Spec, Sweep};
 
-use crate::given::{DEFAULT, Outcome, SHADER, SOURCE, SPEC};
-
-fn check_a_requirement() -> Outcome {
-    let needs = gpu_probe::Requirement::new().min_count(2).min_memory(16 << 30);
-    println!("{}", needs.check(&gpu_probe::detect()));
-    Ok(())
-}
+use crate::given::{Outcome, SOURCE, SPEC};
 
 fn ask_cuda() -> Outcome {
     let inventory = gpu_probe::Probe::new().targets("cuda", hwid_cuda::survey).detect();
@@ -26,27 +17,6 @@ fn choose_by_a_spec(target: Target, limits: WorkgroupLimits) -> Outcome {
     let cache = TunerCache::in_memory().with_bundle(include_str!("tuned.toml"));
     let choice = spec.choose(&cache, &target, limits)?;
     let each: Option<u32> = choice.configuration.params.integer("EACH");
-    Ok(())
-}
-
-fn choose_without_a_spec(
-    cache: TunerCache,
-    target: Target,
-    limits: WorkgroupLimits,
-    default: Configuration,
-) -> Outcome {
-    let scale = Tunable::new(Program::opencl(SOURCE, "scale"))
-        .with_params(["WG", "EACH"])
-        .with_launch(Launch::over(["n"]).with_workgroup(["WG"]).with_per_item(["EACH"]))
-        .with_problem("n", 1048576);
-    let choice = cache.choose(&Query::for_tunable(&target, &scale, limits), &default);
-    Ok(())
-}
-
-fn answer_with_a_size(cache: TunerCache, target: Target, limits: WorkgroupLimits) -> Outcome {
-    let shape = StaticProgramShape::new([1048576, 1, 1]);
-    let query = Query::new(&target, &Program::wgsl(SHADER, "main"), shape, limits);
-    let size = cache.answer(&query, DEFAULT).size;
     Ok(())
 }
 

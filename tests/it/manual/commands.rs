@@ -4,8 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use forge_profile::wgpu31;
-use tuner_cache::{Origin, TunerCache, WorkgroupLimits};
-use tuner_spec::Spec;
+use tuner_cache::{Origin, Params, TunerCache, WorkgroupLimits};
+use tuner_spec::Sweep;
 use workspace_tests::in_repository;
 
 use super::page::Page;
@@ -29,7 +29,7 @@ fn run_script(scratch: &Scratch, script: &str) -> Ran {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
-fn the_readme_tunes_ships_and_gates_a_kernel() {
+fn the_readme_tunes_ships_uses_and_gates_a_kernel() {
     let (readme, scratch) = (Page::read("README.md"), Scratch::new());
     readme.save(&["scale.wgsl", "scale.toml"], &scratch);
     let steps: Vec<_> = readme.blocks_of("sh").filter(|step| !step.contains("cargo ")).collect();
@@ -39,8 +39,8 @@ fn the_readme_tunes_ships_and_gates_a_kernel() {
             .replace("hwid bench", "hwid bench --time 0.05")
     };
     let steps: Vec<_> = steps.into_iter().map(shorten).collect();
-    let [tune, export, record, check] = &steps[..] else { panic!("{steps:?}") };
-    for step in [tune, export, record] {
+    let [tune, ship, record, check] = &steps[..] else { panic!("{steps:?}") };
+    for step in [tune, ship, record] {
         let ran = run_script(&scratch, step);
         assert_eq!(ran.code, Some(0), "{step}{}", ran.stderr);
     }
@@ -56,15 +56,19 @@ fn the_readme_tunes_ships_and_gates_a_kernel() {
         ran.stdout
     );
 
+    // The README's program has its bundle built in, so its calls are repeated here with the new one.
+    let run = readme.blocks_of("sh").find_map(|step| step.split_once("cargo run -- ")).unwrap();
+    let problem = Params::new().with("n", run.1.trim().parse::<u32>().unwrap());
     let shader = ("scale.wgsl", readme.file("scale.wgsl"));
-    let spec = Spec::parse(readme.file("scale.toml"), "scale.toml", &[shader]).unwrap();
+    let sweep = Sweep::parse(readme.file("scale.toml"), "scale.toml", &[shader]).unwrap();
     let bundle = fs::read_to_string(scratch.path("tuned.toml")).unwrap();
     let cache = TunerCache::in_memory().with_bundle(bundle);
-    let is_in_bundle = |adapter: &wgpu::Adapter| {
-        let choice = spec.choose(&cache, &wgpu31::target(adapter), WorkgroupLimits::WEBGPU);
-        choice.unwrap().origin == Origin::Bundle
+    let gets_a_winner = |adapter: &wgpu::Adapter| {
+        let target = wgpu31::target(adapter);
+        let choice = sweep.choose(&cache, &target, WorkgroupLimits::WEBGPU, &problem);
+        choice.unwrap().origin == Origin::NearbyProblem
     };
-    assert!(wgpu31::adapters().iter().any(is_in_bundle));
+    assert!(wgpu31::adapters().iter().any(gets_a_winner));
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn anchor(heading: &str) -> String {
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    for page in Page::all() {
+    for page in Page::all().into_iter().chain([Page::read("CHANGELOG.md")]) {
         for link in page.links.iter().filter(|link| !link.starts_with("https://")) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let path =
@@ -26,9 +26,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
-fn the_readme_links_to_every_page_of_the_manual() {
-    let readme = Page::read("README.md");
-    let linked: Vec<_> = readme.links.iter().map(|link| readme.path.with_file_name(link)).collect();
+fn the_table_of_contents_links_to_every_page_of_the_manual() {
+    let contents = Page::read("docs/README.md");
+    let linked: Vec<_> =
+        contents.links.iter().map(|link| contents.path.with_file_name(link)).collect();
     for page in Page::all().iter().filter(|page| !page.path.ends_with("README.md")) {
         assert!(linked.contains(&page.path), "{}", page.path.display());
     }

@@ -21,6 +21,38 @@ use crate::{Program, StaticProgramShape};
 ///     .with_launch(Launch::over(["n", "n"]).with_workgroup(["BX", "BY"]))
 ///     .with_problem("n", 1024);
 /// ```
+///
+/// [`Query::for_tunable`](crate::Query::for_tunable) asks for its record.
+///
+/// # Repeating a spec
+///
+/// A program that should depend on this crate alone must repeat these parts of its spec. A `Tunable`
+/// that differs just misses, so compare its key with that of `tuner_spec::Spec::query` in a test. One
+/// that has its `Space` in Rust gets all this from `gpu_tuner::tunable`.
+///
+/// | in the spec | in the program |
+/// | --- | --- |
+/// | the source and `entry` | [`Program::wgsl`], [`Program::opencl`] or [`Program::cuda`], after [`inline_includes`](crate::inline_includes) or [`inline_cuda_includes`](crate::inline_cuda_includes) if it has headers |
+/// | `[constants]` | [`Program::with_value`], and for `{ expr = "n" }`, [`Program::with_constant`] with `"n"` |
+/// | `[[step]]` | [`Program::with_step`] for each |
+/// | `build_options` | [`Program::with_build_options`], less the options that name headers. If a driver's variable adds options, give it `opencl_info::opencl3_012::driver_build_options` in a second call |
+/// | the names in `[params]` | [`Self::with_params`] |
+/// | `size`, `groups`, `workgroup`, `per_item` | [`Self::with_launch`], with the same expressions |
+/// | `[problem]` | [`Self::with_problem`] |
+///
+/// Where only the workgroup's size is searched over a fixed `size`, the key has a
+/// [`StaticProgramShape`] in place of the launch, which is `size` over `per_item`. Give that to
+/// [`Query::new`](crate::Query::new). If such a spec has figures that are not an axis of `size`, use
+/// [`Self::with_shape`], and add just those figures. With `per_item`, add them all.
+///
+/// # What it cannot know
+///
+/// - It does not know the spec's arguments. If there are records of several, it gets the fastest
+///   configuration that is a finalist in all of them, or else the default.
+/// - It gets a hint from another problem only if no restriction or bound of that spec could rule it
+///   out, or if the query has [a filter](crate::Query::with_hint_filter).
+/// - A record knows only the limits that its main launch needs, so check any step with a `workgroup`
+///   of its own yourself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Tunable {
