@@ -19,10 +19,9 @@ pub(super) type Table = BTreeMap<String, Spanned<Value>>;
 
 /// The keys that belong above the first table, and that could be taken for figures below it.
 #[rustfmt::skip]
-pub(super) const TOP_LEVEL_KEYS: [&str; 18] = [
+pub(super) const TOP_LEVEL_KEYS: [&str; 15] = [
     "entry", "size", "groups", "workgroup", "per_item", "guarded", "default", "candidates",
     "restrictions", "flops", "bytes", "build_options", "size_defines", "verify", "l2",
-    "language", "preprocess", "inputs",
 ];
 
 #[derive(Deserialize)]

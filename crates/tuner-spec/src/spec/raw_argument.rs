@@ -12,7 +12,7 @@ use super::figures::file_at;
 use super::{Snapshot, argument_checks, data_file};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table, such as { len = 1024 } or { value = 3 }")]
 pub(super) struct RawArgument {
     pub name: Option<String>,
     #[serde(rename = "type")]
