@@ -125,7 +125,7 @@ fn the_winner_is_remembered_and_ships_with_the_cache_alone() {
 
         scratch.edit("k.toml", "n = 256", "n = 512");
         assert!(
-            scratch.run("cache explain k.toml").stdout.contains("only for these shapes: n=256")
+            scratch.run("cache explain k.toml").stdout.contains("only for these problems: n=256")
         );
     }
 }

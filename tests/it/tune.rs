@@ -59,7 +59,7 @@ fn a_comment_hits_and_code_shape_topology_and_driver_do_not() {
         assert_eq!(tune()["from"], "measured");
 
         scratch.edit(&spec, "size = [65536]", "size = [32768]");
-        assert!(explain().contains("only for these shapes: 65536"));
+        assert!(explain().contains("only for these problems: 65536"));
         assert_eq!(tune()["from"], "measured");
 
         scratch.edit(&source, "] + y[", "] - y[");

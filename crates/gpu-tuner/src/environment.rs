@@ -29,6 +29,7 @@ pub trait Environment: Debug + Send + Sync {
     ///
     /// It is asked twice in a search, while the tuner launches nothing. This crate cannot tell, so
     /// by default there is nothing. `gpu_probe::Probe::disturbances` reads it from NVML and sysfs.
+    /// Pass its `Shared` on as `OtherProgram`, its `Throttled` as `Throttled`, and the rest as `Background`.
     fn disturbances(&self, _target: &Target, _moment: Moment) -> Vec<Disturbance> {
         Vec::new()
     }

@@ -1,4 +1,14 @@
 //! Takes a sample on a GPU, in the same way through every API.
+//!
+//! Restoring a buffer is never part of the time:
+//! - In OpenCL, each launch has its own profiling event.
+//! - In CUDA, each launch has its own pair of events, or a sample has one pair if nothing is restored. The
+//!   stream is held until the whole sample is queued, so that the host's time falls between no pair.
+//! - In wgpu, the timestamp that begins a pass need not wait for earlier commands. So the time counts from
+//!   the end of an empty pass after the copy, if that is later.
+//! - By the wall's clock, each launch is timed alone, less the usual time of an empty submission.
+//!
+//! All but OpenCL's times include the device's pause between two launches, of a microsecond or two.
 
 use std::collections::VecDeque;
 use std::ops::Range;

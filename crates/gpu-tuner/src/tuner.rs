@@ -327,7 +327,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         let subject = format!("the record whose winner is {}", record.configuration());
         match internal::refute(self.cache(), record, query) {
             Ok(()) => {
-                log::warn!("{subject} fails these checks, and is withheld until a tuning passes")
+                log::warn!("{subject} fails these checks, and is refuted until a tuning passes")
             }
             Err(error) => log::warn!("{subject} fails these checks, but cannot be marked: {error}"),
         }

@@ -83,6 +83,10 @@ impl FromStr for Digest {
 crate::serde_as_text!(Digest);
 
 /// Names one kind of device through one API. Tuning records are filed under it.
+///
+/// It leaves out whatever changes with software on the same hardware: drivers, addresses, binding sizes,
+/// alignments, subgroup sizes, timestamp support, global memory and extensions. Dozen counts as an API of
+/// its own, so Vulkan that is translated to Direct3D never shares records with native Vulkan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 #[doc(alias = "device fingerprint", alias = "device hash")]

@@ -31,7 +31,7 @@ pub enum GateError {
     #[error("{}", line(.0))]
     Baseline(String),
     /// Neither the machine nor the results say what they were measured on.
-    #[error("the hardware is unknown, so there is no key to file the results under")]
+    #[error("the hardware is unknown, so there is no name to file the results under")]
     Unidentified,
     /// Results that belong together were measured on different kinds of device.
     #[error("some results are from {} and some from {}", line(.first), line(.second))]

@@ -125,7 +125,7 @@ impl Gate {
             report.notes.push("nothing was compared: there are no results".into());
         } else if !exists {
             report.notes.push(format!(
-                "there is no baseline for {}; keys that have one: {}",
+                "there is no baseline for {}; there is one for: {}",
                 if passed_over.is_empty() { gate.keys()?.join(" or ") } else { key },
                 self.recorded_keys()
             ));
@@ -164,7 +164,7 @@ impl Gate {
     fn note_on_device(&self, in_use: &Self) -> Option<String> {
         let (own, named) = (&self.machine.gpu, &in_use.machine.gpu);
         (!own.is_empty() && own != named).then(|| {
-            format!("the results are from {named}, so they go under its key and not that of {own}")
+            format!("the results are from {named}, so they go under its name and not that of {own}")
         })
     }
 
@@ -254,7 +254,7 @@ impl Gate {
             && then != now
         {
             let cause = format!(
-                "it was recorded with a GPU count of {then}, and this job's is {now}, so this machine needs a key of its own"
+                "it was recorded with a GPU count of {then}, and this job's is {now}, so this machine needs a baseline of its own"
             );
             return Err(GateError::Hardware(about(&self.folder.path(key), cause)));
         }

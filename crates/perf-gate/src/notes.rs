@@ -33,7 +33,7 @@ pub(crate) fn on_hardware(baseline: &Baseline, now: &Machine, key: &str) -> Vec<
     let is_software = identify(&now.gpu).kind == DeviceKind::Software;
     if now.model.is_none() && !is_software && now.keys().iter().any(|own| own == key) {
         notes.push(format!(
-            "the GPU's product is not known, so other products may share the key {key}"
+            "the GPU's product is not known, so other products may share the baseline {key}"
         ));
     }
     notes

@@ -238,7 +238,7 @@ fn each_miss_and_staleness_is_explained() {
     assert_eq!(explained(query(100)), "this kernel was never tuned");
     cache.insert(record(&query(100), 128)).unwrap();
     assert_eq!(explained(query(100)), "");
-    assert_eq!(explained(query(200)), "tuned only for these shapes: 100");
+    assert_eq!(explained(query(200)), "tuned only for these problems: 100");
     assert!(explained(query(100).unguarded()).contains("128×1×1 does not fit"));
     assert!(explained(query_on(query(1).target(), "b", 100)).contains("source"));
     assert_eq!(

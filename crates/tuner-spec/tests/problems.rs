@@ -39,10 +39,10 @@ fn a_problem_that_is_written_wrongly_is_named() {
         ("{ m = { from = 0, to = 8 } }", "column 17: the range of `m`"),
         ("{ m = { from = 9, to = 8 } }", "the range of `m`"),
         ("{ m = { from = 1, to = 8, by = 2 } }", "the range of `m`"),
-        ("[]", "must list 1 to 1000 shapes"),
-        ("[{ m = 1 }, { k = 1 }]", "each shape needs the first's figures: m"),
+        ("[]", "must list 1 to 1000 problems"),
+        ("[{ m = 1 }, { k = 1 }]", "each problem needs the first's figures: m"),
         ("[{ m = 1 }, { m = 1 }]", "lists m=1 twice"),
-        ("[{ m = [1, 2] }]", "`m` of a shape"),
+        ("[{ m = [1, 2] }]", "`m` of a listed problem"),
         ("4", "a table of figures, or a list"),
     ] {
         let error = sweep(problem).unwrap_err();

@@ -30,7 +30,7 @@ fn record_on_one_h100_and_gate_the_rest() {
     for (machine, key) in [("h100-mig", "h100-sxm-mig-2g.20gb"), ("mi300x", "mi300x")] {
         let report = gate(machine).check(&taking(1.0)).unwrap();
         assert_eq!((report.key.as_str(), report.passed), (key, false));
-        assert!(report.notes[0].ends_with("keys that have one: h100"), "{report}");
+        assert!(report.notes[0].ends_with("there is one for: h100"), "{report}");
         assert!(!report.to_string().contains("--"), "a library's caller has no such flags");
     }
 }

@@ -22,7 +22,7 @@ fn it_notes_cards_of_several_models() {
 fn it_notes_a_key_that_is_not_the_gate_s() {
     let said = notes("h100-mig", "--key --replay");
     assert!(
-        said.contains("the gate would use the key h100-sxm-mig-2g.20gb, and not h100"),
+        said.contains("the gate would use the baseline h100-sxm-mig-2g.20gb, and not h100"),
         "{said}"
     );
     let said = notes("h100-x8", "--key --replay");

@@ -96,7 +96,7 @@ fn a_refuted_record_is_neither_exported_nor_imported_again() {
     scratch.write("y.bin", [0; 4096]);
     scratch.edit("k.toml", "atol = 5", "expect = 'y.bin'");
     let stderr = scratch.run(TUNE).stderr;
-    assert!(stderr.contains("fails `expect`") && stderr.contains("is withheld"), "{stderr}");
+    assert!(stderr.contains("fails `expect`") && stderr.contains("is refuted"), "{stderr}");
     assert_eq!(scratch.json("cache import tuned.toml")["written"], 0);
     assert!(!scratch.run("cache export").stdout.contains("[[record]]"));
 }

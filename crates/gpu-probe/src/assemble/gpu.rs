@@ -193,7 +193,7 @@ fn remarks(gpu: &Gpu, card: &Sighting, reports: &Reports, host: &dyn Host) -> Ve
         remarks.push("Vulkan reaches it only through Dozen, a translation layer".into());
     }
     if card.partitions.iter().any(|partition| partition.accessible == Some(false)) {
-        remarks.push("this process may not open the render nodes of some of its partitions".into());
+        remarks.push("this process may not open the render nodes of some of its slices".into());
     }
     remarks
 }

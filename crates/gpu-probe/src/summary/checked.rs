@@ -46,10 +46,13 @@ impl CheckedHardware {
         match inventory.machine().map(|machine| machine.keys()) {
             Ok(keys) if keys.contains(&own_key) => {}
             Ok(keys) if !keys.is_empty() => {
-                caveats.push(format!("the gate would use the key {}, and not {own_key}", keys[0]));
+                caveats.push(format!(
+                    "the gate would use the baseline {}, and not {own_key}",
+                    keys[0]
+                ));
             }
-            Ok(_) => caveats.push(format!("the gate would not use the key {own_key}")),
-            Err(error) => caveats.push(format!("the gate would use no key, as it {error}")),
+            Ok(_) => caveats.push(format!("the gate would not use the baseline {own_key}")),
+            Err(error) => caveats.push(format!("the gate would use no baseline, as it {error}")),
         }
         caveats
     }

@@ -3,6 +3,10 @@
 //! Nothing says whether an argument with no `range` may be negative or large. It may hold indices,
 //! or be what a square root is taken of. So the kernel that gives the right result is launched on such
 //! numbers, and an argument keeps to its usual ones in any direction where that goes wrong.
+//!
+//! It goes wrong if it crashes, hangs, goes out of bounds, disagrees with itself, or gives mostly NaN or
+//! infinity. A job in the caller's own process could survive neither a crash nor a hang, so it leaves out
+//! the step that goes far outside the usual range.
 
 use std::time::{Duration, Instant};
 

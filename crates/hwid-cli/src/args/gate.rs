@@ -10,7 +10,7 @@ use super::values::fraction;
 
 #[derive(Args)]
 pub(crate) struct GateArgs {
-    /// The folder with one baseline file for each hardware key
+    /// The folder with one baseline file for each kind of machine
     #[arg(long, value_name = "DIR", required_unless_present_any = ["against", "against_rev"])]
     pub baselines: Option<PathBuf>,
     /// In place of a command: criterion's folder, the text of `cargo bench`, or the JSON of `hwid bench`, hyperfine, Google Benchmark, pytest-benchmark, nvbench or Bencher
@@ -59,8 +59,8 @@ pub(crate) struct GateArgs {
     /// Record the results as the baseline; a command is run ten times
     #[arg(long)]
     pub update: bool,
-    /// Use this key in place of the hardware's own, whichever device the results name
-    #[arg(long, value_name = "KEY")]
+    /// Use the baseline of this name, whichever hardware this is or the results name
+    #[arg(long, value_name = "NAME")]
     pub hardware: Option<String>,
     /// How to print the report
     #[arg(long, value_enum, default_value_t = Format::Table, conflicts_with = "json")]

@@ -90,7 +90,7 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid hardware --key\n  hwid hardware --url http://node7:8080 --json"
     )]
     Hardware {
-        /// Print the gate key, such as h100
+        /// Print the class, such as h100
         #[arg(long)]
         key: bool,
         #[command(flatten)]

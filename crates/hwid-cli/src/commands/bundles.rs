@@ -41,7 +41,7 @@ pub(super) fn export(args: &ExportArgs, cache: &TunerCache, output: Output) -> R
     })?;
     if exported.refuted > 0 {
         let records = count(exported.refuted, "record");
-        output.note(&format!("warning: left out {records} that a later tuning has contradicted"));
+        output.note(&format!("warning: left out {records} that a later tuning has refuted"));
     }
     let Some(path) = &args.output else {
         warn_of_doubtful_records(&exported.bundle, output);
@@ -112,7 +112,7 @@ pub(super) fn import(files: &[PathBuf], cache: &TunerCache, output: Output) -> R
     let imported = cache.import(&bundle)?;
     if imported.refuted > 0 {
         let records = count(imported.refuted, "record");
-        output.note(&format!("warning: left out {records} that a tuning here has contradicted"));
+        output.note(&format!("warning: left out {records} that a tuning here has refuted"));
     }
     output.result(&imported, || {
         let written = count(imported.written, "record");

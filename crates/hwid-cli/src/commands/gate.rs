@@ -158,7 +158,7 @@ fn advice(error: &GateError, probe_failure: Option<Unidentified>) -> String {
             "{}; give one with --hardware, such as `cpu` if this machine is meant to have no GPU",
             probe_failure.map(|cause| format!(" ({cause})")).unwrap_or_default()
         ),
-        GateError::Hardware(_) => " (--hardware names the key)".into(),
+        GateError::Hardware(_) => " (--hardware names the baseline)".into(),
         GateError::Devices { .. } => "; if that is meant, say so with --hardware".into(),
         GateError::Overlap { .. } => {
             "; if each is a run of the same suite, say so with --repeated".into()

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::output::{Output, to_json};
 use crate::render::{self, GrowingTable};
 
-const HEADER: [&str; 6] = ["name", "kind", "vendor", "model", "arch", "gate key"];
+const HEADER: [&str; 6] = ["name", "kind", "vendor", "model", "arch", "class"];
 const MAX_LINE_BYTES: u64 = 16 << 20;
 /// A batch ends here at the latest, and else when the input has no more lines ready.
 const MAX_BATCH_BYTES: usize = 64 << 10;

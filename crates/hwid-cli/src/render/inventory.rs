@@ -63,7 +63,7 @@ fn is_nameless(gpu: &Gpu) -> bool {
 }
 
 fn partition_row(partition: &Partition, count: usize) -> Vec<String> {
-    let name = format!("└ {count} × {}", partition.profile.as_deref().unwrap_or("partition"));
+    let name = format!("└ {count} × {}", partition.profile.as_deref().unwrap_or("slice"));
     let bytes = partition.memory_bytes.or(partition.cuda.and_then(|cuda| cuda.memory_bytes));
     let state = if partition.accessible == Some(false) {
         "no access"

@@ -29,7 +29,7 @@ pub(crate) fn origin(origin: Origin) -> &'static str {
         Origin::NearbyProblem => "a nearby problem",
         Origin::SimilarGpu => "a similar GPU",
         Origin::Default => "the default",
-        _ => "a hint",
+        _ => "another record",
     }
 }
 

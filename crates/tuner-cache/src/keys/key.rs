@@ -65,6 +65,9 @@ impl fmt::Display for StaticProgramShape {
 /// Names one kernel at one problem, the same in every release. It is `v1-` and 64 hex digits, or
 /// `v2-` and as many for a kernel with named parameters, and for any on CUDA.
 ///
+/// The first 16 digits are of the program's [fingerprint](Program::fingerprint). The others are of a hash
+/// of that and the shape. In `v2`, it also has the parameters' names, the launch expressions and the problem.
+///
 /// ```
 /// use tuner_cache::{Program, StaticProgramShape, TunerProgramKey};
 ///

@@ -47,10 +47,10 @@ pub enum Miss {
     #[error("it was not tuned for this problem on this kind of device")]
     Untuned,
     /// There are records, but none that is known to be right for the query's inputs.
-    #[error("it was tuned only with other inputs")]
+    #[error("it was tuned only with other arguments")]
     OtherInputs,
     /// A later tuning has contradicted the record.
-    #[error("a later tuning has contradicted its record")]
+    #[error("a later tuning has refuted its record")]
     Refuted,
     /// The record's winner is past the limits, or is one that the caller does not permit.
     #[error("its tuned configuration cannot be used here")]

@@ -79,13 +79,13 @@ impl fmt::Display for Reason {
             Self::Provisional => "provisional: its timings were noisy or its budget ran out".into(),
             Self::Unusable(cause) => format!("its record is unusable: {cause}"),
             Self::DoesNotFit(size) => {
-                format!("the stored size {size} does not fit these limits or this shape")
+                format!("the stored size {size} does not fit these limits or this problem")
             }
             Self::SourceChanged => {
                 "the source, constants or build options changed since it was tuned".into()
             }
             Self::OtherShapes(shapes) => {
-                format!("tuned only for these shapes: {}", shapes.join(", "))
+                format!("tuned only for these problems: {}", shapes.join(", "))
             }
             Self::OtherDevices(devices) => {
                 format!("tuned on another device: {}", devices.join(", "))
@@ -99,14 +99,13 @@ impl fmt::Display for Reason {
                 "its search left configurations untried or timed out, and this one would go further"
                     .into()
             }
-            Self::Refuted => {
-                "a later tuning contradicted its record, and none has passed since".into()
-            }
+            Self::Refuted => "a later tuning refuted its record, and none has passed since".into(),
             Self::OtherInputs => {
                 "tuned only with other lengths, scalars, ranges or data files".into()
             }
             Self::SeveralInputs => {
-                "tuned with several inputs, and the query does not say which it has".into()
+                "tuned with several sets of arguments, and the query does not say which it has"
+                    .into()
             }
             Self::OtherSearch(search) => format!("found by another search ({search})"),
             Self::BadBundle(cause) => format!("the bundle is unusable: {cause}"),

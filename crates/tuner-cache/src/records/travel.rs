@@ -2,6 +2,9 @@
 //!
 //! Each tuned problem's record has one row, so the table goes wherever records go. Every row lists all
 //! travellers, so a row that is lost makes a choice less informed, but never wrong.
+//!
+//! Only the latest table of a device and a `max_invocations` is used, and only by a spec of its family. An
+//! excluded winner serves no other problem while any row of the family on that device lists it.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};

@@ -264,8 +264,8 @@ impl TryFrom<StoredRecord> for Record {
         };
         if stored.key != TunerProgramKey::new(stored.api, stored.fingerprint, shape, &signature) {
             return Err(malformed(match stored.key.version() {
-                1 => "its key is not that of its fingerprint and shape",
-                _ => "its key is not that of its fingerprint, parameters, launch and problem",
+                1 => "its key is not that of its `fingerprint` and `items`",
+                _ => "its key is not that of its `fingerprint`, parameters, launch and problem",
             }));
         }
         let measured_at = humantime::parse_rfc3339(&stored.measured_at)

@@ -1,5 +1,9 @@
 //! The folder of record files. The latest record of a key is `<topology hash>/<key>.toml`, and any
 //! others are beside it in `<key>.displaced`.
+//!
+//! A writer creates a randomly named file exclusively, syncs it and renames it, so readers take no lock.
+//! Writers of one key take a lock, and go on without it where locks do not work. Pruning clears the
+//! temporary files of killed writers after an hour.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};

@@ -1,6 +1,9 @@
 //! Whether the timings of a search can be believed, and what explains it if they cannot.
 //!
 //! The timings decide, because the load figures of an ordinary desktop always show something.
+//!
+//! If the default's time did not hold or the GPU was shared, the next search of a large space takes those
+//! times again instead of reading them from the journal.
 
 use std::mem::discriminant;
 

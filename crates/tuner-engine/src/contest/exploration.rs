@@ -1,4 +1,7 @@
 //! The first half of a search, which tries one configuration after another as cheaply as it can.
+//!
+//! The next ones are built meanwhile. The model gets only a few builders at first, and more as its trials
+//! grow, because it cannot learn from a build that is still running.
 
 use std::collections::VecDeque;
 use std::time::Duration;

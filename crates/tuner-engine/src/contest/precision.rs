@@ -1,4 +1,7 @@
 //! How finely a final has to tell times apart, and how finely its clock can.
+//!
+//! Two finalists that read the same whole number of ticks in nearly every launch may still differ by
+//! almost a tick. That counts as doubt, and not as a tie.
 
 use tuner_cache::Timer;
 

@@ -1,4 +1,7 @@
 //! The order of trials: the default and the hints first, and then what the strategy proposes.
+//!
+//! In a sweep, the winner of the nearest problem stands in for an older record's, so it is tried whatever
+//! the budget.
 
 use std::collections::VecDeque;
 

@@ -2,6 +2,9 @@
 //!
 //! That check is dear, so most configurations never get it. But a stored finalist may become an
 //! answer just as the winner does.
+//!
+//! While exploring, only the first to agree with the default gets it, and any that leads by a fifth. Once
+//! one has failed it, every finalist gets it.
 
 use super::{Contest, Move};
 use crate::sampling::{Action, Checked};

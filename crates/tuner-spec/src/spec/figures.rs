@@ -62,7 +62,9 @@ impl ProblemFigures {
         written: &[Spanned<Table>],
     ) -> Result<Self, Error> {
         if !(1..=MOST_PROBLEMS).contains(&written.len()) {
-            return Err(document.error(format!("`problem` must list 1 to {MOST_PROBLEMS} shapes")));
+            return Err(
+                document.error(format!("`problem` must list 1 to {MOST_PROBLEMS} problems"))
+            );
         }
         let names = in_written_order(first).into_iter().map(|(name, _)| name.clone());
         let mut all: Vec<_> =
@@ -71,14 +73,15 @@ impl ProblemFigures {
         for table in written {
             if !table.get_ref().keys().eq(first.keys()) {
                 let names: Vec<_> = first.keys().map(String::as_str).collect();
-                let cause = format!("each shape needs the first's figures: {}", names.join(", "));
+                let cause = format!("each problem needs the first's figures: {}", names.join(", "));
                 return Err(document.error_at(table, cause));
             }
             let mut shape = Params::new();
             for ProblemFigure { name, values } in &mut all {
                 let written = &table.get_ref()[name];
                 let Some(value) = scalar(written.get_ref()) else {
-                    let cause = format!("`{name}` of a shape must be a number, boolean or string");
+                    let cause =
+                        format!("`{name}` of a listed problem must be a number, boolean or string");
                     return Err(document.error_at(written, cause));
                 };
                 if !values.contains(&value) {

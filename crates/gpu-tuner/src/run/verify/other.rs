@@ -1,4 +1,8 @@
 //! The right results on other data than the timed, and comparing with them.
+//!
+//! Before a configuration is refused, the right result is worked out again with each input float nudged.
+//! A result that then moves is at the mercy of rounding, as where a sum cancels or meets a threshold, and
+//! may be off by more.
 
 use std::sync::Arc;
 
@@ -128,7 +132,7 @@ impl Verifier {
     }
 
     fn basis(&self) -> Result<Basis, Failure> {
-        let lack = || Failure::ProvesNothing("`expect` holds only for the usual data".into());
+        let lack = || Failure::ProvesNothing("`expect` holds only for the timed data".into());
         self.basis.clone().ok_or_else(lack)
     }
 }

@@ -1,5 +1,9 @@
 //! Bayesian optimisation: a Gaussian process predicts each configuration's time, and the one with
 //! the greatest expected improvement is tried next.
+//!
+//! It predicts the logarithm of the time. Times are capped, so that it spends nothing on how slow the slow
+//! configurations are, and a failure counts as that cap. The constants were chosen on recorded spaces,
+//! where the scores of those that were tried differed by about 0.01.
 
 mod cholesky;
 mod covariance;
