@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::tests::Built;
-use crate::{alone, cross, example, install, languages, nvrtc, package, paths};
+use crate::{alone, cross, docs, example, install, languages, nvrtc, package, paths};
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 
@@ -14,6 +14,7 @@ type Step = (&'static str, fn(&Shell) -> Result<()>);
 const FOR_A_CHANGE: &[Step] = &[
     ("rustfmt", rustfmt),
     ("paths", paths::check),
+    ("licences", docs::check_licences),
     ("dependencies", alone::check_dependencies),
     ("scripts", languages::lint_scripts),
     ("clippy", clippy),
@@ -25,6 +26,7 @@ const FOR_A_CHANGE: &[Step] = &[
 /// Packaging comes first, because it refuses a checkout with changes.
 const FOR_A_RELEASE: &[Step] = &[
     ("package", package::run),
+    ("docs", docs::run),
     ("alone", alone::check_builds),
     ("example", example::run),
     ("msrv", cross::minimum_version),

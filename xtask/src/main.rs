@@ -5,6 +5,7 @@ mod alone;
 mod ci;
 mod cluster;
 mod cross;
+mod docs;
 mod example;
 mod install;
 mod languages;
@@ -22,9 +23,9 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   demo                          show the inventory, tune a kernel, and show the cached answer
   ci [STEP]...                  run the lints and the tests; the steps are rustfmt, paths,
-                                dependencies, scripts, clippy, rustdoc, wasm and tests
-  release-check [STEP]...       run the slow checks; the steps are package, alone, example, msrv
-                                and cross
+                                licences, dependencies, scripts, clippy, rustdoc, wasm and tests
+  release-check [STEP]...       run the slow checks; the steps are package, docs, alone, example,
+                                msrv and cross
   fixtures [--bless]            replay the recorded machines, or refresh their expectations
   stress [--short]              write one cache from many processes, and kill them
   bench [GROUP]... [SPACES]     measure the targets against their peers; the groups are probe,

@@ -1,6 +1,6 @@
 //! Uses the committed crates as a user would, from outside the checkout.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
@@ -29,16 +29,9 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     let _target = sh.push_env("CARGO_TARGET_DIR", &target);
     let _no_debug_info = sh.push_env("CARGO_PROFILE_DEV_DEBUG", "false");
     let _cache = sh.push_env("HWID_CACHE_DIR", scratch.path().join("cache"));
-    let version = crate::metadata(sh)?["packages"][0]["version"]
-        .as_str()
-        .context("the workspace has no version")?
-        .to_owned();
+    let version = version(sh)?;
     // The two installs below are the verification.
-    cmd!(
-        sh,
-        "cargo package --quiet --no-verify --workspace --exclude soften --exclude xtask --exclude workspace-tests"
-    )
-    .run()?;
+    let packages = unpack_all(sh, scratch.path())?;
     let _outside = sh.push_dir(scratch.path());
 
     for library in alone::libraries() {
@@ -46,24 +39,37 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     }
 
     let mut patches = Vec::new();
-    for name in alone::libraries().chain(["hwid-cli"]) {
-        let archive = target.join(format!("package/{name}-{version}.crate"));
-        cmd!(sh, "tar -xzf {archive}").run()?;
-        if name != "hwid-cli" {
-            let unpacked = scratch.path().join(format!("{name}-{version}"));
-            patches.push(format!("--config=patch.crates-io.{name}.path='{}'", unpacked.display()));
-        }
+    for (name, unpacked) in packages.iter().filter(|(name, _)| *name != "hwid-cli") {
+        patches.push(format!("--config=patch.crates-io.{name}.path='{}'", unpacked.display()));
     }
     let kernels = scratch.path().join(format!("tuner-spec-{version}/kernels/size-only"));
-    install_and_tune(sh, "from-git", &["--git".into(), url, "hwid-cli".into()], &kernels)?;
+    install_and_ship(sh, "from-git", &["--git".into(), url, "hwid-cli".into()], &kernels)?;
     let unpacked = format!("hwid-cli-{version}");
     check_gpu_probe_is_ours(sh, &unpacked, &version, &patches)?;
-    install_and_tune(
+    install_and_ship(
         sh,
         "from-package",
         &[&["--path".into(), unpacked], &patches[..]].concat(),
         &kernels,
     )
+}
+
+fn version(sh: &Shell) -> Result<String> {
+    let metadata = crate::metadata(sh)?;
+    Ok(metadata["packages"][0]["version"].as_str().context("the workspace has no version")?.into())
+}
+
+/// Packages every crate, and unpacks it under `folder`. It returns each one's name and its own folder.
+pub(crate) fn unpack_all(sh: &Shell, folder: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
+    let unpublished = ["soften", "xtask", "workspace-tests"].map(|name| format!("--exclude={name}"));
+    cmd!(sh, "cargo package --quiet --no-verify --workspace {unpublished...}").run()?;
+    let (version, archives) = (version(sh)?, crate::target_dir(sh)?.join("package"));
+    let mut packages = Vec::new();
+    for name in alone::libraries().chain(["hwid-cli"]) {
+        cmd!(sh, "tar -xzf {archives}/{name}-{version}.crate -C {folder}").run()?;
+        packages.push((name, folder.join(format!("{name}-{version}"))));
+    }
+    Ok(packages)
 }
 
 /// Builds and runs a program that depends on `library` alone. `root` is the checkout.
@@ -106,13 +112,17 @@ fn check_gpu_probe_is_ours(
     Ok(())
 }
 
-fn install_and_tune(sh: &Shell, root: &str, source: &[String], kernels: &Path) -> Result<()> {
+fn install_and_ship(sh: &Shell, root: &str, source: &[String], kernels: &Path) -> Result<()> {
     cmd!(sh, "cargo install --quiet --debug --root {root} {source...}").run()?;
     let (hwid, spec) =
         (sh.current_dir().join(root).join("bin/hwid"), kernels.join("saxpy-wgsl.toml"));
     let answer: serde_json::Value =
         serde_json::from_str(&cmd!(sh, "{hwid} tune --json --force {spec}").read()?)?;
     ensure!(answer[0]["from"] == "measured", "the hwid {root} did not tune: {answer}");
-    println!("the hwid {root} tuned saxpy to {}", answer[0]["workgroup_size"]);
+    for file in ["toml", "py"].map(|extension| format!("{root}.{extension}")) {
+        cmd!(sh, "{hwid} ship {spec} --output {file}").run()?;
+        cmd!(sh, "{hwid} ship {spec} --output {file} --check").run()?;
+    }
+    println!("the hwid {root} tuned and shipped saxpy, at {}", answer[0]["workgroup_size"]);
     Ok(())
 }

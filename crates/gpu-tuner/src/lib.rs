@@ -38,7 +38,7 @@
 //! | --- | --- |
 //! | tune your own pipeline on your own wgpu device | `wgpu31::PassRunner` or `wgpu30::PassRunner` |
 //! | tune your own OpenCL kernel on your own queue | `opencl3_012::KernelRunner` |
-//! | tune your own CUDA launches in your own context and workload | `cuda::KernelRunner` |
+//! | tune your own CUDA launches in your own context and stream | `cuda::KernelRunner` |
 //! | tune through any other API | the [`Runner`] trait, with a [`Stopwatch`] to time and [`Builds`] to compile ahead |
 //! | tune on first run, while the application goes on | [`Tuner::tune_in_background`] |
 //! | tune in steps on your own thread, or show progress | [`Session`] |

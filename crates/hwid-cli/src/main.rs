@@ -1,4 +1,5 @@
-//! The `hwid` command: arguments and printing. The logic is in the libraries.
+// The binary has the arguments and the printing. The logic is in the libraries.
+#![doc = include_str!("../README.md")]
 
 mod args;
 mod commands;

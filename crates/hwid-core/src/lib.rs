@@ -12,7 +12,7 @@
 //! ```
 //!
 //! - [`identify`] classifies a name or a PCI id.
-//! - [`ids`] gives the gate key, which names a class of machine.
+//! - [`ids`] names the class of a machine, such as `h100`.
 //! - [`Target`] is a device as one API sees it. The other crates meet in it.
 //! - [`Configuration`] is what tuning finds: a workgroup size, and values for named parameters.
 //! - [`FieldHasher`] makes the hashes that outlive a build.
@@ -21,6 +21,7 @@
 //!
 //! - `utf16`: the hwid crates that read files then take UTF-16 too. They turn it on themselves.
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod address;
 mod arch;

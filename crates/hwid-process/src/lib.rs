@@ -24,6 +24,7 @@
 //!
 //! - `worker`: the module `worker`, in which a copy of the program answers requests.
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod dialogue;
 mod process;

@@ -131,7 +131,7 @@ fn owner<'a>(key: &str, baseline: &'a Baseline) -> Option<&'a Machine> {
     is_first_key(key, recorder).then_some(recorder)
 }
 
-/// Release 0.2 let another product overwrite the file of a product whose model is its class. Such a
+/// Another product may have overwritten the file of a product whose model is its class. Such a
 /// file looks just like one that was recorded for the whole class on purpose.
 fn doubt_about(key: &str, baseline: &Baseline) -> Option<String> {
     let recorder = unshared_recorder(baseline)?;

@@ -5,15 +5,20 @@
 //!
 //! A [`Report`] is one element of what `hwid tune --json` prints, so a page can also be drawn later:
 //!
-//! ```no_run
+//! ```
 //! use tuner_report::{Page, Report};
+//! # let json = r#"[{
+//! #     "spec": "blur.toml", "params": { "WG": 64 }, "problem": {}, "from": "measured", "launches": 9,
+//! #     "median_ns": 41200, "timer": "device", "verified": true, "provisional": false,
+//! #     "under_load": false, "candidates": [], "trials": []
+//! # }]"#;
 //!
-//! let reports: Vec<Report> = serde_json::from_str(&std::fs::read_to_string("tuned.json")?)?;
+//! // `json` is what `hwid tune blur.toml --json` printed.
 //! let mut page = Page::new();
-//! for report in reports {
+//! for report in serde_json::from_str::<Vec<Report>>(json)? {
 //!     page.add(report);
 //! }
-//! std::fs::write("report.html", page.to_html())?;
+//! assert!(page.to_html().contains("blur.toml"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

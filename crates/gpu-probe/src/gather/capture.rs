@@ -60,7 +60,7 @@ impl Capture {
         Self { version: 1, origin: "captured".into(), target_sources, evidence }
     }
 
-    /// The machine to replay. Release 0.2 asked about the render node of a card's first partition
+    /// The machine to replay. A stored capture may ask about the render node of a card's first partition
     /// alone, and took its answer for all of them.
     pub(crate) fn host(&self) -> RecordedHost {
         let mut evidence = self.evidence.clone();

@@ -28,7 +28,7 @@ pub struct Inventory {
     pub unmatched: Vec<Target>,
     /// How each source ended.
     pub sources: Vec<ProbeSource>,
-    /// `None` in the JSON of release 0.2.
+    /// `None` if the JSON that it was read from does not say.
     pub(crate) blind_spots: Option<Vec<BlindSpot>>,
 }
 
@@ -95,7 +95,7 @@ impl Inventory {
         if let Some(spots) = &self.blind_spots {
             return spots.clone();
         }
-        // An inventory from release 0.2 does not have them, so any fault may hide a GPU.
+        // An inventory that was read from JSON may lack them, so any fault may hide a GPU.
         let faults = self.sources.iter().filter(|source| source.status.is_fault());
         faults.map(|source| BlindSpot { vendor: None, reason: source.to_string() }).collect()
     }
