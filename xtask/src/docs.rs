@@ -28,7 +28,11 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
 
     let (mut members, mut patches) = (Vec::new(), String::new());
     for (name, unpacked) in &packages {
-        let listed = metadata["packages"].as_array().into_iter().flatten().find(|each| each["name"] == *name);
+        let listed = metadata["packages"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|each| each["name"] == *name);
         for key in ["keywords", "categories"] {
             ensure!(listed.is_some_and(|own| own[key][0].is_string()), "{name} has no {key}");
         }
@@ -38,17 +42,21 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         members.push(unpacked.display().to_string());
         patches += &format!("{name} = {{ path = {unpacked:?} }}\n");
     }
-    let manifest = format!("[workspace]\nresolver = \"3\"\nmembers = {members:?}\n[patch.crates-io]\n{patches}");
+    let manifest = format!(
+        "[workspace]\nresolver = \"3\"\nmembers = {members:?}\n[patch.crates-io]\n{patches}"
+    );
     sh.write_file(folder.join("Cargo.toml"), manifest)?;
     sh.copy_file("Cargo.lock", &folder)?;
 
     // docs.rs has a nightly compiler, which alone marks the items that need a feature.
     let _packages = sh.push_dir(&folder);
-    let doc = cmd!(sh, "cargo doc --quiet --workspace --all-features --no-deps --target-dir {target}");
+    let doc =
+        cmd!(sh, "cargo doc --quiet --workspace --all-features --no-deps --target-dir {target}");
     doc.env("RUSTC_BOOTSTRAP", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings").run()?;
 
     for name in alone::libraries() {
-        let page = sh.read_file(target.join(format!("doc/{}/index.html", name.replace('-', "_"))))?;
+        let page =
+            sh.read_file(target.join(format!("doc/{}/index.html", name.replace('-', "_"))))?;
         ensure!(page.contains("rust-example-rendered"), "the front page of {name} has no example");
     }
     let workers = sh.read_file(target.join("doc/tuner_spec/struct.Workers.html"))?;

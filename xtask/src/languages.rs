@@ -35,7 +35,7 @@ pub(crate) fn lint_scripts(sh: &Shell) -> Result<()> {
     install(sh)?;
     let tools = crate::target_dir(sh)?.join("languages/bin");
     let (python, c) = (tracked(sh, "*.py")?, tracked(sh, "*.c")?);
-    cmd!(sh, "{tools}/ruff check --no-cache --target-version py39 {python...}").run()?;
+    cmd!(sh, "{tools}/ruff check --no-cache {python...}").run()?;
     if !c.is_empty() {
         let checks = "--enable=warning,portability";
         cmd!(sh, "cppcheck --quiet --error-exitcode=1 {checks} {c...}").run()?;

@@ -61,7 +61,8 @@ fn version(sh: &Shell) -> Result<String> {
 
 /// Packages every crate, and unpacks it under `folder`. It returns each one's name and its own folder.
 pub(crate) fn unpack_all(sh: &Shell, folder: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
-    let unpublished = ["soften", "xtask", "workspace-tests"].map(|name| format!("--exclude={name}"));
+    let unpublished =
+        ["soften", "xtask", "workspace-tests"].map(|name| format!("--exclude={name}"));
     cmd!(sh, "cargo package --quiet --no-verify --workspace {unpublished...}").run()?;
     let (version, archives) = (version(sh)?, crate::target_dir(sh)?.join("package"));
     let mut packages = Vec::new();

@@ -60,7 +60,7 @@ impl<C: Borrow<TunerCache> + Send + 'static> Tuner<C> {
     /// # Errors
     ///
     /// If there is nothing to use meanwhile, because the job has no default that can run on this
-    /// device. Whatever else goes wrong is in the handle's [outcome](BackgroundTuning::outcome).
+    /// device, or only one that has failed at another problem. Whatever else goes wrong is in the handle's [outcome](BackgroundTuning::outcome).
     #[doc(alias = "spawn", alias = "async", alias = "first run")]
     pub fn tune_in_background<R>(self, job: Job<R>) -> Result<BackgroundTuning, Error>
     where
@@ -75,7 +75,7 @@ impl<C: Borrow<TunerCache> + Send + 'static> Tuner<C> {
         }
 
         let default = session.default_configuration()?;
-        let shared = Shared::new(session.choice(&default));
+        let shared = Shared::new(session.first_choice(&default)?);
         let (for_thread, threads_subject) = (shared.clone(), subject.clone());
         let work = move || {
             // The session is dropped in here, so whoever sees the result finds the device free.

@@ -30,13 +30,14 @@ pub fn headline(reports: &[impl Borrow<Report>]) -> Option<String> {
 pub(crate) fn sweep(reports: &[Report]) -> Markup {
     let cell =
         |own: Option<f64>| html! { td { @if let Some(own) = own { (median(&reports[0], own)) } } };
+    let has_rates = reports.iter().any(|report| rates(report).into_iter().next().is_some());
     html! {
         @if let Some(headline) = headline(reports) { p.headline { (headline) } }
         (curves(reports))
         table {
             tr {
                 th { "problem" } th { "winner" } th { (quantity(&reports[0])) } th { "default" } th { "gain" }
-                th { "speed" } th {}
+                th { @if has_rates { "speed" } } th {}
             }
             @for report in reports {
                 tr {

@@ -39,6 +39,10 @@ fn answers_are_those_of_python() {
         ("a in [1, 7.0] and b not in (1, 2,) and mode in ['fast']", true.into()),
         ("not a + 1 in range(0, 64, 8)", false.into()),
         ("a in [b * i for i in range(-3, 0)] + [twice // 2]", true.into()),
+        (
+            "5 in range(a, b, -2) and b not in range(a, b, -1) and 2.5 not in range(10**9)",
+            true.into(),
+        ),
         ("a in []", false.into()),
         ("max([a - i for i in range(3) if i]) + min([b])", 4.into()),
         ("a & a - 1 == 6", true.into()),
@@ -72,7 +76,7 @@ fn mistakes_name_their_place_and_cause() {
         ("a && b", Syntax, "write `and`"),
         ("a in 3", Syntax, "expected a list or a `range` before `3`"),
         ("[a] == 1", Syntax, "a list can only follow `in`"),
-        ("1 in range(a)", UnknownName, "cannot depend on `a`"),
+        ("1 in [i for i in range(a)]", UnknownName, "can depend on `a`"),
         ("a & 1.0", Evaluation, "given a float"),
         ("log2(b)", Evaluation, "not above 0"),
         ("a = 1", Syntax, "write `==`"),
@@ -125,7 +129,7 @@ fn lists_of_values_are_those_of_python() {
         assert_eq!(values.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), right);
     }
     for (text, cause) in [
-        ("[n]", "cannot depend on `n`"),
+        ("[n]", "can depend on `n`"),
         ("range(1.5)", "takes integers"),
         ("range(0, 4, 0)", "cannot be 0"),
         ("[1] * 2", "expected `+` and another list"),

@@ -20,7 +20,8 @@ const TUNED_GPUS: [&str; 5] = [
     "llvmpipe (LLVM 15.0.6, 256 bits)",
 ];
 /// A name and an `arch` for a selector, and then the name that means the same to `hwid choose`.
-const ASKING_GPUS: [(&str, &str, &str); 14] = [
+const ASKING_GPUS: [(&str, &str, &str); 15] = [
+    ("NVIDIA RTX A5000 Laptop GPU", "", ""),
     ("NVIDIA GeForce RTX 3090", "", ""),
     ("NVIDIA GeForce RTX 3090 Ti", "", ""),
     ("NVIDIA RTX A4000", "sm_86", ""),
@@ -39,11 +40,11 @@ const ASKING_GPUS: [(&str, &str, &str); 14] = [
 const RESTRICTIONS: [&str; 7] = [
     "m % A == 0",
     "A == 1 or k % (A * 2) == 0",
-    "B in [1, 3] or m / k > 0.5",
+    "B in [1, 3] or m / k > alpha",
     "A * B <= max(m, 4) < 3000 or A == 1",
     "mode == 'row' or A & 4 == 0",
     "(m - 70) // -A % 3 != 1 or A == 1",
-    "B == 1 or k % 2 == 0",
+    "B == 1 or k in range(0, 100 * m, 2)",
 ];
 const TUNED_M: [i64; 3] = [4, 64, 1024];
 const TUNED_K: [i64; 2] = [16, 256];
@@ -110,7 +111,7 @@ fn random_problem(random: &mut Rng) -> Params {
     };
     let problem = Params::new().with("m", figure(&TUNED_M)).with("k", figure(&TUNED_K));
     let mode = ["row", "column", "row", "column", "other"][random.usize(..5)];
-    problem.with("mode", mode).with("alpha", if random.u8(..20) == 0 { 1.5 } else { 0.5 })
+    problem.with("mode", mode)
 }
 
 fn random_expression(random: &mut Rng, depth: u32) -> String {

@@ -59,14 +59,43 @@ fn shipping_loses_neither_a_file_nor_what_only_the_selector_knows() {
     scratch.json("tune k.toml --replay k.csv --gpu H100 --cache-dir other");
     scratch.json("ship k.toml --output all.toml --cache-dir other");
     scratch.json("ship k.toml --bundle all.toml --output tuned.py");
-    let before = std::fs::read(scratch.path("tuned.py")).unwrap();
     assert_refused(&scratch, "ship k.toml --output tuned.py", "answers k.toml on H100");
+    scratch.edit("k.toml", "[1, 4]", "[1, 4, 8]");
+    assert_refused(&scratch, "ship k.toml --output tuned.py", "answers k.toml on H100");
+    scratch.write("k.toml", SPEC);
+    scratch.json("tune k.toml --replay k.csv --gpu H100 --problem n=4");
+    assert_refused(
+        &scratch,
+        "ship k.toml --output tuned.py",
+        "it has 4 records of k.toml, and only 3",
+    );
     scratch.write("new.toml", SPEC);
     assert_refused(&scratch, "ship new.toml --output tuned.py", "tune it first");
     tune(&scratch, "new.toml", "H100");
     assert_refused(&scratch, "ship new.toml --output tuned.py", "also answers k.toml");
-    scratch.json("ship k.toml --bundle all.toml --output tuned.py");
-    assert_eq!(std::fs::read(scratch.path("tuned.py")).unwrap(), before);
+    assert_eq!(scratch.json("ship k.toml --output tuned.py --check")[0]["records"], 4);
+}
+
+#[test]
+fn limits_are_never_dropped_unasked() {
+    let scratch = tuned();
+    let check = || scratch.run("ship k.toml --output tuned.js --limits webgpu --check").code;
+    scratch.json("ship k.toml --output tuned.js");
+    assert_eq!(check(), Some(1));
+    scratch.json("ship k.toml --output tuned.js --limits webgpu");
+    assert_eq!(check(), Some(0));
+    assert_refused(&scratch, "ship k.toml --output tuned.js", "within other limits");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn another_value_of_a_fixed_figure_gets_the_default() {
+    let scratch = tuned();
+    scratch.edit("k.toml", "n = [4, 64]", "n = [4, 64], k = 2");
+    tune(&scratch, "k.toml", "RTX 3090");
+    scratch.json("ship k.toml --output tuned.py");
+    let script = "for k in 2, 3: print(tuned.k('RTX 3090', {'n': 5, 'k': k}).origin)";
+    assert_eq!(python(&scratch, script), "nearby-problem\ndefault\n");
 }
 
 #[test]
@@ -96,7 +125,7 @@ fn a_bad_problem_raises_an_error_that_names_the_figure() {
         .map(|value| format!("`n` must be a whole number above 0, and not {value}"))
         .into();
     right.push("the problem has no `q`; it has: ['n']".into());
-    right.push("k: no configuration can serve this problem: {'n': 1099511627776}".into());
+    right.push("k: nothing stored answers, and the default cannot run here or has failed elsewhere: n=1099511627776".into());
     assert_eq!(python(&scratch, script).lines().collect::<Vec<_>>(), right);
 }
 

@@ -49,3 +49,29 @@ fn a_kernel_in_c_gets_every_macro_that_its_tuning_defined() {
         "{'block_size_x': 32, 'HALF': 50.0, 'T': 'unsigned int', 'WG': 32, 'grid_size_x': 4} {} --use_fast_math"
     );
 }
+
+#[test]
+fn a_shader_whose_size_only_the_tuner_can_set_is_refused() {
+    let searched = "candidates = [32]\ndefault = [32]";
+    for (size, keys, is_shipped) in [
+        ("64", searched, false),
+        ("SIDE", searched, false),
+        ("64", "workgroup = ['32 * T']", false),
+        ("SIDE", "workgroup = ['32 * T']", false),
+        ("64", "workgroup = [32]", false),
+        ("64", "workgroup = [64]", true),
+        ("WIDE, 1", "workgroup = ['32 * T']", true),
+    ] {
+        let shader = format!(
+            "const T = 1; const SIDE = 64; const WIDE = 32 * T; @compute @workgroup_size({size}) fn main() {{ _ = T; }}"
+        );
+        let scratch =
+            Scratch::with_spec("wgsl", &shader, &format!("size = [256]\nparams.T = [1]\n{keys}"));
+        let size_columns = if keys == searched { ["wg_x,wg_y,wg_z,", "32,1,1,"] } else { ["", ""] };
+        scratch.write("k.csv", format!("{}T,time_ms\n{}1,1\n", size_columns[0], size_columns[1]));
+        tune(&scratch, "k.toml", "H100");
+        let ran = scratch.run("ship k.toml --output tuned.js");
+        assert_eq!(ran.code == Some(0), is_shipped, "{size}, {keys}: {}", ran.stderr);
+        assert_eq!(ran.stderr.contains("make that size an `override`"), !is_shipped);
+    }
+}

@@ -143,6 +143,10 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
             (choice.configuration, choice.groups) = (record.configuration(), record.groups);
             (choice.origin, choice.reason) = (Origin::Cache, None);
         }
+        self.with_groups(choice)
+    }
+
+    fn with_groups(&self, mut choice: Choice) -> Choice {
         let space = self.job.space();
         if choice.groups.is_none() && space.dimensions() > 0 {
             choice.groups = space.dispatch(&choice.configuration).ok().map(|each| each.groups);
@@ -157,7 +161,21 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
     /// The choice and the outcome, if a record answers the job with no search.
     pub(crate) fn stored_answer(&self) -> Option<(Choice, Outcome)> {
         let record = self.tuner.trusted_record(&self.job)?;
-        Some((self.stored_choice().ok()?, Outcome::of_record(&record)))
+        Some((self.with_groups(self.stored_choice().ok()?), Outcome::of_record(&record)))
+    }
+
+    /// What to use until the search ends. It is no default that has failed at another problem.
+    pub(crate) fn first_choice(&self, default: &Configuration) -> Result<Choice, Error> {
+        let choice = self.choice(default);
+        let failed = tuner_cache::internal::failed_anywhere(self.tuner.cache(), &self.job.query);
+        let is_default = |each: &Configuration| {
+            each == default || (each.params == default.params && !self.job.space().searches_size())
+        };
+        if choice.origin == Origin::Default && failed.iter().any(is_default) {
+            let cause = format!("its default {default} has failed at another problem");
+            return Err(Error::new(ErrorKind::Space, &self.job.brief.subject, cause));
+        }
+        Ok(choice)
     }
 
     /// The configuration that the search has to beat.

@@ -158,3 +158,18 @@ fn the_choice_meanwhile_is_one_that_can_run() {
     let with_no_size = Space::builder().launch(Launch::over([4096])).build().unwrap();
     assert_eq!(start(with_no_size).err().unwrap().kind(), ErrorKind::Space);
 }
+
+#[test]
+fn a_stored_size_comes_with_its_workgroups() {
+    let (device, cache) = (Device::new(), in_memory());
+    let size = WorkgroupSize::new([64, 1, 1]).unwrap();
+    let space = Space::builder().launch(Launch::over([4096])).sizes([size]).default_size(size);
+    let job = || {
+        let (program, space) = (Program::opaque("", "k"), space.clone().build().unwrap());
+        Job::new(&device.target, WorkgroupLimits::WEBGPU, program, space, FnRunner::new(|_| ()))
+            .unverified()
+    };
+    Tuner::new(cache.clone()).tune(job()).unwrap();
+    let choice = Tuner::new(cache).tune_in_background(job()).unwrap().choice();
+    assert_eq!((choice.origin, choice.groups), (Origin::Cache, Some([64, 1, 1])));
+}

@@ -53,8 +53,12 @@ pub(super) fn check(args: &ShipArgs, output: Output) -> Result<Exit> {
     } else {
         let selector =
             File::open(&args.output).and_then(|file| text::read(file, MAX_SELECTOR_BYTES));
+        let limits = args.limits.get().without_device();
         let selector = selector.with_context(|| args.output.display().to_string())?;
-        specs.iter().map(|spec| spec.shipped_in_selector(&selector)).collect::<Result<_, _>>()?
+        specs
+            .iter()
+            .map(|spec| spec.shipped_in_selector(&selector, limits))
+            .collect::<Result<_, _>>()?
     };
     let line = |each: &Shipped| match (each.records, each.outdated) {
         (0, 0) => format!("{}: no record; tune and ship it", each.spec),

@@ -15,7 +15,7 @@ pub fn filler(vendor: Option<Vendor>) -> &'static str {
     match vendor {
         Some(Vendor::Nvidia) => "nvidia geforce tesla grid gpu generation with design edition",
         Some(Vendor::Amd) => "amd radeon instinct graphics series gpu oam",
-        Some(Vendor::Intel) => "intel graphics data center gpu",
+        Some(Vendor::Intel) => "intel mesa graphics data center gpu",
         _ => "gpu qualcomm",
     }
 }

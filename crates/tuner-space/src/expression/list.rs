@@ -4,7 +4,7 @@ use hwid_core::ParamValue;
 
 use super::Scalar;
 use super::parser::{Mistake, Parsed};
-use super::tree::{Comparison, Node, Operation};
+use super::tree::{Comparison, Node, Operation, Operator};
 use crate::{SpaceErrorKind, limits};
 
 pub(super) enum List {
@@ -35,18 +35,60 @@ impl Expander {
         Ok(items)
     }
 
-    /// `value in list`, as `value == first or value == second`.
+    /// `value in list`, as `value == first or value == second`. A range becomes a test of its bounds.
     pub(super) fn membership(&mut self, value: &Parsed, list: &List) -> Result<Parsed, Mistake> {
         let mut tests = Vec::new();
-        for item in self.items(list)? {
-            let operands = vec![self.copy(value, 0)?, item];
-            tests.push(Node::Apply(Operation::Compare(vec![Comparison::Equal]), operands));
+        match list {
+            List::Joined(parts) => {
+                for part in parts {
+                    tests.push(self.membership(value, part)?);
+                }
+            }
+            List::Range(arguments) => return self.is_in_range(value, arguments),
+            _ => {
+                for item in self.items(list)? {
+                    let operands = vec![self.copy(value, 0)?, item];
+                    tests.push(Node::Apply(Operation::Compare(vec![Comparison::Equal]), operands));
+                }
+            }
         }
         Ok(match tests.len() {
             0 => Node::Literal(false.into()),
             1 => tests.remove(0),
             _ => Node::Apply(Operation::Or, tests),
         })
+    }
+
+    /// `start <= value < stop and (value - start) % step == 0`, so the bounds may use names.
+    fn is_in_range(&mut self, value: &Parsed, arguments: &[Parsed]) -> Result<Parsed, Mistake> {
+        let (start, stop, step) = self.parts_of_range(arguments)?;
+        let bounds = match step > 0 {
+            true => vec![Comparison::LessOrEqual, Comparison::Less],
+            false => vec![Comparison::GreaterOrEqual, Comparison::Greater],
+        };
+        let (value, again) = (self.copy(value, 0)?, self.copy(value, 0)?);
+        let is_within =
+            Node::Apply(Operation::Compare(bounds), vec![self.copy(&start, 0)?, value, stop]);
+        let operators = vec![Operator::Subtract, Operator::Remainder];
+        let rest = Node::Apply(
+            Operation::Arithmetic(operators),
+            vec![again, start, Node::Literal(step.into())],
+        );
+        Ok(Node::Apply(Operation::And, vec![is_within, Node::Apply(Operation::Not, vec![rest])]))
+    }
+
+    fn parts_of_range(&mut self, arguments: &[Parsed]) -> Result<(Parsed, Parsed, i64), Mistake> {
+        let (zero, one) = (Node::Literal(0.into()), Node::Literal(1.into()));
+        let (start, stop, step) = match arguments {
+            [stop] => (&zero, stop, &one),
+            [start, stop] => (start, stop, &one),
+            [start, stop, step] => (start, stop, step),
+            _ => return Err((SpaceErrorKind::Syntax, "`range` takes one to three numbers".into())),
+        };
+        match integer(&self.copy(step, 0)?)? {
+            0 => Err(no_value("the step of a `range` cannot be 0".into())),
+            step => Ok((self.copy(start, 0)?, self.copy(stop, 0)?, step)),
+        }
     }
 
     fn add_items(&mut self, list: &List, items: &mut Vec<Parsed>) -> Result<(), Mistake> {
@@ -69,20 +111,8 @@ impl Expander {
     }
 
     fn add_range(&mut self, arguments: &[Parsed], items: &mut Vec<Parsed>) -> Result<(), Mistake> {
-        let mut numbers = Vec::new();
-        for argument in arguments {
-            match constant(&self.copy(argument, 0)?)? {
-                ParamValue::Integer(number) => numbers.push(number),
-                other => return Err(no_value(format!("`range` takes integers, and not {other}"))),
-            }
-        }
-        let (start, stop, step) = match numbers[..] {
-            [stop] => (0, stop, 1),
-            [start, stop] => (start, stop, 1),
-            [_, _, 0] => return Err(no_value("the step of a `range` cannot be 0".into())),
-            [start, stop, step] => (start, stop, step),
-            _ => return Err((SpaceErrorKind::Syntax, "`range` takes one to three numbers".into())),
-        };
+        let (start, stop, step) = self.parts_of_range(arguments)?;
+        let (start, stop) = (integer(&start)?, integer(&stop)?);
         let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
         for number in numbers.take_while(|&at| if step > 0 { at < stop } else { at > stop }) {
             self.take_step()?;
@@ -157,12 +187,19 @@ pub(super) fn constant(node: &Parsed) -> Result<ParamValue, Mistake> {
     tree.evaluate(&[]).map(ParamValue::from).map_err(|fault| no_value(fault.to_string()))
 }
 
+fn integer(node: &Parsed) -> Result<i64, Mistake> {
+    match constant(node)? {
+        ParamValue::Integer(number) => Ok(number),
+        other => Err(no_value(format!("`range` takes integers, and not {other}"))),
+    }
+}
+
 fn without_names(node: &Parsed) -> Result<Node<usize>, Mistake> {
     match node {
         Node::Literal(value) => Ok(Node::Literal(value.clone())),
         Node::Variable(name) => {
             let cause = format!(
-                "a parameter's values, a `range` and the `if` of a list cannot depend on `{name}`"
+                "neither a parameter's values nor the length of a list can depend on `{name}`"
             );
             Err((SpaceErrorKind::UnknownName, cause))
         }

@@ -103,7 +103,7 @@ impl C {
 
         // C has no empty struct.
         let [mut problem_type, mut problem, mut params_field] = [const { String::new() }; 3];
-        if !figures.is_empty() {
+        if figures.iter().any(|each| each.fixed.is_none()) {
             problem_type = format!(
                 "typedef struct {{\n{}}} {public}_problem;\n\n",
                 self.fields(figures, "    ")
@@ -115,13 +115,16 @@ impl C {
                 format!("    struct {{\n{}    }} params;\n", self.fields(params, "        "));
         }
         let mut take_figures = String::new();
-        for (slot, Field { name, kind }) in (*places..).zip(figures) {
+        for (slot, Field { name, kind, fixed }) in (*places..).zip(figures) {
             let (name, maker) = (identifier(name, self.reserved()), spelling_of(*kind).maker);
-            take_figures +=
-                &format!("    question.slots[{slot}] = hwid_{maker}(problem.{name});\n");
+            let value = match fixed {
+                Some(value) => self.operand(value),
+                None => format!("hwid_{maker}(problem.{name})"),
+            };
+            take_figures += &format!("    question.slots[{slot}] = {value};\n");
         }
         let mut give_params = String::new();
-        for (slot, Field { name, kind }) in params.iter().enumerate() {
+        for (slot, Field { name, kind, .. }) in params.iter().enumerate() {
             let (name, member) = (identifier(name, self.reserved()), spelling_of(*kind).member);
             give_params += &format!("    choice.params.{name} = question.slots[{slot}]{member};\n");
         }
@@ -170,14 +173,14 @@ static inline {public}_choice {public}(
     }
 
     fn fields(&self, fields: &[Field], margin: &str) -> String {
-        let declare = |Field { name, kind }: &Field| {
+        let declare = |Field { name, kind, .. }: &Field| {
             format!(
                 "{margin}{}{};\n",
                 spelling_of(*kind).declared,
                 identifier(name, self.reserved())
             )
         };
-        fields.iter().map(declare).collect()
+        fields.iter().filter(|each| each.fixed.is_none()).map(declare).collect()
     }
 }
 

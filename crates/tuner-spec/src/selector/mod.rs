@@ -44,7 +44,7 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 /// # Errors
 ///
 /// If a spec cannot be read, or nothing is known of one. A file that is there already is replaced only if
-/// it is a selector, and has no spec or GPU that the new one would lack.
+/// it is a selector, and has no spec, record or limit that the new one would lack.
 pub fn ship_selector(
     specs: &[Sweep],
     cache: &TunerCache,
@@ -62,7 +62,7 @@ pub fn ship_selector(
     let names = identifiers(&stems, syntax.reserved()).map_err(|cause| refuse(&cause))?;
     let records = internal::shippable(cache, &Bundle::default()).map_err(|cause| refuse(&cause))?;
 
-    let (mut functions, mut shipped, mut heading) = (Vec::new(), Vec::new(), Heading::default());
+    let (mut functions, mut shipped, mut heading) = (Vec::new(), Vec::new(), Heading::new(limits));
     for (sweep, name) in specs.iter().zip(names) {
         let mut version = SpecVersion::new(sweep)?;
         let mut bundle = Bundle::default();
@@ -90,7 +90,7 @@ pub fn ship_selector(
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         Err(error) => return Err(refuse(&error)),
     }
-    let source = heading.to_comment(syntax.comment_mark(), limits) + &syntax.file(&functions);
+    let source = heading.to_comment(syntax.comment_mark()) + &syntax.file(&functions);
     hwid_files::replace(path, source.as_bytes()).map_err(|error| refuse(&error))?;
     Ok(shipped)
 }
@@ -99,15 +99,20 @@ const NO_SELECTOR: &str = "it does not start as a selector does";
 
 impl Sweep {
     /// Like [`Self::shipped_in`], for the text of a selector. A selector has the spec's restrictions and
-    /// values written into it, so an edit to those outdates it too.
+    /// values written into it, so an edit to those outdates it too. So do other `limits` than it keeps to,
+    /// unless they are none.
     ///
     /// # Errors
     ///
     /// If the spec or its source cannot be read, or `selector` is none.
-    pub fn shipped_in_selector(&self, selector: &str) -> Result<Shipped, Error> {
+    pub fn shipped_in_selector(
+        &self,
+        selector: &str,
+        limits: WorkgroupLimits,
+    ) -> Result<Shipped, Error> {
         let heading = Heading::parse(selector)
             .ok_or_else(|| Error::new(ErrorKind::Input, "the file to check", NO_SELECTOR))?;
-        Ok(heading.summary(self, SpecVersion::new(self)?.posed()))
+        Ok(heading.summary(self, SpecVersion::new(self)?.posed(), limits))
     }
 }
 

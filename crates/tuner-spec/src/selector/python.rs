@@ -24,8 +24,8 @@ impl Syntax for Python {
         "False None True and as assert async await break class continue def del elif else except
         finally for from global if import in is lambda nonlocal not or pass raise return try while
         with yield
-        Any ArithmeticError Callable Choice Iterable Iterator Mapping NamedTuple Optional Sequence
-        TypeError Union Value ValueError all annotations any array bool builtins dict float frozenset functools
+        Any ArithmeticError Callable Choice Iterable Iterator Mapping NamedTuple Sequence
+        TypeError Value ValueError all annotations any array bool builtins dict float frozenset functools
         int isinstance len list math next numbers object operator re str tuple zip"
     }
 

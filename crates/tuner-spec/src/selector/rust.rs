@@ -70,7 +70,10 @@ impl Rust {
         }
         let spec = self.data(spec).after("static SPEC: Spec = ").lines(layout, 1, ";");
 
-        let figure = |Field { name, kind }: &Field| {
+        let figure = |Field { name, kind, fixed }: &Field| {
+            if let Some(value) = fixed {
+                return literal(value).into();
+            }
             let variant = match kind {
                 Kind::Float => "Float",
                 Kind::Boolean => "Bool",
@@ -80,7 +83,7 @@ impl Rust {
             format!("{variant}(problem.{})", identifier(name, self.reserved())).into()
         };
         let values = Code::group("let figures = [", figures.iter().map(figure).collect(), "]");
-        let param = |(slot, Field { name, kind }): (usize, &Field)| {
+        let param = |(slot, Field { name, kind, .. }): (usize, &Field)| {
             let conversion = match kind {
                 Kind::Count | Kind::Integer => ".as_i64()?",
                 Kind::Float => ".as_f64()?",
@@ -94,7 +97,7 @@ impl Rust {
         let open = format!("let params = |{reading}: [Slot; {room}]| Some(Params {{ ");
         let params_of = Code::group(open, params.iter().enumerate().map(param).collect(), " })");
         let [values, params_of] = [values, params_of].map(|code| code.lines(layout, 2, ";"));
-        let problem = if figures.is_empty() { "_" } else { "problem" };
+        let problem = if figures.iter().all(|each| each.fixed.is_some()) { "_" } else { "problem" };
         let [figures, params] = [figures, params].map(|fields| self.fields(fields));
         format!(
             r#"
@@ -106,7 +109,7 @@ pub use self::{name}::select as {name};
 pub mod {name} {{
     use super::hwid::{{Value::*, *}};
 
-    /// The figures of a problem.
+    /// The figures that the spec varies.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct Problem {{
 {figures}    }}
@@ -139,7 +142,7 @@ pub mod {name} {{
     }
 
     fn fields(&self, fields: &[Field]) -> String {
-        let declare = |Field { name, kind }: &Field| {
+        let declare = |Field { name, kind, .. }: &Field| {
             let spelled = match kind {
                 Kind::Count | Kind::Integer => "i64",
                 Kind::Float => "f64",
@@ -150,7 +153,7 @@ pub mod {name} {{
             let (name, description) = (identifier(name, self.reserved()), kind.description());
             format!("        /// It is {description}.\n        pub {name}: {spelled},\n")
         };
-        fields.iter().map(declare).collect()
+        fields.iter().filter(|each| each.fixed.is_none()).map(declare).collect()
     }
 
     fn data(&self, data: &Data) -> Code {

@@ -3,7 +3,7 @@
 use gpu_tuner::plan::tokens::enclosed;
 use gpu_tuner::plan::{ConstantValue, Language, Plan};
 use hwid_core::ParamValue;
-use tuner_space::{Formula, SpaceError};
+use tuner_space::{Formula, OpenSpace};
 
 use crate::spec::Posed;
 
@@ -33,11 +33,12 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn new(posed: &Posed) -> Result<Self, SpaceError> {
+    pub(super) fn new(posed: &Posed) -> Result<Self, String> {
         let plan = posed.spec().and_then(|spec| spec.plan());
         let mut given = Vec::new();
         for (name, _) in posed.space().params() {
-            let source = Source::Formula(posed.rules.space.formula(name, name)?);
+            let formula = posed.rules.space.formula(name, name);
+            let source = Source::Formula(formula.map_err(|error| error.to_string())?);
             given.push(Setting { name: name.into(), source });
         }
         for constant in &posed.rules.constants {
@@ -51,7 +52,9 @@ impl Settings {
         Ok(match plan {
             // What a preprocessor prints is not known here, so its overrides and consts cannot be told apart.
             Some(plan) if plan.source.is_unprinted() => Self::of_c(plan, given),
-            Some(plan) if plan.language() == Language::Wgsl => Self::of_wgsl(plan, given),
+            Some(plan) if plan.language() == Language::Wgsl => {
+                Self::of_wgsl(plan, &posed.rules.space, given)?
+            }
             Some(plan) => Self::of_c(plan, given),
             None => Self { defines: given, consts: Vec::new() },
         })
@@ -76,15 +79,31 @@ impl Settings {
     }
 
     /// A pipeline refuses a name that is no override, so one that only expressions use is left out.
-    fn of_wgsl(plan: &Plan, mut given: Vec<Setting>) -> Self {
+    fn of_wgsl(plan: &Plan, space: &OpenSpace, mut given: Vec<Setting>) -> Result<Self, String> {
         let tokens = Language::Wgsl.tokens(&plan.source.text);
         let declarations = declarations(&tokens);
         let further = (0..plan.steps.len()).filter(|&step| step != plan.main_step());
-        for (launch, step) in [plan.main_step()].into_iter().chain(further).enumerate() {
+        let steps = [plan.main_step()].into_iter().chain(further);
+        let launches = [&space.launch].into_iter().chain(&space.further_steps);
+        for (launch, (step, formulas)) in steps.zip(launches).enumerate() {
+            let written = if formulas.workgroup.is_empty() { &space.launch } else { formulas };
             for entry in plan.entries_of(&plan.steps[step]).unwrap_or_default() {
-                for (axis, name) in size_overrides(&declarations, &entry) {
-                    given
-                        .push(Setting { name: name.into(), source: Source::Size { launch, axis } });
+                let axes = size_axes(&declarations, &entry);
+                if !follows_launch(&declarations, &axes, &written.workgroup, plan) {
+                    return Err(format!(
+                        "the tuning has replaced the `@workgroup_size` of `{entry}`, which a selector \
+                         cannot do for your program; make that size an `override`, and tune again"
+                    ));
+                }
+                for (axis, tokens) in axes.iter().enumerate() {
+                    if let [name] = &tokens[..]
+                        && find(&declarations, "override", name).is_some()
+                    {
+                        given.push(Setting {
+                            name: (*name).into(),
+                            source: Source::Size { launch, axis },
+                        });
+                    }
                 }
             }
         }
@@ -102,7 +121,7 @@ impl Settings {
                 list.push(Setting { name: key.into(), source });
             }
         }
-        settings
+        Ok(settings)
     }
 }
 
@@ -142,18 +161,45 @@ fn override_key<'a>(all: &[Declaration<'a>], name: &'a str) -> Option<&'a str> {
     }
 }
 
-/// The axes of the size of `entry` that are an override, which may be converted to another type.
-fn size_overrides<'a>(all: &[Declaration<'a>], entry: &str) -> Vec<(usize, &'a str)> {
+/// The tokens of each axis of the size of `entry`, less any conversion to another type.
+fn size_axes<'a>(all: &[Declaration<'a>], entry: &str) -> [Vec<&'a str>; 3] {
     let size = find(all, "fn", entry).and_then(|function| attribute(function, "workgroup_size"));
-    let mut overrides = Vec::new();
-    for (axis, tokens) in size.unwrap_or_default().split(|token| token == ",").take(3).enumerate() {
-        let mut words =
-            tokens.iter().filter(|token| !["u32", "i32", "(", ")"].contains(&token.as_str()));
-        if let (Some(name), None) = (words.next(), words.next())
-            && find(all, "override", name).is_some()
-        {
-            overrides.push((axis, name.as_str()));
-        }
+    let mut axes = size.unwrap_or_default().split(|token| token == ",");
+    [(); 3].map(|()| {
+        let tokens = axes.next().unwrap_or_default().iter().map(String::as_str);
+        tokens.filter(|token| !["u32", "i32", "(", ")"].contains(token)).collect()
+    })
+}
+
+/// Whether a shader with these `axes` has the size of its launch once it has its settings. The tuner can
+/// also replace a size that is fixed in the source. `workgroup` is empty if the size is searched.
+fn follows_launch(
+    all: &[Declaration],
+    axes: &[Vec<&str>; 3],
+    workgroup: &[Formula],
+    plan: &Plan,
+) -> bool {
+    let is_override = |name: &str| find(all, "override", name).is_some();
+    if axes.iter().flatten().any(|name| is_override(name)) {
+        return true;
     }
-    overrides
+    let follows = |(axis, tokens): (usize, &Vec<&str>)| {
+        let length = workgroup.get(axis).map_or(Ok(1), |formula| formula.fixed_count(u64::MAX));
+        let text = if tokens.is_empty() { "1".into() } else { tokens.join(" ") };
+        match text.trim_end_matches(['u', 'i']).parse() {
+            Ok(number) => length == Ok(number),
+            Err(_) => {
+                length.is_ok() || tokens.iter().any(|name| depends_on_setting(all, name, plan, 0))
+            }
+        }
+    };
+    !workgroup.is_empty() && axes.iter().enumerate().all(follows)
+}
+
+/// Whether the spec sets the const `name`, or one that it is worked out from.
+fn depends_on_setting(all: &[Declaration], name: &str, plan: &Plan, depth: usize) -> bool {
+    const LONGEST_CHAIN: usize = 4;
+    let used = find(all, "const", name).filter(|_| depth < LONGEST_CHAIN).unwrap_or_default();
+    plan.defines(name)
+        || used.iter().skip(2).any(|other| depends_on_setting(all, other, plan, depth + 1))
 }

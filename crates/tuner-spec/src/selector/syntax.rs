@@ -99,7 +99,9 @@ pub(super) fn identifiers(
     for (later, identifier) in all.iter().enumerate() {
         if let Some(earlier) = all[..later].iter().position(|other| other == identifier) {
             let [earlier, later] = [earlier, later].map(|at| names[at].as_ref());
-            return Err(format!("`{earlier}` and `{later}` would both be called `{identifier}`"));
+            return Err(format!(
+                "`{earlier}` and `{later}` would both be called `{identifier}`, so rename one"
+            ));
         }
     }
     Ok(all)

@@ -89,6 +89,9 @@ impl Kind {
 pub(super) struct Field {
     pub name: String,
     pub kind: Kind,
+    /// The one value of a figure that the spec does not vary. A struct has no field for it, since C
+    /// would take one that is left out for 0.
+    pub fixed: Option<ParamValue>,
 }
 
 /// All that a selector has for one spec.
@@ -116,7 +119,11 @@ impl Function {
     ) -> Result<Self, Error> {
         let reader = Reader { sweep, posed, cache, limits, sizes: listed_sizes(sweep, posed)? };
         let open = &posed.rules.space;
-        let field = |name: &str, values| Field { name: name.into(), kind: Kind::of(values) };
+        let field = |name: &str, values| Field {
+            name: name.into(),
+            kind: Kind::of(values),
+            fixed: posed.family.fixed.get(name).cloned(),
+        };
         let figures: Vec<_> =
             open.figures.iter().map(|name| field(name, sweep.figures.values_of(name))).collect();
         if let Some(Field { name, .. }) = figures.iter().find(|each| each.kind == Kind::Mixed) {
@@ -127,7 +134,8 @@ impl Function {
         }
 
         let of_space = |error| Error::caused_by(ErrorKind::Space, sweep.name(), error);
-        let Settings { defines, consts } = Settings::new(posed).map_err(of_space)?;
+        let Settings { defines, consts } = Settings::new(posed)
+            .map_err(|cause| Error::new(ErrorKind::Input, sweep.name(), cause))?;
         let settings: Vec<_> = defines.iter().chain(&consts).collect();
         let routine = RoutineWriter::write(open, &reader.slots(&figures), &settings, limits)
             .map_err(of_space)?;
@@ -135,6 +143,10 @@ impl Function {
         let gpus = internal::tuned_gpus(cache, &posed.query(&named_target(""), limits)?);
         let defaults = reader.defaults();
         let places = defaults.len();
+        let lack = match open.searches_size && open.default_size.is_none() {
+            true => "the spec's `default` gives no size",
+            false => "the default cannot run here or has failed elsewhere",
+        };
         let names = |settings: &[Setting]| texts(settings.iter().map(|each| each.name.clone()));
         let spec = Data::Record(
             "Spec",
@@ -150,10 +162,7 @@ impl Function {
                 ("defines", names(&defines)),
                 ("consts", names(&consts)),
                 ("options", Data::Text(posed.build_options().into())),
-                (
-                    "no_answer",
-                    Data::Text(format!("{name}: no configuration can serve this problem")),
-                ),
+                ("no_answer", Data::Text(format!("{name}: nothing stored answers, and {lack}"))),
                 ("launch", Data::Launch),
                 ("gpus", Data::List("gpu", gpus.iter().map(|gpu| reader.gpu(gpu)).collect())),
                 ("architectures", Data::Architectures),
@@ -189,20 +198,19 @@ pub(super) fn architectures(functions: &[Function]) -> Vec<Data> {
             Arch::Intel(_) => Some(Vendor::Intel),
             _ => None,
         };
+        // The editions of a model have its architecture.
+        let filler = format!("{} laptop max q super ti", spellings::filler(vendor));
         let fields = vec![
             ("spellings", texts(spellings::of_arch(arch))),
-            ("models", models(spellings::models_of(arch), vendor)),
+            ("models", models(spellings::models_of(arch), filler)),
         ];
         Data::Record("Architecture", fields)
     };
     all.into_iter().rev().map(describe).collect()
 }
 
-fn models(names: Vec<String>, vendor: Option<Vendor>) -> Data {
-    Data::Record(
-        "Models",
-        vec![("names", texts(names)), ("filler", Data::Text(spellings::filler(vendor).into()))],
-    )
+fn models(names: Vec<String>, filler: String) -> Data {
+    Data::Record("Models", vec![("names", texts(names)), ("filler", Data::Text(filler))])
 }
 
 fn texts(all: impl IntoIterator<Item = String>) -> Data {
@@ -259,13 +267,13 @@ impl Reader<'_> {
         params.chain(axes).map(Data::Choices).collect()
     }
 
-    fn figure(&self, Field { name, kind }: &Field) -> Data {
+    fn figure(&self, Field { name, kind, fixed }: &Field) -> Data {
         Data::Record(
             "Figure",
             vec![
                 ("name", Data::Text(name.clone())),
                 ("kind", Data::Text(kind.word().into())),
-                ("fixed", Data::Maybe(self.posed.family.fixed.get(name).cloned())),
+                ("fixed", Data::Maybe(fixed.clone())),
                 ("complaint", Data::Text(format!("`{name}` must be {}", kind.description()))),
             ],
         )
@@ -298,7 +306,7 @@ impl Reader<'_> {
             "Gpu",
             vec![
                 ("name", Data::Text(gpu.target.name.clone())),
-                ("models", models(names, identity.vendor)),
+                ("models", models(names, spellings::filler(identity.vendor).into())),
                 (
                     "architecture",
                     Data::Text(identity.arch.map(|arch| arch.to_string()).unwrap_or_default()),

@@ -65,6 +65,11 @@ impl Posed {
         kernel.map_or("", |kernel| &kernel.build_options)
     }
 
+    /// Stands for its kernel or its program.
+    pub(crate) fn fingerprint(&self) -> hwid_core::Digest {
+        self.program.fingerprint()
+    }
+
     pub(crate) fn space(&self) -> &Space {
         self.outline.space()
     }

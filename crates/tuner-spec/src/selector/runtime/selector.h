@@ -540,16 +540,6 @@ static inline bool hwid_can_launch(hwid_question *question) {
     return hwid_holds(question->results[0]) && hwid_holds(question->results[1]);
 }
 
-static inline bool hwid_is_covered(const hwid_question *question) {
-    for (size_t at = 0; at < question->spec->figure_count; at++) {
-        const hwid_value *fixed = &question->spec->figures[at].fixed;
-        if (fixed->kind != HWID_IS_NONE && !hwid_is_same(fixed, hwid_problem(question) + at, 1)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static inline bool hwid_has_failed(const hwid_question *question, const hwid_gpus *gpus) {
     for (size_t at = 0; at < gpus->count; at++) {
         for (size_t each = 0; each < gpus->all[at]->excluded_count; each++) {
@@ -676,7 +666,7 @@ static inline const char *hwid_ask(hwid_question *question, const hwid_gpus *gpu
         }
     }
     if (reason) return reason;
-    if (!has_table || !hwid_is_covered(question)) return "untuned";
+    if (!has_table) return "untuned";
     question->origin = "nearby-problem";
     for (size_t at = 0; at < gpus->count; at++) {
         for (size_t each = 0; each < gpus->all[at]->table_count; each++) {
@@ -712,7 +702,6 @@ static inline const char *hwid_choose(hwid_question *question, const char *gpu, 
     if (reason) {
         long tries = 0;
         gpus = hwid_gpus_of(spec, NULL);
-        if (!hwid_is_covered(question)) gpus.count = 0;
         for (size_t at = 0; at < spec->places; at++) question->slots[at] = hwid_none();
         if (!hwid_find_default(question, 0, &tries, &gpus)) return spec->no_answer;
         question->origin = "default";

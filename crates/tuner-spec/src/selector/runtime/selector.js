@@ -247,7 +247,7 @@ const figureOf = ({ kind, complaint }, given) => {
     const integer = isWhole ? op.add(BigInt(given), 0n) : null;
     if (integer !== null && (kind === "integer" || (kind === "count" && given > 0))) return integer;
   }
-  throw new RangeError(`${complaint}, and not ${given}`);
+  throw new RangeError(`${complaint}, and not the ${typeof given} ${given}`);
 };
 
 /** @type {(spec: Spec, asked: Record<string, unknown>) => Slot[]} */
@@ -396,14 +396,15 @@ const asCode = (value) => {
 
 /**
  * @typedef {(
- *   gpu: string,
+ *   gpu: string | undefined,
  *   problem?: Record<string, Value | bigint>,
  *   arch?: string | { arch?: string | null } | null,
  * ) => Choice} Selector
  */
 
 /** @type {(spec: Spec) => Selector} */
-const selectorOf = (spec) => (gpu, asked, options) => {
+const selectorOf = (spec) => (name, asked, options) => {
+  const gpu = name ?? "";
   const arch = (typeof options === "string" ? options : options?.arch) ?? "";
   const problem = problemOf(spec, asked ?? {});
   let [found, word] = ask(spec, ownGpus(spec, gpu), problem);

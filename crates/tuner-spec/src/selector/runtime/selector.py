@@ -8,9 +8,9 @@ import numbers
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Optional, Union
+from typing import Any, NamedTuple
 
-Value = Union[bool, int, float, str]
+Value = bool | int | float | str
 
 
 class Choice(NamedTuple):
@@ -40,7 +40,7 @@ class Choice(NamedTuple):
 # The arithmetic of a spec. Integers have 64 bits. An operation that fails
 # gives None, and so does any other that needs its result.
 
-_Slot = Optional[Value]
+_Slot = Value | None
 _Operation = Callable[[_Slot, _Slot], _Slot]
 
 
@@ -441,7 +441,8 @@ def _choose(
         configuration = _default(spec, problem)
         origin, reason = "default", word
     if configuration is None:
-        raise ValueError(f"{spec.no_answer}: {asked}")
+        figures = " ".join(f"{f.name}={v}" for f, v in zip(spec.figures, problem))
+        raise ValueError(f"{spec.no_answer}: {figures}")
 
     launch = spec.launch(configuration + problem)
     counts = tuple(each for each in launch[2:8] if isinstance(each, int))

@@ -489,11 +489,6 @@ impl<const ROOM: usize> Question<'_, ROOM> {
         self.launch(slots)[..2].iter().copied().all(holds)
     }
 
-    fn is_covered(&self) -> bool {
-        let mut pairs = self.spec.figures.iter().zip(self.problem);
-        pairs.all(|(figure, value)| figure.fixed.is_none() || figure.fixed == Some(*value))
-    }
-
     fn has_failed(&self, gpus: impl Iterator<Item = &'static Gpu>, slots: &[Slot]) -> bool {
         gpus.flat_map(|gpu| gpu.excluded).any(|each| self.slots(each) == slots)
     }
@@ -574,7 +569,7 @@ impl<const ROOM: usize> Question<'_, ROOM> {
             return Err(missing.reason);
         }
         let mut tables = gpus.clone().flat_map(|gpu| gpu.tables).peekable();
-        if tables.peek().is_none() || !self.is_covered() {
+        if tables.peek().is_none() {
             return Err("untuned");
         }
         let best = tables.find_map(|table| self.vote(table, &gpus));
@@ -599,9 +594,9 @@ impl<const ROOM: usize> Question<'_, ROOM> {
     }
 
     fn default(&self) -> Option<[Slot; ROOM]> {
-        let doubters = if self.is_covered() { self.spec.gpus } else { &[] };
-        let is_wanted =
-            |slots: &[Slot]| !self.has_failed(doubters.iter(), slots) && self.can_launch(slots);
+        let is_wanted = |slots: &[Slot]| {
+            !self.has_failed(self.spec.gpus.iter(), slots) && self.can_launch(slots)
+        };
         let mut slots = self.slots(&[]);
         self.find_default(&mut slots, 0, &mut 0, &is_wanted).then_some(slots)
     }
