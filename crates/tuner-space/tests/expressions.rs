@@ -75,6 +75,8 @@ fn mistakes_name_their_place_and_cause() {
         ("a.real", Syntax, "`.` cannot be used"),
         ("a && b", Syntax, "write `and`"),
         ("a in 3", Syntax, "expected a list or a `range` before `3`"),
+        ("mode in ('fast')", Syntax, "expected `,`"),
+        ("typo in []", UnknownName, "unknown name `typo`"),
         ("[a] == 1", Syntax, "a list can only follow `in`"),
         ("1 in [i for i in range(a)]", UnknownName, "can depend on `a`"),
         ("a & 1.0", Evaluation, "given a float"),

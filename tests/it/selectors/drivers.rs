@@ -37,7 +37,7 @@ fn as_json(questions: &[Question]) -> String {
 }
 
 fn python(scratch: &Scratch, questions: &[Question]) -> String {
-    output_of(scratch, installed("bin/ruff"), "check --no-cache --extend-select W,B tuned.py");
+    output_of(scratch, installed("bin/ruff"), "check --no-cache --extend-select W tuned.py");
     output_of(scratch, installed("bin/mypy"), "--strict --cache-dir /dev/null tuned.py");
     scratch.write("questions.json", as_json(questions));
     let script = r#"

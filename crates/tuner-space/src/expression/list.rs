@@ -53,7 +53,11 @@ impl Expander {
             }
         }
         Ok(match tests.len() {
-            0 => Node::Literal(false.into()),
+            // It is false, but a mistake in the value must still show.
+            0 => {
+                let operands = vec![self.copy(value, 0)?, self.copy(value, 0)?];
+                Node::Apply(Operation::Compare(vec![Comparison::NotEqual]), operands)
+            }
             1 => tests.remove(0),
             _ => Node::Apply(Operation::Or, tests),
         })

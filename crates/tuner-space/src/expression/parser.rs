@@ -214,7 +214,12 @@ impl<'a> Parser<'a> {
             return Ok(list);
         }
         if self.accept("(") {
-            return Ok(List::Items(self.items_until(")", Vec::new())?));
+            // To Python, one value in brackets is no list.
+            let first = self.nested(Self::conditional)?;
+            if !self.is_at(",") {
+                return Err(self.expected("`,`"));
+            }
+            return Ok(List::Items(self.items_until(")", vec![first])?));
         }
         if !self.accept("[") {
             return Err(self.expected("a list or a `range`"));
