@@ -84,7 +84,7 @@ impl Folder {
                 && machine.model.is_none()
             {
                 let cause = format!(
-                    "it is the {owner}'s own, and this GPU's product is not known, so it needs a key of its own"
+                    "it is the {owner}'s own, and this GPU's product is not known, so it needs a baseline of its own"
                 );
                 return Err(GateError::Hardware(about(&self.path(own_key), cause)));
             }
@@ -173,7 +173,7 @@ pub(crate) fn check_key(key: &str) -> Result<(), GateError> {
         && !is_windows_device;
     if !is_key {
         return Err(GateError::Hardware(format!(
-            "`{key}` cannot be a hardware key: use up to 100 letters, digits, `-`, `_` and `.`, starting with a letter or digit, and not `unknown`"
+            "`{key}` cannot be a baseline's name: use up to 100 letters, digits, `-`, `_` and `.`, starting with a letter or digit, and not `unknown`"
         )));
     }
     Ok(())
