@@ -38,6 +38,8 @@ mod released;
 mod replay;
 mod require;
 mod runners;
+#[cfg(target_os = "linux")]
+mod schema;
 mod selection;
 #[cfg(target_os = "linux")]
 mod selectors;

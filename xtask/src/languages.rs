@@ -5,7 +5,8 @@ use xshell::{Shell, cmd};
 
 use crate::install;
 
-const FROM_PIP: [&str; 4] = ["ruff==0.17.8", "mypy==2.5.0", "pyopencl==2026.1.5", "numpy==2.4.6"];
+const FROM_PIP: [&str; 5] =
+    ["ruff==0.17.8", "mypy==2.5.0", "jsonschema==4.26.0", "pyopencl==2026.1.5", "numpy==2.4.6"];
 const FROM_NPM: [&str; 3] = ["eslint@9.39.1", "@eslint/js@9.39.1", "typescript@5.9.3"];
 
 /// Puts them in `target/languages`. Their tests run only on Linux.

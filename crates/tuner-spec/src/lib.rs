@@ -1,27 +1,41 @@
-//! Tunes a WGSL, OpenCL or CUDA kernel that a TOML file describes, as `hwid tune` does.
+//! Tunes a kernel or a program that a TOML file describes, and chooses its configuration at any size.
 //!
-//! A [`Spec`] names a source, its parameters, its data, and how to tell a right result:
+//! That file is a *spec*. It names a WGSL, OpenCL or CUDA source, its parameters and its data, and
+//! [`keys`] lists all that it may have. Most programs tune with `hwid tune`, build in the bundle that
+//! `hwid ship` writes, and ask it at run time:
 //!
-//! ```toml
-//! source = "matmul.cl"
-//! size = ["n", "n"]               # the work items
-//! workgroup = ["BX", "BY"]
-//! restrictions = ["BX * BY <= 256"]
+//! ```
+//! use tuner_spec::Sweep;
+//! use tuner_spec::tuner::cache::{Origin, Params, TunerCache, WorkgroupLimits, named_target};
 //!
-//! [problem]
-//! n = 512
+//! const KERNEL: &str = "kernel void fill(global int *y, uint n) {
+//!     if (get_global_id(0) < n) y[get_global_id(0)] = 7;
+//! }";
+//! const SPEC: &str = r#"
+//!     source = "fill.cl"
+//!     size = ["n"]
+//!     workgroup = ["WG"]
+//!     guarded = true
+//!     problem = { n = { from = 1, to = 1000000 } }
+//!     params = { WG = [64, 128, 256] }
+//!     args = { y = { len = "n" }, n = { value = "n" } }
+//! "#;
+//! // This bundle is empty. Yours comes from `include_str!("tuned.toml")`.
+//! const BUNDLE: &str = "version = 2\n[end]\n";
 //!
-//! [params]                        # each is a macro in C, and an override or const in WGSL
-//! BX = [8, 16, 32]
-//! BY = [4, 8, 16]
+//! let fill = Sweep::parse(SPEC, "fill.toml", &[("fill.cl", KERNEL)])?;
+//! let cache = TunerCache::in_memory().with_bundle(BUNDLE);
 //!
-//! [[arg]]                         # one for each of the kernel's arguments, in order
-//! type = "f32"
-//! len = "n * n"                   # seeded random values
+//! // forge-profile, opencl-info and hwid-cuda give the target and the limits of a real device.
+//! let (target, limits) = (named_target("RTX 3090"), WorkgroupLimits::WEBGPU);
+//! let choice = fill.choose(&cache, &target, limits, &Params::new().with("n", 1001))?;
+//! assert_eq!(choice.configuration.params.integer("WG"), Some(64));
+//! assert_eq!((choice.groups, choice.origin), (Some([16, 1, 1]), Origin::Default));
+//! # Ok::<(), tuner_spec::tuner::Error>(())
 //! ```
 //!
-//! `Workers` makes a job of it that runs in a child process. A configuration that crashes, hangs
-//! or loses the device then costs one trial, and the search goes on in a fresh process:
+//! To tune from Rust, `Workers` makes a job that runs in a child process. A configuration that crashes,
+//! hangs or loses the device then costs one trial, and the search goes on in a fresh process:
 //!
 //! ```no_run
 //! use tuner_spec::tuner::{Tuner, TunerCache};
@@ -43,16 +57,13 @@
 //! | --- | --- |
 //! | tune in this process, on a device that you chose | `wgpu31::job`, `opencl3_012::job`, `cuda::job` |
 //! | see what a CUDA kernel's configurations need, with no GPU | `Workers::compile_for` |
-//! | tune a spec whose `[problem]` has lists, ranges or several shapes | [`Sweep`] |
+//! | tune a spec whose `[problem]` has lists or ranges | [`Sweep`] |
 //! | find a spec's winner in a program that ships, on any version of wgpu | [`Spec::choose`], [`Spec::job_with`] |
-//! | find it at a size that the program learns at run time | [`Sweep::choose`] |
 //! | write a bundle, or test that it still answers its specs | [`ship`], [`Sweep::shipped_in`] |
 //! | write the same answers as Rust, C, Python or JavaScript with no dependency | [`ship_selector`] |
 //! | search a recorded space, with no device | `Replay` |
 //! | find out whether a driver's verdicts and times can be trusted | `selftest` |
 //! | get the JSON of `hwid tune`, or the trials as CSV | [`Report`], `write_trials` |
-//!
-//! The manual's page on specs lists every key.
 //!
 //! # Features
 //!
@@ -74,6 +85,8 @@
 mod completion;
 #[cfg(feature = "cuda")]
 pub mod cuda;
+#[doc = include_str!("../specs.md")]
+pub mod keys {}
 #[cfg(feature = "opencl")]
 pub mod opencl3_012;
 #[cfg(feature = "replay")]
@@ -119,3 +132,6 @@ pub use travel::Travellers;
 pub use trials::{is_table_of_trials, write_sweep_trials, write_trials};
 #[cfg(feature = "run")]
 pub use worker::{DeviceError, Workers, choose_device, serve_if_worker};
+
+/// A JSON Schema of a spec, by which editors complete and check its keys.
+pub const SCHEMA: &str = include_str!("../spec.schema.json");

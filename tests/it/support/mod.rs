@@ -1,5 +1,8 @@
 //! A scratch machine to run `hwid` on, and edits to recorded machines.
 
+#[cfg(target_os = "linux")]
+pub(crate) mod languages;
+
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;

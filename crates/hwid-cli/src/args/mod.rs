@@ -171,6 +171,11 @@ pub(crate) enum Command {
         after_help = "Examples:\n  hwid fleet survey --on slurm --output survey.json\n  hwid fleet tune gemm.toml --on slurm --survey survey.json --output tuned.toml\n  hwid fleet run --on slurm --survey survey.json -- hwid bench gemm.toml --output bench.json"
     )]
     Fleet(Box<fleet::FleetCommand>),
+    /// Print the JSON Schema of a spec, for an editor
+    #[command(
+        after_help = "Example:\n  hwid schema > hwid.schema.json\n\nThen start each spec with the line `#:schema hwid.schema.json`."
+    )]
+    Schema,
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  hwid completions bash > ~/.local/share/bash-completion/completions/hwid"

@@ -13,6 +13,7 @@ mod gate;
 mod identify;
 mod machine;
 mod require;
+mod schema;
 mod selftest;
 mod ship;
 mod tune;
@@ -45,6 +46,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Profile { device, wait } => drivers::profile(device, wait, output),
         Command::Opencl(wait) => drivers::opencl(wait, output),
         Command::Cache(command) => cache::run(command, &cache(), output),
+        Command::Schema => schema::run(output),
         Command::Completions { shell } => completions::run(*shell, output),
     }?;
     Ok(Exit::Success)

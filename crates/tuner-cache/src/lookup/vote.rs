@@ -116,20 +116,25 @@ impl TravelTable {
         permits: &dyn Fn(&Configuration) -> bool,
     ) -> Option<Choice> {
         let point = Point::of(problem);
-        let mut ranking: Vec<(f64, usize)> =
-            (0..self.travellers.len()).map(|at| (0.0, at)).collect();
         let mut voters =
             self.voters.iter().filter(|each| each.point.labels == point.labels).peekable();
         voters.peek()?;
+        let mut sums = vec![0.0; self.travellers.len()];
         for voter in voters {
             let weight = voter.point.weight_at(&point);
-            for ((sum, _), loss) in ranking.iter_mut().zip(&voter.losses) {
+            for (sum, loss) in sums.iter_mut().zip(&voter.losses) {
                 *sum += weight * loss;
             }
         }
-        ranking.sort_by(|a, b| (a.0 as f32).total_cmp(&(b.0 as f32)));
+        // The first nearly always serves, so the rest are not sorted.
+        let mut ranking = std::iter::from_fn(|| {
+            let left = (0..sums.len()).filter(|&at| sums[at] != f64::INFINITY);
+            let best = left.min_by(|&a, &b| (sums[a] as f32).total_cmp(&(sums[b] as f32)))?;
+            sums[best] = f64::INFINITY;
+            Some(best)
+        });
 
-        ranking.into_iter().find_map(|(_, at)| {
+        ranking.find_map(|at| {
             let traveller = &self.travellers[at];
             let (workgroup_size, groups) = family.rules.place(problem, traveller, limits)?;
             let configuration = Configuration { workgroup_size, params: traveller.params.clone() };

@@ -168,6 +168,7 @@ impl SpaceBuilder {
                 .map(|axes| bind_all("`candidates`", axes))
                 .collect()
         });
+        let default = self.default_params()?;
         Ok(OpenSpace {
             restrictions: self.bind_restrictions(&scope)?,
             launch: bind(&self.launch)?,
@@ -175,7 +176,7 @@ impl SpaceBuilder {
             local_bytes: local_bytes.collect::<Result<_, _>>()?,
             default_size: default_size.map(|axes| bind_all("`default`", axes)).transpose()?,
             sizes: sizes.transpose()?,
-            default_params: self.default_params()?,
+            default: self.params.iter().map(|param| default.get(&param.name).cloned()).collect(),
             params: self.params.clone(),
             is_guarded: further.is_guarded,
             searches_size,

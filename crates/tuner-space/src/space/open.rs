@@ -29,7 +29,8 @@ pub struct FurtherConditions {
 pub struct OpenSpace {
     pub(super) scope: Scope,
     pub(super) params: Vec<Param>,
-    pub(super) default_params: Params,
+    /// The value of each parameter in the default, where that sets it.
+    pub(super) default: Vec<Option<ParamValue>>,
     /// In the order of their names, which is that of their slots.
     pub figures: Vec<String>,
     pub restrictions: Vec<Formula>,
@@ -81,8 +82,8 @@ impl OpenSpace {
 
     /// Each parameter with the values that the default may have for it, in their order.
     pub fn default_values(&self) -> impl Iterator<Item = (&str, &[ParamValue])> {
-        self.params.iter().map(|Param { name, values }| {
-            (name.as_str(), self.default_params.get(name).map_or(&values[..], std::slice::from_ref))
+        self.params.iter().zip(&self.default).map(|(Param { name, values }, set)| {
+            (name.as_str(), set.as_ref().map_or(&values[..], std::slice::from_ref))
         })
     }
 
@@ -99,10 +100,12 @@ impl OpenSpace {
     ) -> Result<Placement, Unlaunchable<'_>> {
         let Configuration { workgroup_size, params } = configuration;
         let mut slots = self.slots(problem, *workgroup_size).ok_or(Unlaunchable::Unlisted)?;
-        if !self.fill(&mut slots, |name| params.get(name))
-            || params.names().len() != self.params.len()
-        {
+        if params.names().len() != self.params.len() {
             return Err(Unlaunchable::Unlisted);
+        }
+        for (slot, Param { name, values }) in slots.iter_mut().zip(&self.params) {
+            let listed = params.get(name).filter(|value| values.contains(value));
+            *slot = listed.ok_or(Unlaunchable::Unlisted)?.into();
         }
         self.place_at(&slots, *workgroup_size, limits)
     }
@@ -139,9 +142,11 @@ impl OpenSpace {
         let can_launch =
             |slots: &[Scalar]| self.place_at(slots, size, WorkgroupLimits::NONE).is_ok();
         let Some(mut slots) = self.slots(problem, size) else { return false };
-        let value_of = |name: &str| self.default_params.get(name).or(likely.params.get(name));
-        (self.fill(&mut slots, value_of) && can_launch(&slots))
-            || self.has_default(problem, size, &mut |slots| can_launch(slots))
+        for ((slot, param), set) in slots.iter_mut().zip(&self.params).zip(&self.default) {
+            let value = set.as_ref().or_else(|| likely.params.get(&param.name));
+            *slot = value.unwrap_or(&param.values[0]).into();
+        }
+        can_launch(&slots) || self.has_default(problem, size, &mut |slots| can_launch(slots))
     }
 
     fn default_size_at(&self, problem: &Params) -> Option<WorkgroupSize> {
@@ -242,20 +247,5 @@ impl OpenSpace {
         slots.extend(searched.get().map(|length| Scalar::Integer(length.into())));
         slots.extend(problem.iter().map(|(_, value)| Scalar::from(value)));
         Some(slots)
-    }
-
-    /// Says whether every parameter got one of its listed values.
-    fn fill<'a>(
-        &self,
-        slots: &mut [Scalar<'a>],
-        value_of: impl Fn(&str) -> Option<&'a ParamValue>,
-    ) -> bool {
-        for (slot, Param { name, values }) in slots.iter_mut().zip(&self.params) {
-            match value_of(name) {
-                Some(value) if values.contains(value) => *slot = value.into(),
-                _ => return false,
-            }
-        }
-        true
     }
 }

@@ -31,6 +31,8 @@ mod raw;
 mod raw_argument;
 mod raw_program;
 mod reference;
+#[cfg(test)]
+mod schema;
 mod scopes;
 mod source;
 mod steps;
@@ -64,7 +66,7 @@ pub(crate) use {
 
 /// A kernel or a program, its parameters, its data and its checks, as `hwid tune` reads them.
 ///
-/// The crate's front page has an example, and the manual's page on specs lists every key.
+/// The crate's front page has an example, and [`keys`](crate::keys) lists every key.
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub(crate) snapshot: Arc<Snapshot>,

@@ -5,6 +5,8 @@ use std::fmt::{self, Display};
 
 use gpu_tuner::{Error, ErrorKind, L2Cache};
 use hwid_core::text;
+#[cfg(test)]
+use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -13,6 +15,8 @@ use tuner_space::SpaceError;
 
 use super::raw_argument::RawArgument;
 use super::raw_program::{RawMetric, RawOutput, Verify};
+#[cfg(test)]
+use super::schema::*;
 use super::t1;
 
 pub(super) type Table = BTreeMap<String, Spanned<Value>>;
@@ -24,49 +28,112 @@ pub(super) const TOP_LEVEL_KEYS: [&str; 15] = [
     "restrictions", "flops", "bytes", "build_options", "size_defines", "verify", "l2",
 ];
 
+/// A kernel or a program, its parameters, its data and its checks.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "hwid spec"))]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawSpec {
+    /// The kernel's file, or files that are joined in order.
+    #[cfg_attr(test, schemars(with = "Option<Texts>"))]
     pub source: Option<Spanned<Value>>,
+    /// The kernel's language, where its file's suffix does not tell.
+    #[cfg_attr(test, schemars(with = "Option<Language>"))]
     pub language: Option<Spanned<String>>,
+    /// A command that prints the source of one configuration.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub preprocess: Option<Spanned<Value>>,
+    /// The entry point, or several that do the same job.
+    #[cfg_attr(test, schemars(with = "Option<Texts>"))]
     pub entry: Option<Spanned<Value>>,
+    /// The work items to cover.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub size: Option<Spanned<Value>>,
+    /// The number of workgroups, in place of `size`.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub groups: Option<Spanned<Value>>,
+    /// The workgroup's size. Without it, the size is searched.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub workgroup: Option<Spanned<Value>>,
+    /// The work items that one invocation covers.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub per_item: Option<Spanned<Value>>,
+    /// Whether the kernel checks its bounds, so that it may have invocations to spare.
     #[serde(default)]
     pub guarded: bool,
+    /// The configuration that you use today, or only its size.
+    #[cfg_attr(test, schemars(with = "Option<Either<Named<Scalar>, Axes>>"))]
     pub default: Option<Spanned<Value>>,
+    /// The sizes to try, if the size is searched.
+    #[cfg_attr(test, schemars(with = "Option<Vec<Axes>>"))]
     pub candidates: Option<Spanned<Vec<Spanned<Value>>>>,
+    /// Expressions that every configuration must meet.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub restrictions: Vec<Spanned<String>>,
+    /// The floating-point operations of one launch.
+    #[cfg_attr(test, schemars(with = "Option<Either<f64, String>>"))]
     pub flops: Option<Spanned<Value>>,
+    /// The bytes that one launch moves.
+    #[cfg_attr(test, schemars(with = "Option<Either<f64, String>>"))]
     pub bytes: Option<Spanned<Value>>,
+    /// Options for the compiler of OpenCL or CUDA.
+    #[cfg_attr(test, schemars(with = "Option<Texts>"))]
     pub build_options: Option<Spanned<Value>>,
+    /// Macros that receive the workgroup's size.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub size_defines: Option<Spanned<Vec<String>>>,
+    /// Whether results are compared.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Either<bool, SelfChecking>"))]
     pub verify: Verify,
+    /// Further files or patterns that the key covers.
+    #[cfg_attr(test, schemars(with = "Option<Texts>"))]
     pub inputs: Option<Spanned<Value>>,
+    /// The program to run, and its arguments.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub command: Option<Spanned<Value>>,
+    /// The command that builds the program.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub build: Option<Spanned<Value>>,
+    /// Variables for the program.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Named<Scalar>"))]
     pub env: Table,
+    /// The file that the program writes, which is compared with the default's.
+    #[cfg_attr(test, schemars(with = "Option<RawOutput>"))]
     pub output: Option<Spanned<RawOutput>>,
+    /// The figure that the program prints, in place of its wall time.
+    #[cfg_attr(test, schemars(with = "Option<RawMetric>"))]
     pub metric: Option<Spanned<RawMetric>>,
+    /// What the L2 cache holds when a timed launch begins.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "WordOf<L2Cache>"))]
     pub l2: L2Cache,
+    /// The figures of the problem, each a value, a list or a range; or a list of problems.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Problem"))]
     pub problem: RawProblem,
+    /// The values to try for each parameter, or a text that is a list as Python writes it.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Named<OneOrMore<Scalar>>"))]
     pub params: Table,
+    /// Macros, overrides or consts that are not tuned.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Named<Either<Scalar, Computed>>"))]
     pub constants: Table,
+    /// A plain kernel whose output is the right result.
+    #[cfg_attr(test, schemars(with = "Option<RawReference>"))]
     pub reference: Option<Spanned<RawReference>>,
+    /// The kernel's arguments, in their order.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<RawArgument>"))]
     pub arg: Vec<Spanned<RawArgument>>,
+    /// The kernel's arguments, by its own names for them.
+    #[cfg_attr(test, schemars(with = "Option<Named<RawArgument>>"))]
     pub args: Option<BTreeMap<String, Spanned<RawArgument>>>,
+    /// The launches of one run, if there are several.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<RawStep>"))]
     pub step: Vec<Spanned<RawStep>>,
 }
 
@@ -107,13 +174,26 @@ impl<'de> Visitor<'de> for ProblemVisitor {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "Step"))]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawStep {
+    /// The entry point, or several that do the same job.
+    #[cfg_attr(test, schemars(with = "Option<Texts>"))]
     pub entry: Option<Spanned<Value>>,
+    /// The work items to cover.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     size: Option<Spanned<Value>>,
+    /// The number of workgroups, in place of `size`.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     groups: Option<Spanned<Value>>,
+    /// The workgroup's size.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub workgroup: Option<Spanned<Value>>,
+    /// The work items that one invocation covers.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     per_item: Option<Spanned<Value>>,
+    /// The names of the arguments that it takes, in its order.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub args: Option<Spanned<Vec<String>>>,
 }
 
@@ -178,13 +258,25 @@ impl<'a> RawLaunch<'a> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "Reference"))]
 #[serde(deny_unknown_fields)]
 pub(super) struct RawReference {
+    /// Its file, if that is not the spec's.
+    #[cfg_attr(test, schemars(with = "Option<Texts>"))]
     pub source: Option<Spanned<Value>>,
+    /// Its entry point.
     pub entry: Option<String>,
+    /// The work items to cover.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub size: Option<Spanned<Value>>,
+    /// The number of workgroups, in place of `size`.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub groups: Option<Spanned<Value>>,
+    /// The workgroup's size.
+    #[cfg_attr(test, schemars(with = "Option<Axes>"))]
     pub workgroup: Option<Spanned<Value>>,
+    /// The names of the arguments that it takes, in its order.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub args: Option<Spanned<Vec<String>>>,
 }
 

@@ -4,35 +4,60 @@ use std::path::Path;
 
 use gpu_tuner::plan::Element;
 use gpu_tuner::plan::{Argument, Contents, DataFile, Filter, Format, Number, Stated, Texture};
+#[cfg(test)]
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tuner_space::{Formula, Space, SpaceError};
 
 use super::constants::is_name;
 use super::figures::file_at;
+#[cfg(test)]
+use super::schema::WordOf;
 use super::{Snapshot, argument_checks, data_file};
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "Argument"))]
 #[serde(deny_unknown_fields, expecting = "a table, such as { len = 1024 } or { value = 3 }")]
 pub(super) struct RawArgument {
+    /// What steps and the reference call it.
     pub name: Option<String>,
+    /// The type of its numbers.
     #[serde(rename = "type")]
+    #[cfg_attr(test, schemars(with = "Option<WordOf<Element>>"))]
     element: Option<Element>,
+    /// The elements of a buffer.
     len: Option<Term>,
+    /// What a buffer holds at first.
     fill: Option<Fill>,
+    /// A raw or `.npy` file with its contents.
     file: Option<String>,
+    /// The bounds of its random numbers.
     range: Option<[Term; 2]>,
+    /// One number.
     value: Option<Term>,
+    /// Several numbers, such as the fields of a struct.
     values: Option<Vec<Term>>,
+    /// The length of an argument in workgroup memory.
     local_bytes: Option<Term>,
+    /// The CUDA variable that it fills.
     symbol: Option<String>,
+    /// The format of a texture or an image, such as `rgba8unorm`.
     texture: Option<String>,
+    /// The texture's width, height and depth.
     extent: Option<Vec<Term>>,
+    /// How a sampler reads.
+    #[cfg_attr(test, schemars(with = "Option<WordOf<Filter>>"))]
     sampler: Option<Filter>,
+    /// A file with its right contents after a launch.
     expect: Option<String>,
+    /// The relative error that a float may have.
     rtol: Option<f64>,
+    /// The absolute error that a float may have.
     atol: Option<f64>,
+    /// Whether its contents are left out of the comparison.
     #[serde(default)]
     scratch: bool,
+    /// Whether each element is compared, or only their sum.
     compare: Option<Compare>,
     #[serde(skip)]
     pub type_source: TypeSource,
@@ -50,22 +75,25 @@ pub(super) enum TypeSource {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(JsonSchema))]
 #[serde(untagged, expecting = "expected a number, or an expression in a string")]
 enum Term {
-    Number(Number),
+    Number(#[cfg_attr(test, schemars(with = "f64"))] Number),
     Expression(String),
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema))]
 #[serde(rename_all = "lowercase", expecting = "expected `random`, `zero` or a number")]
 enum Fill {
     Random,
     Zero,
     #[serde(untagged)]
-    Number(Number),
+    Number(#[cfg_attr(test, schemars(with = "f64"))] Number),
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema))]
 #[serde(rename_all = "lowercase")]
 enum Compare {
     Each,
