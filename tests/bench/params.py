@@ -7,6 +7,7 @@
 
 import json
 import random
+import re
 import statistics
 import sys
 import time
@@ -43,9 +44,11 @@ def tune():
     numpy.random.seed(seed)
     source, n, arguments = matmul()
     divisors = [list(axis) for axis in zip(spec["workgroup"], spec["per_item"])]
+    # Kernel Tuner's restrictions know only the parameters.
+    restrictions = [re.sub(r"\bn\b", str(n), each) for each in spec["restrictions"]]
     results, _ = kernel_tuner.tune_kernel(
         spec["entry"], source, (n, n), arguments, spec["params"],
-        restrictions=spec["restrictions"], block_size_names=spec["workgroup"],
+        restrictions=restrictions, block_size_names=spec["workgroup"],
         grid_div_x=divisors[0], grid_div_y=divisors[1], lang="OpenCL", quiet=True,
         strategy="adaptive_tabu_greywolf", strategy_options={"time_limit": seconds, "max_fevals": 1 << 20},
     )

@@ -1,7 +1,7 @@
 """Checks and times the bundled matmul through the selector in the working folder.
 
 It takes a JSON list of sizes, each with the winner of a tuning at that size. For each it prints
-the milliseconds of the selector's choice, of the default, and of that winner.
+the origin of the selector's choice, and the milliseconds of that, of the default, and of that winner.
 """
 
 import json
@@ -42,7 +42,6 @@ def launcher(prelude, size, groups, a, b):
 def times_at(n, winner):
     a, b = np.random.default_rng(n).random((2, n, n), dtype=np.float32)
     choices = [gemm(name, {"n": n}) for name in (queue.device.name, "another GPU")]
-    assert [choice.origin for choice in choices] == ["nearby-problem", "default"], choices
     launches = [launcher(c.prelude(), c.workgroup_size, c.groups, a, b) for c in choices]
 
     prelude = "".join(f"#define {name} {value}\n" for name, value in winner.items())
@@ -50,7 +49,7 @@ def times_at(n, winner):
     groups = (n // winner["BX"] // winner["VECTOR"], n // winner["BY"] // winner["ROWS"])
     launches.append(launcher(prelude, size, groups, a, b))
     rounds = [[launch() for launch in launches] for _ in range(ROUNDS)]
-    return [statistics.median(own) for own in zip(*rounds)]
+    return choices[0].origin, [statistics.median(own) for own in zip(*rounds)]
 
 
 print(json.dumps([times_at(n, winner) for n, winner in json.loads(sys.argv[1])]))

@@ -22,7 +22,10 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
     fs::copy(kernels.join("gemm.cl"), folder.join("gemm.cl"))?;
     let spec = fs::read_to_string(kernels.join("gemm-cl.toml"))?;
     fs::write(folder.join("gemm.toml"), spec.replace("n = 512", "n = { from = 32, to = 512 }"))?;
-    hwid(folder, "sweep", "tune gemm.toml")?;
+    let swept = hwid(folder, "sweep", "tune gemm.toml")?;
+    for report in swept.as_array().into_iter().flatten() {
+        println!("  {} is won by {} {}", report["problem"], report["params"], report["notes"]);
+    }
     hwid(folder, "sweep", "ship gemm.toml --output tuned.py")?;
 
     let mut winners = Vec::new();
@@ -32,13 +35,15 @@ pub(crate) fn run(targets: &mut Targets) -> Result<()> {
     }
     let times =
         stdout_of(peer("selector.py")?.arg(json!(winners).to_string()).current_dir(folder))?;
-    let times: Vec<[f64; 3]> = serde_json::from_slice(&times)?;
+    let times: Vec<(String, [f64; 3])> = serde_json::from_slice(&times)?;
 
-    for (n, [chosen, default, tuned]) in UNTUNED.iter().zip(&times) {
-        println!("  n={n}: {chosen:.3} ms, the default {default:.3} ms, tuned there {tuned:.3} ms");
+    for (n, (origin, [chosen, default, tuned])) in UNTUNED.iter().zip(&times) {
+        println!(
+            "  n={n}: {chosen:.3} ms from {origin}, default {default:.3} ms, tuned there {tuned:.3} ms"
+        );
     }
     let speed_over = |peer: usize| {
-        let logs = times.iter().map(|own| (own[peer] / own[0]).ln());
+        let logs = times.iter().map(|(_, own)| (own[peer] / own[0]).ln());
         (logs.sum::<f64>() / times.len() as f64).exp()
     };
     targets.at_least(1.0, speed_over(1), "speed of the selector's choice, over the default's");
