@@ -154,7 +154,6 @@ impl Spec {
         }
     }
 
-    #[cfg(feature = "run")]
     pub(crate) fn kernel(&self) -> Result<&Kernel, Error> {
         match &self.tuned {
             Tuned::Kernel(kernel) => Ok(kernel),
