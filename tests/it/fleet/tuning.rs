@@ -136,6 +136,39 @@ fn a_job_that_has_only_a_software_device_for_its_api_fails() {
 }
 
 #[test]
+#[ignore = "needs an OpenCL driver"]
+fn joined_and_printed_sources_and_a_t1_file_travel_with_all_that_they_read() {
+    let cluster = StandIn::on(Scratch::new(), &[("a", "h100")]).surveyed();
+    cluster.write("common/real.h", "typedef float real;\n");
+    cluster.write("k.opencl", "kernel void k(global float *y) { y[get_global_id(0)] += 1; }");
+    cluster.tool("join", r#"cat common/*.h "$1""#);
+    let keys = "language = 'opencl'\nsize = [8]\nworkgroup = ['WG']\nparams = { WG = [1, 2] }
+        args = { y = { len = 8 } }";
+    cluster.write("joined.toml", format!("source = ['common/real.h', 'k.opencl']\n{keys}"));
+    let printed = "preprocess = ['bin/join', 'k.opencl']\ninputs = ['common']";
+    cluster.write("printed.toml", format!("{printed}\n{keys}"));
+    let t1 = serde_json::json!({
+        "ConfigurationSpace": {
+            "TuningParameters": [{ "Name": "WG", "Type": "int", "Values": "[1, 2]" }],
+        },
+        "KernelSpecification": {
+            "Language": "OpenCL", "KernelName": "k", "KernelFile": "k.opencl",
+            "GlobalSize": { "X": "8" }, "LocalSize": { "X": "WG" },
+            "Arguments": [{ "Type": "float", "MemoryType": "Vector", "Size": 8 }],
+        },
+    });
+    cluster.write("t1/k.json", t1.to_string());
+
+    let specs = ["joined.toml", "printed.toml", "t1/k.json"];
+    let (code, rows) = tune(&cluster, &format!("{} --allow-software", specs.join(" ")));
+    assert_eq!((code, rows_of(&rows, &["status"])), (0, vec!["done".into(); 3]), "{rows}");
+    for spec in specs {
+        let chosen = cluster.json(&format!("choose {spec} --bundle tuned.toml"));
+        assert_eq!(chosen[0]["origin"], "bundle", "{spec}");
+    }
+}
+
+#[test]
 fn a_program_travels_with_its_files_and_its_record_answers_here() {
     let cluster = StandIn::new(&[("a", "h100")]).surveyed();
     cluster.tool("rate", r#". ./factor.sh; echo "$(($1 * FACTOR)) GB/s""#);

@@ -106,6 +106,15 @@ fn a_replay_is_stored_shipped_and_chosen() {
 }
 
 #[test]
+fn a_global_size_may_use_the_problems() {
+    let scratch = scratch_with(json!({
+        "/KernelSpecification/ProblemSize": [48],
+        "/KernelSpecification/GlobalSize/X": "ProblemSize[0] // each",
+    }));
+    assert_eq!(scratch.json("choose k.json --gpu A100")[0]["groups"], json!([12, 1, 1]));
+}
+
+#[test]
 fn its_search_and_its_budget_count_unless_flags_are_given() {
     let trials = |edits: Value, flags: &str| {
         let answer = scratch_with(edits).json(&format!("tune k.json --replay k.csv{flags}"));

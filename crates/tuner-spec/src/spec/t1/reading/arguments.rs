@@ -4,7 +4,7 @@ use gpu_tuner::plan::Element;
 use regex_lite::{Captures, Regex};
 
 use super::field::{Field, line, list_of, literal, quoted};
-use super::launch::Launch;
+use super::launch::{Launch, with_problem_size};
 use super::space::Parameters;
 use crate::Language;
 use crate::spec::t1::BEFORE_GENERATOR;
@@ -137,18 +137,14 @@ impl<'a> Argument<'a> {
 
     /// `factor` times a `Size`. There Kernel Tuner has a parameter stand for the list of its values.
     fn size(&self, size: &Field, factor: usize) -> Result<String, String> {
-        let pattern = r"\bProblemSize\b(?:\s*\[\s*(\d+)\s*\])?|\b(max|min)\s*\(\s*(\w+)\s*\)";
-        let pattern = Regex::new(pattern).map_err(|error| error.to_string())?;
+        let pattern = Regex::new(r"\b(max|min)\s*\(\s*(\w+)\s*\)");
+        let pattern = pattern.map_err(|error| error.to_string())?;
         let value_of = |found: &Captures| {
-            let Some(name) = found.get(3) else {
-                let axis = found.get(1).map_or(Ok(0), |axis| axis.as_str().parse::<usize>());
-                return Some(format!("({})", self.launch.problem_size.get(axis.ok()?)?));
-            };
-            let values = self.parameters.values_of(name.as_str())?;
+            let values = self.parameters.values_of(&found[2])?;
             let numbers = values.iter().filter_map(|value| value.as_f64());
-            Some(numbers.reduce(if &found[2] == "max" { f64::max } else { f64::min })?.to_string())
+            Some(numbers.reduce(if &found[1] == "max" { f64::max } else { f64::min })?.to_string())
         };
-        let written = size.expression()?;
+        let written = with_problem_size(size, &self.launch.problem_size)?;
         let plain = pattern.replace_all(&written, |found: &Captures| {
             value_of(found).unwrap_or_else(|| found[0].to_owned())
         });
@@ -161,7 +157,8 @@ impl<'a> Argument<'a> {
     /// The key that fills a vector. `None` leaves that to the tuner.
     fn contents(&self, has_twin: bool) -> Result<Option<String>, String> {
         let field = self.field;
-        match field.get("FillType").as_ref().map_or(Ok("Constant"), Field::text)? {
+        let usual = if field.get("FillValue").is_some() { "Constant" } else { "Random" };
+        match field.get("FillType").as_ref().map_or(Ok(usual), Field::text)? {
             "Constant" => {
                 let value = fill_value(field)?;
                 let is_zero = value == "0" || value == "0.0";

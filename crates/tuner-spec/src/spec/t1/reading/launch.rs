@@ -1,6 +1,7 @@
 //! A kernel's launch. Kernel Tuner takes it from `ProblemSize`, and KTT from `GlobalSize`.
 
 use gpu_tuner::plan::words;
+use regex_lite::{Captures, Regex};
 
 use super::field::{Field, line, list_of, quoted};
 use super::space::Parameters;
@@ -32,12 +33,13 @@ impl Launch {
         if problem_size.len() > 3 {
             return Err(kernel.need("ProblemSize")?.fault("it has more than three axes"));
         }
-        let mut workgroup = axes(kernel, "LocalSize")?;
+        let axes = |key| axes(kernel, key, &problem_size);
+        let mut workgroup = axes("LocalSize")?;
         let has_divisors = GRID_DIVS.iter().any(|key| !kernel.list(key).is_empty());
         // With no divisors, `ProblemSize` cannot say that an invocation covers several work items.
         let is_for_kernel_tuner = has_divisors
             || (!problem_size.is_empty()
-                && !has_other_parameters(&axes(kernel, "GlobalSize")?, &workgroup, parameters));
+                && !has_other_parameters(&axes("GlobalSize")?, &workgroup, parameters));
 
         let (key, extent, origin);
         if is_for_kernel_tuner {
@@ -51,7 +53,7 @@ impl Launch {
         } else {
             kernel.need("LocalSize")?;
             origin = kernel.need("GlobalSize")?;
-            (key, extent) = (key_of_global_size(kernel, language)?, axes(kernel, "GlobalSize")?);
+            (key, extent) = (key_of_global_size(kernel, language)?, axes("GlobalSize")?);
         }
 
         let is_used = |&axis: &usize| extent[axis] != "1" || workgroup[axis] != "1";
@@ -69,16 +71,30 @@ impl Launch {
 }
 
 /// Those of `kernel`'s object `key`. An axis that it lacks is 1.
-fn axes(kernel: &Field, key: &str) -> Result<Axes, String> {
+fn axes(kernel: &Field, key: &str, problem_size: &[String]) -> Result<Axes, String> {
     let mut axes = ["1"; 3].map(String::from);
     let Some(field) = kernel.get(key) else { return Ok(axes) };
     field.check_keys(&AXES)?;
     for (axis, name) in axes.iter_mut().zip(AXES) {
         if let Some(length) = field.get(name) {
-            *axis = length.expression()?;
+            *axis = with_problem_size(&length, problem_size)?;
         }
     }
     Ok(axes)
+}
+
+/// The expression of `field`, with the values of `ProblemSize` and of `ProblemSize[1]` in their place.
+pub(super) fn with_problem_size(field: &Field, problem_size: &[String]) -> Result<String, String> {
+    let pattern = Regex::new(r"\bProblemSize\b(?:\s*\[\s*(\d+)\s*\])?");
+    let pattern = pattern.map_err(|error| error.to_string())?;
+    let value_of = |found: &Captures| {
+        let axis = found.get(1).map_or(Ok(0), |axis| axis.as_str().parse::<usize>());
+        match axis.ok().and_then(|axis| problem_size.get(axis)) {
+            Some(length) => format!("({length})"),
+            None => found[0].to_owned(),
+        }
+    };
+    Ok(pattern.replace_all(&field.expression()?, value_of).into_owned())
 }
 
 /// Whether `global` follows a parameter that `local` does not.
