@@ -102,6 +102,12 @@ impl<R: Executor> Job<R> {
         Self { query: self.query.with_checks(checks), conditions, ..self }
     }
 
+    /// Stands for what its preprocessor prints. A record of another text is stale.
+    #[doc(hidden)]
+    pub fn with_printed(self, printed: Option<Digest>) -> Self {
+        Self { query: self.query.with_printed(printed), ..self }
+    }
+
     /// Stands for the kernel's arguments. Jobs with other inputs have records and journals of their
     /// own, and neither answer for each other nor refute each other.
     #[doc(hidden)]

@@ -102,6 +102,18 @@ fn errors_call_an_argument_by_its_name_and_list_the_kernels_own() {
     kernel("n = { value = -7 }")
         .refuses("tune k.toml", &["argument `n`", "does not fit the type u64"]);
     kernel("n = { type = 'f64', value = 7 }")
-        .refuses("tune k.toml", &["argument `n` does not match"]);
+        .refuses("tune k.toml", &["argument `n`: its type is f64"]);
     kernel("n = { name = 'n', value = 7 }").refuses("tune k.toml", &["takes no `name`"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn numbers_of_another_type_are_refused_behind_a_typedef_too() {
+    let keys = "entry = 'k'\nconstants = { WIDE = 0 }
+        args = { x = { len = 4 }, y = { len = 8, type = 'f64' }, n = { value = 7 }, a = { value = 1 } }";
+    let scratch = with_spec("cl", KERNEL, keys);
+    scratch.refuses("tune k.toml", &["argument `y`: its type is f64, but the kernel takes f32"]);
+    scratch.edit("k.toml", ", type = 'f64'", "");
+    scratch.edit("k.toml", "value = 1 ", "value = 1, type = 'i32' ");
+    scratch.refuses("tune k.toml", &["argument `a`: its type is i32, but the kernel takes f32"]);
 }

@@ -70,9 +70,9 @@ fn the_key_covers_the_command_and_its_inputs_and_only_measuring_runs_it() {
     assert_eq!(scratch.json("choose k.toml")[0]["origin"], "cache");
     scratch.json("ship k.toml --output tuned.toml");
     assert_eq!(scratch.json("cache explain k.toml")["hit"], true);
-    assert_eq!(runs(&scratch), 2);
+    assert_eq!(runs(&scratch), 3, "a hit prints only the default");
     scratch.json("bench k.toml");
-    assert!(runs(&scratch) > 2);
+    assert!(runs(&scratch) > 3);
 
     for (file, from, to) in [
         ("k.toml", "'sh', ", "'sh', '-e', "),
@@ -89,8 +89,52 @@ fn the_key_covers_the_command_and_its_inputs_and_only_measuring_runs_it() {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
+fn an_edit_to_a_file_that_nothing_names_is_no_hit_and_voids_the_journal() {
+    let scratch = at_sizes("[1, 2]");
+    scratch.edit("k.toml", "inputs = ['shared/*.wgsl']", "default = { WG = 1 }");
+    scratch.edit("expand.sh", "cat shared/*.wgsl", "sed s/%WG%/$1/ shared/*; echo \"// $$\"");
+    let tune = || scratch.json("tune k.toml")[0].take();
+    assert_eq!(statuses_by(&tune(), "WG"), ["1 ok", "2 ok"]);
+    assert_eq!(tune()["from"], "cache");
+
+    scratch.edit("shared/twice.wgsl", "2 * x", "2 * x + %WG%");
+    let answer = tune();
+    assert_eq!(statuses_by(&answer, "WG"), ["1 ok", "2 wrong-result"]);
+    assert!(answer["notes"].to_string().contains("add what it reads to `inputs`"), "{answer:#}");
+    assert_eq!(tune()["from"], "cache");
+    assert_eq!(scratch.json("choose k.toml")[0]["params"]["WG"], 1);
+    assert_eq!(scratch.json("cache explain k.toml")["would_measure"], false);
+
+    scratch.write("shared/twice.wgsl", "#error\n");
+    assert!(scratch.run("tune k.toml").stderr.contains("`#error` is for a preprocessor"));
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn what_a_command_says_of_its_own_arguments_is_not_about_the_kernels() {
+    let keys = "preprocess = ['sh', '-c', 'echo replace: argument 1 is no text >&2; exit 1']
+        language = 'opencl'\nsize = [8]\nargs = { y = { len = 8 } }";
+    let scratch = Scratch::new();
+    scratch.write("k.toml", keys);
+    scratch.refuses("tune k.toml", &["replace: argument 1 is no text"]);
+}
+
+#[test]
+fn a_byte_order_mark_and_line_ends_are_not_in_the_key() {
+    let scratch = at_sizes("[1, 2]");
+    let key = || Spec::load(scratch.path("k.toml")).unwrap().program().unwrap().fingerprint();
+    let plain = key();
+    scratch.write("k.wgsl", format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n")));
+    assert_eq!(key(), plain);
+    scratch.write("k.wgsl", TEMPLATE.replace('\n', " "));
+    assert_ne!(key(), plain);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
 fn a_searched_size_starts_from_the_one_that_is_printed() {
     let scratch = template("preprocess = ['sh', 'expand.sh', '2', 'k.wgsl']\ncandidates = [4]");
+    scratch.edit("k.wgsl", "#import twice\n", "\u{feff}");
     assert_eq!(scratch.json("cache explain k.toml")["hit"], false);
     assert_eq!(runs(&scratch), 0);
     let text = scratch.run("tune k.toml").stdout;
@@ -100,6 +144,8 @@ fn a_searched_size_starts_from_the_one_that_is_printed() {
     );
     assert_eq!(runs(&scratch), 1);
     assert_eq!(scratch.json("cache explain k.toml")["hit"], true);
+    // Its program would dispatch for the winner's size, with a shader that still has its own.
+    assert!(scratch.run("ship k.toml --output tuned.py").stderr.contains("a searched size"));
 }
 
 #[test]

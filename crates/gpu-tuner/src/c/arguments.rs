@@ -98,7 +98,7 @@ impl<D: Device> Arguments<D> {
                 all.held.push(Held::Local(argument.bytes() as usize));
                 continue;
             }
-            let refused = |error| format!("cannot allocate argument {}: {error}", index + 1);
+            let refused = |error| format!("cannot allocate {}: {error}", plan.label_of(index));
             if let Contents::Sampler(filter) = argument.contents {
                 all.held.push(Held::Sampler(device.sampler(filter).map_err(refused)?));
                 continue;
@@ -186,7 +186,7 @@ impl<D: Device> Arguments<D> {
             }
             let argument = argument
                 .at(configuration)
-                .map_err(|cause| format!("argument {}: {cause}", index + 1))?;
+                .map_err(|cause| format!("{}: {cause}", plan.label_of(index)))?;
             match held {
                 Held::Value(bytes) | Held::Symbol(_, bytes) => {
                     *bytes = plan.initial_bytes(index, &argument, self.integers)?
@@ -212,20 +212,21 @@ impl<D: Device> Arguments<D> {
     ) -> Result<Values<'a, D>, String> {
         let mut values = Vec::new();
         for &position in positions {
-            match &self.held[position] {
-                Held::Value(bytes) => values.push((position, Value::Bytes(bytes))),
-                Held::Local(bytes) => values.push((position, Value::Local(*bytes))),
-                Held::Buffer(held) => values.push((position, held.data.value())),
-                Held::Sampler(sampler) => values.push((position, Value::Bytes(sampler.handle()))),
-                Held::Symbol(..) => {}
-            }
+            let value = match &self.held[position] {
+                Held::Value(bytes) => Value::Bytes(bytes),
+                Held::Local(bytes) => Value::Local(*bytes),
+                Held::Buffer(held) => held.data.value(),
+                Held::Sampler(sampler) => Value::Bytes(sampler.handle()),
+                Held::Symbol(..) => continue,
+            };
+            values.push((plan.label_of(position), value));
         }
         for (position, held) in self.held.iter().enumerate() {
             if let Held::Symbol(name, bytes) = held {
                 let bytes = inputs.get(position).unwrap_or(bytes);
                 // The variable's length may follow the configuration, as the argument's does.
                 let own_bytes = plan.arguments[position].bytes_at(configuration)?.min(bytes.len());
-                values.push((position, Value::Symbol(name, &bytes[..own_bytes])));
+                values.push((plan.label_of(position), Value::Symbol(name, &bytes[..own_bytes])));
             }
         }
         Ok(values)

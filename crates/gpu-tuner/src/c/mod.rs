@@ -27,9 +27,7 @@ use hwid_core::text::memory;
 use hwid_core::{Configuration, WorkgroupLimits};
 pub(crate) use image::{Image, ImageType, Opaque};
 pub(crate) use interface::{Inquiry, positions_for};
-pub(crate) use parameters::{
-    AddressSpace, ImageAccess, Kernel, Parameter, Signature, is_alike, usages,
-};
+pub(crate) use parameters::{AddressSpace, ImageAccess, Kernel, Parameter, Signature, usages};
 
 use crate::plan::{Contents, Filter, Plan, Texture};
 use crate::run::Limits;
@@ -39,8 +37,8 @@ pub(crate) type Buffer<D> = <<D as Device>::Queue as Queue>::Buffer;
 /// Builds on any thread.
 pub(crate) type Compiler<K> =
     Arc<dyn Fn(&Recipe, &Order) -> Result<Build<K>, String> + Send + Sync>;
-/// Each after its position among the plan's arguments.
-pub(crate) type Values<'a, D> = Vec<(usize, Value<'a, Buffer<D>>)>;
+/// Each after what messages call its argument.
+pub(crate) type Values<'a, D> = Vec<(String, Value<'a, Buffer<D>>)>;
 /// A kernel that has its arguments.
 pub(crate) type Bound<'a, D> = Box<dyn Enqueue<<D as Device>::Queue> + 'a>;
 

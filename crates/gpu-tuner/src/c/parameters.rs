@@ -2,7 +2,7 @@
 
 use super::declarations::Declarations;
 use super::{Build, ImageType, positions_for};
-use crate::plan::{Argument, Contents, Element, Plan};
+use crate::plan::{Argument, Contents, Element, Plan, is_alike};
 use crate::run::{Makeup, Role};
 
 pub(super) const BY_VALUE_AND_BY_POINTER: &str =
@@ -73,20 +73,21 @@ pub(super) struct Match {
     pub position: usize,
     pub space: AddressSpace,
     pub image_type: Option<ImageType>,
+    label: String,
     parameter: Parameter,
 }
 
 impl Match {
     pub(super) fn mismatch(&self, cause: &str) -> String {
-        self.parameter.mismatch(self.position, cause)
+        self.parameter.mismatch(&self.label, cause)
     }
 }
 
 impl Parameter {
-    /// Says that the plan's argument at `position` does not suit it.
-    pub(crate) fn mismatch(&self, position: usize, cause: &str) -> String {
+    /// Says that the argument with this `label` does not suit it.
+    pub(crate) fn mismatch(&self, label: &str, cause: &str) -> String {
         let text = format!("{} {}", self.declared, self.name);
-        format!("argument {} does not match `{}`: {cause}", position + 1, text.trim())
+        format!("{label} does not match `{}`: {cause}", text.trim())
     }
 }
 
@@ -111,14 +112,14 @@ pub(super) fn matches(
     }
     let (mut matches, mut faults) = (Vec::new(), Vec::new());
     for (parameter, &position) in parameters.into_iter().zip(passed) {
-        let argument = &plan.arguments[position];
+        let (argument, label) = (&plan.arguments[position], plan.label_of(position));
         let fit = address_space(&parameter, argument)
             .and_then(|space| Ok((space, image_type(&parameter.declared, argument)?)));
         match fit {
             Ok((space, image_type)) => {
-                matches.push(Match { position, space, image_type, parameter });
+                matches.push(Match { position, space, image_type, label, parameter });
             }
-            Err(cause) => faults.push(parameter.mismatch(position, &cause)),
+            Err(cause) => faults.push(parameter.mismatch(&label, &cause)),
         }
     }
     if faults.is_empty() { Ok(matches) } else { Err(faults.join("; ")) }
@@ -160,14 +161,15 @@ pub(crate) fn usages(plan: &Plan, build: &Build<impl Kernel>) -> Result<Vec<Usag
         image_type: image_type("", argument).ok().flatten(),
     };
     let mut all = Vec::new();
-    for (number, (usage, argument)) in (1..).zip(usages.into_iter().zip(&plan.arguments)) {
+    for (position, (usage, argument)) in usages.into_iter().zip(&plan.arguments).enumerate() {
         if argument.expect.is_some()
             && usage.is_some_and(|own| {
                 !own.role.is_output
                     && (own.space != AddressSpace::Global || own.image_type.is_some())
             })
         {
-            faults.push(format!("argument {number} has `expect`, but the kernel cannot write it"));
+            let label = plan.label_of(position);
+            faults.push(format!("{label} has `expect`, but the kernel cannot write it"));
         }
         all.push(usage.unwrap_or_else(|| unused(argument)));
     }
@@ -246,18 +248,6 @@ fn address_space(parameter: &Parameter, argument: &Argument) -> Result<AddressSp
 
 fn image_type(declared: &str, argument: &Argument) -> Result<Option<ImageType>, String> {
     argument.texture.as_ref().map(|texture| ImageType::of(declared, texture)).transpose()
-}
-
-pub(crate) fn is_alike(declared: Element, given: Element) -> bool {
-    match (declared, given) {
-        // OpenCL C has no bf16, so a kernel takes its bits, and a plan may give a half as its bits.
-        (Element::U16 | Element::I16, Element::Bf16 | Element::F16) => true,
-        (Element::F16 | Element::Bf16, _) => given == declared || given.integers().is_some(),
-        _ => {
-            declared.width() == given.width()
-                && declared.integers().is_some() == given.integers().is_some()
-        }
-    }
 }
 
 /// Where the driver keeps no information on arguments, every buffer counts as an output.

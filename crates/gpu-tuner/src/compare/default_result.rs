@@ -6,13 +6,8 @@ use super::{Comparison, Expected, RightResult};
 use crate::repeating::check_repeatable;
 use crate::{Failure, Standard, Verification};
 
+#[derive(Default)]
 pub(crate) struct DefaultResult(RightResult);
-
-impl Default for DefaultResult {
-    fn default() -> Self {
-        Self(RightResult::new("output"))
-    }
-}
 
 impl DefaultResult {
     /// `outputs` has the comparison and the initial contents of each. `launch` runs a configuration

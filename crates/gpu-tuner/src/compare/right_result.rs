@@ -8,9 +8,9 @@ use super::{Evidence, Expected};
 /// The right contents of each output of a kernel, by the output's position.
 ///
 /// The outputs of a launch are given in the same order, with `None` for one that was not read.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct RightResult {
-    noun: &'static str,
+    labels: Vec<String>,
     /// `None` for an output that is not compared, or is not known yet.
     outputs: Vec<Option<Expected>>,
 }
@@ -75,9 +75,14 @@ impl fmt::Display for Weakness {
 }
 
 impl RightResult {
-    /// Nothing is known yet. Messages call an output by `noun` and its number, as in `output 2`.
-    pub(crate) fn new(noun: &'static str) -> Self {
-        Self { noun, outputs: Vec::new() }
+    /// Nothing is known yet. `labels` are what messages call the outputs.
+    pub(crate) fn new(labels: Vec<String>) -> Self {
+        Self { labels, outputs: Vec::new() }
+    }
+
+    /// An output with no label goes by its number.
+    pub(crate) fn label_of(&self, position: usize) -> String {
+        self.labels.get(position).cloned().unwrap_or_else(|| format!("output {}", position + 1))
     }
 
     /// Sets the right contents of the output at `position`.
@@ -105,7 +110,7 @@ impl RightResult {
             if let Some(Some(found)) = found.get(position)
                 && let Some(difference) = expected.difference(found)
             {
-                return Some(format!("{} {}: {difference}", self.noun, position + 1));
+                return Some(format!("{}: {difference}", self.label_of(position)));
             }
         }
         None
@@ -118,7 +123,7 @@ impl RightResult {
         right: Vec<Option<Vec<u8>>>,
         initial: impl Fn(usize) -> Result<Cow<'a, [u8]>, E>,
     ) -> Result<Self, E> {
-        let mut other = Self::new(self.noun);
+        let mut other = Self::new(self.labels.clone());
         for (position, bytes) in right.into_iter().enumerate() {
             if let (Some(bytes), Some(usual)) = (bytes, self.get(position)) {
                 other.insert(position, usual.on_other_data(&initial(position)?, bytes));
@@ -182,7 +187,7 @@ impl RightResult {
     /// `weakness` in words, after the output that has it.
     pub(crate) fn describe(&self, weakness: Weakness) -> String {
         match weakness.position() {
-            Some(position) => format!("{} {}: {weakness}", self.noun, position + 1),
+            Some(position) => format!("{}: {weakness}", self.label_of(position)),
             None => weakness.to_string(),
         }
     }
@@ -202,7 +207,7 @@ mod tests {
     fn on_other_data(usual: &[f64], other: &[f64]) -> RightResult {
         let [usual, other] = [usual, other].map(|values| bytes(Element::F32, values));
         let zeros = vec![0; usual.len()];
-        let mut right = RightResult::new("output");
+        let mut right = RightResult::default();
         right.insert(0, Expected::new(Element::F32.into(), &zeros, usual));
         right.on_other_data(vec![Some(other)], |_| Ok::<_, ()>(zeros[..].into())).unwrap()
     }
@@ -242,7 +247,7 @@ mod tests {
     #[test]
     fn one_output_may_stay_as_it_was_but_not_all() {
         let weaknesses = |outputs: [[f64; 2]; 2]| {
-            let mut right = RightResult::new("output");
+            let mut right = RightResult::default();
             for (position, values) in outputs.iter().enumerate() {
                 let initial = bytes(Element::F32, &[7.0; 2]);
                 right.insert(

@@ -22,6 +22,7 @@ pub(crate) use constants::{Setting, as_code};
 pub use data_file::{DataFile, Stated, about};
 pub use element::Element;
 use hwid_core::{Configuration, Launch, WorkgroupSize};
+pub use naming::is_alike;
 pub(crate) use naming::{Declared, Interface};
 pub use number::Number;
 pub use origin::Origin;
@@ -166,7 +167,7 @@ impl Plan {
         configuration: &Configuration,
     ) -> Result<Vec<Argument>, String> {
         let resolve = |(index, argument): (usize, &Argument)| {
-            argument.at(configuration).map_err(|cause| format!("argument {}: {cause}", index + 1))
+            argument.at(configuration).map_err(|cause| format!("{}: {cause}", self.label_of(index)))
         };
         self.arguments.iter().enumerate().map(resolve).collect()
     }

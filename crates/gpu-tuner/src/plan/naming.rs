@@ -130,56 +130,37 @@ impl Plan {
         pairs
     }
 
-    /// Messages number the arguments, as in `arguments 1 and 3`. A table of them has no order, so
-    /// this puts their names in place of those numbers.
-    pub fn with_names(&self, message: &str) -> String {
-        if !self.is_by_name {
-            return message.into();
+    /// What messages call the argument at `position`.
+    pub fn label_of(&self, position: usize) -> String {
+        format!("argument {}", self.name_or_number_of(position))
+    }
+
+    pub(crate) fn labels(&self) -> Vec<String> {
+        (0..self.arguments.len()).map(|position| self.label_of(position)).collect()
+    }
+
+    /// A table of arguments has no order, so a number would say nothing there.
+    pub(crate) fn name_or_number_of(&self, position: usize) -> String {
+        match &self.arguments[position].name {
+            Some(name) if self.is_by_name => format!("`{name}`"),
+            _ => (position + 1).to_string(),
         }
-        let name_of = |digits: &str| {
-            let position = digits.parse::<usize>().ok()?.checked_sub(1)?;
-            self.arguments.get(position)?.name.as_ref()
-        };
-        let (mut words, mut expects_number, mut is_list) = (Vec::new(), false, false);
-        for word in message.split(' ') {
-            let digits = word.trim_end_matches([',', ':', ';']);
-            match name_of(digits).filter(|_| expects_number) {
-                Some(name) => {
-                    words.push(format!("`{name}`{}", &word[digits.len()..]));
-                    expects_number = is_list && !word.ends_with([':', ';']);
-                }
-                None => {
-                    is_list = word == "arguments" || (expects_number && word == "and");
-                    expects_number = is_list || word == "argument";
-                    words.push(word.into());
-                }
-            }
+    }
+}
+
+/// Whether a parameter of OpenCL or CUDA that holds `declared` may be given numbers of the type `given`.
+pub fn is_alike(declared: Element, given: Element) -> bool {
+    match (declared, given) {
+        // OpenCL C has no bf16, so a kernel takes its bits, and a plan may give a half as its bits.
+        (Element::U16 | Element::I16, Element::Bf16 | Element::F16) => true,
+        (Element::F16 | Element::Bf16, _) => given == declared || given.integers().is_some(),
+        _ => {
+            declared.width() == given.width()
+                && declared.integers().is_some() == given.integers().is_some()
         }
-        words.join(" ")
     }
 }
 
 fn list(names: &[&str]) -> String {
     if names.is_empty() { "none".into() } else { format!("`{}`", names.join("`, `")) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_numbers_of_arguments_become_names() {
-        let named = |name: &str| Argument {
-            name: Some(name.into()),
-            ..Argument::new(Element::U8, Contents::Zero, 1)
-        };
-        let plain = Plan::of_kernel(Language::OpenCL, "").unwrap();
-        let plan = Plan { arguments: ["a", "x", "y"].map(named).into(), is_by_name: true, ..plain };
-        assert_eq!(
-            plan.with_names(
-                "argument 3: element 1 is 2, with ends in arguments 1, 2 and 3; 1 of 2"
-            ),
-            "argument `y`: element 1 is 2, with ends in arguments `a`, `x` and `y`; 1 of 2"
-        );
-    }
 }

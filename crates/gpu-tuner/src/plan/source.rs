@@ -129,8 +129,15 @@ impl Source {
 
     /// What a preprocessor prints is in no key, since choosing never runs it.
     pub fn program(&self, entry: &str) -> Program {
+        match self.preprocessor {
+            Some(_) => Program::opaque(self.language.api(), entry),
+            None => self.program_of_text(entry),
+        }
+    }
+
+    /// Stands for the tokens of its text.
+    pub fn program_of_text(&self, entry: &str) -> Program {
         match self.language {
-            _ if self.preprocessor.is_some() => Program::opaque(self.language.api(), entry),
             Language::Wgsl => Program::wgsl(&self.text, entry),
             Language::OpenCL => Program::opencl(&self.text, entry),
             Language::Cuda => Program::cuda(&self.text, entry),

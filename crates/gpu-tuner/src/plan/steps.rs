@@ -99,14 +99,14 @@ impl Plan {
                 return Some(self.step_label(index) + &cause);
             }
         }
-        for (number, argument) in (1..).zip(&self.arguments) {
+        for (position, argument) in self.arguments.iter().enumerate() {
             if let Some(len) = argument.len_at(configuration).ok().filter(|&len| len > argument.len)
             {
-                return Some(self.with_names(&format!(
-                    "argument {number} needs {len} elements, but was made with {}; list this size in \
-                 `candidates`",
+                return Some(format!(
+                    "{} needs {len} elements, but was made with {}; list this size in `candidates`",
+                    self.label_of(position),
                     argument.len
-                )));
+                ));
             }
         }
         None

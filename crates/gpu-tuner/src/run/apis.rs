@@ -25,8 +25,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn about(self, plan: &Plan) -> Error {
-        let causes: Vec<_> = self.causes.iter().map(|cause| plan.with_names(cause)).collect();
-        Error::with_causes(self.kind, &plan.name, &causes)
+        Error::with_causes(self.kind, &plan.name, &self.causes)
     }
 }
 

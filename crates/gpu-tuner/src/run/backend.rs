@@ -60,8 +60,8 @@ pub(crate) fn out_of_bounds(plan: &Plan, position: usize, index: i64) -> Failure
         "check the kernel's indices against `size` and `len`"
     };
     Failure::OutOfBounds(format!(
-        "argument {}: it writes out of bounds, at index {index}; {remedy}",
-        position + 1
+        "{}: it writes out of bounds, at index {index}; {remedy}",
+        plan.label_of(position)
     ))
 }
 

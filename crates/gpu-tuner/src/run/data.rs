@@ -34,7 +34,7 @@ impl Plan {
         integers: Integers,
     ) -> Result<Vec<u8>, String> {
         let bytes = argument.initial(index as u64 + 1, self.range_of(argument, integers));
-        bytes.map_err(|cause| format!("argument {}: {cause}", index + 1))
+        bytes.map_err(|cause| format!("{}: {cause}", self.label_of(index)))
     }
 
     /// The positions of the arguments that have more values as [`Integers::Varied`].

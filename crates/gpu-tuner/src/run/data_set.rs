@@ -90,14 +90,15 @@ impl Pattern {
 
 impl DataSet {
     /// How it differs from the usual data, as in `negative numbers in arguments 1 and 2`.
-    pub(crate) fn in_words(&self) -> String {
+    pub(crate) fn in_words(&self, plan: &Plan) -> String {
         let mut parts = Vec::new();
         for alike in self.patterns.chunk_by(|a, b| a.1.in_words() == b.1.in_words()) {
-            let mut numbers: Vec<_> = alike.iter().map(|(at, _)| (at + 1).to_string()).collect();
-            let last = numbers.pop().unwrap_or_default();
-            let arguments = match numbers.is_empty() {
+            let mut names: Vec<_> =
+                alike.iter().map(|&(at, _)| plan.name_or_number_of(at)).collect();
+            let last = names.pop().unwrap_or_default();
+            let arguments = match names.is_empty() {
                 true => format!("argument {last}"),
-                false => format!("arguments {} and {last}", numbers.join(", ")),
+                false => format!("arguments {} and {last}", names.join(", ")),
             };
             parts.push(format!("{} in {arguments}", alike[0].1.in_words()));
         }

@@ -71,8 +71,10 @@ impl PlanExecutor {
         }
         DataTrials::new(&self.plan, &mut *self.lab, self.is_exposed)?.are_no_indices(cramped)
     }
+}
 
-    fn carry_out(&mut self, task: &Task) -> Result<Reply, Failure> {
+impl Executor for PlanExecutor {
+    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
         let errand = match task {
             Task::SetUp { default } => return self.set_up(default).map(Reply::SetUp),
             Task::Check(configuration, Depth::Further) => {
@@ -84,33 +86,6 @@ impl PlanExecutor {
             Findings::Reply(reply) => Ok(reply),
             other => Err(other.unexpected()),
         }
-    }
-
-    fn name_arguments_in(&self, message: &mut String) {
-        *message = self.plan.with_names(message);
-    }
-}
-
-impl Executor for PlanExecutor {
-    fn execute(&mut self, task: &Task) -> Result<Reply, Failure> {
-        let mut result = self.carry_out(task);
-        match &mut result {
-            Ok(Reply::SetUp(setup)) => {
-                for note in setup.notes.iter_mut().chain(&mut setup.verification.notes) {
-                    self.name_arguments_in(note);
-                }
-            }
-            Err(
-                Failure::Failed(cause)
-                | Failure::WrongResult(cause)
-                | Failure::OutOfBounds(cause)
-                | Failure::ProvesNothing(cause)
-                | Failure::Crashed(cause)
-                | Failure::Fatal(cause),
-            ) => self.name_arguments_in(cause),
-            _ => {}
-        }
-        result
     }
 
     fn checks(&self) -> Option<Depth> {

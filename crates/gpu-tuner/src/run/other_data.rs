@@ -129,7 +129,7 @@ impl<'a> DataTrials<'a> {
             }
             Err(failure @ Failure::Fatal(_)) => Err(failure),
             Err(failure) => {
-                log::debug!("nothing is checked with {}: {failure}", set.in_words());
+                log::debug!("nothing is checked with {}: {failure}", set.in_words(self.plan));
                 Ok(Some(failure))
             }
         }

@@ -40,9 +40,9 @@ impl Doubt {
         match self {
             Self::Uniform(weakness) => in_words(usual, weakness),
             Self::Unwritten(position) => Ok(format!(
-                "argument {}: the kernel has code that writes it, but no data that was tried changes \
+                "{}: the kernel has code that writes it, but no data that was tried changes \
                  it; if it should change, give it a `fill`, or the inputs a `range` or a `file`",
-                position + 1
+                usual.label_of(position)
             )),
         }
     }

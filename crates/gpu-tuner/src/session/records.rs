@@ -5,7 +5,7 @@ use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tuner_cache::{Configuration, Finalist, Record, SearchEnd, TunerCache, internal};
+use tuner_cache::{Configuration, Finalist, Record, SearchEnd, Staleness, TunerCache, internal};
 use tuner_engine::Search;
 
 use super::Session;
@@ -66,6 +66,12 @@ impl<R: Executor, C: Borrow<TunerCache>> Session<R, C> {
         {
             let note = format!("an earlier record is more certain, so programs still get {best}");
             outcome.notes.push(note);
+        }
+        let staleness = self.old.as_ref().and_then(|old| old.staleness(&self.job.query));
+        if staleness == Some(Staleness::Printed) {
+            let note = "`preprocess` prints another source than before, although the key is the \
+                        same; add what it reads to `inputs`, so that choosing and shipping notice too";
+            outcome.notes.push(note.into());
         }
         if self.old.is_some() && !self.tuner.options.force {
             outcome.from = Provenance::Rechecked;

@@ -33,6 +33,7 @@ pub struct Query {
     pub(crate) checks: Option<Digest>,
     /// `checks`, or else those that it only [recognizes](Self::recognizing).
     pub(crate) known_checks: Option<Digest>,
+    pub(crate) printed: Option<Digest>,
     pub(crate) space: Option<Digest>,
     pub(crate) lists_sizes: bool,
     pub(crate) allows_hints: bool,
@@ -106,6 +107,7 @@ impl Query {
             inputs: None,
             checks: None,
             known_checks: None,
+            printed: None,
             space: None,
             lists_sizes: false,
             allows_hints: false,
@@ -140,6 +142,7 @@ impl Query {
             inputs,
             checks,
             known_checks,
+            printed,
             space,
             lists_sizes,
             items,
@@ -154,6 +157,7 @@ impl Query {
             inputs,
             checks,
             known_checks,
+            printed,
             space,
             lists_sizes,
             items,
@@ -239,6 +243,14 @@ impl Query {
     #[doc(hidden)]
     pub fn recognizing(self, checks: Digest) -> Self {
         Self { known_checks: Some(checks), ..self }.with_ids()
+    }
+
+    /// Marks a record as stale if its preprocessor printed another source than `printed` stands for.
+    /// `None` is for a caller who has not run it.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_printed(self, printed: Option<Digest>) -> Self {
+        Self { printed, ..self }.with_ids()
     }
 
     /// Marks a record as stale if it is the best of other configurations than `space` stands for.

@@ -296,9 +296,11 @@ fn stale(staleness: Staleness, record: &Record, query: &Query) -> Reason {
     let change = match staleness {
         Staleness::Driver => change(old.driver.as_ref(), new.driver.as_ref()),
         Staleness::DeviceName => change(Some(&old.name), Some(&new.name)),
-        Staleness::Checks | Staleness::Limits | Staleness::Space | Staleness::Rules => {
-            String::new()
-        }
+        Staleness::Checks
+        | Staleness::Limits
+        | Staleness::Space
+        | Staleness::Rules
+        | Staleness::Printed => String::new(),
     };
     Reason::Stale(staleness, change)
 }

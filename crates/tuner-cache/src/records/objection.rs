@@ -29,6 +29,8 @@ pub enum Staleness {
     Space,
     /// The rules by which results are verified, which have become stricter.
     Rules,
+    /// What a spec's `preprocess` prints, through something that the key does not cover.
+    Printed,
 }
 
 impl fmt::Display for Staleness {
@@ -40,6 +42,7 @@ impl fmt::Display for Staleness {
             Self::Limits => "larger workgroups are now allowed",
             Self::Space => "the values to try or the restrictions changed",
             Self::Rules => "the rules of verification became stricter",
+            Self::Printed => "what `preprocess` prints changed",
         })
     }
 }
@@ -194,6 +197,8 @@ impl Record {
             Some(Staleness::Space)
         } else if self.was_verified && query.checks.is_some() {
             Some(Staleness::Rules)
+        } else if self.is_of_another_print(query) {
+            Some(Staleness::Printed)
         } else {
             None
         }
@@ -203,7 +208,13 @@ impl Record {
     /// has.
     #[doc(hidden)]
     pub fn was_verified_as(&self, query: &Query) -> bool {
-        (self.verified || self.was_verified) && self.checks == query.checks
+        (self.verified || self.was_verified)
+            && self.checks == query.checks
+            && !self.is_of_another_print(query)
+    }
+
+    fn is_of_another_print(&self, query: &Query) -> bool {
+        Relevance::of(self.printed, query.printed) == Relevance::Foreign
     }
 
     /// Whether it may have been tuned with the [inputs](Query::with_inputs) of `query`.

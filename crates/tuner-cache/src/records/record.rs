@@ -30,6 +30,8 @@ pub struct Record {
     /// one topology hash.
     pub(crate) product: String,
     pub(crate) inputs: Option<Inputs>,
+    /// Stands for the source that a preprocessor printed, which no key can cover.
+    pub(crate) printed: Option<Digest>,
     /// Whether only workgroups that cover the work items exactly were allowed.
     pub(crate) unguarded: bool,
     pub(crate) refuted_by: Mark,
@@ -213,6 +215,7 @@ impl Record {
             target,
             product: query.product.clone(),
             inputs: query.inputs,
+            printed: query.printed,
             unguarded: query.is_unguarded(),
             refuted_by: Mark::new(),
             figures: Params::new(),

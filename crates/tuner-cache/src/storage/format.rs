@@ -62,6 +62,8 @@ pub(crate) struct StoredRecord {
     inputs: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     input_files: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    printed: Option<Digest>,
     checks: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rules: Option<u32>,
@@ -229,6 +231,7 @@ impl From<Record> for StoredRecord {
             fingerprint: record.fingerprint,
             inputs: record.inputs.map(|inputs| inputs.described),
             input_files: record.inputs.and_then(|inputs| inputs.files),
+            printed: record.printed,
             checks: record.checks,
             rules: record.rules,
             space: record.space,
@@ -323,6 +326,7 @@ impl TryFrom<StoredRecord> for Record {
             refuted: stored.refuted,
             provisional: stored.provisional,
             budget: stored.budget_ms.map(|ms| Duration::from_millis(ms.into())),
+            printed: stored.printed,
             checks: stored.checks,
             rules: stored.rules,
             space: stored.space,

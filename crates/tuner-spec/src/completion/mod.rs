@@ -2,7 +2,7 @@
 //! `args`.
 //!
 //! A key is made of the spec as it is written, so that choosing needs no command and no compiler. Only
-//! a search that has begun finds out the rest, and then reads the spec again with that in its snapshot.
+//! a job finds out the rest, and then reads the spec again with that in its snapshot.
 
 mod printer;
 
@@ -10,7 +10,7 @@ use gpu_tuner::engine::{Reply, Task};
 use gpu_tuner::plan::{Language, Plan};
 use gpu_tuner::run::{Errand, Findings, Lab};
 use gpu_tuner::{Error, ErrorKind, Failure};
-use hwid_core::{Configuration, WorkgroupSize};
+use hwid_core::{Configuration, Digest, FieldHasher, WorkgroupSize};
 use printer::Printer;
 
 use crate::spec::{Kernel, Snapshot};
@@ -34,8 +34,26 @@ impl Completion {
         self.printer.is_some() || self.written.plan.awaits_types
     }
 
-    /// Calls `open` for the facts that a job starts from. Nothing runs, unless those depend on a
-    /// source that is yet to be printed, as the sizes that a shader can take do.
+    /// Stands for the first source that `preprocess` prints, which is the default's unless that fails.
+    /// It shows an edit to a file that the command reads, and that nothing names.
+    pub(crate) fn digest_of_printed(&mut self) -> Option<Digest> {
+        let printer = self.printer.as_mut()?;
+        let mut hasher = FieldHasher::new("hwid/printed-source/v1");
+        for configuration in samples(&self.written) {
+            match printer.source_of(&configuration) {
+                Ok(source) => {
+                    hasher.bytes(source.program_of_text("").fingerprint().as_bytes());
+                    break;
+                }
+                Err(failure) if failure.timeout().is_some() => break,
+                Err(_) => {}
+            }
+        }
+        Some(hasher.finish())
+    }
+
+    /// Calls `open` for the facts that a job starts from. They depend on the printed source only where
+    /// that tells which sizes a kernel can take.
     pub(crate) fn open_first<T>(
         &mut self,
         open: impl Fn(&Kernel) -> Result<T, Error>,

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io, thread};
 
 use gpu_tuner::Failure;
-use gpu_tuner::plan::{Language, about};
+use gpu_tuner::plan::{Language, Source, about};
 use hwid_core::{Configuration, text};
 use hwid_process::worker::Child;
 use tempfile::TempDir;
@@ -50,6 +50,11 @@ impl Printer {
         self.results[&name].clone()?;
         let folder = self.folder()?;
         Ok(Printed { first: folder.join(name).into(), folder: folder.into() })
+    }
+
+    pub(super) fn source_of(&mut self, configuration: &Configuration) -> Result<Source, Failure> {
+        let file = self.print(configuration)?.first;
+        self.kernel.plan.source.with_text_of(Path::new(&file)).map_err(Failure::Fatal)
     }
 
     /// Runs the commands for `configurations` side by side. One that fails is only remembered.
@@ -122,6 +127,8 @@ impl Printer {
         let text = File::open(&file).and_then(|file| text::read_source(file, MAX_SOURCE_BYTES));
         let text =
             text.map_err(|error| Failure::Failed(format!("the output of `preprocess`: {error}")))?;
+        // A command that joins files passes on the byte-order mark of each.
+        let text = text.replace('\u{feff}', "");
         if text.trim().is_empty() {
             return Err(Failure::Failed(outcome.printed.after("`preprocess` gave no source")));
         }

@@ -50,14 +50,23 @@ impl Settings {
         }
         given.retain(|setting| plan.is_none_or(|plan| plan.reaches_source(&setting.name)));
         Ok(match plan {
-            // What a preprocessor prints is not known here, so its overrides and consts cannot be told apart.
-            Some(plan) if plan.source.is_unprinted() => Self::of_c(plan, given),
+            Some(plan) if plan.source.is_unprinted() => Self::of_unprinted(plan, given)?,
             Some(plan) if plan.language() == Language::Wgsl => {
                 Self::of_wgsl(plan, &posed.rules.space, given)?
             }
             Some(plan) => Self::of_c(plan, given),
             None => Self { defines: given, consts: Vec::new() },
         })
+    }
+
+    /// What a preprocessor prints is not known here, so its overrides and consts cannot be told apart.
+    fn of_unprinted(plan: &Plan, given: Vec<Setting>) -> Result<Self, String> {
+        if plan.language() == Language::Wgsl && plan.space.searches_size() {
+            let cause = "a selector cannot tell how what `preprocess` prints takes a searched size; \
+                         make that size a parameter, name it in `workgroup`, and tune again";
+            return Err(cause.into());
+        }
+        Ok(Self::of_c(plan, given))
     }
 
     fn of_c(plan: &Plan, mut defines: Vec<Setting>) -> Self {

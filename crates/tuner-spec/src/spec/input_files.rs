@@ -15,6 +15,7 @@ use super::Snapshot;
 use super::command::{CommandLine, Template};
 use super::figures::file_at;
 use super::raw::as_list;
+use super::source::MAX_SOURCE_BYTES;
 
 const MOST_FILES: usize = 10_000;
 /// What may stand before or after a file's name within one argument, as in `--from=a.c`, `@flags` or
@@ -240,10 +241,17 @@ impl<'a> Folder<'a> {
     }
 }
 
+/// In a text, neither the byte-order mark nor the kind of line end counts, as editors and git change
+/// those unasked.
 fn digest_of_contents(mut contents: impl Read) -> io::Result<Digest> {
     let (mut hasher, mut chunk) = (FieldHasher::new("hwid/file/v1"), Vec::new());
-    while contents.by_ref().take(1 << 20).read_to_end(&mut chunk)? > 0 {
-        hasher.bytes(&chunk);
+    while contents.by_ref().take(MAX_SOURCE_BYTES).read_to_end(&mut chunk)? > 0 {
+        match str::from_utf8(&chunk) {
+            Ok(text) if !text.contains('\0') => {
+                hasher.bytes(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+            }
+            _ => hasher.bytes(&chunk),
+        };
         chunk.clear();
     }
     Ok(hasher.finish())

@@ -4,7 +4,7 @@ use gpu_tuner::engine::Scores;
 use gpu_tuner::plan::Plan;
 use gpu_tuner::run::{Containment, Facts, Lab, Limits, Refusal, Verifier};
 use gpu_tuner::{Error, Executor, Job, PlanExecutor};
-use hwid_core::{FieldHasher, Target, WorkgroupLimits};
+use hwid_core::{Digest, FieldHasher, Target, WorkgroupLimits};
 
 use super::checks::Digests;
 use super::commands::Commands;
@@ -51,18 +51,27 @@ impl Spec {
 }
 
 impl Kernel {
-    /// A job that `lab` runs on the device of `facts`.
+    /// A job that `lab` runs on the device of `facts`. `printed` stands for the output of `preprocess`,
+    /// if that has run.
     pub(crate) fn job(
         &self,
         facts: &Facts,
         lab: impl Lab + 'static,
         containment: Option<Containment>,
+        printed: Option<Digest>,
     ) -> Result<Job<PlanExecutor>, Error> {
         let program = self.program()?.with_build_options(&facts.driver_options);
         let (family, _) = family(&self.snapshot, self.space(), &program, Some(&self.plan))?;
         let job = self.plan.job(facts, program, lab, containment)?;
-        let digests = self.digests_on(facts)?;
+        let mut digests = self.digests_on(facts)?;
+        if let Some(printed) = printed {
+            // The trials of another source say nothing of this one.
+            let mut hasher = FieldHasher::new("hwid/conditions/printed");
+            hasher.bytes(digests.conditions.as_bytes()).bytes(printed.as_bytes());
+            digests.conditions = hasher.finish();
+        }
         Ok(job
+            .with_printed(printed)
             .with_checks(digests.checks)
             .with_family(family)
             .with_inputs(self.inputs().map_err(|cause| self.error(cause))?)
@@ -80,8 +89,9 @@ impl Kernel {
         };
         let mut completion = Completion::new(self, None);
         let (facts, verifier) = completion.open_first(&open)?;
+        let printed = completion.digest_of_printed();
         let lab = completion.into_lab(verifier, move |kernel| Ok(open(kernel)?.1));
-        self.job(&facts, lab, None)
+        self.job(&facts, lab, None, printed)
     }
 
     /// The spec's digests, and what they depend on where it runs.

@@ -35,9 +35,9 @@ impl Kernel {
         let standard = self.name_standard(outcome)?;
         let summed = self.plan.arguments.iter().position(|argument| argument.compares_sum);
         Some(match summed {
-            Some(index) => self
-                .plan
-                .with_names(&format!("{standard}, with argument {} by its sum alone", index + 1)),
+            Some(index) => {
+                format!("{standard}, with {} by its sum alone", self.plan.label_of(index))
+            }
             None => standard,
         })
     }

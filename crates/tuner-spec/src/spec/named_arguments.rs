@@ -1,7 +1,7 @@
 //! A spec's `args`: arguments by the kernel's own names, which need no `type`.
 
 use gpu_tuner::Error;
-use gpu_tuner::plan::Element;
+use gpu_tuner::plan::{Argument, Contents, Element, Language, is_alike};
 
 use super::raw::{Document, RawSpec};
 use super::raw_argument::TypeSource;
@@ -32,4 +32,21 @@ pub(super) fn adopt(
         raw.arg.push(written);
     }
     Ok(())
+}
+
+/// Refuses a `type` or a `.npy` file whose numbers are not those that the kernel has `declared`. An
+/// OpenCL driver names only the `typedef`, so no launch would notice.
+pub(super) fn check_type(
+    argument: &Argument,
+    declared: Element,
+    language: Language,
+) -> Result<(), String> {
+    // A shader's bindings are checked member by member, and local memory has only bytes.
+    if language == Language::Wgsl
+        || matches!(argument.contents, Contents::Local)
+        || is_alike(declared, argument.element)
+    {
+        return Ok(());
+    }
+    Err(format!("its type is {}, but the kernel takes {declared}", argument.element))
 }

@@ -220,7 +220,7 @@ fn source(
     Ok(source)
 }
 
-/// The files that the key covers byte for byte. A `source` is among them if `preprocess` reads it.
+/// The files that the key covers whole. A `source` is among them if `preprocess` reads it.
 fn input_files(
     snapshot: &Snapshot,
     raw: &RawSpec,
@@ -285,6 +285,9 @@ fn argument(
         && raw.arg[..index].iter().any(|earlier| earlier.get_ref().name.as_ref() == Some(name))
     {
         return Err(refuse(format!("an earlier argument is also named `{name}`")));
+    }
+    if let Some(&Some(declared)) = snapshot.types.as_ref().and_then(|types| types.get(index)) {
+        named_arguments::check_type(&argument, declared, language).map_err(refuse)?;
     }
     let is_image = argument.texture.is_some() || matches!(argument.contents, Contents::Sampler(_));
     if is_image && language == Language::Cuda {

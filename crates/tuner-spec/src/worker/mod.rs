@@ -18,7 +18,7 @@ pub use choosing::{DeviceError, choose_device};
 use gpu_probe::Probe;
 use gpu_tuner::run::{Containment, Facts};
 use gpu_tuner::{Environment, Error, ErrorKind, Executor, Job};
-use hwid_core::{Params, Target, TargetList, WorkgroupLimits};
+use hwid_core::{Digest, Params, Target, TargetList, WorkgroupLimits};
 use hwid_process::worker::{AwakeClock, Child, ChildError, Launcher};
 use precompilers::Precompilers;
 use programs::Workshop;
@@ -128,9 +128,8 @@ impl Workers {
         self.surroundings.clone()
     }
 
-    /// A job that tunes `spec`. A worker reads the kernel now, but nothing is built, and no
-    /// command is run, unless the cache misses. Only a searched size in WGSL or CUDA needs the output of
-    /// `preprocess` first.
+    /// A job that tunes `spec`. A worker reads the kernel now, and `preprocess` prints one source.
+    /// Nothing is built, and no other command is run, unless the cache misses.
     ///
     /// # Errors
     ///
@@ -143,14 +142,15 @@ impl Workers {
         };
         let mut completion = Completion::new(kernel, Some(self));
         let first = completion.open_first(|kernel| self.connect(kernel))?;
-        self.job_from(kernel, first, completion)
+        let printed = completion.digest_of_printed();
+        self.job_from(kernel, first, completion, printed)
     }
 
     /// Like [`Self::job`], for asking what the cache has for it. It runs no command of the spec's.
     #[doc(hidden)]
     pub fn job_to_explain(&self, spec: &Spec) -> Result<Job<Box<dyn Executor + Send>>, Error> {
         let Ok(kernel) = spec.kernel() else { return self.job(spec) };
-        self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, Some(self)))
+        self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, Some(self)), None)
     }
 
     fn job_from(
@@ -158,13 +158,14 @@ impl Workers {
         kernel: &Kernel,
         (remote, ordinal): (Remote, usize),
         completion: Completion,
+        printed: Option<Digest>,
     ) -> Result<Job<Box<dyn Executor + Send>>, Error> {
         let facts = remote.facts.clone();
         let builders = Precompilers::count_for(kernel, &facts.target);
         let containment = Containment { timeout: self.timeout, builders };
         let workers = self.clone();
         let lab = completion.into_lab(remote, move |kernel| Ok(workers.connect(kernel)?.0));
-        Ok(kernel.job(&facts, lab, Some(containment))?.with_ordinal(ordinal).boxed())
+        Ok(kernel.job(&facts, lab, Some(containment), printed)?.with_ordinal(ordinal).boxed())
     }
 
     /// Like [`Sweep::spec`]. If that refuses the spec, a worker reads its kernel all the same where

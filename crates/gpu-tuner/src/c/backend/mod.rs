@@ -251,8 +251,8 @@ impl<D: Device> Backend for CBackend<D> {
             && let Some(position) = arguments.unguarded_output()
         {
             setup.notes.push(format!(
-                "argument {} leaves no room on the device to catch writes out of its bounds",
-                position + 1
+                "{} leaves no room on the device to catch writes out of its bounds",
+                plan.label_of(position)
             ));
         }
         if !has_one_build {

@@ -177,7 +177,7 @@ impl Device for OwnStream {
     ) -> Result<Bound<'a, Self>, String> {
         let mut declared = kernel.signature.parameters.iter();
         let (mut parameters, mut dynamic_shared) = (Vec::new(), 0);
-        for (position, value) in values {
+        for (label, value) in values {
             let (is_pointer, bytes) = match value {
                 Value::Bytes(bytes) => (false, bytes.to_vec()),
                 Value::Buffer(buffer) => (true, buffer.address().to_le_bytes().to_vec()),
@@ -189,13 +189,13 @@ impl Device for OwnStream {
                 Value::Symbol(..) if range.is_none() => continue,
                 Value::Symbol(symbol, bytes) => {
                     let filled = self.fill(kernel, symbol, bytes);
-                    filled.map_err(|cause| format!("argument {}: {cause}", position + 1))?;
+                    filled.map_err(|cause| format!("{label}: {cause}"))?;
                     continue;
                 }
             };
             let parameter = declared.next().ok_or("it takes fewer arguments than the spec has")?;
             check_passing(parameter, is_pointer, bytes.len())
-                .map_err(|cause| parameter.mismatch(*position, cause))?;
+                .map_err(|cause| parameter.mismatch(label, cause))?;
             parameters.push(bytes);
         }
         if declared.next().is_some() {

@@ -5,9 +5,9 @@ use hwid_cuda::VariableSpace;
 
 use super::compiler::{CudaKernel, address_of};
 use super::signature;
-use crate::c::is_alike;
 use crate::plan::Contents;
 use crate::plan::Plan;
+use crate::plan::is_alike;
 
 /// `positions` are those of the kernel's arguments, and `size` is that of its block.
 pub(super) fn check(
@@ -59,7 +59,7 @@ fn check_symbols<'a>(
     configuration: &Configuration,
 ) -> Result<Vec<&'a str>, String> {
     let (compiled, mut filled) = (&kernel.cubin.compiled, Vec::new());
-    for (number, argument) in (1..).zip(&plan.arguments) {
+    for (position, argument) in plan.arguments.iter().enumerate() {
         let Some(symbol) = &argument.symbol else { continue };
         // A reference in a source of its own need not have it.
         let Some(lowered) = compiled.lowered_name(&address_of(symbol)) else { continue };
@@ -78,7 +78,7 @@ fn check_symbols<'a>(
             filled.push(lowered);
             continue;
         };
-        return Err(format!("argument {number}: {fault}"));
+        return Err(format!("{}: {fault}", plan.label_of(position)));
     }
     Ok(filled)
 }

@@ -116,7 +116,7 @@ impl OfflineCompiler {
         let orders = possible.filter_map(|each| self.recipes.tuned.order(plan, each).ok());
         self.builds.start_ahead(orders.filter(|each| *each != order));
         let build = self.builds.get(&order)?;
-        usages(plan, build).map_err(|cause| plan.with_names(&cause))?;
+        usages(plan, build)?;
 
         let arguments = plan.arguments_at(configuration)?;
         let mut needs = Needs::default();
@@ -125,8 +125,7 @@ impl OfflineCompiler {
             let positions = &positions_for(plan, kernel, Some(step))?;
             let own_size =
                 launch.workgroup_size(configuration).map_err(|error| error.to_string())?;
-            fit::check(plan, kernel, positions, configuration, own_size)
-                .map_err(|cause| plan.with_names(&cause))?;
+            fit::check(plan, kernel, positions, configuration, own_size)?;
             let own = kernel.resources().ok_or("the compiler gave no figures")?;
             let of_step = positions.iter().map(|&position| &arguments[position]);
             let dynamic = of_step.filter(|each| matches!(each.contents, Contents::Local));

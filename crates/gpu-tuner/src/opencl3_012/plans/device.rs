@@ -103,7 +103,7 @@ impl Device for OwnContext {
         values: &Values<Self>,
         range: Option<NdRange>,
     ) -> Result<Bound<'a, Self>, String> {
-        for (index, (position, value)) in (0..).zip(values) {
+        for (index, (label, value)) in (0..).zip(values) {
             // SAFETY: each pointer is to as many bytes as is stated, and the driver copies them at
             // once.
             let result = unsafe {
@@ -117,9 +117,7 @@ impl Device for OwnContext {
                     Value::Symbol(..) => return Err("OpenCL has no symbols".into()),
                 }
             };
-            result.map_err(|error| {
-                format!("argument {} does not match its parameter: {error}", position + 1)
-            })?;
+            result.map_err(|error| format!("{label} does not match its parameter: {error}"))?;
         }
         if range.is_some() {
             self.check_local_memory(kernel)?;

@@ -17,7 +17,7 @@ impl Verifier {
         work: impl FnOnce(&mut dyn Backend) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let (building, running) = match (subject, set) {
-            (_, Some(set)) => ("building", format!("running with {}", set.in_words())),
+            (_, Some(set)) => ("building", format!("running with {}", set.in_words(&self.plan))),
             (Subject::Reference(_), None) => (RUNNING_THE_REFERENCE, RUNNING_THE_REFERENCE.into()),
             (_, None) => ("building", "running".into()),
         };

@@ -21,9 +21,6 @@ use crate::run::{DataSet, Integers};
 /// No configuration is to blame for a crash or a hang at this stage.
 pub const RUNNING_THE_REFERENCE: &str = "building and running the reference";
 
-/// What messages call a buffer.
-const NOUN: &str = "argument";
-
 const ADVICE_WITHOUT_DEFAULT: &str = "if the kernel is right in only some configurations, set \
     `default` to one of them, or give `expect` or a [reference]";
 const ADVICE_WITH_DEFAULT: &str = "if it should not, the kernel has a fault";
@@ -76,7 +73,7 @@ impl Verifier {
             default: None,
             basis: None,
             usually_loops_long: false,
-            right: RightResult::new(NOUN),
+            right: RightResult::new(plan.labels()),
             lessons: HashMap::new(),
             watched: HashSet::new(),
             integers: Integers::default(),
@@ -227,9 +224,9 @@ impl Verifier {
             arguments.position(|(argument, role)| role.is_output && argument.is_incomparable())
         {
             return Err(Failure::Fatal(format!(
-                "argument {} can be written, but starts differently in each configuration, so it \
+                "{} can be written, but starts differently in each configuration, so it \
                  cannot be compared; declare it `const`, or set `scratch = true`",
-                index + 1
+                self.plan.label_of(index)
             )));
         }
         let mut found = Verification::default();
@@ -240,8 +237,8 @@ impl Verifier {
                 None => "set `default` or `expect`, or else `verify = false`",
             };
             return Err(Failure::Fatal(format!(
-                "argument {} can be written, and there is no result to compare it with; {remedy}",
-                index + 1
+                "{} can be written, and there is no result to compare it with; {remedy}",
+                self.plan.label_of(index)
             )));
         }
         if self.right.iter().next().is_none() {

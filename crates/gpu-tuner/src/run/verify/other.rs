@@ -78,15 +78,16 @@ impl Verifier {
             Failure::Fatal(format!(
                 "with {}, there was a right result at first, but not a second time, so the kernel \
                  that gives it may have a data race: {failure}",
-                set.in_words()
+                set.in_words(&self.plan)
             ))
         })?;
+        let data = set.in_words(&self.plan);
         let in_context = |cause: String| {
             let remedy = match set.leaves_the_usual_range() {
                 true => "; if the kernel never gets such numbers, give that data a `range`",
                 false => "",
             };
-            format!("with {}, {cause}{remedy}", set.in_words())
+            format!("with {data}, {cause}{remedy}")
         };
         let launched = self.run_on(subject, set, &lesson.inputs, Outside::Other(0));
         let mut found = launched.map_err(|failure| match failure {
@@ -98,8 +99,8 @@ impl Verifier {
                 lesson.right.outputs_apart_from(&self.right).find(|&at| found[at] == usual[at])
         {
             return Err(Failure::WrongResult(in_context(format!(
-                "argument {} comes out the same to the last bit, although the right result changes",
-                position + 1
+                "{} comes out the same to the last bit, although the right result changes",
+                self.plan.label_of(position)
             ))));
         }
         match self.difference_beyond_rounding(set, &lesson, &mut found)? {

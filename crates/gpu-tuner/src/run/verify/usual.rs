@@ -8,7 +8,7 @@ use crate::{Failure, Setup, Standard, Verification};
 use hwid_core::Configuration;
 use tuner_space::Space;
 
-use super::{Basis, NOUN, Verifier};
+use super::{Basis, Verifier};
 use crate::run::right_result::comparison;
 use crate::run::{Outputs, Outside, Subject};
 
@@ -40,7 +40,7 @@ impl Verifier {
             let bytes = argument.expect.as_ref().map(|file| file.numbers()).transpose();
             files.push(bytes.map_err(Failure::Fatal)?);
         }
-        self.right = RightResult::new(NOUN);
+        self.right = RightResult::new(self.plan.labels());
         self.adopt(files)?;
 
         let default = self.default.clone();

@@ -5,8 +5,7 @@ use naga::{AddressSpace, GlobalVariable, Module, ResourceBinding, StorageAccess,
 
 use super::layout::Layout;
 use super::textures::Image;
-use crate::plan::Plan;
-use crate::plan::{Argument, Contents};
+use crate::plan::{Argument, Contents, Plan};
 use crate::run::Integers;
 use crate::run::{Makeup, Role};
 
@@ -142,6 +141,7 @@ fn in_order_of<'a>(
 /// `siblings` use between them, or else for those of `usage` alone. Each comes with its position in
 /// the plan. The error has every mismatch.
 pub(super) fn match_arguments(
+    plan: &Plan,
     module: &Module,
     usage: &FunctionInfo,
     siblings: &[&FunctionInfo],
@@ -189,8 +189,8 @@ pub(super) fn match_arguments(
         match fit(module, binding, kind, index, argument) {
             Ok(slot) => slots.push(slot),
             Err(cause) => faults.push(format!(
-                "argument {} does not match {}: {cause}",
-                index + 1,
+                "{} does not match {}: {cause}",
+                plan.label_of(index),
                 binding.in_words()
             )),
         }

@@ -218,8 +218,8 @@ impl Kernels {
             if argument.expect.is_some() && self.role_of(index).is_some_and(|role| !role.is_output)
             {
                 faults.push(format!(
-                    "argument {} has `expect`, but its binding is read-only",
-                    index + 1
+                    "{} has `expect`, but its binding is read-only",
+                    self.plan.label_of(index)
                 ));
             }
         }
@@ -227,13 +227,13 @@ impl Kernels {
     }
 
     fn check_size(&self, slot: &Slot) -> Result<(), String> {
-        let (limits, number) = (&self.limits, slot.argument + 1);
+        let (limits, label) = (&self.limits, self.plan.label_of(slot.argument));
         let binding_limit = match (slot.kind, &self.plan.arguments[slot.argument].texture) {
             (Kind::Texture(image), Some(texture)) => {
                 let (extent, largest) = (texture.extent, image.largest_extent(limits));
                 if (0..3).any(|axis| extent[axis] > largest[axis]) {
                     return Err(format!(
-                        "argument {number} has the `extent` {extent:?}, past the device's limit of {largest:?}"
+                        "{label} has the `extent` {extent:?}, past the device's limit of {largest:?}"
                     ));
                 }
                 u64::MAX
@@ -248,7 +248,7 @@ impl Kernels {
         }
         let (need, limit) = (memory(slot.bytes), memory(limit));
         Err(format!(
-            "argument {number} needs {need} of memory, past the device's limit of {limit} for one binding"
+            "{label} needs {need} of memory, past the device's limit of {limit} for one binding"
         ))
     }
 }

@@ -106,10 +106,8 @@ impl Kernels {
             Some(role) if slot.role.is_output && !role.is_output => "is read-only",
             Some(_) => return Ok(()),
         };
-        let number = slot.argument + 1;
-        Err(format!(
-            "argument {number} {use_in_default} in the default's source, unlike in this one"
-        ))
+        let label = self.plan.label_of(slot.argument);
+        Err(format!("{label} {use_in_default} in the default's source, unlike in this one"))
     }
 
     /// The reference gets the parameters of `default`, since it may share the tuned kernel's module.

@@ -73,8 +73,8 @@ fn too_large(cause: Failure) -> Failure {
 }
 
 /// An empty buffer or texture that fits each of `slots`, of which there is at least one.
-fn create(gpu: &Gpu, argument: &Argument, slots: &[&Slot]) -> Result<Resource, Failure> {
-    let Some(texture) = &argument.texture else {
+fn create(gpu: &Gpu, plan: &Plan, slots: &[&Slot]) -> Result<Resource, Failure> {
+    let Some(texture) = &plan.arguments[slots[0].argument].texture else {
         return gpu.scoped(|| Resource::Buffer(allocate(gpu, slots[0].bytes))).map_err(too_large);
     };
     let mut uses = Vec::new();
@@ -85,11 +85,11 @@ fn create(gpu: &Gpu, argument: &Argument, slots: &[&Slot]) -> Result<Resource, F
     }
     let created =
         gpu.scoped(|| textures::create(gpu.device(), texture, &uses).map_err(Failure::Failed));
-    let number = slots[0].argument + 1;
+    let label = plan.label_of(slots[0].argument);
     created
         .flatten()
         .map(Resource::Texture)
-        .map_err(|cause| Failure::Failed(format!("argument {number}: {cause}")))
+        .map_err(|cause| Failure::Failed(format!("{label}: {cause}")))
 }
 
 impl DeviceData {
@@ -113,12 +113,12 @@ impl DeviceData {
             if is_written && argument.varies() {
                 let cause =
                     "its values differ between configurations, so its binding must be read-only";
-                return Err(Failure::Failed(format!("argument {}: {cause}", index + 1)));
+                return Err(Failure::Failed(format!("{}: {cause}", plan.label_of(index))));
             }
             if let Some(&slot) = slots.first()
                 && (is_written || argument.is_buffer())
             {
-                created.push((create(gpu, argument, &slots)?, slot, is_written));
+                created.push((create(gpu, plan, &slots)?, slot, is_written));
             }
         }
 

@@ -127,7 +127,7 @@ impl Shader {
         let entries = siblings.iter().filter_map(|name| position_of(&self.module, name));
         let siblings: Vec<_> = entries.map(|entry| self.info.get_entry_point(entry)).collect();
         let arguments = Plan::arguments_of(&positions, arguments);
-        bindings::match_arguments(&self.module, self.usage(), &siblings, &arguments)
+        bindings::match_arguments(plan, &self.module, self.usage(), &siblings, &arguments)
     }
 
     pub(super) fn interface(&self, passing: &Passing) -> Interface {
