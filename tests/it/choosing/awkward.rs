@@ -95,3 +95,18 @@ fn a_further_problem_gets_the_nearest_winner_even_if_the_default_uses_up_its_bud
     let hasty = scratch.json("tune k.toml --problem n=1024 --budget 0.000001");
     assert_eq!(hasty[0]["params"], json!({ "MODE": 1 }));
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_default_that_wins_nowhere_is_checked_against_the_reference_too() {
+    let scratch = covering("n", "guarded = true\nentry = 'k'\nreference.entry = 'plain'");
+    scratch.edit("k.cl", "MODE == 0 ? n :", "MODE == 0 ? n / 8 * 8 :");
+    let plain = "kernel void plain(global int *y, uint n) { uint i = get_global_id(0); if (i < n) y[i] = i + 1; }";
+    scratch.edit("k.cl", "kernel void k", &format!("{plain}\nkernel void k"));
+    assert!(
+        notes_of(&scratch.json("tune k.toml")[1]).contains("MODE=0 (16×1×1) gives a wrong result")
+    );
+    assert_eq!(chosen(&scratch, "MODE", "", &[1001]), ["1 nearby-problem"]);
+    let elsewhere = scratch.run("choose k.toml --gpu H100 --problem n=1001");
+    assert!(elsewhere.stderr.contains("has failed at another problem"), "{}", elsewhere.stdout);
+}

@@ -137,6 +137,10 @@ pub(crate) fn find_travellers<V: Venue>(
     }
 
     let mut contenders = contenders(&tuned, &tour);
+    let winners = contenders.len();
+    if V::NEEDS_AWKWARD {
+        contenders.extend(unproven_default(&contenders, &tour));
+    }
     venue.admit(&contenders, &tuned)?;
     for each in &tuned {
         tour.visit(venue, &mut contenders, &each.problem, true)?;
@@ -147,6 +151,10 @@ pub(crate) fn find_travellers<V: Venue>(
         tour.visit(venue, &mut contenders, problem, false)?;
     }
 
+    // The default is tried only to find out whether it fails.
+    if contenders.get(winners).is_some_and(|default| !default.has_failed()) {
+        contenders.pop();
+    }
     let notes = diagnosis::notes(&contenders, &tour, venue);
     let failed = contenders.iter().filter(|each| each.has_failed());
     let excluded: Vec<_> = failed.map(|each| each.configuration.clone()).collect();
@@ -176,6 +184,14 @@ fn tuned_problem(
     // A stale record at another problem may be another spec's, and have a row of that one's table.
     let is_own = is_asked || record.staleness(&query).is_none();
     is_own.then(|| TunedProblem { problem: problem.clone(), query, record })
+}
+
+/// The default serves wherever no winner does. With a reference, it can be found wrong too.
+fn unproven_default(winners: &[Contender], tour: &Tour) -> Option<Contender> {
+    tour.posed.spec()?.plan()?.reference.as_ref()?;
+    let default = tour.posed.space().first_default().ok()?;
+    let is_winner = |each: &Contender| tour.posed.family.is_same(&each.configuration, &default);
+    (!winners.iter().any(is_winner)).then(|| Contender::new(default))
 }
 
 /// The winners, each once. Of too many, those that win most stay, and others spread over the problems.
