@@ -30,7 +30,7 @@ pub fn headline(reports: &[impl Borrow<Report>]) -> Option<String> {
 pub(crate) fn sweep(reports: &[Report]) -> Markup {
     let cell =
         |own: Option<f64>| html! { td { @if let Some(own) = own { (median(&reports[0], own)) } } };
-    let has_rates = reports.iter().any(|report| rates(report).into_iter().next().is_some());
+    let has_rates = reports.iter().any(|report| rates(report).next().is_some());
     html! {
         @if let Some(headline) = headline(reports) { p.headline { (headline) } }
         (curves(reports))

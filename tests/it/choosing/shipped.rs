@@ -40,7 +40,7 @@ fn a_bundle_answers_any_problem_and_is_the_same_when_shipped_again() {
     let scratch = tuned_on("RTX3090");
     assert_eq!(
         scratch.json("ship k.toml --output tuned.toml"),
-        json!([{ "spec": "k.toml", "records": 3, "gpus": ["RTX3090"], "travels": true, "outdated": 0 }])
+        json!([{ "spec": "k.toml", "records": 3, "gpus": ["RTX3090"], "travels": true, "outdated": 0, "doubtful": 0 }])
     );
     fs::remove_dir_all(scratch.path("cache")).unwrap();
     let flags = "--bundle tuned.toml --gpu RTX3090";

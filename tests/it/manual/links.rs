@@ -28,9 +28,12 @@ fn every_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn the_table_of_contents_links_to_every_page_of_the_manual() {
     let contents = Page::read("docs/README.md");
-    let linked: Vec<_> =
-        contents.links.iter().map(|link| contents.path.with_file_name(link)).collect();
+    let linked: Vec<_> = contents
+        .links
+        .iter()
+        .filter_map(|link| contents.path.with_file_name(link).canonicalize().ok())
+        .collect();
     for page in Page::all().iter().filter(|page| !page.path.ends_with("README.md")) {
-        assert!(linked.contains(&page.path), "{}", page.path.display());
+        assert!(linked.contains(&page.path.canonicalize().unwrap()), "{}", page.path.display());
     }
 }

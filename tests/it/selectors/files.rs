@@ -77,6 +77,16 @@ fn shipping_loses_neither_a_file_nor_what_only_the_selector_knows() {
 }
 
 #[test]
+fn shipping_warns_of_records_that_are_not_verified() {
+    let scratch = tuned();
+    assert_eq!(scratch.run("ship k.toml --output tuned.py").stderr, "");
+    scratch.write("raw.toml", format!("verify = false\n{SPEC}"));
+    tune(&scratch, "raw.toml", "RTX 3090");
+    let notes = scratch.run("ship raw.toml --output raw.py").stderr;
+    assert!(notes.contains("2 provisional or unverified records of raw.toml"), "{notes}");
+}
+
+#[test]
 fn limits_are_never_dropped_unasked() {
     let scratch = tuned();
     let check = || scratch.run("ship k.toml --output tuned.js --limits webgpu --check").code;

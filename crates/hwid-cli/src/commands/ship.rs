@@ -35,7 +35,12 @@ pub(super) fn run(args: &ShipArgs, cache: TunerCache, output: Output) -> Result<
         bundles::warn_of_doubts_in(&bundles::load(file.path())?, output);
         shipped
     } else {
-        tuner_spec::ship_selector(&specs, &cache, limits, &args.output)?
+        let shipped = tuner_spec::ship_selector(&specs, &cache, limits, &args.output)?;
+        for Shipped { spec, doubtful, .. } in shipped.iter().filter(|each| each.doubtful > 0) {
+            let records = count(*doubtful, "provisional or unverified record");
+            output.note(&format!("warning: the selector has {records} of {spec}; tune again"));
+        }
+        shipped
     };
     let line = |each: &Shipped| match each.outdated {
         0 => contents(each),

@@ -133,6 +133,7 @@ impl Heading {
             records: records(current),
             gpus: current.map(|entry| entry.gpus.clone()).unwrap_or_default(),
             travels: None,
+            doubtful: 0,
             outdated: records(entry) - records(current),
         }
     }

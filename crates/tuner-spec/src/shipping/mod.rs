@@ -28,6 +28,8 @@ pub struct Shipped {
     pub travels: Option<bool>,
     /// How many records are of its older versions. [`ship`] removes those.
     pub outdated: usize,
+    /// How many of its records are provisional or unverified. The check of a selector counts none.
+    pub doubtful: usize,
 }
 
 impl Sweep {

@@ -74,13 +74,14 @@ impl<'a> SpecVersion<'a> {
     }
 
     pub(crate) fn summary(&mut self, bundle: &Bundle) -> Shipped {
-        let (mut records, mut outdated) = (0, 0);
+        let (mut records, mut outdated, mut doubtful) = (0, 0, 0);
         let mut travels_by_gpu = BTreeMap::<String, bool>::new();
         for record in bundle.records() {
             let is_wanted = self.is_about(record.problem());
             match self.query_of(record).map(|query| record.has_travellers_for(query)) {
                 Some(travels) if is_wanted => {
                     records += 1;
+                    doubtful += usize::from(record.provisional || !record.verified);
                     *travels_by_gpu.entry(record.target().name.clone()).or_default() |= travels;
                 }
                 Some(_) => {}
@@ -99,6 +100,7 @@ impl<'a> SpecVersion<'a> {
             gpus: travels_by_gpu.into_keys().collect(),
             travels: self.first.family.varies.then_some(travels),
             outdated,
+            doubtful,
         }
     }
 }
