@@ -10,10 +10,10 @@ import re
 import statistics
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import numpy
-import tomllib
 
 mode, spec_path, option = sys.argv[1:]
 spec = tomllib.loads(Path(spec_path).read_text())
