@@ -3,7 +3,7 @@
 use std::fs;
 
 use perf_gate::{Gate, Machine, Measurement, Results};
-use tuner_cache::internal::{self, JournalEvent};
+use tuner_cache::internal::{self, JournalEvent, Median};
 use tuner_cache::{
     Api, Bundle, FieldHasher, Miss, Origin, Params, Program, Query, Target, TargetKind, Timer,
     Tunable, TunerCache, WorkgroupLimits, named_target,
@@ -177,7 +177,7 @@ fn a_journal_of_a_disturbed_search() {
 
     let cache = TunerCache::open(scratch.path(""));
     let (_, entries) = internal::open_journal(&cache, &query, None).unwrap().unwrap();
-    assert_eq!(entries[1].event, JournalEvent::Disturbed { time_ns: 2000 });
+    assert_eq!(entries[1].event, JournalEvent::Disturbed { median: Median::TimeNs(2000) });
 }
 
 #[test]

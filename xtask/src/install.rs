@@ -60,10 +60,10 @@ pub(crate) const VULKANINFO: Need = Need {
 };
 
 pub(crate) const CXX: Need = Need {
-    what: "g++",
-    packages: &["g++"],
-    elsewhere: "g++ 12 or later",
-    is_present: |sh| has_program(sh, "g++"),
+    what: "g++ and make",
+    packages: &["g++", "make"],
+    elsewhere: "g++ 12 or later, and make",
+    is_present: |sh| has_program(sh, "g++") && has_program(sh, "make"),
 };
 
 pub(crate) const PYTHON: Need = Need {

@@ -109,7 +109,7 @@ pub mod internal {
     pub use crate::lookup::vote::{Standing, TravelTable};
     pub use crate::records::objection::{Demands, Effort, Objection};
     pub use crate::records::travel::{Traveller, store_table};
-    pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, open_journal};
+    pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, Median, open_journal};
     pub use crate::storage::lock::{Turn, try_turn};
     pub use crate::upkeep::export::shippable;
     pub use crate::upkeep::refutation::{refute, reinstate};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tuner_cache::internal::JournalEvent;
+use tuner_cache::internal::{JournalEvent, Median};
 use tuner_cache::*;
 
 struct Scratch {
@@ -52,15 +52,17 @@ fn every_event() -> Vec<JournalEvent> {
     vec![
         JournalEvent::Began,
         JournalEvent::Abandoned,
-        JournalEvent::Timed { time_ns: 412_000 },
+        JournalEvent::Timed { median: Median::TimeNs(412_000) },
+        JournalEvent::Agreed { median: Median::Score(1.0 / 49e15), default: None },
         JournalEvent::WrongResult { detail: detail(), default: Some(configuration(7)) },
         JournalEvent::WrongResult { detail: detail(), default: None },
         JournalEvent::NotBuilt { detail: detail() },
         JournalEvent::Failed { detail: detail() },
         JournalEvent::Crashed { detail: detail() },
-        JournalEvent::TimedOut { after_ms: 60_000 },
-        JournalEvent::Reported { time_ns: 398_000 },
-        JournalEvent::Disturbed { time_ns: 795_000 },
+        JournalEvent::TimedOut { after_ms: 60_000, detail: None },
+        JournalEvent::TimedOut { after_ms: 60_000, detail: Some(detail()) },
+        JournalEvent::Reported { median: Median::TimeNs(398_000) },
+        JournalEvent::Disturbed { median: Median::Score(8.0) },
     ]
 }
 

@@ -41,6 +41,17 @@ fn fresh_answer(cache: &TunerCache, query: &Query) -> Option<u32> {
 }
 
 #[test]
+fn the_finalists_of_a_metric_are_ranked_by_their_scores() {
+    let mut tuned = record(&query(WIDE), &[1024, 256, 128, 64]);
+    tuned.metric = Some(Metric::new("GB/s", true));
+    for (finalist, score) in tuned.finalists.iter_mut().zip([0.1, 0.4, 0.2, 0.3]) {
+        (finalist.median_ns, finalist.score) = (0, Some(score));
+    }
+    let cache = TunerCache::in_memory().with_bundle(Bundle::from_iter([tuned]).to_toml().unwrap());
+    assert_eq!(cache.answer(&query(NARROW), size(32)).size, size(128));
+}
+
+#[test]
 fn a_winner_past_the_limits_gives_way_to_the_best_finalist_within_them() {
     let mut tuned = record(&query(WIDE), &[1024, 256, 128, 64]);
     tuned.finalists[1].memory = Some(20_000);

@@ -11,6 +11,11 @@ use crate::{Brief, Done, Error, ErrorKind, Failure, Reply, Setup, Standard, Task
 
 /// How many combinations are tried as the default, where the space declares none.
 const MOST_DEFAULTS: usize = 16;
+/// So many of them are tried in order, unless one hangs. Neighbours tend to fail alike.
+const DEFAULTS_IN_ORDER: usize = 8;
+/// The timeout may be longer than the whole budget, and a hang should not end a search. Where
+/// nothing has worked, one more is taken to mean that everything hangs.
+pub(crate) const FREE_HANGS: usize = 3;
 /// So many places in a large grid are looked at for configurations that can stand in for the default.
 const MOST_PLACES: usize = 1000;
 const MOST_HINTS: usize = 8;
@@ -27,6 +32,8 @@ pub(crate) struct Preparation {
     failed_defaults: Vec<(Configuration, Failure)>,
     /// Whether the first of those is a declared default, for which the others merely stand in.
     has_stand_ins: bool,
+    /// How many of them have cost a whole timeout.
+    hangs: usize,
 }
 
 /// All that a search starts from. Configurations are numbers in the grid.
@@ -145,7 +152,7 @@ impl Preparation {
     }
 
     fn of(brief: Brief, grid: Option<Grid>, defaults: VecDeque<Configuration>) -> Self {
-        Self { brief, grid, defaults, failed_defaults: Vec::new(), has_stand_ins: false }
+        Self { brief, grid, defaults, failed_defaults: Vec::new(), has_stand_ins: false, hangs: 0 }
     }
 
     /// The configuration to beat, if there is one, or else what stands in for it.
@@ -164,6 +171,7 @@ impl Preparation {
 
     /// `None` means that the default has failed, and that there is another to set up with.
     pub(crate) fn tell(&mut self, done: Done) -> Result<Option<Start>, Error> {
+        self.hangs += usize::from(done.has_hung());
         match done.result {
             // Nobody has vouched for the output of a stand-in.
             Ok(Reply::SetUp(setup))
@@ -190,13 +198,15 @@ impl Preparation {
             self.has_stand_ins = is_declared(&self.brief, self.default()) && !stand_ins.is_empty();
             self.defaults.extend(stand_ins);
         }
+        let is_time_to_spread =
+            failure.timeout().is_some() || self.failed_defaults.len() + 1 == DEFAULTS_IN_ORDER;
+        if is_time_to_spread && self.defaults.len() > 1 {
+            self.defaults.truncate(1);
+            self.defaults.extend(self.stand_ins());
+        }
         let kernel = &self.brief.subject;
-        let is_hang = |failure: &Failure| failure.timeout().is_some();
-        // Each hang costs a whole timeout, so a second one is taken to mean that everything hangs.
-        let hangs_again =
-            is_hang(&failure) && self.failed_defaults.iter().any(|(_, earlier)| is_hang(earlier));
         if !is_fatal
-            && !hangs_again
+            && self.hangs <= FREE_HANGS
             && self.defaults.len() > 1
             && let Some(default) = self.defaults.pop_front()
         {
@@ -234,7 +244,7 @@ impl Preparation {
         Err(Error::caused_by(ErrorKind::Setup, format!("{kernel}: {subject}"), failure))
     }
 
-    /// Others to set up with. Neighbours in a grid tend to fail alike, so they are spread over it.
+    /// Others to set up with, which are spread over the grid.
     fn stand_ins(&self) -> Vec<Configuration> {
         let brief = &self.brief;
         let all: Vec<Configuration> = match (&self.grid, brief.space.listed_sizes()) {
@@ -244,10 +254,13 @@ impl Preparation {
                 sizes::generate(brief, &Setup::default()).into_iter().map(Into::into).collect()
             }
         };
-        let is_another = |each: &Configuration| Some(each) != self.default();
+        let is_another = |each: &Configuration| {
+            Some(each) != self.default()
+                && self.failed_defaults.iter().all(|(failed, _)| failed != each)
+        };
         let launchable =
             all.into_iter().filter(|each| is_another(each) && brief.obstacle(each).is_none());
-        launchable.take(MOST_DEFAULTS - 1).collect()
+        launchable.take(MOST_DEFAULTS - 1 - self.failed_defaults.len()).collect()
     }
 
     /// The error for a declared default that has failed, and whose stand-ins were no help.

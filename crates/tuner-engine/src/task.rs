@@ -94,3 +94,11 @@ pub struct Done {
     /// How long the task took by the wall clock, which counts against the budget.
     pub cost: Duration,
 }
+
+impl Done {
+    /// Whether a hang was waited out. One that is only told again, as of a shared build, takes no time.
+    pub(crate) fn has_hung(&self) -> bool {
+        let timeout = self.result.as_ref().err().and_then(Failure::timeout);
+        timeout.is_some_and(|timeout| self.cost >= timeout / 2)
+    }
+}

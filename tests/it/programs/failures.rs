@@ -53,6 +53,26 @@ fn each_failure_costs_one_trial_and_its_processes() {
 }
 
 #[test]
+fn a_shared_build_that_hangs_is_waited_for_once_and_the_journal_keeps_its_last_words() {
+    let keys = format!(
+        "build = ['sh', 'build.sh', '{{X}}', '{{dir}}']\ncommand = ['sh', 'run.sh', '{{Y}}', '{{dir}}']
+        verify = 'exit'\n{TOOK}\nparams = {{ X = [1, 2], Y = [5, 4, 3, 2, 1] }}"
+    );
+    let scratch = program(r#"echo "took $1 ms""#, &keys);
+    let build = r#"touch "$2/built"; [ $1 = 2 ] || { echo hung >> "$LOG"; echo stuck; sleep 60; }"#;
+    scratch.write("p/build.sh", build);
+    scratch.json("tune p/p.toml --timeout 1 --evaluations 6 --strategy exhaustive");
+    assert_eq!(log(&scratch), ["hung"]);
+
+    let answer = scratch.json("tune p/p.toml --timeout 1")[0].clone();
+    assert_eq!(answer["params"], serde_json::json!({ "X": 2, "Y": 1 }));
+    let trials = answer["trials"].as_array().unwrap();
+    let hung: Vec<_> = trials.iter().filter(|each| each["status"] == "timed-out").collect();
+    assert!(hung.len() == 5 && hung.iter().any(|each| each["reused"] == true), "{answer}");
+    assert!(hung.iter().all(|each| each["detail"].as_str().unwrap().contains("stuck")), "{answer}");
+}
+
+#[test]
 fn a_flood_is_ended() {
     let scratch = self_checking(
         r#"[ $1 = 2 ] && exec yes 'more and more'; echo "took 1 ms""#,

@@ -24,9 +24,26 @@ fn what_is_no_metric_is_an_error_that_shows_the_output() {
 
     let scratch = self_checking("echo 'elapsed: 3 ms'", "[1, 2]", TOOK);
     scratch.refuses("tune p/p.toml", &["matches nothing", "elapsed: 3 ms"]);
-    let scratch =
-        self_checking("echo 1.5e-05 ms >&2", "[1]", "metric = { pattern = '([0-9.]+) ms' }");
-    scratch.refuses("tune p/p.toml", &["only a part of a number", "1.5e-05 ms"]);
+    for (printed, pattern) in [
+        ("1.5e-05 ms", "([0-9.]+) ms"),
+        ("12.5 ms", "([0-9]+) ms"),
+        ("12.5 ms", "^([0-9]+)"),
+        ("1,234.5 ms", "([0-9.]+) ms"),
+        ("125 ms", ".*([0-9.]+) ms"),
+    ] {
+        let metric = format!("metric = {{ pattern = '{pattern}' }}");
+        let scratch = self_checking(&format!("echo {printed} >&2"), "[1]", &metric);
+        scratch.refuses("tune p/p.toml", &["only a part of a number", printed]);
+    }
+    let column = "metric = { pattern = ',([0-9.]+),' }";
+    assert_eq!(tune(&self_checking("echo 64,2.5,3", "[1]", column))["value"], 2.5);
+}
+
+#[test]
+fn a_metric_is_found_at_the_end_of_a_line_too_long_to_read() {
+    let script = r"echo took 9 ms; head -c 2200000 /dev/zero | tr '\0' '\r'; echo took 2 ms";
+    let scratch = self_checking(script, "[1]", TOOK);
+    assert_eq!(scratch.json("tune p/p.toml --budget 0.1")[0]["median_ns"], 2_000_000);
 }
 
 #[test]
@@ -56,6 +73,8 @@ fn a_rate_of_any_magnitude_is_shown_stored_and_resumed_as_it_was_printed() {
         let table = fs::read_to_string(scratch.path("t.csv")).unwrap();
         let row = format!("\n21,{},,ok", value(21).as_f64().unwrap());
         assert!(table.starts_with("X,value,time_ms") && table.contains(&row), "{table}");
+        let said = scratch.run("tune p/p.toml --replay t.csv").stderr;
+        assert!(said.contains("only times can be replayed"), "{said}");
     }
 }
 

@@ -13,7 +13,7 @@ use workspace_tests::{in_repository, machines};
 
 use crate::manual::commands::scratch_bash;
 use crate::manual::page::Page;
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, notes_of, statuses_by};
 
 const TOOK: &str = "metric = { pattern = 'took (\\S+) ms', unit = 'ms' }";
 
@@ -98,15 +98,15 @@ fn builds_are_shared_and_never_overlap_a_run_and_nothing_is_left() {
     let keys = format!(
         "build = ['sh', 'build.sh', '{{X}}', '{{dir}}']
         command = ['sh', 'run.sh', '{{dir}}', 'a; b {{{{X}}}} {{}}']
-        env = {{ THREADS = '{{T}}', FIXED = 7 }}
+        env = {{ OMP_NUM_THREADS = '{{T}}', FIXED = 7 }}
         verify = 'exit'\n{TOOK}
         problem = {{ n = [1, 2] }}
         params = {{ X = [3, 1, 2, 4], T = [2, 1] }}"
     );
     let run = r#"[ "$2" = 'a; b {X} {}' ] || exit 1
-        echo run >> "$LOG"; read x < "$1/x"; echo "took $((x * 10 + THREADS)) ms""#;
+        echo run >> "$LOG"; read x < "$1/x"; echo "took $((x * 10 + OMP_NUM_THREADS)) ms""#;
     let scratch = program(run, &keys);
-    let build = r#"echo "begin $1 $THREADS$FIXED" >> "$LOG"; [ -z "$(ls "$2")" ] || exit 1
+    let build = r#"echo "begin $1 $FIXED" >> "$LOG"; [ -z "$(ls "$2")" ] || exit 1
         mktemp; sleep "0.0$1"; echo "$1" > "$2/x"; echo end >> "$LOG""#;
     scratch.write("p/build.sh", build);
     let answer = tune(&scratch);
@@ -132,14 +132,29 @@ fn builds_are_shared_and_never_overlap_a_run_and_nothing_is_left() {
 
 #[test]
 fn a_build_that_writes_elsewhere_is_made_again_for_each_configuration_that_runs() {
+    for (more, is_noted) in [("", true), (", OUT = '{dir}'", false)] {
+        let keys = format!(
+            "build = ['sh', '-c', 'echo $X > ../built']\nenv = {{ X = '{{X}}'{more} }}
+            command = ['sh', 'run.sh']\nverify = 'exit'\n{TOOK}\nparams = {{ X = [3, 2, 4] }}"
+        );
+        let scratch = program(r#"read x < ../built; [ "$x" = "$X" ] && echo "took $x ms""#, &keys);
+        let answer = tune(&scratch);
+        assert_eq!(statuses_by(&answer, "X"), ["2 ok", "3 ok", "4 ok"]);
+        assert_eq!(notes_of(&answer).contains("build into `{dir}`"), is_noted, "{answer}");
+    }
+}
+
+#[test]
+fn a_makefile_reads_env_and_takes_no_other_configuration_s_object_file() {
     let keys = format!(
-        "build = ['sh', '-c', 'echo $X > ../built']\nenv = {{ X = '{{X}}' }}
-        command = ['sh', 'run.sh']\nverify = 'exit'\n{TOOK}\nparams = {{ X = [3, 2, 4] }}"
+        "build = ['make', 'OUT={{dir}}', 'T={{T}}']\nenv = {{ X = '{{X}}' }}
+        command = ['sh', 'run.sh', '{{dir}}']\nverify = 'exit'\n{TOOK}
+        params = {{ T = [1, 2], X = [3, 2, 4] }}"
     );
-    let scratch = program(r#"read x < ../built; [ "$x" = "$X" ] && echo "took $x ms""#, &keys);
-    let answer = tune(&scratch);
-    assert_eq!(crate::support::statuses_by(&answer, "X"), ["2 ok", "3 ok", "4 ok"]);
-    assert!(answer["notes"][0].as_str().unwrap().contains("build into `{dir}`"), "{answer}");
+    let scratch = program(r#"read x < "$1/x"; [ "$x" = "$X" ] && echo "took $x ms""#, &keys);
+    let rules = "X ?= 3\nall: x.o\n\tsleep 0.02; cp x.o '$(OUT)/x'\nx.o:\n\techo $(X) > $@\n";
+    scratch.write("p/Makefile", rules);
+    assert_eq!(statuses_by(&tune(&scratch), "X"), ["2 ok", "2 ok", "3 ok", "3 ok", "4 ok", "4 ok"]);
 }
 
 #[test]

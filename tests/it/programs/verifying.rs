@@ -8,11 +8,24 @@ use crate::support::Scratch;
 /// The script gets `X` and the output's path. All configurations share one build.
 fn writing(script: &str, file: &str, more: &str) -> Scratch {
     let keys = format!(
-        "build = ['true', '{{dir}}']\ncommand = ['sh', 'run.sh', '{{X}}', '{file}', '{{dir}}']
+        "build = ['touch', '{{dir}}/built']\ncommand = ['sh', 'run.sh', '{{X}}', '{file}', '{{dir}}']
         output = {{ file = '{file}'{more} }}\n{TOOK}
         default = {{ X = 9 }}\nparams = {{ X = [9, 1, 2, 3, 4] }}"
     );
     program(&format!("{script}\necho \"took $1 ms\""), &keys)
+}
+
+/// That of two numbers.
+fn npy_header(kind: &str) -> Vec<u8> {
+    let fields = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': (2,), }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{fields:117}\n").as_bytes()].concat()
+}
+
+#[test]
+fn a_numpy_file_of_another_type_is_refused() {
+    let scratch = writing(r#"cat ../y > "$2""#, "{dir}/y", ", type = 'f32'");
+    scratch.write("y", [npy_header("<f8"), [0.1, 0.3].map(f64::to_le_bytes).concat()].concat());
+    scratch.refuses("tune p/p.toml", &["it holds f64, but the `type` of `output` is f32"]);
 }
 
 #[test]
@@ -33,8 +46,7 @@ fn neither_an_earlier_run_s_file_nor_the_user_s_passes_for_a_new_one() {
 
 #[test]
 fn floats_match_within_a_tolerance_with_or_without_a_numpy_header() {
-    let npy =
-        [b"\x93NUMPY\x01\x00\x36\x00", format!("{:53}\n", "{'descr': '<f4'}").as_bytes()].concat();
+    let npy = npy_header("<f4");
     for (more, header, winner) in
         [("", &[][..], 9), (", type = 'f32'", &[], 3), (", type = 'f32', rtol = 0.02", &npy, 2)]
     {

@@ -118,6 +118,18 @@ fn only_a_default_that_nobody_chose_gives_way_to_the_next_combination() {
 }
 
 #[test]
+fn a_first_value_that_always_fails_or_hangs_does_not_end_the_search() {
+    let hang = Failure::TimedOut(Duration::from_secs(60));
+    for (failure, tried) in [(Failure::Failed("no registers".into()), 8), (hang, 1)] {
+        let mut device = Device::new();
+        device.faults.extend((1..=20).map(|b| ((Call::Build, (1, b)), failure.clone())));
+        let outcome = device.tune(space(2, 20));
+        assert_eq!(outcome.default.as_ref().map(|default| point(default).0), Some(2));
+        assert!((1..=tried).all(|b| trial(&outcome, (1, b)).status != Status::Ok));
+    }
+}
+
+#[test]
 fn a_fault_of_the_space_is_found_before_anything_is_built() {
     let device = Device::new();
     let space = Space::builder().param("A", [1]).param("B", [0]).restrict("A / B").build().unwrap();

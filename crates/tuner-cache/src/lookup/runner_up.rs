@@ -7,7 +7,7 @@ use crate::internal::Demands;
 use crate::{Choice, Finalist, Query, Record, TunerCache};
 
 impl TunerCache {
-    /// The fastest finalist that suits `query`, of a record whose winner is past its limits, or is
+    /// The best finalist that suits `query`, of a record whose winner is past its limits, or is
     /// not known to be right for its inputs.
     pub(crate) fn runner_up(
         &self,
@@ -30,7 +30,8 @@ impl TunerCache {
                     && permits(configuration)
                     && candidates.agree_on(record, configuration)
             });
-            suitable.min_by_key(|(_, finalist)| finalist.median_ns)
+            let score = |finalist: &Finalist| finalist.score.unwrap_or(finalist.median_ns as f64);
+            suitable.min_by(|(_, one), (_, other)| score(one).total_cmp(&score(other)))
         };
 
         let best = candidates.best(&Demands::default(), |record| stand_in(record).is_some());

@@ -27,7 +27,7 @@ pub struct Journal {
 }
 
 /// One line of a [`Journal`]: something that happened to one configuration.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JournalEntry {
     /// What happened.
     #[serde(flatten)]
@@ -38,9 +38,7 @@ pub struct JournalEntry {
 }
 
 /// What a [`JournalEntry`] tells. Every event but `Began`, `Reported` and `Disturbed` ends a trial.
-///
-/// In the journal of a metric that is no time, each `time_ns` holds the bits of a score as an `f64`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum JournalEvent {
@@ -50,13 +48,15 @@ pub enum JournalEvent {
     Abandoned,
     /// It ran.
     Timed {
-        /// The time of one launch in nanoseconds.
-        time_ns: u64,
+        /// What its trial measured.
+        #[serde(flatten)]
+        median: Median,
     },
     /// It ran, and its output agreed with a reference that nobody had declared.
     Agreed {
-        /// The time of one launch in nanoseconds.
-        time_ns: u64,
+        /// What its trial measured.
+        #[serde(flatten)]
+        median: Median,
         /// The search's default configuration, whose output may have been the reference.
         default: Option<Configuration>,
     },
@@ -91,18 +91,33 @@ pub enum JournalEvent {
     TimedOut {
         /// How long it was waited for, in milliseconds.
         after_ms: u64,
+        /// The whole message, where more is known, such as what a program last printed.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
     },
     /// The search has ended, and gave another time for it than its trial did, from more samples.
     Reported {
-        /// The median time of one launch in nanoseconds.
-        time_ns: u64,
+        /// What the search reported.
+        #[serde(flatten)]
+        median: Median,
     },
     /// The search has ended, and the device was shared or changed its speed. A later search tries
     /// it again.
     Disturbed {
-        /// The median time of one launch in nanoseconds.
-        time_ns: u64,
+        /// What the search reported.
+        #[serde(flatten)]
+        median: Median,
     },
+}
+
+/// The figure of a [`JournalEvent`], which is stored under the name of its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Median {
+    /// The time of one launch in nanoseconds.
+    TimeNs(u64),
+    /// The score by a [metric](crate::Metric) that is no time.
+    Score(f64),
 }
 
 /// The first line. Trials count only for a search that would write the same one.

@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use super::field::Field;
-use crate::Failure;
+use crate::preparation::FREE_HANGS;
 use crate::sampling::FEWEST_SAMPLES;
 
-/// The timeout may be longer than the whole budget, and one hang should not end a search.
-const FREE_HANGS: usize = 3;
 /// The final gets one part in so many of the budget, unless it needs more for its fewest samples.
 const FINAL_SHARE: u32 = 5;
 /// How many rounds the final would like, if the budget can spare them.
@@ -44,9 +42,9 @@ impl Budget {
         if is_short && self.left() > reserve { self.left() - reserve } else { Duration::MAX }
     }
 
-    /// Counts a task that took `time`, and that ended in `failure` if it has one.
-    pub(super) fn charge(&mut self, time: Duration, failure: Option<&Failure>) {
-        if failure.and_then(Failure::timeout).is_some() && self.hangs < FREE_HANGS {
+    /// Counts a task that took `time`.
+    pub(super) fn charge(&mut self, time: Duration, has_hung: bool) {
+        if has_hung && self.hangs < FREE_HANGS {
             self.hangs += 1;
         } else {
             self.spent = self.spent.saturating_add(time);

@@ -4,7 +4,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::time::Duration;
 
 use hwid_core::Configuration;
-use tuner_cache::internal::{JournalEntry, JournalEvent};
+use tuner_cache::internal::{JournalEntry, JournalEvent, Median};
 
 use crate::preparation::Start;
 use crate::sampling::{Attempt, detail};
@@ -60,11 +60,11 @@ impl History {
         let event = match (&attempt.failure, attempt.score()) {
             (None, None) => JournalEvent::Abandoned,
             (None, Some(score)) => {
-                let time_ns = as_entry(score, attempt.scores);
+                let median = as_entry(score, attempt.scores);
                 if self.keeps_votes && attempt.agrees() == Some(true) {
-                    JournalEvent::Agreed { time_ns, default: self.default.clone() }
+                    JournalEvent::Agreed { median, default: self.default.clone() }
                 } else {
-                    JournalEvent::Timed { time_ns }
+                    JournalEvent::Timed { median }
                 }
             }
             (Some(failure @ Failure::OutOfBounds(_)), _) => {
@@ -76,9 +76,13 @@ impl History {
             (Some(failure @ Failure::Crashed(_)), _) => {
                 JournalEvent::Crashed { detail: detail(failure) }
             }
-            (Some(Failure::TimedOut(after) | Failure::Hung { after, .. }), _) => {
-                JournalEvent::TimedOut { after_ms: after.as_millis() as u64 }
+            (Some(Failure::TimedOut(after)), _) => {
+                JournalEvent::TimedOut { after_ms: after.as_millis() as u64, detail: None }
             }
+            (Some(failure @ Failure::Hung { after, .. }), _) => JournalEvent::TimedOut {
+                after_ms: after.as_millis() as u64,
+                detail: Some(detail(failure)),
+            },
             (Some(failure), _) if attempt.failed_to_build => {
                 JournalEvent::NotBuilt { detail: detail(failure) }
             }
@@ -90,17 +94,17 @@ impl History {
     /// Notes the time that the outcome gives for `attempt`, so that an answer from the cache can
     /// show the same. A later search ranks by the trial's own time, as it does for its new trials.
     pub(super) fn note_reported(&mut self, attempt: &Attempt, reported: &Trial) {
-        let time_ns = as_entry(reported.score(), attempt.scores);
-        if attempt.score().is_some_and(|of_trial| as_entry(of_trial, attempt.scores) != time_ns) {
-            self.append(&attempt.configuration, JournalEvent::Reported { time_ns });
+        let median = as_entry(reported.score(), attempt.scores);
+        if attempt.score().is_some_and(|of_trial| as_entry(of_trial, attempt.scores) != median) {
+            self.append(&attempt.configuration, JournalEvent::Reported { median });
         }
     }
 
     /// Notes that a later search has to time this trial again. A failure stands.
     pub(super) fn note_disturbed(&mut self, attempt: &Attempt, reported: &Trial) {
         if attempt.score().is_some() {
-            let time_ns = as_entry(reported.score(), attempt.scores);
-            self.append(&reported.configuration, JournalEvent::Disturbed { time_ns });
+            let median = as_entry(reported.score(), attempt.scores);
+            self.append(&reported.configuration, JournalEvent::Disturbed { median });
         }
     }
 
@@ -162,7 +166,7 @@ impl History {
             // One bad moment must not cost every later search its comparison with the default.
             _ if start.default == Some(index) => false,
             JournalEvent::WrongResult { default, .. } => *default == self.default,
-            JournalEvent::TimedOut { after_ms } => {
+            JournalEvent::TimedOut { after_ms, .. } => {
                 start.brief.timeout.is_none_or(|timeout| timeout.as_millis() <= (*after_ms).into())
             }
             _ => true,
@@ -178,14 +182,22 @@ impl History {
     }
 }
 
-/// A metric may have any magnitude, so its score is kept exactly.
-fn as_entry(score: f64, scores: Scores) -> u64 {
-    if scores == Scores::Metric { score.to_bits() } else { score.round().max(1.0) as u64 }
+fn as_entry(score: f64, scores: Scores) -> Median {
+    match scores {
+        Scores::Metric => Median::Score(score),
+        Scores::Times | Scores::ReportedTimes => Median::TimeNs(score.round().max(1.0) as u64),
+    }
 }
 
-fn score_of_entry(entry: u64, scores: Scores) -> Option<f64> {
-    let score = if scores == Scores::Metric { f64::from_bits(entry) } else { entry.max(1) as f64 };
-    (score.is_normal() && score > 0.0).then_some(score)
+/// `None` if it is of another kind than `scores`, or cannot be compared by ratios.
+fn score_of_entry(median: Median, scores: Scores) -> Option<f64> {
+    match (median, scores) {
+        (Median::Score(score), Scores::Metric) => {
+            (score.is_normal() && score > 0.0).then_some(score)
+        }
+        (Median::TimeNs(time), Scores::Times | Scores::ReportedTimes) => Some(time.max(1) as f64),
+        _ => None,
+    }
 }
 
 /// `None` for an event that is no result.
@@ -193,11 +205,11 @@ fn with_result(mut attempt: Attempt, result: JournalEvent) -> Option<Attempt> {
     attempt.is_reused = true;
     attempt.failed_to_build = matches!(result, JournalEvent::NotBuilt { .. });
     attempt.failure = Some(match result {
-        JournalEvent::Timed { time_ns }
-        | JournalEvent::Agreed { time_ns, .. }
-        | JournalEvent::Reported { time_ns }
-        | JournalEvent::Disturbed { time_ns } => {
-            attempt.samples.push(score_of_entry(time_ns, attempt.scores)?);
+        JournalEvent::Timed { median }
+        | JournalEvent::Agreed { median, .. }
+        | JournalEvent::Reported { median }
+        | JournalEvent::Disturbed { median } => {
+            attempt.samples.push(score_of_entry(median, attempt.scores)?);
             return Some(attempt);
         }
         JournalEvent::WrongResult { detail, .. } => Failure::WrongResult(detail),
@@ -206,7 +218,10 @@ fn with_result(mut attempt: Attempt, result: JournalEvent) -> Option<Attempt> {
             Failure::Failed(detail)
         }
         JournalEvent::Crashed { detail } => Failure::Crashed(detail),
-        JournalEvent::TimedOut { after_ms } => Failure::TimedOut(Duration::from_millis(after_ms)),
+        JournalEvent::TimedOut { after_ms, detail } => {
+            let after = Duration::from_millis(after_ms);
+            detail.map_or(Failure::TimedOut(after), |detail| Failure::Hung { after, detail })
+        }
         _ => return None,
     });
     Some(attempt)

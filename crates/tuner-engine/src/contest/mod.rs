@@ -144,7 +144,7 @@ impl Contest {
         let is_exploring = self.finals.is_none() && !matches!(step, Move::Vet(..));
         let most_charged =
             if is_exploring { self.budget.most_for_exploring(&self.field) } else { Duration::MAX };
-        self.budget.charge(done.cost.min(most_charged), done.result.as_ref().err());
+        self.budget.charge(done.cost.min(most_charged), done.has_hung());
         let result = match step {
             Move::Chore => {
                 self.meter.note_gap(done.cost);
@@ -190,7 +190,7 @@ impl Contest {
     }
 
     pub(crate) fn charge(&mut self, time: Duration) {
-        self.budget.charge(time, None);
+        self.budget.charge(time, false);
         self.meter.note_gap(time);
     }
 

@@ -84,6 +84,11 @@ fn result<'a>(cell: impl Fn(&str) -> &'a str) -> Result<RecordedTrial, String> {
     let status = cell("status").to_ascii_lowercase();
     let mut recorded = match status.as_str() {
         "" if cell("time_ms").is_empty() => RecordedTrial::ended(Status::Failed),
+        "ok" if cell("time_ms").is_empty() && !cell("value").is_empty() => {
+            return Err(
+                "its `value` is a metric that is no time, and only times can be replayed".into()
+            );
+        }
         "ok" | "" => timed(number("time_ms")?.ok_or("it is `ok`, but has no `time_ms`")?, &[])?,
         "compile" => not_built(),
         "runtime" => RecordedTrial::ended(Status::Failed),

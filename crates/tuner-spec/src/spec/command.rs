@@ -180,13 +180,6 @@ impl Template {
         self.pieces.iter().any(|piece| matches!(piece, Piece::Dir))
     }
 
-    /// Whether it is the same text in every configuration.
-    pub(super) fn is_fixed(&self) -> bool {
-        let varies =
-            |piece: &Piece| matches!(piece, Piece::Value { formula, .. } if !formula.is_fixed());
-        !self.pieces.iter().any(varies)
-    }
-
     /// Whether it may be another text at another problem.
     pub(super) fn follows_problem(&self) -> bool {
         self.pieces.iter().any(|piece| matches!(piece, Piece::Value { follows_problem: true, .. }))

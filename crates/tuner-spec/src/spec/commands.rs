@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gpu_tuner::plan::{Element, words};
+use gpu_tuner::plan::Element;
 use gpu_tuner::{Error, Standard};
 use hwid_core::{FieldHasher, Params};
 use regex_lite::{Regex, RegexBuilder};
@@ -62,9 +62,40 @@ pub(crate) struct PrintedMetric {
 pub(crate) struct Variable {
     pub name: String,
     pub value: Template,
-    /// One that follows a parameter would keep configurations from sharing a build, so `build` gets it
-    /// only if it is plainly meant to.
-    pub reaches_build: bool,
+}
+
+impl Variable {
+    /// Nothing tells which variables a build reads, as a Makefile may read any. So it gets them all,
+    /// and is shared only where they agree. OpenMP defines this one for the run alone.
+    pub(crate) fn reaches_build(&self) -> bool {
+        self.name != "OMP_NUM_THREADS"
+    }
+}
+
+#[cfg(feature = "run")]
+impl Output {
+    /// What is compared of the file at `path`.
+    pub(crate) fn read(&self, path: &Path) -> Result<Vec<u8>, String> {
+        const MOST_BYTES: u64 = 1 << 30;
+        let describe = |error: std::io::Error| error.to_string();
+        let bytes = path.metadata().map_err(describe)?.len();
+        if bytes > MOST_BYTES {
+            return Err("it is past the limit of 1 GiB".into());
+        }
+        let contents = std::fs::read(path).map_err(describe)?;
+        let Some(wanted) = self.element.filter(|_| contents.starts_with(super::npy::MAGIC)) else {
+            return Ok(contents);
+        };
+        let mut file = gpu_tuner::plan::DataFile::missing(path.into());
+        (file.bytes, file.is_missing) = (bytes, false);
+        super::npy::read_header(&mut file).map_err(describe)?;
+        match file.element() {
+            Some(found) if super::data_file::check_type(&file, wanted).is_err() => {
+                Err(format!("it holds {found}, but the `type` of `output` is {wanted}"))
+            }
+            _ => file.read(),
+        }
+    }
 }
 
 #[cfg(feature = "run")]
@@ -122,7 +153,7 @@ impl Commands {
         let mut names = Placeholders { document, raw, space: &mut outline.space, has_dir: true };
         let build = raw.build.as_ref().map(|list| names.command_line("build", list)).transpose()?;
         let run = names.command_line("command", command)?;
-        let env = environment(&mut names, build.as_ref())?;
+        let env = environment(&mut names)?;
         let output = raw.output.as_ref().map(|table| output(&mut names, table)).transpose()?;
         let metric = raw.metric.as_ref().map(|table| metric(document, table)).transpose()?;
         if output.is_none() && raw.verify == Verify::Results {
@@ -150,18 +181,9 @@ impl Commands {
 
     /// Whether each build has a folder of its own, so that several can be kept.
     pub(crate) fn builds_apart(&self) -> bool {
-        let mut in_env = self.env.iter().filter(|variable| variable.value.uses_dir());
-        let is_run_from_dir = self.run.uses_dir() || in_env.clone().next().is_some();
-        let is_built_into_dir = self
-            .build
-            .as_ref()
-            .is_some_and(|build| build.uses_dir() || in_env.any(|variable| variable.reaches_build));
-        is_built_into_dir && is_run_from_dir
-    }
-
-    /// Whether each build may replace the one before.
-    pub(crate) fn builds_in_place(&self) -> bool {
-        self.build.is_some() && !self.builds_apart()
+        let is_in_env = self.env.iter().any(|variable| variable.value.uses_dir());
+        let knows_dir = |line: &CommandLine| is_in_env || line.uses_dir();
+        self.build.as_ref().is_some_and(knows_dir) && knows_dir(&self.run)
     }
 
     #[cfg(feature = "run")]
@@ -172,7 +194,7 @@ impl Commands {
     pub(super) fn notes(&self) -> Vec<String> {
         let note = "`build` and `command` do not both use `{dir}`, so each build is taken to replace \
                     the last; build into `{dir}` to save that time, and to leave nothing behind";
-        self.builds_in_place().then(|| note.into()).into_iter().collect()
+        (self.build.is_some() && !self.builds_apart()).then(|| note.into()).into_iter().collect()
     }
 
     /// What was trusted to tell a right result, in words.
@@ -193,7 +215,7 @@ impl Commands {
             line.add_to(&mut hasher);
         }
         hasher.number(self.env.len() as u64);
-        for Variable { name, value, .. } in &self.env {
+        for Variable { name, value } in &self.env {
             hasher.bytes(name).bytes(&value.written);
         }
         hasher.bytes(self.files.digest().as_bytes());
@@ -239,10 +261,7 @@ impl Commands {
     }
 }
 
-fn environment(
-    names: &mut Placeholders,
-    build: Option<&CommandLine>,
-) -> Result<Vec<Variable>, Error> {
+fn environment(names: &mut Placeholders) -> Result<Vec<Variable>, Error> {
     let (document, mut env) = (names.document, Vec::new());
     for (name, written) in &names.raw.env {
         let is_valid = !name.is_empty() && !name.contains(['=', '\0']);
@@ -252,13 +271,7 @@ fn environment(
         };
         let place = format!("{}: `env`", document.location(written));
         let value = names.template(&place, &value.to_string())?;
-        let is_named = |word: &Template| {
-            words(&word.written).any(|word| word == name) && word.written.contains('$')
-        };
-        let reaches_build = value.is_fixed()
-            || name.ends_with("FLAGS")
-            || build.is_some_and(|build| build.words.iter().any(is_named));
-        env.push(Variable { name: name.clone(), value, reaches_build });
+        env.push(Variable { name: name.clone(), value });
     }
     Ok(env)
 }

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 
 use gpu_tuner::plan::{DataFile, Element, Stated};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses a longer header.
 const LONGEST_HEADER: u64 = 10_000;
 

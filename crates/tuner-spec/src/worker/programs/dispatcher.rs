@@ -17,8 +17,8 @@ pub(super) struct Dispatcher {
     pub commands: Arc<Commands>,
     pub snapshot: Arc<Snapshot>,
     /// The spec's, as an absolute path.
-    folder: PathBuf,
-    fingerprint: Digest,
+    pub folder: PathBuf,
+    pub fingerprint: Digest,
     pub courier: Courier,
 }
 
@@ -65,7 +65,12 @@ impl Dispatcher {
         let commands = &self.commands;
         let line = commands.build.as_ref().filter(|_| is_build).unwrap_or(&commands.run);
         let mut env = Vec::new();
-        for variable in commands.env.iter().filter(|each| !is_build || each.reaches_build) {
+        if is_build || commands.build.is_none() {
+            // make goes by dates, and would take another configuration's files to be up to date. The
+            // make of macOS knows only the first name, which a spec's `env` may replace.
+            env.extend(["MAKEFLAGS", "GNUMAKEFLAGS"].map(|name| (name.into(), "-B".into())));
+        }
+        for variable in commands.env.iter().filter(|each| !is_build || each.reaches_build()) {
             let value = variable.value.fill(configuration, dir).map_err(Failure::Failed)?;
             env.push((variable.name.clone(), value));
         }

@@ -37,14 +37,15 @@ impl Printed {
     pub(super) fn score(&self, metric: &PrintedMetric) -> Result<f64, String> {
         let last_in = |text| {
             let groups = metric.pattern.captures_iter(text).last()?;
-            Some((text, groups.iter().skip(1).flatten().next()))
+            Some((text, groups.get(0)?, groups.iter().skip(1).flatten().next()))
         };
-        let Some((text, Some(found))) = last_in(&self.stdout[..]).or_else(|| last_in(&self.stderr))
+        let Some((text, whole, Some(found))) =
+            last_in(&self.stdout[..]).or_else(|| last_in(&self.stderr))
         else {
             return Err(self.after("the `pattern` of `metric` matches nothing"));
         };
         let fault = match found.as_str().trim().parse::<f64>() {
-            _ if is_beside_exponent(text, found) => "only a part of a number with an exponent",
+            _ if is_part_of_number(text, whole, found) => "only a part of a number",
             Ok(value) if value <= 0.0 && value.is_finite() => "not above zero",
             Ok(value) if metric.score(value).is_normal() => return Ok(metric.score(value)),
             _ => "no finite number",
@@ -76,7 +77,7 @@ impl Printed {
     }
 }
 
-/// A line that is cut is left out, as it may hold a part of a number.
+/// A number that may be cut is left out.
 fn both_ends(mut file: &File) -> io::Result<String> {
     if file.metadata()?.len() <= 2 * KEPT_BYTES {
         return hwid_process::tail(file, 2 * KEPT_BYTES);
@@ -85,19 +86,28 @@ fn both_ends(mut file: &File) -> io::Result<String> {
     file.rewind()?;
     file.take(KEPT_BYTES).read_to_end(&mut start)?;
     let (start, end) = (String::from_utf8_lossy(&start), hwid_process::tail(file, KEPT_BYTES)?);
-    let start = start.rsplit_once('\n').map_or("", |(whole, _)| whole);
-    let end = end.split_once('\n').map_or(&end[..], |(_, whole)| whole);
-    Ok(format!("{start}\n…\n{end}"))
+    let is_of_number = |c: char| c.is_ascii_digit() || ".,eE+-".contains(c);
+    Ok(format!(
+        "{} … {}",
+        start.trim_end_matches(is_of_number),
+        end.trim_start_matches(is_of_number)
+    ))
 }
 
-/// Whether `found` is the `1.5` or the `05` of `1.5e-05`.
-fn is_beside_exponent(text: &str, found: Match) -> bool {
-    let (before, after) = (&text[..found.start()], &text[found.end()..]);
+/// Whether a number goes on beside `found`, as `1,234.5e-05` does beside `234` or `05`. A comma
+/// within the pattern's `whole` match parts two numbers, as in a table.
+fn is_part_of_number(text: &str, whole: Match, found: Match) -> bool {
+    const JOINTS: [&str; 9] = ["", ".", ",", "e", "e+", "e-", "E", "E+", "E-"];
+    let number = found.as_str().trim();
+    let start = found.end() - found.as_str().trim_start().len();
+    let (before, after) = (&text[..start], &text[start + number.len()..]);
     let is_digit = |c: char| c.is_ascii_digit();
-    let exponent = after.strip_prefix(['e', 'E']).map(|rest| rest.trim_start_matches(['+', '-']));
-    let mantissa = before.trim_end_matches(['+', '-']).strip_suffix(['e', 'E']);
-    exponent.is_some_and(|rest| rest.starts_with(is_digit))
-        || mantissa.is_some_and(|rest| rest.ends_with(is_digit))
+    JOINTS.into_iter().any(|joint| {
+        let goes_back = before.strip_suffix(joint).is_some_and(|rest| rest.ends_with(is_digit));
+        let goes_on = after.strip_prefix(joint).is_some_and(|rest| rest.starts_with(is_digit));
+        (goes_back && (joint != "," || whole.start() == start))
+            || (goes_on && (joint != "," || whole.end() == found.end()))
+    })
 }
 
 fn one_line(text: &str) -> String {

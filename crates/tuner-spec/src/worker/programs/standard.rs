@@ -6,8 +6,6 @@ use gpu_tuner::compare::{Comparison, Element, Evidence, Expected};
 use super::workshop::Run;
 use crate::spec::commands::Output;
 
-const NPY_MAGIC: &[u8] = b"\x93NUMPY";
-
 pub(super) struct RightOutput {
     expected: Expected,
     /// `None` if the bytes must be equal.
@@ -15,11 +13,10 @@ pub(super) struct RightOutput {
 }
 
 impl RightOutput {
-    /// It fails if a wrong output would match `file` too.
-    pub(super) fn new(output: &Output, file: Vec<u8>) -> Result<Self, Failure> {
+    /// It fails if a wrong output would match `numbers` too.
+    pub(super) fn new(output: &Output, numbers: Vec<u8>) -> Result<Self, Failure> {
         let refuse = |cause: &str| Failure::ProvesNothing(format!("the default's output {cause}"));
         let element = output.element.unwrap_or(Element::U8);
-        let numbers = numbers_in(&file, output.element).to_vec();
         if numbers.is_empty() {
             return Err(refuse("is empty, so a program that computes nothing would match"));
         }
@@ -53,7 +50,7 @@ impl RightOutput {
 
     /// How the output of `run` is wrong, if it is.
     pub(super) fn difference(&self, run: &Run) -> Option<String> {
-        let found = numbers_in(run.output.as_deref().unwrap_or_default(), self.element);
+        let found = run.output.as_deref().unwrap_or_default();
         let compared_as = if self.element.is_some() { "" } else { ", byte by byte" };
         Some(format!("its output{compared_as}: {}", self.expected.difference(found)?))
     }
@@ -74,14 +71,4 @@ impl RightOutput {
             }
         }
     }
-}
-
-/// The header of a NumPy file would be taken for huge floats, and widen the tolerance.
-fn numbers_in(file: &[u8], element: Option<Element>) -> &[u8] {
-    if element.is_none() || !file.starts_with(NPY_MAGIC) {
-        return file;
-    }
-    // The magic, the version and the header's length come first, and a line break ends the header.
-    let end = file.iter().skip(NPY_MAGIC.len() + 6).position(|&byte| byte == b'\n');
-    end.map_or(file, |end| &file[NPY_MAGIC.len() + 6 + end + 1..])
 }

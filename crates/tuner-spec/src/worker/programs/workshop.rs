@@ -2,13 +2,14 @@
 //!
 //! Builds run side by side, but all have ended when a call returns. So none can disturb a timed run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fs, io, thread};
 
 use gpu_tuner::Failure;
-use hwid_core::Configuration;
+use hwid_core::{Configuration, Digest};
 use hwid_process::worker::Child;
 use tempfile::TempDir;
 
@@ -18,7 +19,6 @@ use super::printed::Printed;
 
 /// Beyond so many, the build that has been unused the longest is removed.
 const MOST_BUILDS: usize = 256;
-const MOST_OUTPUT_BYTES: u64 = 1 << 30;
 /// A build ahead that takes so many times as long as any before may hang. It is left for its own turn,
 /// so that it costs no other trial.
 const PATIENCE_AHEAD: u32 = 3;
@@ -33,8 +33,11 @@ pub(in crate::worker) struct Workshop {
     /// It is made when it is first needed.
     scratch: Option<TempDir>,
     builds: HashMap<Recipe, Build>,
-    /// The last build that wrote elsewhere than into its `{dir}`, and so replaced all such before it.
+    /// The last build, if its program is not in its `{dir}`. Any other build may replace that.
     in_place: Option<Recipe>,
+    /// The spec whose last builds were seen to keep to their `{dir}`. Others that ran side by side
+    /// could take each other's object files.
+    tidy_spec: Option<Digest>,
     /// Builds that were given up on ahead of their turn.
     slow: Vec<Recipe>,
     longest_build: Duration,
@@ -67,15 +70,15 @@ impl Workshop {
         upcoming: &[Configuration],
     ) -> Result<PathBuf, Failure> {
         let recipe = dispatcher.recipe(configuration)?;
-        if dispatcher.commands.builds_in_place()
-            && self.in_place.replace(recipe.clone()) != Some(recipe.clone())
-        {
-            self.remove(&recipe);
-        }
         if !self.builds.contains_key(&recipe) {
+            if let Some(replaced) = self.in_place.take() {
+                self.remove(&replaced);
+            }
+            let is_tidy = self.tidy_spec == Some(dispatcher.fingerprint);
             let mut batch = vec![(recipe.clone(), configuration)];
             for next in upcoming {
-                if batch.len() <= gpu_tuner::spare_cores()
+                if is_tidy
+                    && batch.len() <= gpu_tuner::spare_cores()
                     && let Ok(own) = dispatcher.recipe(next)
                     && !self.builds.contains_key(&own)
                     && !self.slow.contains(&own)
@@ -116,11 +119,13 @@ impl Workshop {
             }
             orders.push(Order { recipe, dir, errand, worker: self.workers.pop(), outcome: None });
         }
+        let before = listing(&dispatcher.folder);
         thread::scope(|scope| {
             for Order { errand, worker, outcome, .. } in &mut orders {
                 scope.spawn(|| *outcome = Some(dispatcher.courier.send(worker, errand)));
             }
         });
+        let is_folder_untouched = listing(&dispatcher.folder) == before;
 
         for (position, Order { recipe, dir, worker, outcome, .. }) in orders.into_iter().enumerate()
         {
@@ -128,7 +133,15 @@ impl Workshop {
             let Some(outcome) = outcome else { continue };
             let result = outcome.and_then(|outcome| dispatcher.judge("build", outcome, &dir));
             match &result {
-                Ok(outcome) => self.longest_build = self.longest_build.max(outcome.time),
+                Ok(outcome) => {
+                    self.longest_build = self.longest_build.max(outcome.time);
+                    let is_apart = dispatcher.commands.builds_apart() && !listing(&dir).is_empty();
+                    self.tidy_spec =
+                        (is_apart && is_folder_untouched).then_some(dispatcher.fingerprint);
+                    if !is_apart {
+                        self.in_place = Some(recipe.clone());
+                    }
+                }
                 Err(failure @ Failure::Fatal(_)) => return Err(failure.clone()),
                 Err(failure) if failure.timeout().is_some() && position > 0 => {
                     self.slow.push(recipe);
@@ -164,7 +177,7 @@ impl Workshop {
         if !has_output {
             return Err(Failure::Failed(printed.after(&format!("`command` did not write {name}"))));
         }
-        let bytes = read_output(&errand::collected(&scratch));
+        let bytes = output.read(&errand::collected(&scratch));
         let bytes = bytes.map_err(|error| Failure::Failed(format!("{name}: {error}")))?;
         Ok(Run { time, printed, output: Some(bytes) })
     }
@@ -204,11 +217,12 @@ struct Order {
     outcome: Option<Result<Outcome, Failure>>,
 }
 
-fn read_output(path: &Path) -> io::Result<Vec<u8>> {
-    if path.metadata()?.len() > MOST_OUTPUT_BYTES {
-        return Err(io::Error::other("it is past the limit of 1 GiB"));
-    }
-    fs::read(path)
+/// The entries of `folder`, each with the time of its last change. That of an inner folder tells
+/// when a file was made in it.
+fn listing(folder: &Path) -> BTreeMap<OsString, Option<SystemTime>> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let changed = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok();
+    entries.map(|entry| (entry.file_name(), changed(&entry))).collect()
 }
 
 fn no_folder(error: io::Error) -> Failure {
