@@ -4,3 +4,4 @@
 mod digests;
 mod programs;
 mod stored;
+mod sweeps;
