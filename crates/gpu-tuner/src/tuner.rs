@@ -188,7 +188,7 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
     /// # Errors
     ///
     /// If the runner cannot be set up, or the configuration fails or gives a wrong result. A winner
-    /// that is shown wrong is refuted.
+    /// that is shown wrong is refuted, and one of another problem no longer travels.
     #[doc(alias = "bench", alias = "benchmark")]
     pub fn measure<R: Executor>(&self, mut job: Job<R>, time: Duration) -> Result<Timing, Error> {
         job.check_names()?;
@@ -204,7 +204,8 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
         let choice = choice.ok().filter(|choice| !matches!(choice.origin, Origin::Hint(_)));
         let origin = choice.as_ref().map_or(Origin::Default, |choice| choice.origin);
         let mut brief = self.brief(&job, record.as_deref());
-        brief.incumbent = choice.map(|choice| choice.configuration);
+        let chosen = choice.map(|choice| choice.configuration);
+        brief.incumbent.clone_from(&chosen);
         let mut benchmark = Benchmark::new(brief, time)?;
         if let Some(record) = &record {
             benchmark.recall(record, record.was_verified_as(&job.query));
@@ -217,8 +218,12 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
                 task => benchmark.tell(perform(&task, &mut job.runner, &*self.environment)),
             }
         }
-        if let Some(record) = record.filter(|_| benchmark.has_shown_wrong()) {
-            self.refute(&record, &job.query);
+        if benchmark.has_shown_wrong() {
+            match (record, chosen) {
+                (Some(record), _) => self.refute(&record, &job.query),
+                (None, Some(traveller)) => self.exclude(&traveller, &job.query),
+                (None, None) => {}
+            }
         }
         disturbances.extend(self.disturbances(&job, Moment::AfterSearch));
         let mut timing = benchmark.timing(&disturbances)?;
@@ -330,6 +335,18 @@ impl<C: Borrow<TunerCache>> Tuner<C> {
                 log::warn!("{subject} fails these checks, and is refuted until a tuning passes")
             }
             Err(error) => log::warn!("{subject} fails these checks, but cannot be marked: {error}"),
+        }
+    }
+
+    /// Keeps another problem's winner, which is wrong at that of `query`, to its own problems.
+    fn exclude(&self, traveller: &Configuration, query: &Query) {
+        match internal::exclude_traveller(self.cache(), query, traveller) {
+            Ok(true) => log::warn!(
+                "{traveller} is wrong here, and now serves only the problems that it won; \
+                 tune this problem to compare the winners again"
+            ),
+            Ok(false) => {}
+            Err(error) => log::warn!("{traveller} is wrong here, but cannot be marked: {error}"),
         }
     }
 

@@ -108,7 +108,7 @@ pub mod internal {
     };
     pub use crate::lookup::vote::{Standing, TravelTable};
     pub use crate::records::objection::{Demands, Effort, Objection};
-    pub use crate::records::travel::{Traveller, store_table};
+    pub use crate::records::travel::{Traveller, exclude_traveller, store_table};
     pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, Median, open_journal};
     pub use crate::storage::lock::{Turn, try_turn};
     pub use crate::upkeep::export::shippable;

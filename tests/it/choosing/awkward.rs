@@ -74,6 +74,24 @@ fn a_right_winner_travels_without_the_files_of_its_tuned_problems() {
 
 #[test]
 #[ignore = "needs an OpenCL driver"]
+fn a_traveller_that_a_benchmark_shows_wrong_stops_travelling() {
+    let scratch = covering("(n == 77 ? 70 : n)", "guarded = true");
+    scratch.json("tune k.toml");
+    scratch.json("ship k.toml --output tuned.toml");
+    assert_eq!(chosen(&scratch, "MODE", "", &[77]), ["1 nearby-problem"]);
+
+    let run = scratch.run("bench k.toml --problem n=77 --time 0.01");
+    assert!(run.stderr.contains("now serves only the problems that it won"), "{}", run.stderr);
+    scratch.json("tune k.toml");
+    assert_eq!(chosen(&scratch, "MODE", "", &[77, 1024]), ["0 default", "1 cache"]);
+
+    scratch.json("ship k.toml --output tuned.toml");
+    let shipped = chosen(&scratch, "MODE", "--bundle tuned.toml --cache-dir other", &[77, 1024]);
+    assert_eq!(shipped, ["0 default", "1 bundle"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
 fn a_size_travels_where_nothing_else_is_tuned() {
     let source = "kernel void k(global int *y, uint n, int term) {
         if (get_global_id(0) < n) y[get_global_id(0)] += term;

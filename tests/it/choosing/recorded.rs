@@ -251,3 +251,15 @@ fn local_memory_is_worked_out_at_the_problem() {
     assert_eq!(chosen(&scratch, "V", flags, &[2048, 2049]), ["8 nearby-problem", "1 default"]);
     assert_no_answer(&scratch, &format!("choose k.toml {flags} --problem n=20000"), "20000 bytes");
 }
+
+#[test]
+fn a_string_that_looks_like_a_list_is_never_taken_for_one_value() {
+    let parse = |values: &str| Sweep::parse(&format!("params = {{ V = {values} }}"), "k.toml", &[]);
+    for values in ["'sorted([2, 1])'", "'1, 2'", "'2 * [1]'", "'np.arange(4)'"] {
+        let error = parse(values).unwrap_err().to_string();
+        assert!(error.contains("`V`"), "{values}: {error}");
+    }
+    for values in ["'[2**i for i in range(4)] + [3]'", "'float'", "['f(x, y)']"] {
+        parse(values).unwrap();
+    }
+}

@@ -72,7 +72,7 @@ impl TunerCache {
 }
 
 /// What the keys of all of the spec's problems start with.
-fn prefix_of_records<'a>(family: &Family, query: &'a Query) -> &'a str {
+pub(crate) fn prefix_of_records<'a>(family: &Family, query: &'a Query) -> &'a str {
     let is_scattered = query.has_problem_in_program && family.varies;
     if is_scattered { "" } else { query.key.program_prefix() }
 }

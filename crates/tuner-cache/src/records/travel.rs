@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 use hwid_core::{Configuration, Digest};
 
 use crate::cache::locked;
+use crate::lookup::kin::prefix_of_records;
 use crate::records::dates;
 use crate::upkeep::refutation::identity;
 use crate::{CacheError, Query, Record, TunerCache};
@@ -87,18 +88,47 @@ pub fn store_table(
         let row = TravelRow { table, travellers, excluded: excluded.to_vec() };
         let mut record = Record { row: Some(row), ..Record::clone(&record) };
         record.describe_as(query);
-        cache.amend(query, record)?;
+        let wanted = identity(&record);
+        if cache.own_lineup(query).iter().any(|own| identity(own) == wanted) {
+            cache.amend(record)?;
+        } else {
+            cache.insert(record)?;
+        }
     }
     Ok(())
 }
 
+/// Moves `wrong` from the travellers of the spec of `query` to its excluded winners, in each row of this
+/// cache's own. It returns whether any row listed it.
+///
+/// # Errors
+///
+/// If the records cannot be listed or written.
+pub fn exclude_traveller(
+    cache: &TunerCache,
+    query: &Query,
+    wrong: &Configuration,
+) -> Result<bool, CacheError> {
+    let Some((family, _)) = &query.family else { return Ok(false) };
+    let mut was_listed = false;
+    for mut record in cache.own_records(prefix_of_records(family, query))?.into_iter().flatten() {
+        let Some(row) = record.row.as_mut().filter(|row| row.table.family == family.hash) else {
+            continue;
+        };
+        let is_wrong = |each: &Traveller| family.is_same(&each.configuration, wrong);
+        if let Some(at) = row.travellers.iter().position(is_wrong) {
+            row.excluded.push(row.travellers.remove(at).configuration);
+            cache.amend(record)?;
+            was_listed = true;
+        }
+    }
+    Ok(was_listed)
+}
+
 impl TunerCache {
     /// Replaces the record that differs from `new` only in its row and in how it is described.
-    fn amend(&self, query: &Query, new: Record) -> Result<(), CacheError> {
+    fn amend(&self, new: Record) -> Result<(), CacheError> {
         let wanted = identity(&new);
-        if !self.own_lineup(query).iter().any(|own| identity(own) == wanted) {
-            return self.insert(new);
-        }
         let replace = |records: &mut Vec<Record>| {
             for record in records.iter_mut().filter(|record| identity(record) == wanted) {
                 *record = Record { imported: record.imported, ..new.clone() };

@@ -172,8 +172,8 @@ fn param_values(
     name: &str,
     written: &Spanned<Value>,
 ) -> Result<Vec<ParamValue>, Error> {
-    let is_list =
-        |text: &&str| ["[", "range(", "list("].iter().any(|start| text.trim().starts_with(start));
+    // A list that we cannot read, such as `sorted([2, 1])`, must be an error and not one value.
+    let is_list = |text: &&str| text.contains(['[', '(', ',']);
     if let Some(text) = written.get_ref().as_str().filter(is_list) {
         let place = format!("{}: `{name}`", document.location(written));
         return tuner_space::values(&place, text).map_err(|error| document.space_error(error));
