@@ -112,5 +112,5 @@ pub mod internal {
     pub use crate::storage::journal::{Journal, JournalEntry, JournalEvent, Median, open_journal};
     pub use crate::storage::lock::{Turn, try_turn};
     pub use crate::upkeep::export::shippable;
-    pub use crate::upkeep::refutation::{refute, reinstate};
+    pub use crate::upkeep::refutation::{is_refuted, refute, reinstate};
 }

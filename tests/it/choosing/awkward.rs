@@ -128,3 +128,25 @@ fn a_default_that_wins_nowhere_is_checked_against_the_reference_too() {
     let elsewhere = scratch.run("choose k.toml --gpu H100 --problem n=1001");
     assert!(elsewhere.stderr.contains("has failed at another problem"), "{}", elsewhere.stdout);
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_refuted_record_fails_the_check_and_leaves_the_bundle_with_nothing_in_its_place() {
+    let scratch = covering("n", "");
+    scratch.edit("k.toml", "[256, 1024]", "256");
+    scratch.json("tune k.toml");
+    scratch.json("ship k.toml --output tuned.toml");
+    scratch.json("ship k.toml --output tuned.py");
+
+    scratch.write("y.bin", [7; 1024]);
+    scratch.edit("k.toml", "fill = 'zero'", "fill = 'zero', expect = 'y.bin'");
+    assert_eq!(scratch.run("tune k.toml").code, Some(2));
+    let fails_with = |command: &str, words: &str| {
+        let ran = scratch.run(command);
+        assert!(ran.code == Some(1) && ran.stdout.contains(words), "{}{}", ran.stdout, ran.stderr);
+    };
+    fails_with("ship k.toml --output tuned.py --check", "has refuted 1 record");
+    fails_with("ship k.toml --output tuned.toml --check", "has refuted 1 record");
+    fails_with("ship k.toml --output tuned.toml", "removed 1 refuted record");
+    fails_with("ship k.toml --output tuned.toml --check --cache-dir other", "no record");
+}

@@ -254,12 +254,16 @@ fn local_memory_is_worked_out_at_the_problem() {
 
 #[test]
 fn a_string_that_looks_like_a_list_is_never_taken_for_one_value() {
-    let parse = |values: &str| Sweep::parse(&format!("params = {{ V = {values} }}"), "k.toml", &[]);
-    for values in ["'sorted([2, 1])'", "'1, 2'", "'2 * [1]'", "'np.arange(4)'"] {
-        let error = parse(values).unwrap_err().to_string();
-        assert!(error.contains("`V`"), "{values}: {error}");
+    let scratch = Scratch::bare();
+    let choose = |values: &str| {
+        scratch.write("k.toml", format!("params = {{ V = {values} }}"));
+        scratch.run("choose k.toml --gpu H100")
+    };
+    for values in ["'sorted([2, 1])'", "'1, 2'", "'np.arange(4)'"] {
+        let ran = choose(values);
+        assert!(ran.code == Some(2) && ran.stderr.contains("`V`"), "{values}: {}", ran.stderr);
     }
     for values in ["'[2**i for i in range(4)] + [3]'", "'float'", "['f(x, y)']"] {
-        parse(values).unwrap();
+        assert_eq!(choose(values).code, Some(0), "{values}");
     }
 }

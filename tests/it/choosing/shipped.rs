@@ -40,7 +40,7 @@ fn a_bundle_answers_any_problem_and_is_the_same_when_shipped_again() {
     let scratch = tuned_on("RTX3090");
     assert_eq!(
         scratch.json("ship k.toml --output tuned.toml"),
-        json!([{ "spec": "k.toml", "records": 3, "gpus": ["RTX3090"], "travels": true, "outdated": 0, "doubtful": 0 }])
+        json!([{ "spec": "k.toml", "records": 3, "gpus": ["RTX3090"], "travels": true, "outdated": 0, "outdated_gpus": [], "refuted": 0, "doubtful": 0 }])
     );
     fs::remove_dir_all(scratch.path("cache")).unwrap();
     let flags = "--bundle tuned.toml --gpu RTX3090";
@@ -79,7 +79,8 @@ fn an_edit_fails_the_check_and_shipping_again_replaces_only_that_spec() {
     assert_eq!(contents(&scratch), before);
 
     scratch.json("tune k.toml --replay k.csv --gpu RTX3090");
-    assert_eq!(scratch.json("ship k.toml --output tuned.toml")[0]["outdated"], 6);
+    let shipped = &scratch.json("ship k.toml --output tuned.toml")[0];
+    assert_eq!((&shipped["outdated"], &shipped["outdated_gpus"]), (&json!(6), &json!(["H100"])));
     assert_eq!(contents(&scratch), ["k.toml BITS=16 RTX3090", "wide.toml BITS=64 RTX3090"]);
     assert_eq!(check().code, Some(0));
 }

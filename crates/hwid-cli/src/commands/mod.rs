@@ -32,7 +32,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Gate(args) => return gate::run(args, output),
         Command::Bench(args) => return bench::run(args, &cache(), output),
         Command::Tune(args) => return tune::run(args, &cache(), output),
-        Command::Ship(args) if args.check => return ship::check(args, output),
+        Command::Ship(args) if args.check => return ship::check(args, &cache(), output),
         Command::Ship(args) => return ship::run(args, cache(), output),
         Command::Selftest(args) => return selftest::run(args, output),
         Command::Fleet(command) => return fleet::run(command, output),
@@ -61,6 +61,7 @@ fn open_cache(cli: &Cli, output: Output) -> TunerCache {
     }
     let Some(dir) = cache.dir() else { return cache };
     let creates_it = match &cli.command {
+        Command::Ship(args) if args.check => return cache,
         Command::Tune(args) if args.compile_for.is_some() => return cache,
         Command::Tune(args) if args.replay.is_some() && args.gpu.is_none() => return cache,
         Command::Tune(_) | Command::Cache(CacheCommand::Import { .. }) => true,

@@ -42,19 +42,25 @@ pub(super) fn run(args: &ShipArgs, cache: TunerCache, output: Output) -> Result<
         }
         shipped
     };
-    let line = |each: &Shipped| match each.outdated {
-        0 => contents(each),
-        removed => format!("{}, in place of {removed} of an older version", contents(each)),
+    let line = |each: &Shipped| {
+        let mut line = contents(each);
+        if each.outdated > 0 {
+            line += &format!(", in place of {} of an older version", each.outdated);
+        }
+        if each.refuted > 0 {
+            line += &format!("; removed {}", count(each.refuted, "refuted record"));
+        }
+        line
     };
     report(&shipped, line, output)?;
-    Ok(Exit::Success)
+    Ok(if shipped.iter().all(|each| each.records > 0) { Exit::Success } else { Exit::No })
 }
 
-pub(super) fn check(args: &ShipArgs, output: Output) -> Result<Exit> {
+pub(super) fn check(args: &ShipArgs, cache: &TunerCache, output: Output) -> Result<Exit> {
     let specs = load_specs(args)?;
-    let shipped = if is_bundle(args) {
-        let bundle = bundles::load(&args.output)?;
-        specs.iter().map(|spec| spec.shipped_in(&bundle)).collect::<Result<Vec<_>, _>>()?
+    let bundle = is_bundle(args).then(|| bundles::load(&args.output)).transpose()?;
+    let mut shipped = if let Some(bundle) = &bundle {
+        specs.iter().map(|spec| spec.shipped_in(bundle)).collect::<Result<Vec<_>, _>>()?
     } else {
         let selector =
             File::open(&args.output).and_then(|file| text::read(file, MAX_SELECTOR_BYTES));
@@ -65,7 +71,14 @@ pub(super) fn check(args: &ShipArgs, output: Output) -> Result<Exit> {
             .map(|spec| spec.shipped_in_selector(&selector, limits))
             .collect::<Result<_, _>>()?
     };
+    for (each, spec) in shipped.iter_mut().zip(&specs) {
+        each.refuted = spec.refuted_in(bundle.as_ref(), cache)?;
+    }
     let line = |each: &Shipped| match (each.records, each.outdated) {
+        _ if each.refuted > 0 => {
+            let refuted = count(each.refuted, "record");
+            format!("{}: a tuning here has refuted {refuted}; tune and ship it again", each.spec)
+        }
         (0, 0) => format!("{}: no record; tune and ship it", each.spec),
         (0, _) => {
             format!("{}: only records of an older version; tune and ship it again", each.spec)
@@ -73,7 +86,8 @@ pub(super) fn check(args: &ShipArgs, output: Output) -> Result<Exit> {
         _ => contents(each),
     };
     report(&shipped, line, output)?;
-    Ok(if shipped.iter().all(|each| each.records > 0) { Exit::Success } else { Exit::No })
+    let is_sound = |each: &Shipped| each.records > 0 && each.refuted == 0;
+    Ok(if shipped.iter().all(is_sound) { Exit::Success } else { Exit::No })
 }
 
 fn is_bundle(args: &ShipArgs) -> bool {
@@ -85,17 +99,31 @@ fn load_specs(args: &ShipArgs) -> Result<Vec<Sweep>> {
 }
 
 fn contents(shipped: &Shipped) -> String {
+    if shipped.records == 0 {
+        return format!("{}: no record", shipped.spec);
+    }
     let records = count(shipped.records, "record");
     format!("{}: {records} of {}", shipped.spec, shipped.gpus.join(", "))
 }
 
 fn report(shipped: &[Shipped], line: impl Fn(&Shipped) -> String, output: Output) -> Result<()> {
-    for each in shipped.iter().filter(|each| each.records > 0 && each.travels == Some(false)) {
-        output.note(&format!(
-            "warning: {}: on some GPU no winner may serve other problems; if the spec has \
-             changed, `hwid tune` there compares the winners again",
-            each.spec
-        ));
+    for each in shipped.iter().filter(|each| each.records > 0) {
+        let Shipped { spec, gpus, outdated_gpus, .. } = each;
+        if each.travels == Some(false) {
+            let place = match &gpus[..] {
+                [only] => only.clone(),
+                all => format!("at least one of {}", all.join(", ")),
+            };
+            output.note(&format!(
+                "warning: {spec}: no winner may serve untuned problems on {place}, so those get the \
+                 default; tune the spec as it is now there"
+            ));
+        }
+        for gpu in outdated_gpus {
+            output.note(&format!(
+                "warning: {spec} has changed since it was tuned on {gpu}; tune it there again"
+            ));
+        }
     }
     let lines = || shipped.iter().map(|each| printable(&line(each))).collect::<Vec<_>>().join("\n");
     output.result(&shipped, lines)

@@ -52,6 +52,11 @@ pub fn reinstate(cache: &TunerCache, record: &Record) -> Result<(), CacheError> 
     cache.set_mark(record, None)
 }
 
+/// Whether `record`, which may be a bundle's, has been [refuted](refute) in `cache`.
+pub fn is_refuted(cache: &TunerCache, record: &Record) -> bool {
+    cache.is_refuted(record)
+}
+
 impl TunerCache {
     fn set_mark(&self, record: &Record, mark: Option<Mark>) -> Result<(), CacheError> {
         let identity = identity(record);

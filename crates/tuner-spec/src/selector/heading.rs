@@ -128,14 +128,29 @@ impl Heading {
         let has_limits = limits == WorkgroupLimits::NONE || self.limits == describe(limits);
         let current = entry.filter(|entry| entry.version == version && has_limits);
         let records = |entry: Option<&Entry>| entry.map_or(0, |entry| entry.records);
-        Shipped {
+        let shipped = Shipped {
             spec: sweep.name().into(),
             records: records(current),
             gpus: current.map(|entry| entry.gpus.clone()).unwrap_or_default(),
             travels: None,
             doubtful: 0,
             outdated: records(entry) - records(current),
-        }
+            outdated_gpus: Vec::new(),
+            refuted: 0,
+        };
+        shipped.with_outdated_gpus(entry.iter().flat_map(|entry| entry.gpus.clone()))
+    }
+
+    /// The GPUs that the `old` heading has for each spec of this one, and that this one lacks.
+    pub(super) fn lost_gpus(&self, old: &Self) -> impl Iterator<Item = Vec<String>> {
+        self.entries.iter().map(|new| {
+            let before = old.entries.iter().filter(|each| each.file == new.file);
+            before
+                .flat_map(|each| &each.gpus)
+                .filter(|gpu| !new.gpus.contains(gpu))
+                .cloned()
+                .collect()
+        })
     }
 }
 

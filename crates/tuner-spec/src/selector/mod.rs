@@ -86,6 +86,9 @@ pub fn ship_selector(
         Ok(old) => {
             let old = Heading::parse(&old).ok_or_else(|| refuse(&NO_SELECTOR))?;
             heading.check_keeps_all_of(&old).map_err(|cause| refuse(&cause))?;
+            for (summary, gpus) in shipped.iter_mut().zip(heading.lost_gpus(&old)) {
+                summary.outdated_gpus = gpus;
+            }
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         Err(error) => return Err(refuse(&error)),

@@ -3,6 +3,7 @@
 mod shipment;
 mod version;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use gpu_tuner::{Error, ErrorKind};
@@ -28,8 +29,21 @@ pub struct Shipped {
     pub travels: Option<bool>,
     /// How many records are of its older versions. [`ship`] removes those.
     pub outdated: usize,
+    /// The GPUs that had only such records, and so must be tuned again.
+    pub outdated_gpus: Vec<String>,
+    /// How many of its records a later tuning has refuted. [`ship`] removes those. Only a cache knows of
+    /// them, so [`Sweep::shipped_in`] counts none.
+    pub refuted: usize,
     /// How many of its records are provisional or unverified. The check of a selector counts none.
     pub doubtful: usize,
+}
+
+impl Shipped {
+    /// Notes which of `gpus`, that had records of older versions, have none of this one.
+    pub(crate) fn with_outdated_gpus(self, gpus: impl IntoIterator<Item = String>) -> Self {
+        let lost: BTreeSet<_> = gpus.into_iter().filter(|gpu| !self.gpus.contains(gpu)).collect();
+        Self { outdated_gpus: lost.into_iter().collect(), ..self }
+    }
 }
 
 impl Sweep {
@@ -52,13 +66,33 @@ impl Sweep {
     pub fn shipped_in(&self, bundle: &Bundle) -> Result<Shipped, Error> {
         Ok(SpecVersion::new(self)?.summary(bundle))
     }
+
+    /// How many of this spec's records in `bundle` `cache` has refuted. A selector's records cannot be read
+    /// back, so with no bundle it counts those of `cache` that no other record replaces.
+    #[doc(hidden)]
+    pub fn refuted_in(&self, bundle: Option<&Bundle>, cache: &TunerCache) -> Result<usize, Error> {
+        let mut version = SpecVersion::new(self)?;
+        if let Some(bundle) = bundle {
+            return Ok(version.count_refuted(bundle.records(), cache));
+        }
+        let own = cache
+            .records()
+            .map_err(|error| Error::caused_by(ErrorKind::Input, self.name(), error))?;
+        let is_replaced = |record: &Record| {
+            let mut trusted = own.iter().filter(|other| !other.refuted);
+            trusted
+                .any(|new| new.key() == record.key() && new.target().name == record.target().name)
+        };
+        let unreplaced = own.iter().filter(|record| record.refuted && !is_replaced(record));
+        Ok(version.count_refuted(unreplaced, cache))
+    }
 }
 
 /// Writes all that `cache` and its bundle know of `specs` as they are now into the bundle at `path`, and
 /// says what that then has for each.
 ///
 /// The file keeps its records of other GPUs and other specs. It loses those of these specs' older
-/// versions, and any of theirs that the cache has refuted.
+/// versions, and any of theirs that the cache has refuted, even if nothing takes their place.
 ///
 /// # Errors
 ///
@@ -74,10 +108,14 @@ pub fn ship(
     let mut shipped = Vec::new();
     Bundle::try_update_file(path, |file| {
         let known = internal::shippable(cache, file)?;
+        let versions = shipment.versions.iter_mut();
+        let refuted: Vec<_> =
+            versions.map(|each| each.count_refuted(file.records(), cache)).collect();
         let outdated = shipment.update(file, known, &[]);
-        for (version, outdated) in shipment.versions.iter_mut().zip(outdated) {
-            let summary = Shipped { outdated, ..version.summary(file) };
-            if summary.records == 0 {
+        for ((version, gpus), refuted) in shipment.versions.iter_mut().zip(outdated).zip(refuted) {
+            let summary = Shipped { outdated: gpus.len(), refuted, ..version.summary(file) };
+            let summary = summary.with_outdated_gpus(gpus);
+            if summary.records == 0 && refuted == 0 {
                 return Err(Unshipped::NothingKnown(summary.spec));
             }
             shipped.push(summary);

@@ -34,14 +34,14 @@ impl<'a> Shipment<'a> {
     }
 
     /// Gives `file` those of `known` that answer the specs, in place of all that it had for them. It keeps
-    /// records like those of `kept`. It returns how many older records each spec has given up.
+    /// records like those of `kept`. For each spec, it returns the GPU of every older record that it has given up.
     pub(super) fn update(
         &mut self,
         file: &mut Bundle,
         known: Vec<Record>,
         kept: &[&Record],
-    ) -> Vec<usize> {
-        let mut outdated = vec![0; self.versions.len()];
+    ) -> Vec<Vec<String>> {
+        let mut outdated = vec![Vec::new(); self.versions.len()];
         let old = std::mem::take(file);
         let mut earlier_owners = HashMap::<_, Vec<_>>::new();
         for record in old.records() {
@@ -58,7 +58,7 @@ impl<'a> Shipment<'a> {
                     && version.has_source_of(record)
                     && left.remove(name.as_str())
                 {
-                    outdated[at] += 1;
+                    outdated[at].push(record.target().name.clone());
                 }
             }
             // Nothing shows that a record which names no spec is of no use any more.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpu_tuner::Error;
 use hwid_core::{Params, WorkgroupLimits};
-use tuner_cache::{Bundle, Query, Record, named_target};
+use tuner_cache::{Bundle, Query, Record, TunerCache, internal, named_target};
 
 use super::Shipped;
 use super::shipment::owners;
@@ -73,8 +73,18 @@ impl<'a> SpecVersion<'a> {
             || self.sweep.problems().contains(problem)
     }
 
+    /// How many of `records` answer this spec, although `cache` has refuted them.
+    pub(crate) fn count_refuted<'r>(
+        &mut self,
+        records: impl Iterator<Item = &'r Record>,
+        cache: &TunerCache,
+    ) -> usize {
+        let own = records.filter(|record| self.query_of(record).is_some());
+        own.filter(|record| internal::is_refuted(cache, record)).count()
+    }
+
     pub(crate) fn summary(&mut self, bundle: &Bundle) -> Shipped {
-        let (mut records, mut outdated, mut doubtful) = (0, 0, 0);
+        let (mut records, mut doubtful, mut outdated) = (0, 0, Vec::new());
         let mut travels_by_gpu = BTreeMap::<String, bool>::new();
         for record in bundle.records() {
             let is_wanted = self.is_about(record.problem());
@@ -88,20 +98,24 @@ impl<'a> SpecVersion<'a> {
                 None => {
                     let has_its_name =
                         |owner: &str| owner.rsplit('/').next() == Some(self.file_name());
-                    outdated +=
-                        usize::from(self.has_source_of(record) && owners(record).any(has_its_name));
+                    if self.has_source_of(record) && owners(record).any(has_its_name) {
+                        outdated.push(record.target().name.clone());
+                    }
                 }
             }
         }
         let travels = records > 0 && travels_by_gpu.values().all(|&travels| travels);
-        Shipped {
+        let shipped = Shipped {
             spec: self.sweep.name().into(),
             records,
             gpus: travels_by_gpu.into_keys().collect(),
             travels: self.first.family.varies.then_some(travels),
-            outdated,
+            outdated: outdated.len(),
+            outdated_gpus: Vec::new(),
+            refuted: 0,
             doubtful,
-        }
+        };
+        shipped.with_outdated_gpus(outdated)
     }
 }
 
