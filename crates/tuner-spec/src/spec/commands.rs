@@ -64,6 +64,7 @@ pub(crate) struct Variable {
     pub value: Template,
 }
 
+#[cfg(feature = "run")]
 impl Variable {
     /// Nothing tells which variables a build reads, as a Makefile may read any. So it gets them all,
     /// and is shared only where they agree. OpenMP defines this one for the run alone.
