@@ -25,8 +25,8 @@ fn a_malformed_spec() {
         "wgsl",
         &[
             ("toml", "guarded = true", "guarded = ", &["line 3, column"]),
-            ("toml", "guarded", "gaurded", &["line 3", "`gaurded`"]),
-            ("toml", "len =", "length =", &["line 7", "`length`"]),
+            ("toml", "guarded", "gaurded", &["line 3", "`gaurded`; did you mean `guarded`?"]),
+            ("toml", "len =", "length =", &["line 7", "`length`, expected one of"]),
             ("toml", "saxpy.wgsl", "absent.wgsl", &["absent.wgsl"]),
             ("toml", "saxpy.wgsl", "saxpy.hlsl", &[".wgsl, .cl or .cu"]),
             ("toml", "[1048576]", "[0]", &["line 2", "`size`"]),
@@ -40,6 +40,29 @@ fn a_malformed_spec() {
             ("toml", "len = 1048576", "len = 4\nrtol = nan", &["`rtol`"]),
         ],
     );
+}
+
+const TWO_KERNELS: &str = "kernel void fast(global float *y, float w) { y[0] = w; }
+kernel void naive(global float *y, float w) { y[0] = w; }";
+
+#[test]
+fn a_kernel_in_place_of_a_spec() {
+    let scratch = Scratch::bare();
+    scratch.write("k.cl", TWO_KERNELS);
+    scratch.refuses("tune k.cl", &["k.cl: it is a kernel, but a spec is wanted"]);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_misspelt_reference_is_named_and_a_missing_argument_is_told_once() {
+    let keys = "size = [1]\nargs = { y = { len = 1 } }\n[reference]\nentry = 'niave'";
+    let scratch = Scratch::with_spec("cl", TWO_KERNELS, keys);
+    scratch
+        .refuses("tune k.toml", &["line 4", "[reference], `niave`, was not found", "fast, naive"]);
+
+    scratch.edit("k.toml", "niave", "naive");
+    let errors = scratch.run("tune k.toml").stderr;
+    assert_eq!(errors.matches("`args` lacks `w`").count(), 1, "{errors}");
 }
 
 #[test]
@@ -100,7 +123,7 @@ fn opencl_that_is_wrong_or_does_not_fit() {
                 "toml",
                 "guarded = true",
                 "candidates = [1048576]",
-                &["every candidate failed", "limits"],
+                &["every configuration failed", "limits"],
             ),
             ("toml", "guarded = true", "size_defines = ['X']", &["`default` or `expect`"]),
         ],

@@ -135,6 +135,7 @@ const RULES: &[Rule] = &[
             "toml",
             "glob",
             "regex-lite",
+            "strsim",
         ],
         by_default: &[],
         opt_in: &["gpu-probe", "hwid-process", "csv", "flate2", "serde_json", "tempfile"],

@@ -125,9 +125,9 @@ impl Gate {
             report.notes.push("nothing was compared: there are no results".into());
         } else if !exists {
             report.notes.push(format!(
-                "there is no baseline for {}; there is one for: {}",
+                "there is no baseline for {}; {}",
                 if passed_over.is_empty() { gate.keys()?.join(" or ") } else { key },
-                self.recorded_keys()
+                self.describe_folder()
             ));
         } else if !report.has_compared() {
             report.notes.push("nothing was compared: no result has a baseline".into());
@@ -234,12 +234,12 @@ impl Gate {
         key.is_some() && key.and_then(ids::hardware_id_from_gpu_name) == key
     }
 
-    fn recorded_keys(&self) -> String {
+    fn describe_folder(&self) -> String {
         let keys = self.folder.keys();
         if keys.is_empty() {
-            return format!("none in {}", self.folder.root().display());
+            return format!("the folder `{}` has no baselines", self.folder.root().display());
         }
-        keys.join(", ")
+        format!("there is one for: {}", keys.join(", "))
     }
 
     fn compare(

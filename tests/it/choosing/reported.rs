@@ -57,3 +57,30 @@ fn a_winner_that_may_not_travel_is_marked_and_the_json_has_the_others() {
         );
     }
 }
+
+#[test]
+fn a_sweep_ends_on_how_many_winners_serve_other_problems() {
+    let scratch = recorded();
+    scratch.edit("k.csv", "4,512,8,ok", "4,512,,runtime");
+    for _ in ["compared", "stored"] {
+        let printed = scratch.run(TUNE).stdout;
+        let ending = "\n2 winners may serve problems that were not tuned.\n";
+        assert!(printed.ends_with(ending), "{printed}");
+    }
+}
+
+#[test]
+fn the_default_after_an_edit_is_put_down_to_the_kernel_s_version() {
+    let scratch = recorded();
+    scratch.edit(
+        "k.toml",
+        "size =",
+        "source = 'k.cl'\narg = [{ type = 'i32', len = 'n' }]\nsize =",
+    );
+    scratch.write("k.cl", "kernel void k(global int *y) { y[0] = TILE; }");
+    scratch.json(TUNE);
+    let choose = || scratch.run("choose k.toml --problem n=64 --gpu RTX3090").stdout;
+    assert!(choose().contains("TILE=16"), "{}", choose());
+    scratch.edit("k.cl", "y[0]", "y[1]");
+    assert!(choose().contains("the default, as this version"), "{}", choose());
+}

@@ -51,6 +51,7 @@ fn the_command_s_exit_codes() {
     assert!(
         unrecorded.stdout.contains("hwid gate --baselines b r.json --replay h100.json --update")
     );
+    assert!(unrecorded.stdout.contains("; the folder `b` has no baselines"));
     let later = [
         gate(1.0, "h100.json --update"),
         gate(1.0, "h100.json --format markdown"),

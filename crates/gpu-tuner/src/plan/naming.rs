@@ -78,13 +78,19 @@ impl Plan {
         let mut types = vec![None; self.arguments.len()];
         let mut is_taken: Vec<_> =
             self.arguments.iter().map(|each| !self.is_parameter(each)).collect();
-        let mut faults = Vec::new();
+        let (mut faults, mut seen) = (Vec::new(), Vec::new());
         for kernel in kernels {
             match &kernel.listed {
                 Some(listed) => listed.iter().for_each(|&position| is_taken[position] = true),
                 None => {
                     let names: Vec<_> = kernel.needed().map(|each| each.name.as_str()).collect();
-                    faults.extend(self.positions_named(&kernel.entry, &names).err());
+                    // What several kernels lack is told once.
+                    let is_news =
+                        |name: &&str| !seen.contains(name) && self.position_named(name).is_none();
+                    if names.iter().any(is_news) {
+                        faults.extend(self.positions_named(&kernel.entry, &names).err());
+                    }
+                    seen.extend(names);
                 }
             }
             for (position, declared) in self.pairs_in(kernel) {
@@ -107,7 +113,6 @@ impl Plan {
             }
             faults.insert(0, fault);
         }
-        faults.dedup();
         if faults.is_empty() { Ok(types) } else { Err(faults.join("; ")) }
     }
 

@@ -148,7 +148,7 @@ fn a_search_in_which_nothing_worked_is_not_held_against_the_next() {
         device.faults.insert((Call::Time, (a, 1)), Failure::Failed("out of memory".into()));
     }
     let error = device.tuner(&cache).tune(device.job(space(2, 1))).unwrap_err();
-    assert_eq!(error.to_string(), "k: every candidate failed; A=1 B=1: out of memory");
+    assert_eq!(error.to_string(), "k: every configuration failed; A=1 B=1: out of memory");
     device.faults.clear();
     assert_eq!(reused(&device.tuner(&cache).tune(device.job(space(2, 1))).unwrap()), 0);
 }

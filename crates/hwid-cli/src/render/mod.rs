@@ -19,4 +19,4 @@ pub(crate) use inventory::inventory;
 pub(crate) use phrases::{at_problem, median, or_dash, origin, title};
 pub(crate) use selftest::selftest;
 pub(crate) use table::table;
-pub(crate) use tuning::{outcome, sweep};
+pub(crate) use tuning::{outcome, sweep, travellers};

@@ -235,6 +235,15 @@ pub(crate) fn sweep(spec: &str, reports: &[impl Borrow<Report>]) -> String {
     lines.join("\n")
 }
 
+/// What came of checking a sweep's winners at other problems.
+pub(crate) fn travellers(reports: &[impl Borrow<Report>]) -> String {
+    let winners = match reports.iter().map(|each| each.borrow().travellers.len()).max() {
+        None | Some(0) => "No winner".into(),
+        Some(serving) => count(serving, "winner"),
+    };
+    format!("{winners} may serve problems that were not tuned.")
+}
+
 /// The end of the line that gives the winner's speed.
 fn against_default(outcome: &Outcome, report: &Report) -> String {
     let is_default = outcome.default.as_ref() == Some(&outcome.configuration);

@@ -44,7 +44,9 @@ pub struct Choice {
 #[non_exhaustive]
 pub enum Miss {
     /// There is none for this kernel and problem on this kind of device.
-    #[error("it was not tuned for this problem on this kind of device")]
+    #[error(
+        "this version of the kernel or program was not tuned for this problem on this kind of device"
+    )]
     Untuned,
     /// There are records, but none that is known to be right for the query's inputs.
     #[error("it was tuned only with other arguments")]

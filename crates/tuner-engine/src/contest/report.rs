@@ -213,7 +213,7 @@ fn nothing_worked(brief: &Brief, trials: &[Trial], coverage: Coverage) -> Error 
     }
     let Coverage { tried, configurations, .. } = coverage;
     let verdict = match coverage.end {
-        SearchEnd::Complete => "every candidate failed".into(),
+        SearchEnd::Complete => "every configuration failed".into(),
         _ => format!("all {tried} configurations that were tried failed, of {configurations}"),
     };
     let cause = format!("{verdict}; {}", reasons.join("; "));

@@ -142,7 +142,7 @@ pub(crate) fn parse(mut snapshot: Snapshot) -> Result<(Spec, Problems), Error> {
     let plan = Plan {
         name: name.clone(),
         space: outline.space.clone(),
-        only_entry: only_entry(&source, reference.as_ref()),
+        only_entry: only_entry(document, &raw, &source, reference.as_ref()),
         is_guarded: raw.guarded,
         verifies: raw.verifies(),
         l2: raw.l2,
@@ -244,10 +244,27 @@ fn label(raw: &RawSpec, index: usize) -> String {
 }
 
 /// The one entry point that `source` declares, less that of the reference.
-fn only_entry(source: &Source, reference: Option<&Reference>) -> Result<String, String> {
+fn only_entry(
+    document: Document,
+    raw: &RawSpec,
+    source: &Source,
+    reference: Option<&Reference>,
+) -> Result<String, String> {
     let mut declared = source.entries();
-    if let Some(reference) = reference.filter(|reference| reference.source.path == source.path) {
-        declared.retain(|entry| Some(entry) != reference.entry.as_ref());
+    let reference = reference.filter(|reference| reference.source.path == source.path);
+    if let (Some(table), Some(name)) =
+        (&raw.reference, reference.and_then(|own| own.entry.as_ref()))
+    {
+        // A macro may hide the reference, so its absence is the fault only if that leaves a choice.
+        if declared.len() > 1 && !declared.contains(name) {
+            return Err(format!(
+                "{}: the `entry` of [reference], `{name}`, was not found in {}, which has {}",
+                document.location(table),
+                source.name(),
+                declared.join(", ")
+            ));
+        }
+        declared.retain(|entry| entry != name);
     }
     source.only_of(&declared)
 }

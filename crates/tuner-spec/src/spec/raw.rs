@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 use tuner_space::SpaceError;
 
+use super::language::language_of;
 use super::raw_argument::RawArgument;
 use super::raw_program::{RawMetric, RawOutput, Verify};
 #[cfg(test)]
@@ -290,7 +291,14 @@ pub(super) struct Document<'a> {
 impl Document<'_> {
     pub(super) fn parse(self) -> Result<RawSpec, Error> {
         toml::from_str(self.text).map_err(|error| {
-            self.error(self.locate(error.span().map(|span| span.start), error.message()))
+            if language_of(self.name).is_some() {
+                return self.error(
+                    "it is a kernel, but a spec is wanted: a TOML file that names it as its `source`",
+                );
+            }
+            let guess = guess_at_key(error.message());
+            let message = guess.as_deref().unwrap_or(error.message());
+            self.error(self.locate(error.span().map(|span| span.start), message))
         })
     }
 
@@ -319,6 +327,15 @@ impl Document<'_> {
     pub(super) fn space_error(self, error: SpaceError) -> Error {
         Error::caused_by(ErrorKind::Space, self.name, error)
     }
+}
+
+/// What to say in place of serde's `message`, if that is about a mistyped key and lists all known ones.
+fn guess_at_key(message: &str) -> Option<String> {
+    let (key, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected ")?;
+    let known = expected.split('`').skip(1).step_by(2);
+    let (errors, meant) = known.map(|known| (strsim::osa_distance(key, known), known)).min()?;
+    let most_errors = 1 + meant.len() / 7;
+    (errors <= most_errors).then(|| format!("unknown field `{key}`; did you mean `{meant}`?"))
 }
 
 /// A list, or a lone value as a list of one.

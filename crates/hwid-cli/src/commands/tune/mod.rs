@@ -110,7 +110,12 @@ fn tune_each_problem(
     }
     if !reports.is_empty() {
         match searcher.find_travellers(sweep) {
-            Ok(travellers) => travellers.add_to(&mut reports),
+            Ok(travellers) => {
+                travellers.add_to(&mut reports);
+                if is_swept && searcher.has_device() && !results.output.is_json {
+                    results.output.line(&render::travellers(&reports))?;
+                }
+            }
             Err(error) => elements.push(results.show_failure(path, None, &error)),
         }
     }

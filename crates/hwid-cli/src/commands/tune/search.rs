@@ -91,6 +91,11 @@ impl<'a> Searcher<'a> {
         Ok(travellers)
     }
 
+    /// A recording of no named GPU stores nothing, so its winners serve no problem at all.
+    pub(super) fn has_device(&self) -> bool {
+        self.args.replay.is_none() || self.args.gpu.is_some()
+    }
+
     fn warn_if_not_saved(&self, outcome: &Outcome) {
         if let Some(reason) = &outcome.not_saved {
             self.output.note(&format!("warning: the answer was not saved: {reason}"));
