@@ -128,7 +128,11 @@ impl Job {
                 let base_suite = suite.of_revision(&worktree, revision)?;
                 let mut base = Vec::new();
                 runner.check(&suite.clone().into(), |head, sampling| {
-                    let run = base_suite.run_in(&worktree, stop);
+                    let run = if base.is_empty() {
+                        base_suite.first_run_in(&worktree, stop)
+                    } else {
+                        base_suite.run_in(&worktree, stop)
+                    };
                     base.push(run.map_err(|error| in_revision(error, revision))?);
                     policy.judge_against(&Results::of_numbered(&base)?, head, sampling)
                 })

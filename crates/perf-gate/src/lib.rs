@@ -77,6 +77,7 @@ mod notes;
 mod outcome;
 mod policy;
 mod process;
+mod python;
 mod read;
 mod render;
 mod report;

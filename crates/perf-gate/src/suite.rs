@@ -70,16 +70,44 @@ impl Suite {
         }
     }
 
+    /// Like [`Self::run_in`], and makes sure that Python takes none of the user's edits for the revision's.
+    pub(crate) fn first_run_in(
+        &self,
+        worktree: &Worktree,
+        stop: Option<&AtomicBool>,
+    ) -> Result<Results, GateError> {
+        let mut command = worktree.command(&self.program, &self.arguments);
+        let imports = worktree.record_imports(&mut command);
+        let results = results_of(command, &self.places_in(worktree), stop)?;
+        let imported = imports.sources();
+        if imported.is_empty() {
+            return Ok(results);
+        }
+        if let Some(module) = worktree.edited_among(&imported, stop)? {
+            return Err(GateError::Results(format!(
+                "Python imported {}, which has your edits, so both sides would time your code; name your package's folder in `PYTHONPATH`, or use a command such as `uv run pytest`",
+                module.display()
+            )));
+        }
+        // Python compiled every module anew for the record, which the other side does not.
+        self.run_in(worktree, stop)
+    }
+
     pub(crate) fn run_in(
         &self,
         worktree: &Worktree,
         stop: Option<&AtomicBool>,
     ) -> Result<Results, GateError> {
+        let command = worktree.command(&self.program, &self.arguments);
+        results_of(command, &self.places_in(worktree), stop)
+    }
+
+    fn places_in(&self, worktree: &Worktree) -> Vec<PathBuf> {
         // A command that has an absolute path built in writes there from either tree.
         let mut places =
             Vec::from_iter(self.results.iter().map(|path| worktree.mirror.counterpart(path)));
         places.extend(self.results.clone().filter(|path| path.is_absolute()));
-        results_of(worktree.command(&self.program, &self.arguments), &places, stop)
+        places
     }
 }
 

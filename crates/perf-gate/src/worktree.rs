@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use crate::error::GateError;
 use crate::mirror::{Mirror, within};
 use crate::process;
+use crate::python::{self, Imports};
 
 /// Git sets these for a hook. They would lead from the worktree back to the user's own files.
 const GIT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"];
@@ -22,6 +23,7 @@ const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR
 pub(crate) struct Worktree {
     /// Holds the tree, and what cargo builds for it.
     scratch: TempDir,
+    commit: String,
     pub mirror: Mirror,
 }
 
@@ -50,8 +52,8 @@ impl Worktree {
 
         let (tree, target) = (scratch.path().join("tree"), scratch.path().join("target"));
         let mirror = Mirror { checkout, subfolder, shared_target, tree, target };
-        let worktree = Self { scratch, mirror };
-        worktree.check_out(&commit, stop)?;
+        let worktree = Self { scratch, commit, mirror };
+        worktree.check_out(stop)?;
         if !worktree.mirror.folder().is_dir() {
             let folder = worktree.mirror.subfolder.display();
             return Err(GateError::Revision(format!("`{revision}` has no folder {folder}")));
@@ -82,13 +84,38 @@ impl Worktree {
         command
     }
 
-    fn check_out(&self, commit: &str, stop: Option<&AtomicBool>) -> Result<(), GateError> {
+    /// Has `command` record what Python imports. A worktree has room for one such record.
+    pub(crate) fn record_imports(&self, command: &mut Command) -> Imports {
+        Imports::record(command, self.scratch.path().join("imports"))
+    }
+
+    /// The first of the `imported` modules that has the user's edits, and so is not this revision's.
+    pub(crate) fn edited_among<'a>(
+        &self,
+        imported: &'a [PathBuf],
+        stop: Option<&AtomicBool>,
+    ) -> Result<Option<&'a PathBuf>, GateError> {
+        let checkout = &self.mirror.checkout;
+        let mut diff = git();
+        diff.args(["diff", "--name-only", "-z", "--diff-filter=M", &self.commit, "--", "*.py"]);
+        diff.current_dir(checkout);
+        let printed = process::run(diff, stop)?;
+        let edited: Vec<_> =
+            printed.stdout()?.split_terminator('\0').map(|name| checkout.join(name)).collect();
+        let has_edits = |module: &&PathBuf| {
+            edited.iter().any(|file| python::is_same_module(module, file))
+                && within(module, &self.mirror.tree).is_none()
+        };
+        Ok(imported.iter().find(has_edits))
+    }
+
+    fn check_out(&self, stop: Option<&AtomicBool>) -> Result<(), GateError> {
         // A hook could do anything to the user's checkout.
         let mut no_hooks = OsString::from("core.hooksPath=");
         no_hooks.push(self.scratch.path().join("no-hooks"));
         let mut add = git();
         add.arg("-c").arg(no_hooks).args(["worktree", "add", "--detach", "--"]);
-        add.arg(&self.mirror.tree).arg(commit);
+        add.arg(&self.mirror.tree).arg(&self.commit);
         process::run(add, stop)?;
         if self.mirror.tree.join(".gitmodules").exists() {
             // Without `--init`, these are the ones that the user has, and git's settings stay.

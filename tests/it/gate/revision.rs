@@ -114,6 +114,35 @@ fn no_path_leads_the_revision_back_to_the_checkout() {
 }
 
 #[test]
+#[ignore = "needs Python"]
+fn python_may_not_find_the_user_s_edits_from_the_revision() {
+    const BENCH: &str = "import json, sys
+sys.path.append(open('installed').read())
+from package.speed import TIME
+print(json.dumps([{'name': 'a', 'value': TIME, 'unit': 'ms'}]))";
+    // An editable install leads to the checkout, and a plain one to a copy of it.
+    for installed in ["repo/src", "site-packages"] {
+        let repository = Repository::new("1", "1");
+        let scratch = &repository.0;
+        scratch.write("repo/sub/bench.py", BENCH);
+        scratch.write("repo/sub/installed", scratch.path(installed).display().to_string());
+        scratch.write("repo/src/package/speed.py", "TIME = 1");
+        repository.git("add .");
+        repository.git("commit -m python");
+        for folder in ["repo/src", installed] {
+            scratch.write(&format!("{folder}/package/speed.py"), "TIME = 2");
+        }
+        let mut gate = repository.gate(&["--against-rev", "main", "--", "python3", "bench.py"]);
+        let ran = Ran::of(gate.env("PYTHONDONTWRITEBYTECODE", "1"));
+        let cause = format!("{installed}/package/speed.py, which has your edits");
+        assert!(ran.code == Some(2) && ran.stderr.contains(&cause), "{}{}", ran.stdout, ran.stderr);
+
+        let ran = Ran::of(gate.env("PYTHONPATH", scratch.path("repo/src")));
+        assert!(ran.stdout.contains("+100.0%"), "{}{}", ran.stdout, ran.stderr);
+    }
+}
+
+#[test]
 fn a_hook_s_variables_do_not_lead_to_the_user_s_index() {
     let repository = Repository::new("1", "1.01");
     repository.git("add .");
