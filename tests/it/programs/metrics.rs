@@ -40,9 +40,10 @@ fn what_is_no_metric_is_an_error_that_shows_the_output() {
 }
 
 #[test]
-fn a_metric_is_found_at_the_end_of_a_line_too_long_to_read() {
-    let script = r"echo took 9 ms; head -c 2200000 /dev/zero | tr '\0' '\r'; echo took 2 ms";
-    let scratch = self_checking(script, "[1]", TOOK);
+fn the_last_metric_counts_however_much_is_printed_around_it() {
+    let progress = r"head -c 1100000 /dev/zero | tr '\0' '\r'";
+    let script = format!("echo took 9 ms; {progress}; echo took 2 ms; {progress}");
+    let scratch = self_checking(&script, "[1]", TOOK);
     assert_eq!(scratch.json("tune p/p.toml --budget 0.1")[0]["median_ns"], 2_000_000);
 }
 

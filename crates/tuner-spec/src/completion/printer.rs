@@ -117,6 +117,7 @@ impl Printer {
             timeout: self.courier.as_ref().map_or(Workers::DEFAULT_TIMEOUT, |own| own.timeout),
             output: None,
             prints_into: Some(file.clone().into()),
+            pattern: None,
         };
         let outcome = self.run(&errand)?;
         if !matches!(outcome.ending, Ending::Succeeded) {

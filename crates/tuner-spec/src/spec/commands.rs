@@ -57,6 +57,11 @@ pub(crate) struct PrintedMetric {
     pub meaning: Metric,
 }
 
+/// `^` and `$` match at each line, however it ends.
+pub(crate) fn metric_pattern(pattern: &str) -> Result<Regex, regex_lite::Error> {
+    RegexBuilder::new(pattern).multi_line(true).crlf(true).build()
+}
+
 /// One entry of `env`.
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {
@@ -298,7 +303,7 @@ fn output(names: &mut Placeholders, table: &Spanned<RawOutput>) -> Result<Output
 fn metric(document: Document, table: &Spanned<RawMetric>) -> Result<PrintedMetric, Error> {
     let RawMetric { pattern, unit, better } = table.get_ref();
     let refuse = |cause| document.error_at(table, format!("the `pattern` of `metric` {cause}"));
-    let pattern = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+    let pattern = metric_pattern(pattern);
     let pattern = pattern.map_err(|error| refuse(format!("is no regular expression: {error}")))?;
     if pattern.captures_len() < 2 {
         return Err(refuse("needs parentheses around the number, as in 'took (\\S+) ms'".into()));

@@ -76,6 +76,7 @@ impl Dispatcher {
         }
         let output = commands.output.as_ref().filter(|_| !is_build);
         let output = output.map(|output| output.file.fill(configuration, dir));
+        let metric = commands.metric.as_ref().filter(|_| !is_build);
         Ok(Errand {
             words: line.fill(configuration, dir).map_err(Failure::Failed)?,
             env,
@@ -83,6 +84,7 @@ impl Dispatcher {
             scratch: scratch.into(),
             timeout: self.courier.timeout,
             prints_into: None,
+            pattern: metric.map(|metric| metric.pattern.as_str().into()),
             output: output.transpose().map_err(Failure::Failed)?,
         })
     }

@@ -15,7 +15,7 @@ use crate::spec::MAX_SOURCE_BYTES;
 
 pub(super) const ROLE: &str = "commands";
 /// A command that prints more on either stream is ended.
-const MOST_PRINTED: u64 = 256 << 20;
+pub(super) const MOST_PRINTED: u64 = 256 << 20;
 
 /// Paths are `OsString`s, since only those cross a pipe whatever their bytes.
 #[derive(Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub(crate) struct Errand {
     pub output: Option<OsString>,
     /// The file for its standard output, if that is a kernel's source and no message.
     pub prints_into: Option<OsString>,
+    /// That of its metric. The worker searches for it, as all that is printed may not fit in an answer.
+    pub pattern: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,7 +113,8 @@ impl Errand {
             (Some(place), Ending::Succeeded) => place.move_to(&collected(scratch))?,
             _ => false,
         };
-        Ok(Outcome { ending, time, printed: Printed::read(&stdout, &stderr)?, has_output })
+        let pattern = self.pattern.as_deref().filter(|_| matches!(ending, Ending::Succeeded));
+        Ok(Outcome { ending, time, printed: Printed::read(&stdout, &stderr, pattern)?, has_output })
     }
 
     /// A kernel that is tuned in the caller's own process has no worker for its `preprocess`.

@@ -4,25 +4,48 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use hwid_core::text::excerpt;
-use regex_lite::Match;
+use regex_lite::{Captures, Match};
 use serde::{Deserialize, Serialize};
 
-use crate::spec::commands::PrintedMetric;
+use super::errand::MOST_PRINTED;
+use crate::spec::commands::{PrintedMetric, metric_pattern};
 
-/// So many bytes are read from either end of a stream.
+/// So many bytes are kept from either end of a stream, to tell of a failure.
 const KEPT_BYTES: u64 = 1 << 20;
 /// A trial's `detail` has room for so many characters of output.
 const SHOWN: usize = 280;
+/// No number has more characters, and a careless pattern may pick the whole stream.
+const LONGEST_FIGURE: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Printed {
     stdout: String,
     stderr: String,
+    figure: Option<Figure>,
+}
+
+/// The text that a metric's pattern has picked.
+#[derive(Serialize, Deserialize)]
+struct Figure {
+    text: String,
+    is_part_of_number: bool,
 }
 
 impl Printed {
-    pub(super) fn read(stdout: &File, stderr: &File) -> io::Result<Self> {
-        Ok(Self { stdout: both_ends(stdout)?, stderr: both_ends(stderr)? })
+    /// The figure is the last match of `pattern` on the standard output, or else on the standard error.
+    pub(super) fn read(stdout: &File, stderr: &File, pattern: Option<&str>) -> io::Result<Self> {
+        let mut figure = None;
+        if let Some(pattern) = pattern {
+            let pattern = metric_pattern(pattern).map_err(io::Error::other)?;
+            for stream in [stdout, stderr] {
+                let text = hwid_process::tail(stream, MOST_PRINTED)?;
+                if let Some(groups) = pattern.captures_iter(&text).last() {
+                    figure = Figure::of(&text, &groups);
+                    break;
+                }
+            }
+        }
+        Ok(Self { stdout: both_ends(stdout)?, stderr: both_ends(stderr)?, figure })
     }
 
     /// Spells the path of a build's folder as the spec does, so that one fault reads alike in all.
@@ -30,27 +53,21 @@ impl Printed {
         Self {
             stdout: self.stdout.replace(dir, "{dir}"),
             stderr: self.stderr.replace(dir, "{dir}"),
+            ..self
         }
     }
 
-    /// The score of the last match on the standard output, or else on the standard error.
     pub(super) fn score(&self, metric: &PrintedMetric) -> Result<f64, String> {
-        let last_in = |text| {
-            let groups = metric.pattern.captures_iter(text).last()?;
-            Some((text, groups.get(0)?, groups.iter().skip(1).flatten().next()))
-        };
-        let Some((text, whole, Some(found))) =
-            last_in(&self.stdout[..]).or_else(|| last_in(&self.stderr))
-        else {
+        let Some(figure) = &self.figure else {
             return Err(self.after("the `pattern` of `metric` matches nothing"));
         };
-        let fault = match found.as_str().trim().parse::<f64>() {
-            _ if is_part_of_number(text, whole, found) => "only a part of a number",
+        let fault = match figure.text.parse::<f64>() {
+            _ if figure.is_part_of_number => "only a part of a number",
             Ok(value) if value <= 0.0 && value.is_finite() => "not above zero",
             Ok(value) if metric.score(value).is_normal() => return Ok(metric.score(value)),
             _ => "no finite number",
         };
-        Err(self.after(&format!("the metric `{}` is {fault}", excerpt(found.as_str(), 30))))
+        Err(self.after(&format!("the metric `{}` is {fault}", excerpt(&figure.text, 30))))
     }
 
     /// `cause`, and then the end of what was printed.
@@ -77,7 +94,17 @@ impl Printed {
     }
 }
 
-/// A number that may be cut is left out.
+impl Figure {
+    /// The first of the `groups` that took part in a match in `stream`.
+    fn of(stream: &str, groups: &Captures) -> Option<Self> {
+        let (whole, found) = (groups.get(0)?, groups.iter().skip(1).flatten().next()?);
+        Some(Self {
+            text: excerpt(found.as_str().trim(), LONGEST_FIGURE),
+            is_part_of_number: is_part_of_number(stream, whole, found),
+        })
+    }
+}
+
 fn both_ends(mut file: &File) -> io::Result<String> {
     if file.metadata()?.len() <= 2 * KEPT_BYTES {
         return hwid_process::tail(file, 2 * KEPT_BYTES);
@@ -86,12 +113,7 @@ fn both_ends(mut file: &File) -> io::Result<String> {
     file.rewind()?;
     file.take(KEPT_BYTES).read_to_end(&mut start)?;
     let (start, end) = (String::from_utf8_lossy(&start), hwid_process::tail(file, KEPT_BYTES)?);
-    let is_of_number = |c: char| c.is_ascii_digit() || ".,eE+-".contains(c);
-    Ok(format!(
-        "{} … {}",
-        start.trim_end_matches(is_of_number),
-        end.trim_start_matches(is_of_number)
-    ))
+    Ok(format!("{start} … {end}"))
 }
 
 /// Whether a number goes on beside `found`, as `1,234.5e-05` does beside `234` or `05`. A comma
