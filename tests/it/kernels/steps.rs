@@ -40,7 +40,11 @@ fn steps_are_timed_together_and_each_has_its_own_launch() {
         ]";
     let scratch = Scratch::with_spec("cl", source, keys);
     let answer = scratch.json("tune k.toml")[0].take();
-    assert_eq!(answer["params"], json!({ "SPIN": 0, "WG": 8 }));
+    // Only the second step spins, and a busy machine can only make that slower.
+    let finalists = answer["candidates"].as_array().unwrap();
+    let spinning =
+        finalists.iter().find(|each| each["params"] == json!({ "SPIN": 200_000, "WG": 8 }));
+    assert!(spinning.unwrap()["median_ns"].as_u64().unwrap() > 100_000, "{answer:#}");
     assert!(
         answer["trials"][1]["detail"]
             .as_str()
