@@ -133,7 +133,8 @@ fn a_byte_order_mark_and_line_ends_are_not_in_the_key() {
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn a_searched_size_starts_from_the_one_that_is_printed() {
-    let scratch = template("preprocess = ['sh', 'expand.sh', '2', 'k.wgsl']\ncandidates = [4]");
+    // The listed size does not divide the work, so the printed one wins.
+    let scratch = template("preprocess = ['sh', 'expand.sh', '2', 'k.wgsl']\ncandidates = [3]");
     scratch.edit("k.wgsl", "#import twice\n", "\u{feff}");
     assert_eq!(scratch.json("cache explain k.toml")["hit"], false);
     assert_eq!(runs(&scratch), 0);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gpu_tuner::Error;
-use gpu_tuner::plan::{Constant, ConstantValue, Plan, Reference, Step};
+use gpu_tuner::plan::{Constant, ConstantValue, Language, Plan, Reference, Step};
 use hwid_core::{Configuration, Digest, FieldHasher, Params, WorkgroupLimits, WorkgroupSize};
 use toml::Value;
 use tuner_cache::Program;
@@ -103,6 +103,9 @@ fn open_space(
     if let Some(list) = &raw.candidates {
         let sizes = list.get_ref().iter().map(|size| axes(document, size, "candidates"));
         further.sizes = Some(sizes.collect::<Result<_, _>>()?);
+        // A shader's own size is tried too, as is one that is fitted to a CUDA kernel.
+        further.has_unknown_size =
+            default_size.is_none() && plan.is_some_and(|plan| plan.language() != Language::OpenCL);
     }
     if let Some(Plan { steps, arguments, .. }) = plan {
         let lengths = |step: &Step| -> Vec<_> {

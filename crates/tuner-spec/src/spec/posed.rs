@@ -108,7 +108,10 @@ impl Posed {
 
     /// Whether this spec could have chosen `configuration`, as far as that is known with no device.
     pub(crate) fn permits(&self, limits: WorkgroupLimits, configuration: &Configuration) -> bool {
-        self.space().contains(configuration) && self.obstacle(limits, configuration).is_none()
+        let is_in_space = self.space().contains(configuration)
+            || (self.rules.space.has_unknown_size
+                && self.space().contains_as_own_size(configuration));
+        is_in_space && self.obstacle(limits, configuration).is_none()
     }
 
     /// Why `configuration` cannot be launched, if that is known with no device.
