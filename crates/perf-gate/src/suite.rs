@@ -70,7 +70,7 @@ impl Suite {
         }
     }
 
-    /// Like [`Self::run_in`], and makes sure that Python takes none of the user's edits for the revision's.
+    /// Like [`Self::run_in`], and makes sure that Python takes the repository's modules from `worktree`.
     pub(crate) fn first_run_in(
         &self,
         worktree: &Worktree,
@@ -83,9 +83,9 @@ impl Suite {
         if imported.is_empty() {
             return Ok(results);
         }
-        if let Some(module) = worktree.edited_among(&imported, stop)? {
+        if let Some(module) = worktree.stray_among(&imported, stop)? {
             return Err(GateError::Results(format!(
-                "Python imported {}, which has your edits, so both sides would time your code; name your package's folder in `PYTHONPATH`, or use a command such as `uv run pytest`",
+                "Python imported {}, which is not its worktree's, so both sides would time the same code; name your package's folder in `PYTHONPATH`, or use a command such as `uv run pytest`",
                 module.display()
             )));
         }

@@ -1,5 +1,6 @@
 //! Another revision of the user's repository, in a temporary folder.
 
+use std::collections::HashMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -23,7 +24,6 @@ const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR
 pub(crate) struct Worktree {
     /// Holds the tree, and what cargo builds for it.
     scratch: TempDir,
-    commit: String,
     pub mirror: Mirror,
 }
 
@@ -52,8 +52,8 @@ impl Worktree {
 
         let (tree, target) = (scratch.path().join("tree"), scratch.path().join("target"));
         let mirror = Mirror { checkout, subfolder, shared_target, tree, target };
-        let worktree = Self { scratch, commit, mirror };
-        worktree.check_out(stop)?;
+        let worktree = Self { scratch, mirror };
+        worktree.check_out(&commit, stop)?;
         if !worktree.mirror.folder().is_dir() {
             let folder = worktree.mirror.subfolder.display();
             return Err(GateError::Revision(format!("`{revision}` has no folder {folder}")));
@@ -89,33 +89,37 @@ impl Worktree {
         Imports::record(command, self.scratch.path().join("imports"))
     }
 
-    /// The first of the `imported` modules that has the user's edits, and so is not this revision's.
-    pub(crate) fn edited_among<'a>(
+    /// The first of the `imported` modules that is the repository's, but is not from this tree.
+    pub(crate) fn stray_among<'a>(
         &self,
         imported: &'a [PathBuf],
         stop: Option<&AtomicBool>,
     ) -> Result<Option<&'a PathBuf>, GateError> {
-        let checkout = &self.mirror.checkout;
-        let mut diff = git();
-        diff.args(["diff", "--name-only", "-z", "--diff-filter=M", &self.commit, "--", "*.py"]);
-        diff.current_dir(checkout);
-        let printed = process::run(diff, stop)?;
-        let edited: Vec<_> =
-            printed.stdout()?.split_terminator('\0').map(|name| checkout.join(name)).collect();
-        let has_edits = |module: &&PathBuf| {
-            edited.iter().any(|file| python::is_same_module(module, file))
-                && within(module, &self.mirror.tree).is_none()
+        let Mirror { checkout, tree, .. } = &self.mirror;
+        let mut own_by_name: HashMap<OsString, Vec<PathBuf>> = HashMap::new();
+        for root in [checkout, tree] {
+            let mut list = git();
+            list.args(["ls-files", "-z", "--", "*.py"]).current_dir(root);
+            for file in process::run(list, stop)?.stdout()?.split_terminator('\0').map(Path::new) {
+                let name = file.file_name().unwrap_or_default();
+                own_by_name.entry(name.into()).or_default().push(root.join(file));
+            }
+        }
+        let is_stray = |module: &&PathBuf| {
+            let namesakes = module.file_name().and_then(|name| own_by_name.get(name));
+            namesakes.into_iter().flatten().any(|own| python::is_same_module(module, own))
+                && within(module, self.scratch.path()).is_none()
         };
-        Ok(imported.iter().find(has_edits))
+        Ok(imported.iter().find(is_stray))
     }
 
-    fn check_out(&self, stop: Option<&AtomicBool>) -> Result<(), GateError> {
+    fn check_out(&self, commit: &str, stop: Option<&AtomicBool>) -> Result<(), GateError> {
         // A hook could do anything to the user's checkout.
         let mut no_hooks = OsString::from("core.hooksPath=");
         no_hooks.push(self.scratch.path().join("no-hooks"));
         let mut add = git();
         add.arg("-c").arg(no_hooks).args(["worktree", "add", "--detach", "--"]);
-        add.arg(&self.mirror.tree).arg(&self.commit);
+        add.arg(&self.mirror.tree).arg(commit);
         process::run(add, stop)?;
         if self.mirror.tree.join(".gitmodules").exists() {
             // Without `--init`, these are the ones that the user has, and git's settings stay.

@@ -115,30 +115,42 @@ fn no_path_leads_the_revision_back_to_the_checkout() {
 
 #[test]
 #[ignore = "needs Python"]
-fn python_may_not_find_the_user_s_edits_from_the_revision() {
-    const BENCH: &str = "import json, sys
-sys.path.append(open('installed').read())
-from package.speed import TIME
-print(json.dumps([{'name': 'a', 'value': TIME, 'unit': 'ms'}]))";
-    // An editable install leads to the checkout, and a plain one to a copy of it.
+fn python_must_take_the_revision_s_package_from_its_worktree() {
+    const BENCH: &str = "import json, os, sys
+sys.path += [os.environ['INSTALLED'], os.environ['DEPENDENCIES']]
+import dependency.version, package.version
+print(json.dumps([{'name': 'a', 'value': package.TIME, 'unit': 'ms'}]))";
+    const PACKAGE: &str = "TIME = int(open(__path__[0] + '/time').read())";
+    // An editable install leads to the checkout, and a plain one to a copy that is out of date.
     for installed in ["repo/src", "site-packages"] {
-        let repository = Repository::new("1", "1");
-        let scratch = &repository.0;
+        let mut repository = Repository::new("1", "1");
+        let scratch = &mut repository.0;
+        scratch.set("INSTALLED", scratch.path(installed));
+        scratch.set("DEPENDENCIES", scratch.path("dependencies"));
         scratch.write("repo/sub/bench.py", BENCH);
-        scratch.write("repo/sub/installed", scratch.path(installed).display().to_string());
-        scratch.write("repo/src/package/speed.py", "TIME = 1");
+        let packages = ["repo/src/package", "site-packages/package", "dependencies/dependency"];
+        for package in packages {
+            for (file, text) in [("__init__.py", PACKAGE), ("version.py", "V = 1"), ("time", "1")] {
+                scratch.write(&format!("{package}/{file}"), text);
+            }
+        }
         repository.git("add .");
         repository.git("commit -m python");
-        for folder in ["repo/src", installed] {
-            scratch.write(&format!("{folder}/package/speed.py"), "TIME = 2");
-        }
-        let mut gate = repository.gate(&["--against-rev", "main", "--", "python3", "bench.py"]);
-        let ran = Ran::of(gate.env("PYTHONDONTWRITEBYTECODE", "1"));
-        let cause = format!("{installed}/package/speed.py, which has your edits");
-        assert!(ran.code == Some(2) && ran.stderr.contains(&cause), "{}{}", ran.stdout, ran.stderr);
+        let scratch = &repository.0;
+        scratch.write("repo/src/package/time", "2");
+        let gate = |script: &str| {
+            let mut gate = repository.gate(&["--against-rev", "main", "--", "sh", "-c", script]);
+            Ran::of(gate.env("PYTHONDONTWRITEBYTECODE", "1"))
+        };
+        let ran = gate("python3 bench.py");
+        let is_named = ran.stderr.contains(&format!("{installed}/package/"));
+        assert!(ran.code == Some(2) && is_named, "{}{}", ran.stdout, ran.stderr);
 
-        let ran = Ran::of(gate.env("PYTHONPATH", scratch.path("repo/src")));
-        assert!(ran.stdout.contains("+100.0%"), "{}{}", ran.stdout, ran.stderr);
+        let reinstall = r#"sleep 0.1; cp -R ../src/package "$DEPENDENCIES"; INSTALLED=none"#;
+        for remedy in ["PYTHONPATH=../src", reinstall] {
+            let ran = gate(&format!("{remedy} python3 bench.py"));
+            assert!(ran.stdout.contains("+100.0%"), "{remedy}: {}{}", ran.stdout, ran.stderr);
+        }
     }
 }
 
