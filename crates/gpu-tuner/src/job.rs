@@ -22,7 +22,6 @@ pub struct Job<R> {
     pub(crate) conditions: Option<Digest>,
     pub(crate) ordinal: usize,
     is_unverified: bool,
-    has_unknown_size: bool,
 }
 
 impl<R: Executor> Job<R> {
@@ -63,15 +62,7 @@ impl<R: Executor> Job<R> {
         // Most applications open a device of wgpu with its default limits.
         let is_wgpu = !matches!(query.target().api, Api::OpenCL | Api::Cuda | Api::Other);
         brief.portable_limits = is_wgpu.then_some(WorkgroupLimits::WEBGPU);
-        Self {
-            query,
-            brief,
-            runner,
-            conditions: None,
-            ordinal: 0,
-            is_unverified: false,
-            has_unknown_size: false,
-        }
+        Self { query, brief, runner, conditions: None, ordinal: 0, is_unverified: false }
     }
 
     /// Tries only configurations whose workgroups cover the work items exactly, for a kernel that
@@ -122,12 +113,6 @@ impl<R: Executor> Job<R> {
     #[doc(hidden)]
     pub fn with_inputs(self, inputs: Inputs) -> Self {
         Self { query: self.query.with_inputs(inputs), ..self }
-    }
-
-    /// Says that its source has not been read, so that a stored size may be the source's own.
-    #[doc(hidden)]
-    pub fn with_unknown_size(self) -> Self {
-        Self { has_unknown_size: true, ..self }
     }
 
     /// Says which spec it is the job of.
@@ -189,17 +174,8 @@ impl<R: Executor> Job<R> {
     where
         R: Send + 'static,
     {
-        let Self { query, brief, runner, conditions, ordinal, is_unverified, has_unknown_size } =
-            self;
-        Job {
-            query,
-            brief,
-            runner: Box::new(runner),
-            conditions,
-            ordinal,
-            is_unverified,
-            has_unknown_size,
-        }
+        let Self { query, brief, runner, conditions, ordinal, is_unverified } = self;
+        Job { query, brief, runner: Box::new(runner), conditions, ordinal, is_unverified }
     }
 
     /// What the answer is filed under.
@@ -232,9 +208,7 @@ impl<R: Executor> Job<R> {
 
     /// Whether `configuration` is one that this job could have chosen.
     pub(crate) fn permits(&self, configuration: &Configuration) -> bool {
-        let is_in_space = self.space().contains(configuration)
-            || (self.has_unknown_size && self.space().contains_as_own_size(configuration));
-        is_in_space
+        self.space().contains(configuration)
             && self.brief.obstacle(configuration).is_none()
             && self.query.accepts(configuration.workgroup_size)
     }

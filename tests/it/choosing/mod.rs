@@ -1,6 +1,7 @@
 //! What a program gets at problems and on GPUs that were never tuned.
 
 mod awkward;
+mod defaults;
 mod recorded;
 mod reported;
 mod shipped;

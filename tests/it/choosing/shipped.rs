@@ -190,28 +190,3 @@ fn the_check_fails_for_another_fixed_figure_and_warns_of_each_gpu_without_a_tabl
     scratch.json("tune k.toml --replay k.csv --gpu H100");
     assert_eq!(scratch.json("ship k.toml --output tuned.toml")[0]["travels"], false);
 }
-
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_shader_s_own_size_is_chosen_and_shipped_although_it_is_not_listed() {
-    let shader = "override WG: u32 = 32;
-        @group(0) @binding(0) var<storage, read_write> y: array<f32>;
-        @compute @workgroup_size(WG) fn main(@builtin(global_invocation_id) id: vec3u) { y[id.x] *= 2; }";
-    // The listed size divides no problem, so the shader's own wins.
-    let keys = "size = ['n']\nproblem = { n = [64, 256] }\nargs = { y = { len = 'n' } }\ncandidates = [48]";
-    let scratch = Scratch::with_spec("wgsl", shader, keys);
-    scratch.json("tune k.toml --budget 0.2");
-    for (n, origin) in [(64, "cache"), (128, "nearby-problem")] {
-        let answer = scratch.json(&format!("choose k.toml --problem n={n}"))[0].take();
-        assert_eq!(answer["workgroup_size"], json!([32, 1, 1]));
-        assert_eq!(answer["origin"], origin);
-    }
-    scratch.json("ship k.toml --output tuned.toml");
-    scratch.json("ship k.toml --output tuned.py");
-    assert!(read(&scratch, "tuned.py").contains("(32, 1, 1)"));
-
-    let check = || scratch.run("ship k.toml --output tuned.toml --check").code;
-    assert_eq!(check(), Some(0));
-    scratch.edit("k.toml", "[48]", "[16]");
-    assert_eq!(check(), Some(1));
-}

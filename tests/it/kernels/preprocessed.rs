@@ -7,7 +7,7 @@ use gpu_tuner::{Status, Tuner};
 use tuner_cache::{Origin, TunerCache, WorkgroupLimits};
 use tuner_spec::{Spec, wgpu31};
 
-use crate::support::{Scratch, statuses_by};
+use crate::support::{Ran, Scratch, statuses_by};
 
 const TEMPLATE: &str = "#import twice
 @group(0) @binding(0) var<storage, read_write> y: array<f32>;
@@ -138,12 +138,15 @@ fn a_searched_size_starts_from_the_one_that_is_printed() {
     scratch.edit("k.wgsl", "#import twice\n", "\u{feff}");
     assert_eq!(scratch.json("cache explain k.toml")["hit"], false);
     assert_eq!(runs(&scratch), 0);
-    let text = scratch.run("tune k.toml").stdout;
+    let Ran { stdout: text, stderr: notes, .. } = scratch.run("tune k.toml");
     assert!(
         text.lines().any(|line| line.starts_with("2×1×1") && line.contains("default")),
         "{text}"
     );
+    assert!(notes.contains("own size is 2×1×1, so give that as `default`"), "{notes}");
     assert_eq!(runs(&scratch), 1);
+    scratch.edit("k.toml", "candidates", "default = 2\ncandidates");
+    scratch.json("tune k.toml");
     assert_eq!(scratch.json("cache explain k.toml")["hit"], true);
     // Its program would dispatch for the winner's size, with a shader that still has its own.
     assert!(scratch.run("ship k.toml --output tuned.py").stderr.contains("a searched size"));

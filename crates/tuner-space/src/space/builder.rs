@@ -178,7 +178,6 @@ impl SpaceBuilder {
             sizes: sizes.transpose()?,
             default: self.params.iter().map(|param| default.get(&param.name).cloned()).collect(),
             params: self.params.clone(),
-            has_unknown_size: further.has_unknown_size,
             is_guarded: further.is_guarded,
             searches_size,
             figures,

@@ -282,12 +282,6 @@ impl Space {
         has_its_size && self.restrictions.iter().all(holds)
     }
 
-    /// Whether it would [contain](Self::contains) `configuration` if the source declared that size.
-    #[doc(hidden)]
-    pub fn contains_as_own_size(&self, configuration: &Configuration) -> bool {
-        self.clone().with_preferred_size(configuration.workgroup_size).contains(configuration)
-    }
-
     /// Whether `size` meets the restrictions that depend on a searched size and on nothing else.
     #[doc(hidden)]
     pub fn allows_size(&self, size: WorkgroupSize) -> bool {

@@ -18,8 +18,6 @@ pub struct FurtherConditions {
     pub default_size: Option<Vec<String>>,
     /// The axes of each size to search, if they are listed.
     pub sizes: Option<Vec<Vec<String>>>,
-    /// Whether the default has a size that only the kernel's compiler knows, and that `sizes` may lack.
-    pub has_unknown_size: bool,
     /// Whether a launch may have invocations to spare.
     pub is_guarded: bool,
 }
@@ -41,9 +39,8 @@ pub struct OpenSpace {
     pub local_bytes: Vec<Vec<Formula>>,
     pub searches_size: bool,
     pub default_size: Option<Vec<Formula>>,
-    /// The default's is among them, unless it is unknown.
+    /// The default's is among them.
     pub sizes: Option<Vec<Vec<Formula>>>,
-    pub has_unknown_size: bool,
     pub is_guarded: bool,
 }
 
@@ -209,7 +206,6 @@ impl OpenSpace {
             }
         }
         if let Some(sizes) = &self.sizes
-            && !self.has_unknown_size
             && !sizes.iter().any(|axes| size_at(axes, slots) == Ok(searched))
         {
             return Err(Unlaunchable::Unlisted);

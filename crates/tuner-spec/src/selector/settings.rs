@@ -1,11 +1,11 @@
 //! The macros, overrides and consts that a spec's kernel must be built with.
 
-use gpu_tuner::plan::tokens::enclosed;
 use gpu_tuner::plan::{ConstantValue, Language, Plan};
 use hwid_core::ParamValue;
 use tuner_space::{Formula, OpenSpace};
 
 use crate::spec::Posed;
+use crate::spec::wgsl::{Declaration, declarations, find, override_key, size_axes};
 
 pub(super) struct Setting {
     pub name: String,
@@ -132,52 +132,6 @@ impl Settings {
         }
         Ok(settings)
     }
-}
-
-type Declaration<'a> = &'a [String];
-
-/// Each of a module's declarations, up to its body.
-fn declarations(tokens: &[String]) -> Vec<Declaration<'_>> {
-    let (mut all, mut start, mut at) = (Vec::new(), 0, 0);
-    while let Some(token) = tokens.get(at) {
-        if token == ";" || token == "{" {
-            all.push(&tokens[start..at]);
-            at += if token == "{" { enclosed(tokens, at).len() + 1 } else { 0 };
-            start = at + 1;
-        }
-        at += 1;
-    }
-    all
-}
-
-fn find<'a>(all: &[Declaration<'a>], keyword: &str, name: &str) -> Option<Declaration<'a>> {
-    all.iter().copied().find(|tokens| tokens.windows(2).any(|pair| pair == [keyword, name]))
-}
-
-/// What is in the brackets of an attribute.
-fn attribute<'a>(declaration: Declaration<'a>, name: &str) -> Option<&'a [String]> {
-    let at = declaration.windows(2).position(|pair| pair == ["@", name])?;
-    Some(enclosed(declaration, at + 2))
-}
-
-/// What a pipeline calls the override `name`. One with an `@id` answers only to that.
-fn override_key<'a>(all: &[Declaration<'a>], name: &'a str) -> Option<&'a str> {
-    let id =
-        |declaration| Some(attribute(declaration, "id")?.first()?.trim_end_matches(['u', 'i']));
-    match find(all, "override", name) {
-        Some(declaration) => Some(id(declaration).unwrap_or(name)),
-        None => all.iter().any(|&declaration| id(declaration) == Some(name)).then_some(name),
-    }
-}
-
-/// The tokens of each axis of the size of `entry`, less any conversion to another type.
-fn size_axes<'a>(all: &[Declaration<'a>], entry: &str) -> [Vec<&'a str>; 3] {
-    let size = find(all, "fn", entry).and_then(|function| attribute(function, "workgroup_size"));
-    let mut axes = size.unwrap_or_default().split(|token| token == ",");
-    [(); 3].map(|()| {
-        let tokens = axes.next().unwrap_or_default().iter().map(String::as_str);
-        tokens.filter(|token| !["u32", "i32", "(", ")"].contains(token)).collect()
-    })
 }
 
 /// Whether a shader with these `axes` has the size of its launch once it has its settings. The tuner can

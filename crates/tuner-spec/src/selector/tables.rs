@@ -230,7 +230,6 @@ fn listed_sizes(sweep: &Sweep, posed: &Posed) -> Result<Option<Vec<WorkgroupSize
         return Err(Error::new(ErrorKind::Input, sweep.name(), cause));
     }
     let (listed, default) = (posed.space().listed_sizes(), posed.space().default_size());
-    let listed = listed.filter(|_| !open.has_unknown_size);
     Ok(listed.map(|listed| listed.iter().copied().chain(default).collect()))
 }
 

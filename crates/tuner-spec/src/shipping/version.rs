@@ -44,12 +44,9 @@ impl<'a> SpecVersion<'a> {
                 Some((posed.clone(), query_on_any_gpu(&posed).ok()?))
             });
             posed.as_ref().is_some_and(|(posed, query)| {
-                let (space, winner) = (posed.space(), record.configuration());
                 query.key() == record.key()
                     && record.may_be_for(query)
-                    && posed.permits(WorkgroupLimits::NONE, &winner)
-                    // An unlisted size is the source's own, unless the list has changed.
-                    && (space.contains(&winner) || record.space == Some(space.digest()))
+                    && posed.permits(WorkgroupLimits::NONE, &record.configuration())
             })
         })?;
         self.by_problem[answered].as_ref().map(|(_, query)| query)

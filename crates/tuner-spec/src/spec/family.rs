@@ -5,17 +5,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gpu_tuner::Error;
-use gpu_tuner::plan::{Constant, ConstantValue, Language, Plan, Reference, Step};
+use gpu_tuner::plan::{Constant, ConstantValue, Plan, Reference, Step};
 use hwid_core::{Configuration, Digest, FieldHasher, Params, WorkgroupLimits, WorkgroupSize};
 use toml::Value;
 use tuner_cache::Program;
 use tuner_cache::internal::{Family, LaunchRules, without_spaces};
 use tuner_space::{FurtherConditions, OpenSpace, Space};
 
-use super::Snapshot;
 use super::figures::ProblemFigures;
 use super::outline::{axes, conditions, scalar, written_launch};
 use super::raw::{Document, RawSpec, as_expression};
+use super::{Snapshot, wgsl};
 
 /// The keys that the program's hash covers, or that cannot make a right configuration wrong.
 #[rustfmt::skip]
@@ -31,6 +31,8 @@ pub(crate) struct SpecRules {
     pub verifies: bool,
     /// Whether only the default can say what is right.
     pub is_judged_by_default: bool,
+    /// The shader's own size, if that is the default's.
+    pub own_size: Option<WorkgroupSize>,
     /// Their formulas are those of `space`.
     pub constants: Vec<Constant>,
 }
@@ -63,13 +65,16 @@ pub(super) fn family(
     let problem = figures.one_problem(document, &raw, &snapshot.problem)?;
 
     let reference = plan.and_then(|plan| plan.reference.as_ref());
-    let space = open_space(document, &raw, &problem, plan)?;
+    let own_size = plan.and_then(wgsl::own_size);
+    let space = open_space(document, &raw, &problem, plan, own_size)?;
+    let has_default = own_space.declares_default() || own_size.is_some();
     let rules = Arc::new(SpecRules {
         constants: open_constants(document, &raw, &space)?,
         space,
         verifies: raw.verifies(),
         // With no `default`, whatever can be launched at a problem could be the default there.
-        is_judged_by_default: own_space.declares_default() && raw.can_run() && reference.is_none(),
+        is_judged_by_default: has_default && raw.can_run() && reference.is_none(),
+        own_size,
     });
 
     let fixed = figures.fixed();
@@ -91,21 +96,20 @@ fn open_space(
     raw: &RawSpec,
     problem: &Params,
     plan: Option<&Plan>,
+    own_size: Option<WorkgroupSize>,
 ) -> Result<OpenSpace, Error> {
     let (builder, default_size) = conditions(document, raw, problem)?;
     let mut further = FurtherConditions { is_guarded: raw.guarded, ..Default::default() };
     for step in (0..raw.step.len()).filter(|&step| step != raw.main_step()) {
         further.steps.push(written_launch(document, &raw.launch_of(step))?);
     }
-    if let Some(size) = &default_size {
-        further.default_size = Some(axes(document, size, "default")?);
-    }
+    further.default_size = match &default_size {
+        Some(size) => Some(axes(document, size, "default")?),
+        None => own_size.map(|size| size.get().map(|length| length.to_string()).into()),
+    };
     if let Some(list) = &raw.candidates {
         let sizes = list.get_ref().iter().map(|size| axes(document, size, "candidates"));
         further.sizes = Some(sizes.collect::<Result<_, _>>()?);
-        // A shader's own size is tried too, as is one that is fitted to a CUDA kernel.
-        further.has_unknown_size =
-            default_size.is_none() && plan.is_some_and(|plan| plan.language() != Language::OpenCL);
     }
     if let Some(Plan { steps, arguments, .. }) = plan {
         let lengths = |step: &Step| -> Vec<_> {

@@ -9,7 +9,7 @@ use hwid_core::{Digest, FieldHasher, Target, WorkgroupLimits};
 use super::checks::Digests;
 use super::commands::Commands;
 use super::family::family;
-use super::{Kernel, Spec, Verify};
+use super::{Kernel, Spec, Verify, wgsl};
 use crate::completion::Completion;
 
 impl Spec {
@@ -61,7 +61,18 @@ impl Kernel {
         printed: Option<Digest>,
     ) -> Result<Job<PlanExecutor>, Error> {
         let program = self.program()?.with_build_options(&facts.driver_options);
-        let (family, _) = family(&self.snapshot, self.space(), &program, Some(&self.plan))?;
+        let (family, rules) = family(&self.snapshot, self.space(), &program, Some(&self.plan))?;
+        let mut notes = self.notes();
+        if let Some(size) = facts.declared_size
+            && wgsl::starts_from_own_size(&self.plan)
+            && self.space().allows_size(size)
+            && rules.own_size != Some(size)
+        {
+            notes.push(format!(
+                "only a compiler can tell that the shader's own size is {size}, so give that as \
+                 `default` for `choose` and `ship` to go by"
+            ));
+        }
         let job = self.plan.job(facts, program, lab, containment)?;
         let mut digests = self.digests_on(facts)?;
         if let Some(printed) = printed {
@@ -76,7 +87,7 @@ impl Kernel {
             .with_family(family)
             .with_inputs(self.inputs().map_err(|cause| self.error(cause))?)
             .with_journal_conditions(digests.conditions)
-            .with_notes(self.notes()))
+            .with_notes(notes))
     }
 
     /// A job that runs in this process, on what an API makes of a plan with `prepare`.

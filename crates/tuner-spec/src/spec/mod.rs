@@ -39,6 +39,7 @@ mod steps;
 mod sweep;
 mod t1;
 mod tokens;
+pub(crate) mod wgsl;
 
 use std::fmt::Display;
 use std::path::Path;

@@ -27,13 +27,11 @@ impl Posed {
         let program = spec.program()?;
         let (family, rules) =
             family(&spec.snapshot, spec.space(), &program, spec.plan().map(Arc::as_ref))?;
-        Ok(Arc::new(Self {
-            outline: spec.outline.clone(),
-            spec: Some(spec),
-            program,
-            family,
-            rules,
-        }))
+        let mut outline = spec.outline.clone();
+        if let Some(size) = rules.own_size {
+            outline.space = outline.space.with_default_size(size);
+        }
+        Ok(Arc::new(Self { outline, spec: Some(spec), program, family, rules }))
     }
 
     /// The spec needs none of its data files.
@@ -108,10 +106,7 @@ impl Posed {
 
     /// Whether this spec could have chosen `configuration`, as far as that is known with no device.
     pub(crate) fn permits(&self, limits: WorkgroupLimits, configuration: &Configuration) -> bool {
-        let is_in_space = self.space().contains(configuration)
-            || (self.rules.space.has_unknown_size
-                && self.space().contains_as_own_size(configuration));
-        is_in_space && self.obstacle(limits, configuration).is_none()
+        self.space().contains(configuration) && self.obstacle(limits, configuration).is_none()
     }
 
     /// Why `configuration` cannot be launched, if that is known with no device.

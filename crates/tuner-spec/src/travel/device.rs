@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gpu_tuner::plan::words;
-use gpu_tuner::{Error, ErrorKind, Executor, Job, Trial, Tuner};
+use gpu_tuner::{Error, ErrorKind, Executor, Job, Status, Trial, Tuner};
 use hwid_core::{Configuration, ParamValue, Params};
 use tuner_cache::{Query, TunerCache};
 
@@ -12,12 +12,17 @@ use super::{Contender, Tour, Travellers, TunedProblem, Venue};
 use crate::spec::Snapshot;
 use crate::{Spec, Sweep, Workers};
 
+/// As many as a tuning passes over.
+const MOST_FAILED_DEFAULTS: usize = 15;
+
 struct OnDevice<'a> {
     workers: &'a Workers,
     sweep: &'a Sweep,
     tuner: Tuner<&'a TunerCache>,
     /// A problem that has its data files.
     any_tuned: Option<Params>,
+    /// The combinations that would be the default, had they not failed.
+    failed_defaults: Vec<Configuration>,
 }
 
 impl Workers {
@@ -33,7 +38,8 @@ impl Workers {
     /// If the device is lost. No table is then stored.
     pub fn find_travellers(&self, sweep: &Sweep, cache: &TunerCache) -> Result<Travellers, Error> {
         let tuner = Tuner::new(cache).environment(self.clock());
-        let mut venue = OnDevice { workers: self, sweep, tuner, any_tuned: None };
+        let mut venue =
+            OnDevice { workers: self, sweep, tuner, any_tuned: None, failed_defaults: Vec::new() };
         super::find_travellers(sweep, cache, &mut venue)
     }
 }
@@ -48,7 +54,11 @@ impl OnDevice<'_> {
         let tuned_problem = self.any_tuned.clone().filter(|_| !is_tuned);
         let spec =
             Spec::from_snapshot(Snapshot { tuned_problem, ..self.sweep.snapshot_at(problem) })?;
-        Ok((self.workers.job(&spec)?, spec.reference().is_some()))
+        let failed = self.failed_defaults.clone();
+        let job = self.workers.job(&spec)?.rule_out(move |configuration| {
+            failed.contains(configuration).then(|| "it has failed at a tuned problem".into())
+        });
+        Ok((job, spec.reference().is_some()))
     }
 
     fn can_judge(&self, problem: &Params) -> bool {
@@ -67,6 +77,27 @@ impl Venue for OnDevice<'_> {
     fn admit(&mut self, _: &[Contender], tuned: &[TunedProblem]) -> Result<(), Error> {
         self.any_tuned = tuned.first().map(|first| first.problem.clone());
         Ok(())
+    }
+
+    fn pass_over_defaults(
+        &mut self,
+        tuned: &[TunedProblem],
+        tour: &Tour,
+    ) -> Result<Vec<Configuration>, Error> {
+        for TunedProblem { problem, record, .. } in tuned {
+            while !tour.posed.spec().is_some_and(|spec| spec.space().declares_default())
+                && self.failed_defaults.len() < MOST_FAILED_DEFAULTS
+                && let Some((default, _)) =
+                    tour.posed.default_at(problem, tour.limits, &self.failed_defaults)
+                && record.timings().all(|(finalist, _)| finalist != default)
+                && let [Some(trial)] =
+                    &self.try_out(problem, std::slice::from_ref(&default), true)?[..]
+                && trial.status != Status::Ok
+            {
+                self.failed_defaults.push(default);
+            }
+        }
+        Ok(self.failed_defaults.clone())
     }
 
     fn awkward_problems(&mut self, contenders: &[Contender], tour: &Tour) -> BTreeSet<Params> {

@@ -23,7 +23,7 @@ use tuner_cache::internal::{self, Traveller};
 use tuner_cache::{Query, Record, TunerCache};
 
 use crate::Sweep;
-use crate::spec::Posed;
+use crate::spec::{Posed, wgsl};
 
 /// Each is built and checked at every problem, and a few already give nearly all of the gain.
 const MOST_CONTENDERS: usize = 12;
@@ -38,6 +38,16 @@ pub(crate) trait Venue {
 
     /// Gets ready to try these.
     fn admit(&mut self, contenders: &[Contender], tuned: &[TunedProblem]) -> Result<(), Error>;
+
+    /// The defaults that fail at a tuned problem, and that its tuning has therefore passed over. From
+    /// now on, so does every try.
+    fn pass_over_defaults(
+        &mut self,
+        _: &[TunedProblem],
+        _: &Tour,
+    ) -> Result<Vec<Configuration>, Error> {
+        Ok(Vec::new())
+    }
 
     /// The problems that nobody tuned at which `contenders` should be verified.
     fn awkward_problems(&mut self, contenders: &[Contender], tour: &Tour) -> BTreeSet<Params>;
@@ -108,7 +118,7 @@ pub(crate) fn find_travellers<V: Venue>(
     let Some(posed) = sweep.problems().iter().find_map(|problem| sweep.posed(problem).ok()) else {
         return Ok(Travellers::default());
     };
-    if !posed.family.varies || !posed.rules.verifies {
+    if !posed.family.varies || !posed.rules.verifies || is_unknown_where_checks_hold(&posed) {
         return Ok(Travellers::default());
     }
     cache.refresh();
@@ -138,10 +148,11 @@ pub(crate) fn find_travellers<V: Venue>(
 
     let mut contenders = contenders(&tuned, &tour);
     let winners = contenders.len();
-    if V::NEEDS_AWKWARD {
-        contenders.extend(unproven_default(&contenders, &tour));
-    }
     venue.admit(&contenders, &tuned)?;
+    let mut excluded = venue.pass_over_defaults(&tuned, &tour)?;
+    if V::NEEDS_AWKWARD {
+        contenders.extend(unproven_default(&contenders, &tuned, &excluded, &tour));
+    }
     for each in &tuned {
         tour.visit(venue, &mut contenders, &each.problem, true)?;
     }
@@ -157,7 +168,8 @@ pub(crate) fn find_travellers<V: Venue>(
     }
     let notes = diagnosis::notes(&contenders, &tour, venue);
     let failed = contenders.iter().filter(|each| each.has_failed());
-    let excluded: Vec<_> = failed.map(|each| each.configuration.clone()).collect();
+    excluded.retain(|default| failed.clone().all(|each| each.configuration != *default));
+    excluded.extend(failed.map(|each| each.configuration.clone()));
     contenders.retain(|each| each.may_travel(V::NEEDS_AWKWARD));
     let row_at = |each: &TunedProblem| contenders.iter().map(|own| own.at(&each.problem)).collect();
     let rows: Vec<Vec<Traveller>> = tuned.iter().map(row_at).collect();
@@ -170,6 +182,17 @@ pub(crate) fn find_travellers<V: Venue>(
         travellers.notes.push(format!("its table of winners was not saved: {error}"));
     }
     Ok(travellers)
+}
+
+/// A winner serves only where the default that it was checked against can run. For an unguarded shader,
+/// that depends on its own size.
+fn is_unknown_where_checks_hold(posed: &Posed) -> bool {
+    posed.spec().and_then(|spec| spec.plan()).is_some_and(|plan| {
+        wgsl::starts_from_own_size(plan)
+            && posed.rules.own_size.is_none()
+            && !plan.is_guarded
+            && plan.reference.is_none()
+    })
 }
 
 /// `None` if `problem` has no record that could take a row of the table.
@@ -187,9 +210,16 @@ fn tuned_problem(
 }
 
 /// The default serves wherever no winner does. With a reference, it can be found wrong too.
-fn unproven_default(winners: &[Contender], tour: &Tour) -> Option<Contender> {
+fn unproven_default(
+    winners: &[Contender],
+    tuned: &[TunedProblem],
+    failed: &[Configuration],
+    tour: &Tour,
+) -> Option<Contender> {
     tour.posed.spec()?.plan()?.reference.as_ref()?;
-    let default = tour.posed.space().first_default().ok()?;
+    let default_at =
+        |each: &TunedProblem| tour.posed.default_at(&each.problem, tour.limits, failed);
+    let (default, _) = tuned.iter().find_map(default_at)?;
     let is_winner = |each: &Contender| tour.posed.family.is_same(&each.configuration, &default);
     (!winners.iter().any(is_winner)).then(|| Contender::new(default))
 }

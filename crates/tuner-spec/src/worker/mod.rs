@@ -150,10 +150,7 @@ impl Workers {
     #[doc(hidden)]
     pub fn job_to_explain(&self, spec: &Spec) -> Result<Job<Box<dyn Executor + Send>>, Error> {
         let Ok(kernel) = spec.kernel() else { return self.job(spec) };
-        let completion = Completion::new(kernel, Some(self));
-        let job = self.job_from(kernel, self.connect(kernel)?, completion, None)?;
-        let is_unread = kernel.language() == Language::Wgsl && kernel.plan.source.is_unprinted();
-        Ok(if is_unread { job.with_unknown_size() } else { job })
+        self.job_from(kernel, self.connect(kernel)?, Completion::new(kernel, Some(self)), None)
     }
 
     fn job_from(
