@@ -185,7 +185,8 @@ impl Workers {
         architecture: Architecture,
     ) -> Result<(Child, String), Error> {
         let mut child = self.start_child().map_err(|error| lost(spec, error))?;
-        let request = Request::OpenCompiler { spec: (*spec.snapshot).clone(), architecture };
+        let request =
+            Request::OpenCompiler { spec: Box::new((*spec.snapshot).clone()), architecture };
         match self.call(&mut child, &request).map_err(|error| lost(spec, error))? {
             Response::Compiler(name) => Ok((child, name)),
             other => Err(why_not_opened(spec, other)),

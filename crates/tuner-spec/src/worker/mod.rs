@@ -286,7 +286,7 @@ impl Workers {
 impl Seat {
     fn open(&self, child: &mut Child) -> Result<Facts, Error> {
         let Self { workers, spec, device } = self;
-        let snapshot = (*spec.snapshot).clone();
+        let snapshot = Box::new((*spec.snapshot).clone());
         let request = Request::Open { spec: snapshot, device: *device, limits: workers.limits };
         match workers.call(child, &request).map_err(|error| lost(spec, error))? {
             Response::Opened(facts) => Ok(facts),

@@ -17,12 +17,12 @@ pub(super) enum Request {
     Survey(Language),
     /// Reads the kernel for the device at this position of the survey, in place of any earlier one. It
     /// gives [`Response::Opened`].
-    Open { spec: Snapshot, device: usize, limits: Limits },
+    Open { spec: Box<Snapshot>, device: usize, limits: Limits },
     /// Carries these out in order, and gives the [`Response::Findings`] of the last.
     Run(Vec<Errand>),
     /// Finds a compiler for a CUDA spec, and opens no device. It gives [`Response::Compiler`].
     #[cfg(feature = "cuda")]
-    OpenCompiler { spec: Snapshot, architecture: crate::cuda::Architecture },
+    OpenCompiler { spec: Box<Snapshot>, architecture: crate::cuda::Architecture },
     /// Starts on `upcoming`, and gives [`Response::Compiled`] for `configuration`.
     #[cfg(feature = "cuda")]
     Compile { configuration: hwid_core::Configuration, upcoming: Vec<hwid_core::Configuration> },

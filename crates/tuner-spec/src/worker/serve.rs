@@ -34,7 +34,7 @@ impl Worker {
                 Response::Survey(self.apis.survey(language))
             }
             Request::Open { spec, device, limits } => {
-                self.open(spec, device, limits).map_or_else(Response::Refused, Response::Opened)
+                self.open(*spec, device, limits).map_or_else(Response::Refused, Response::Opened)
             }
             Request::Run(errands) => {
                 self.run(&errands).map_or_else(Response::Failed, Response::Findings)
@@ -43,7 +43,7 @@ impl Worker {
             Request::OpenCompiler { spec, architecture } => {
                 announce("loading the compiler");
                 let open = |plan| gpu_tuner::run::cuda::OfflineCompiler::new(plan, architecture);
-                match read(spec).and_then(open) {
+                match read(*spec).and_then(open) {
                     Ok(compiler) => Response::Compiler(self.compiler.insert(compiler).name.clone()),
                     Err(refusal) => Response::Refused(refusal),
                 }
