@@ -70,6 +70,8 @@ pub use disturbance::Disturbance;
 pub use error::{Error, ErrorKind};
 pub use failure::Failure;
 pub use outcome::{Gain, Outcome, Provenance, Status, Trial};
+#[doc(hidden)]
+pub use preparation::MOST_DEFAULTS;
 pub use progress::{Phase, Progress};
 pub use search::Search;
 pub use setup::{Setup, Standard, Verification, WarmUp};

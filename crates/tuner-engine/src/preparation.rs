@@ -10,7 +10,7 @@ use crate::sampling::{Attempt, Checked};
 use crate::{Brief, Done, Error, ErrorKind, Failure, Reply, Setup, Standard, Task, WarmUp, sizes};
 
 /// How many combinations are tried as the default, where the space declares none.
-const MOST_DEFAULTS: usize = 16;
+pub const MOST_DEFAULTS: usize = 16;
 /// So many of them are tried in order, unless one hangs. Neighbours tend to fail alike.
 const DEFAULTS_IN_ORDER: usize = 8;
 /// The timeout may be longer than the whole budget, and a hang should not end a search. Where

@@ -103,6 +103,11 @@ pub(crate) struct TuneArgs {
 }
 
 impl TuneArgs {
+    /// Compiling stores nothing, and nor does the replay of a recording of no named GPU.
+    pub(crate) fn stores_winners(&self) -> bool {
+        self.compile_for.is_none() && (self.replay.is_none() || self.gpu.is_some())
+    }
+
     pub(crate) fn options(&self) -> gpu_tuner::Options {
         let mut options = gpu_tuner::Options::default();
         options.budget = self.budget.unwrap_or(options.budget);

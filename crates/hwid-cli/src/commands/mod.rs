@@ -62,8 +62,7 @@ fn open_cache(cli: &Cli, output: Output) -> TunerCache {
     let Some(dir) = cache.dir() else { return cache };
     let creates_it = match &cli.command {
         Command::Ship(args) if args.check => return cache,
-        Command::Tune(args) if args.compile_for.is_some() => return cache,
-        Command::Tune(args) if args.replay.is_some() && args.gpu.is_none() => return cache,
+        Command::Tune(args) if !args.stores_winners() => return cache,
         Command::Tune(_) | Command::Cache(CacheCommand::Import { .. }) => true,
         _ => false,
     };

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use gpu_tuner::engine::MOST_DEFAULTS;
 use gpu_tuner::plan::words;
 use gpu_tuner::{Error, ErrorKind, Executor, Job, Status, Trial, Tuner};
 use hwid_core::{Configuration, ParamValue, Params};
@@ -11,9 +12,6 @@ use super::awkward::Walker;
 use super::{Contender, Tour, Travellers, TunedProblem, Venue};
 use crate::spec::Snapshot;
 use crate::{Spec, Sweep, Workers};
-
-/// As many as a tuning passes over.
-const MOST_FAILED_DEFAULTS: usize = 15;
 
 struct OnDevice<'a> {
     workers: &'a Workers,
@@ -61,6 +59,23 @@ impl OnDevice<'_> {
         Ok((job, spec.reference().is_some()))
     }
 
+    /// The default at a `tuned` problem, once those that have failed are passed over, if it fails too.
+    fn next_failing_default(
+        &mut self,
+        tuned: &TunedProblem,
+        tour: &Tour,
+    ) -> Result<Option<Configuration>, Error> {
+        let TunedProblem { problem, record, .. } = tuned;
+        let default = tour.posed.default_at(problem, tour.limits, &self.failed_defaults);
+        let Some((default, _)) = default else { return Ok(None) };
+        if record.timings().any(|(finalist, _)| finalist == default) {
+            return Ok(None);
+        }
+        let trials = self.try_out(problem, std::slice::from_ref(&default), true)?;
+        let has_failed = trials.iter().flatten().any(|trial| trial.status != Status::Ok);
+        Ok(has_failed.then_some(default))
+    }
+
     fn can_judge(&self, problem: &Params) -> bool {
         let job = self.job(problem, false);
         job.is_ok_and(|(job, has_reference)| has_reference || job.can_launch_default())
@@ -84,15 +99,13 @@ impl Venue for OnDevice<'_> {
         tuned: &[TunedProblem],
         tour: &Tour,
     ) -> Result<Vec<Configuration>, Error> {
-        for TunedProblem { problem, record, .. } in tuned {
-            while !tour.posed.spec().is_some_and(|spec| spec.space().declares_default())
-                && self.failed_defaults.len() < MOST_FAILED_DEFAULTS
-                && let Some((default, _)) =
-                    tour.posed.default_at(problem, tour.limits, &self.failed_defaults)
-                && record.timings().all(|(finalist, _)| finalist != default)
-                && let [Some(trial)] =
-                    &self.try_out(problem, std::slice::from_ref(&default), true)?[..]
-                && trial.status != Status::Ok
+        if tour.posed.spec().is_some_and(|spec| spec.space().declares_default()) {
+            return Ok(Vec::new());
+        }
+        for each in tuned {
+            // The last one that a tuning tries must have worked.
+            while self.failed_defaults.len() < MOST_DEFAULTS - 1
+                && let Some(default) = self.next_failing_default(each, tour)?
             {
                 self.failed_defaults.push(default);
             }

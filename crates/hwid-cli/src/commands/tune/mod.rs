@@ -112,7 +112,7 @@ fn tune_each_problem(
         match searcher.find_travellers(sweep) {
             Ok(travellers) => {
                 travellers.add_to(&mut reports);
-                if is_swept && searcher.has_device() && !results.output.is_json {
+                if is_swept && searcher.stores_winners() && !results.output.is_json {
                     results.output.line(&render::travellers(&reports))?;
                 }
             }

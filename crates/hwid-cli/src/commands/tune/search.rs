@@ -91,9 +91,8 @@ impl<'a> Searcher<'a> {
         Ok(travellers)
     }
 
-    /// A recording of no named GPU stores nothing, so its winners serve no problem at all.
-    pub(super) fn has_device(&self) -> bool {
-        self.args.replay.is_none() || self.args.gpu.is_some()
+    pub(super) fn stores_winners(&self) -> bool {
+        self.args.stores_winners()
     }
 
     fn warn_if_not_saved(&self, outcome: &Outcome) {
